@@ -1,0 +1,1 @@
+//! Generates source files and an answer key for a workload derived from TPC-DI

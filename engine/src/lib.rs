@@ -1,0 +1,1 @@
+//! An embedded, transactional SQL engine for data integration, on Apache DataFusion
