@@ -1,0 +1,125 @@
+//! The window form of `max_by` and `min_by`: one pass over a partition with a monotonic queue of row numbers.
+
+use std::cmp::Ordering;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{
+    Array, ArrayRef, ArrowNativeTypeOp, UInt64Array, UInt64Builder, downcast_primitive_array, make_comparator,
+};
+use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::compute::take;
+use datafusion::arrow::datatypes::{Field, FieldRef};
+use datafusion::common::utils::normalize_float_zero;
+use datafusion::common::{Result, internal_err};
+use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
+use datafusion::logical_expr::{PartitionEvaluator, Signature, Volatility, WindowUDFImpl};
+
+use super::frame::Frame;
+use super::{Extreme, Y_ORDER};
+
+/// Takes `x`, `y`, and the window's sort keys if the frame needs them.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct SlidingExtreme {
+    evaluator: Evaluator,
+    signature: Signature,
+}
+
+impl SlidingExtreme {
+    pub fn new(extreme: Extreme, frame: Frame) -> Self {
+        let evaluator = Evaluator { extreme, frame: Arc::new(frame) };
+        Self { evaluator, signature: Signature::variadic_any(Volatility::Immutable) }
+    }
+}
+
+impl WindowUDFImpl for SlidingExtreme {
+    fn name(&self) -> &str {
+        match self.evaluator.extreme {
+            Extreme::Max => "sliding_max_by",
+            Extreme::Min => "sliding_min_by",
+        }
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn field(&self, args: WindowUDFFieldArgs) -> Result<FieldRef> {
+        match args.input_fields() {
+            [x, ..] => Ok(Arc::new(Field::new(args.name(), x.data_type().clone(), true))),
+            [] => internal_err!("{} has no arguments", self.name()),
+        }
+    }
+
+    fn partition_evaluator(&self, _args: PartitionEvaluatorArgs) -> Result<Box<dyn PartitionEvaluator>> {
+        Ok(Box::new(self.evaluator.clone()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Evaluator {
+    extreme: Extreme,
+    frame: Arc<Frame>,
+}
+
+impl PartitionEvaluator for Evaluator {
+    fn evaluate_all(&mut self, values: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        let [x, y, keys @ ..] = values else {
+            return internal_err!("{} has too few arguments", self.extreme.function_name());
+        };
+        let frames = self.frame.rows_of_each(keys, rows)?;
+        let y = normalize_float_zero(y);
+        let (y, nulls) = (y.as_ref(), y.logical_nulls());
+        let winners = downcast_primitive_array!(
+            y => winners_among_primitives(self.extreme, &frames, nulls.as_ref(), y.values()),
+            _ => winners(self.extreme, &frames, nulls.as_ref(), make_comparator(y, y, Y_ORDER)?)
+        );
+        Ok(take(x, &winners, None)?)
+    }
+}
+
+/// Generic over the native type only, so that the many Arrow types that share one also share the code.
+fn winners_among_primitives<T: ArrowNativeTypeOp>(
+    extreme: Extreme,
+    frames: &[Range<usize>],
+    nulls: Option<&NullBuffer>,
+    y: &[T],
+) -> UInt64Array {
+    winners(extreme, frames, nulls, |a, b| y[a].compare(y[b]))
+}
+
+/// For each frame, the earliest of its best rows, or NULL if it has only NULLs.
+fn winners(
+    extreme: Extreme,
+    frames: &[Range<usize>],
+    nulls: Option<&NullBuffer>,
+    compare: impl Fn(usize, usize) -> Ordering,
+) -> UInt64Array {
+    let mut winners = UInt64Builder::with_capacity(frames.len());
+    // The rows of the frame that no later row beats. The front one wins; each enters and leaves once.
+    let mut contenders = VecDeque::<usize>::new();
+    let mut previous = 0..0;
+    for frame in frames {
+        // Frames move back only at the end of a month: a month before 30 March 23:00 is later than a month
+        // before 31 March 01:00.
+        if frame.start < previous.start || frame.end < previous.end {
+            contenders.clear();
+            previous = 0..0;
+        }
+        for row in previous.end.max(frame.start)..frame.end {
+            if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+                while contenders.back().is_some_and(|&last| extreme.prefers(compare(row, last))) {
+                    contenders.pop_back();
+                }
+                contenders.push_back(row);
+            }
+        }
+        while contenders.front().is_some_and(|&first| first < frame.start) {
+            contenders.pop_front();
+        }
+        winners.append_option(contenders.front().map(|&row| row as u64));
+        previous = frame.clone();
+    }
+    winners.finish()
+}
