@@ -11,6 +11,7 @@ use datafusion::logical_expr::{
     ColumnarValue, Documentation, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature,
 };
 
+use crate::error::keep_lazy;
 use crate::manual::Manual;
 use crate::types::decoded;
 
@@ -97,7 +98,12 @@ impl ScalarUDFImpl for Coalesce {
     }
 
     fn simplify(&self, args: Vec<Expr>, info: &SimplifyContext) -> Result<ExprSimplifyResult> {
-        self.stock.simplify(args, info)
+        Ok(match self.stock.simplify(args, info)? {
+            ExprSimplifyResult::Simplified(case) => {
+                ExprSimplifyResult::Simplified(keep_lazy(case, info.schema()))
+            }
+            original => original,
+        })
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {

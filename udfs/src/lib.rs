@@ -52,6 +52,7 @@ mod error;
 mod extreme_by;
 mod list;
 mod manual;
+mod rewrite;
 mod round_div;
 mod surrogate_key;
 mod types;
@@ -135,10 +136,11 @@ fn aggregate_functions() -> [AggregateUDF; 3] {
 }
 
 /// The first rule makes `Window` nodes that the others must see.
-fn analyzer_rules() -> [Arc<dyn AnalyzerRule + Send + Sync>; 3] {
+fn analyzer_rules() -> [Arc<dyn AnalyzerRule + Send + Sync>; 4] {
     [
         Arc::new(window_in_where::WindowInWhere),
         Arc::new(surrogate_key::RankSurrogateKeys),
-        Arc::new(extreme_by::SlideExtremes),
+        Arc::new(extreme_by::PlanExtremes),
+        Arc::new(error::GuardErrors),
     ]
 }

@@ -28,7 +28,7 @@ use datafusion::logical_expr::{
 use crate::manual::Manual;
 use crate::types::decoded;
 use accumulator::{ManyGroups, OneGroup};
-pub(crate) use rule::SlideExtremes;
+pub(crate) use rule::PlanExtremes;
 
 macro_rules! manual {
     ($name:literal, $extreme:literal, $result:literal) => {

@@ -7,54 +7,50 @@
 use std::sync::Arc;
 
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::logical_expr::expr::{NullTreatment, WindowFunction};
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, LogicalPlan, WindowFunctionDefinition, WindowUDF, when};
 use datafusion::optimizer::AnalyzerRule;
 
 use super::frame::Frame;
 use super::window::SlidingExtreme;
 use super::{Extreme, ExtremeBy};
+use crate::rewrite::replace_expressions;
 
 #[derive(Debug)]
-pub(crate) struct SlideExtremes;
+pub(crate) struct PlanExtremes;
 
-impl AnalyzerRule for SlideExtremes {
+impl AnalyzerRule for PlanExtremes {
     fn name(&self) -> &str {
-        "slide_extremes"
+        "plan_extremes"
     }
 
     fn analyze(&self, plan: LogicalPlan, _config: &ConfigOptions) -> Result<LogicalPlan> {
-        plan.transform_up_with_subqueries(|plan| {
-            let LogicalPlan::Window(window) = &plan else {
-                return Ok(Transformed::no(plan));
-            };
-            let input = Arc::clone(window.input.schema());
-            let names = NamePreserver::new(&plan);
-            plan.map_expressions(|expr| {
-                let name = names.save(&expr);
-                let rewritten = expr.transform_up(|expr| match expr {
-                    Expr::WindowFunction(call) => match extreme_of(&call) {
-                        Some(extreme) => slide(extreme, *call, &input).map(Transformed::yes),
-                        None => Ok(Transformed::no(Expr::WindowFunction(call))),
-                    },
-                    other => Ok(Transformed::no(other)),
-                })?;
-                Ok(rewritten.update_data(|expr| name.restore(expr)))
-            })
-        })
-        .data()
+        replace_expressions(plan, |expr| extreme_of(expr).is_some(), plan_call)
     }
 }
 
-fn extreme_of(call: &WindowFunction) -> Option<Extreme> {
-    match &call.fun {
-        WindowFunctionDefinition::AggregateUDF(function) => {
-            function.inner().downcast_ref::<ExtremeBy>().map(|function| function.extreme)
+fn extreme_of(expr: &Expr) -> Option<Extreme> {
+    let function = match expr {
+        Expr::AggregateFunction(call) => &call.func,
+        Expr::WindowFunction(call) => match &call.fun {
+            WindowFunctionDefinition::AggregateUDF(function) => function,
+            WindowFunctionDefinition::WindowUDF(_) => return None,
+        },
+        _ => return None,
+    };
+    function.inner().downcast_ref::<ExtremeBy>().map(|function| function.extreme)
+}
+
+fn plan_call(call: Expr, input: &DFSchema) -> Result<Expr> {
+    match (extreme_of(&call), call) {
+        (Some(extreme), Expr::WindowFunction(call)) => slide(extreme, *call, input),
+        (Some(_), Expr::AggregateFunction(mut call)) => {
+            // Duplicates cannot change the result, and DataFusion's optimizer fails on `f(DISTINCT a, a)`.
+            call.params.distinct = false;
+            Ok(Expr::AggregateFunction(call))
         }
-        WindowFunctionDefinition::WindowUDF(_) => None,
+        (_, other) => Ok(other),
     }
 }
 

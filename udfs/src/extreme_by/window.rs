@@ -6,11 +6,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayRef, ArrowNativeTypeOp, UInt64Array, UInt64Builder, downcast_primitive_array, make_comparator,
+    Array, ArrayData, ArrayRef, ArrowNativeTypeOp, AsArray, UInt64Array, UInt64Builder,
+    downcast_primitive_array, make_array, make_comparator,
 };
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::take;
-use datafusion::arrow::datatypes::{Field, FieldRef};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::utils::normalize_float_zero;
 use datafusion::common::{Result, internal_err};
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
@@ -75,8 +76,25 @@ impl PartitionEvaluator for Evaluator {
             y => winners_among_primitives(self.extreme, &frames, nulls.as_ref(), y.values()),
             _ => winners(self.extreme, &frames, nulls.as_ref(), make_comparator(y, y, Y_ORDER)?)
         );
-        Ok(take(x, &winners, None)?)
+        release_unused_buffers(take(x, &winners, None)?)
     }
+}
+
+/// Views that were taken from a partition refer to every buffer of the whole input. DataFusion concatenates
+/// the partitions' results, which would repeat that list once for each.
+fn release_unused_buffers(array: ArrayRef) -> Result<ArrayRef> {
+    Ok(match array.data_type() {
+        DataType::Utf8View => Arc::new(array.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+        DataType::Struct(_) | DataType::List(_) | DataType::LargeList(_) => {
+            let data = array.to_data();
+            let release =
+                |child: &ArrayData| Ok(release_unused_buffers(make_array(child.clone()))?.to_data());
+            let children = data.child_data().iter().map(release).collect::<Result<_>>()?;
+            make_array(data.into_builder().child_data(children).build()?)
+        }
+        _ => array,
+    })
 }
 
 /// Generic over the native type only, so that the many Arrow types that share one also share the code.

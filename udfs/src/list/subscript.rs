@@ -26,10 +26,14 @@ impl ExprPlanner for StructSubscript {
                 "the subscript of a struct or a list of mixed types must be an integer constant"
             );
         };
-        Ok(PlannerResult::Planned(match field_at(&fields, position) {
+        let name = format!("{}[{position}]", access.expr.schema_name());
+        let element = match field_at(&fields, position) {
             Some(field) => get_field(access.expr, field.name().as_str()),
             None => lit(ScalarValue::Null),
-        }))
+        };
+        // Two subscripts that pick the same thing must still name two columns.
+        let is_named_so = element.schema_name().to_string() == name;
+        Ok(PlannerResult::Planned(if is_named_so { element } else { element.alias(name) }))
     }
 }
 

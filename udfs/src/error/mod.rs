@@ -1,5 +1,7 @@
 //! `error`: fails the statement from inside an expression.
 
+mod guard;
+
 use std::sync::LazyLock;
 
 use datafusion::arrow::array::new_empty_array;
@@ -12,6 +14,7 @@ use datafusion::logical_expr::{
 };
 
 use crate::manual::Manual;
+pub(crate) use guard::{GuardErrors, keep_lazy};
 
 static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {
     Documentation::from(Manual {
