@@ -19,8 +19,9 @@ static COALESCE: LazyLock<Documentation> = LazyLock::new(|| {
     Documentation::from(Manual {
         section: DOC_SECTION_CONDITIONAL,
         syntax: "coalesce(value, ...)",
-        description: "Returns the first argument that is not NULL, without evaluating the rest. Text beside a \
-            date, time or timestamp is read as that type, and a date beside a timestamp as that timestamp type.",
+        description: "Returns the first argument that is not NULL, without evaluating the rest. Text beside \
+            a date, time or timestamp is read as that type, and a date beside a timestamp as that timestamp \
+            type.",
         arguments: &[("value", "Values that have a common type.")],
         example: "SELECT coalesce(CAST(NULL AS DATE), '9999-12-31')",
         result: "9999-12-31",

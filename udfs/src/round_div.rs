@@ -21,8 +21,8 @@ static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {
     Documentation::from(Manual {
         section: DOC_SECTION_MATH,
         syntax: "round_div(dividend, divisor, places)",
-        description: "Returns the exact quotient, rounded once with halves away from zero, as \
-            `DECIMAL(38, places)`. NULL if either operand is NULL. Division by zero and overflow are errors.",
+        description: "Returns the exact quotient, rounded once with halves away from zero, as `DECIMAL(38, \
+            places)`. NULL if either operand is NULL. Division by zero and overflow are errors.",
         arguments: &[
             ("dividend", "An integer or a decimal."),
             ("divisor", "An integer or a decimal."),

@@ -20,10 +20,11 @@ static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {
     Documentation::from(Manual {
         section: DOC_SECTION_CONDITIONAL,
         syntax: "error(part, ...)",
-        description: "Fails the statement when it is evaluated for a row. It fits wherever NULL does, so it can \
-            be a branch of `CASE` or the last argument of `coalesce`.",
+        description: "Fails the statement when it is evaluated for a row. It fits wherever NULL does, so it \
+            can be a branch of `CASE` or the last argument of `coalesce`.",
         arguments: &[("part", "Values of any type, joined into the message. NULL prints as nothing.")],
-        example: "SELECT coalesce(price, error('no price for ', sku)) FROM (VALUES ('pen', 3)) AS t (sku, price)",
+        example: "SELECT coalesce(price, error('no price for ', sku))\n  \
+            FROM (VALUES ('pen', 3)) AS t (sku, price)",
         result: "3",
     })
 });

@@ -39,13 +39,13 @@ macro_rules! manual {
                 description: concat!(
                     "Returns `x` from the row with the ",
                     $extreme,
-                    " `y`. Rows whose `y` is NULL are skipped, and with none left the result is NULL. Among tied \
-                    rows the aggregate takes the ",
+                    " `y`. Rows whose `y` is NULL are skipped, and with none left the result is NULL. Among \
+                    tied rows the aggregate takes the ",
                     $extreme,
-                    " `x`, with NULL lowest. The window form takes the earliest row of the frame instead, so it \
-                    needs `ORDER BY`; it accepts any `ROWS`, `RANGE` or `GROUPS` frame."
+                    " `x`, with NULL lowest. The window form takes the earliest row of the frame instead, \
+                    so it needs `ORDER BY`; it accepts any `ROWS`, `RANGE` or `GROUPS` frame."
                 ),
-                arguments: &[("x", "The value to return. It may be NULL."), ("y", "The value to rank rows by.")],
+                arguments: &[("x", "The value to return, even if NULL."), ("y", "The value to rank by.")],
                 example: concat!(
                     "SELECT ",
                     $name,

@@ -84,8 +84,8 @@ fn reaches(keys: &dyn Array, offset: &ScalarValue, sign: i8) -> Option<Vec<Reach
     downcast_integer_array!(
         (keys, offset) => Some(of_numbers(keys.values(), offset.value(0), sign)),
         (DataType::Decimal128(..), _) => {
-            let (keys, offset) = (keys.as_primitive::<Decimal128Type>(), offset.as_primitive::<Decimal128Type>());
-            Some(of_numbers(keys.values(), offset.value(0), sign))
+            let offset = offset.as_primitive::<Decimal128Type>().value(0);
+            Some(of_numbers(keys.as_primitive::<Decimal128Type>().values(), offset, sign))
         }
         _ => None
     )

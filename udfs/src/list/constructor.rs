@@ -20,9 +20,9 @@ static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {
         section: DOC_SECTION_ARRAY,
         syntax: "list(value, ...)",
         description: "Returns its arguments as a list, in order and with their NULLs. Values of one family \
-            (integers, decimals, floats, text, dates, or timestamps of one zone) are widened to a common type. \
-            Any other mix gives a struct, in which each value keeps its type. On both, `[1]` is the first value \
-            and `[-1]` the last; a struct's subscript must be a constant.",
+            (integers, decimals, floats, text, dates, or timestamps of one zone) are widened to a common \
+            type. Any other mix gives a struct, in which each value keeps its type. On both, `[1]` is the \
+            first value and `[-1]` the last; a struct's subscript must be a constant.",
         arguments: &[("value", "Values of any type.")],
         example: "SELECT list(7, NULL, 2), list('007', 1)[1]",
         result: "[7, NULL, 2] | 007",

@@ -21,8 +21,8 @@ static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {
     Documentation::from(Manual {
         section: DOC_SECTION_ARRAY,
         syntax: "list_first_difference(a, b)",
-        description: "Returns the first element of `a` that `b` does not have at the same position, or NULL if \
-            there is none. Two NULL elements are equal, and a NULL list counts as empty.",
+        description: "Returns the first element of `a` that `b` does not have at the same position, or NULL \
+            if there is none. Two NULL elements are equal, and a NULL list counts as empty.",
         arguments: &[("a", "The list that the result comes from."), ("b", "A list of the same type family.")],
         example: "SELECT list_first_difference(list(4, 8), list(4, 6))",
         result: "8",

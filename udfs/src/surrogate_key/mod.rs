@@ -22,9 +22,10 @@ static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {
     Documentation::from(Manual {
         section: DOC_SECTION_GENERAL,
         syntax: "surrogate_key_int64() [OVER (PARTITION BY key, ...)]",
-        description: "Returns one BIGINT per group or, with `OVER`, per partition. Keys count from 0 in ascending \
-            order of the grouping or partition keys, NULLs last, so the same rows always get the same keys. \
-            Groups are numbered before `HAVING`. A window's `ORDER BY` has no effect; a `ROWS` frame is refused.",
+        description: "Returns one BIGINT per group or, with `OVER`, per partition. Keys count from 0 in \
+            ascending order of the grouping or partition keys, NULLs last, so the same rows always get the \
+            same keys. Groups are numbered before `HAVING`. A window's `ORDER BY` has no effect; a `ROWS` \
+            frame is refused.",
         arguments: &[],
         example: "SELECT city, surrogate_key_int64() OVER (PARTITION BY city)\n  \
             FROM (VALUES ('Oslo'), ('Lima'), ('Oslo')) AS t (city) ORDER BY city",

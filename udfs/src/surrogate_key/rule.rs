@@ -113,7 +113,7 @@ fn refuse_modifiers(present: bool) -> Result<()> {
     if present { plan_err!("surrogate_key_int64 takes neither DISTINCT nor FILTER") } else { Ok(()) }
 }
 
-/// DataFusion fills in a `ROWS` frame itself when there is no `ORDER BY`, or one that starts with a unique column.
+/// DataFusion fills in a `ROWS` frame itself when `ORDER BY` is absent or starts with a unique column.
 fn is_default_frame(call: &WindowFunctionParams, input: &DFSchema) -> bool {
     let is_unique = |expr: &Expr| {
         let index = expr.try_as_col().and_then(|column| input.maybe_index_of_column(column));

@@ -18,7 +18,8 @@ fn message(db: &Db, sql: &str) -> String {
 #[test]
 fn the_message_is_the_arguments_as_text() {
     let db = three_rows();
-    let sql = "SELECT error('a ', 1, NULL, ' ', DATE '2020-02-29', ' ', CAST(1.5 AS DECIMAL(4, 2)), ' ', list(1, 2))";
+    let sql = "SELECT error('a ', 1, NULL, ' ', DATE '2020-02-29', ' ',
+        CAST(1.5 AS DECIMAL(4, 2)), ' ', list(1, 2))";
     assert_eq!(message(&db, sql), "a 1 2020-02-29 1.50 [1, 2]");
     for layout in STRING_LAYOUTS {
         assert_eq!(message(&db, &format!("SELECT error(arrow_cast('text', '{layout}'))")), "text");

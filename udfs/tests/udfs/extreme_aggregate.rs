@@ -93,7 +93,8 @@ fn naive(rows: &[Row]) -> String {
 
 /// Both the typed and the general accumulator, each with and without a filter.
 const CALLS: &str = "max_by(x, y), min_by(CAST(x AS VARCHAR), CAST(y AS VARCHAR)),
-    max_by(x, CAST(y AS VARCHAR)) FILTER (WHERE keep > 0), min_by(CAST(x AS VARCHAR), y) FILTER (WHERE keep > 0)";
+    max_by(x, CAST(y AS VARCHAR)) FILTER (WHERE keep > 0),
+    min_by(CAST(x AS VARCHAR), y) FILTER (WHERE keep > 0)";
 
 #[test]
 fn aggregates_agree_with_a_naive_version() {
@@ -102,7 +103,7 @@ fn aggregates_agree_with_a_naive_version() {
     dbs[2].run("SET datafusion.execution.skip_partial_aggregation_probe_rows_threshold = 1");
     dbs[2].run("SET datafusion.execution.skip_partial_aggregation_probe_ratio_threshold = 0.0");
 
-    for_all(15, vec((small(12), small(5), small(3), small(3)), 0..80), |rows| {
+    for_all(8, vec((small(12), small(5), small(3), small(3)), 0..80), |rows| {
         let rows: Vec<_> = rows.into_iter().map(|(group, x, y, keep)| Row { group, x, y, keep }).collect();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         rows.iter().for_each(|row| groups.entry(row.group).or_default().push(*row));

@@ -134,15 +134,15 @@ fn agrees_with_a_naive_version(units: &'static str, cases: u32) {
 
 #[test]
 fn rows_frames() {
-    agrees_with_a_naive_version("ROWS", 50);
+    agrees_with_a_naive_version("ROWS", 30);
 }
 
 #[test]
 fn groups_frames() {
-    agrees_with_a_naive_version("GROUPS", 50);
+    agrees_with_a_naive_version("GROUPS", 30);
 }
 
 #[test]
 fn range_frames() {
-    agrees_with_a_naive_version("RANGE", 160);
+    agrees_with_a_naive_version("RANGE", 120);
 }

@@ -90,7 +90,8 @@ fn huge_offsets_do_not_wrap_around() {
 #[test]
 fn a_year_before_a_leap_day_is_28_february() {
     let db = Db::after(&["CREATE TABLE quote (day DATE, price INT) AS VALUES
-        (DATE '2015-02-27', 9), (DATE '2015-02-28', 8), (DATE '2016-02-28', 2), (DATE '2016-02-29', 1), (DATE '2016-03-01', 0)"]);
+        (DATE '2015-02-27', 9), (DATE '2015-02-28', 8),
+        (DATE '2016-02-28', 2), (DATE '2016-02-29', 1), (DATE '2016-03-01', 0)"]);
     assert_eq!(
         daily(
             &db,
@@ -103,7 +104,8 @@ fn a_year_before_a_leap_day_is_28_february() {
 #[test]
 fn a_frame_may_move_back_at_the_end_of_a_month() {
     let db = Db::after(&["CREATE TABLE quote (day TIMESTAMP, price INT) AS VALUES
-        (TIMESTAMP '2023-02-28 12:00:00', 9), (TIMESTAMP '2023-03-30 23:00:00', 2), (TIMESTAMP '2023-03-31 01:00:00', 1)"]);
+        (TIMESTAMP '2023-02-28 12:00:00', 9), (TIMESTAMP '2023-03-30 23:00:00', 2),
+        (TIMESTAMP '2023-03-31 01:00:00', 1)"]);
     assert_eq!(
         daily(&db, "max_by(price, price) OVER (ORDER BY day RANGE INTERVAL '1 month' PRECEDING)"),
         "9,2,9"
@@ -113,8 +115,10 @@ fn a_frame_may_move_back_at_the_end_of_a_month() {
 #[test]
 fn calls_over_one_window_share_one_sort_and_keep_their_names() {
     let db = prices();
-    let sql = "SELECT max_by(day, price) OVER w, max_by(price, price) OVER w, min_by(day, price) OVER w, min_by(price, price) OVER w
-        FROM quote WINDOW w AS (PARTITION BY day % 2 ORDER BY day RANGE BETWEEN 9999 PRECEDING AND CURRENT ROW)";
+    let sql = "SELECT max_by(day, price) OVER w, max_by(price, price) OVER w,
+        min_by(day, price) OVER w, min_by(price, price) OVER w
+        FROM quote
+        WINDOW w AS (PARTITION BY day % 2 ORDER BY day RANGE BETWEEN 9999 PRECEDING AND CURRENT ROW)";
     assert_eq!((db.operators(sql, "WindowAggExec"), db.operators(sql, "SortExec")), (1, 1));
     let names = db.column_names(sql);
     assert!(names[0].starts_with("max_by(quote.day, quote.price)"), "{names:?}");

@@ -3,7 +3,8 @@
 use crate::support::Db;
 
 fn tariffs() -> Db {
-    Db::after(&["CREATE TABLE change (meter INT, date DATE, sent INT, plan VARCHAR, rate DECIMAL(4, 2), amps INT) AS VALUES
+    Db::after(&["CREATE TABLE change (meter INT, date DATE, sent INT,
+                plan VARCHAR, rate DECIMAL(4, 2), amps INT) AS VALUES
         (7, DATE '2024-01-10', 1, '007', 0.20, 16), (7, DATE '2024-01-10', 2, '008', 0.25, NULL),
         (7, DATE '2024-03-01', 3, '009', 0.30, 25), (5, DATE '2024-02-01', 4, NULL, 0.10, 10)"])
 }
@@ -22,7 +23,8 @@ const VERSIONS: [&str; 3] = [
 fn versions_by_grouping() {
     let sql = format!(
         "SELECT version, meter, {PERIOD}, latest[1], latest[2], latest[3]
-         FROM (SELECT surrogate_key_int64() AS version, meter, date, max_by(list(plan, rate, amps), sent) AS latest
+         FROM (SELECT surrogate_key_int64() AS version, meter, date,
+                      max_by(list(plan, rate, amps), sent) AS latest
                FROM change GROUP BY meter, date) AS daily
          ORDER BY version"
     );
@@ -32,7 +34,8 @@ fn versions_by_grouping() {
 #[test]
 fn versions_by_a_window_in_where() {
     let sql = format!(
-        "SELECT surrogate_key_int64() OVER (PARTITION BY meter, date) AS version, meter, {PERIOD}, plan, rate, amps
+        "SELECT surrogate_key_int64() OVER (PARTITION BY meter, date) AS version,
+                meter, {PERIOD}, plan, rate, amps
          FROM change WHERE row_number() OVER (PARTITION BY meter, date ORDER BY sent DESC) = 1
          ORDER BY version"
     );
@@ -56,11 +59,14 @@ fn versions_that_follow_another_history() {
         "CREATE TABLE lease (name VARCHAR, since INT, until INT) AS VALUES ('a1', 10, 30), ('a2', 30, 99)",
         "CREATE TABLE owner (name VARCHAR, since INT, until INT) AS VALUES ('b1', 1, 20), ('b2', 20, 99)",
         "CREATE VIEW overlap AS
-         SELECT l.name || o.name AS pair, list_sort_asc_null_last(list(greatest(l.since, o.since), l.since)) AS starts
+         SELECT l.name || o.name AS pair,
+                list_sort_asc_null_last(list(greatest(l.since, o.since), l.since)) AS starts
          FROM lease l JOIN owner o ON l.since < o.until AND o.since < l.until",
     ]);
-    let sql = "SELECT surrogate_key_int64() OVER (PARTITION BY since), pair, since, lead(since) OVER (ORDER BY since)
-        FROM (SELECT pair, list_first_difference(starts, lag(starts) OVER (ORDER BY starts)) AS since FROM overlap)
+    let sql = "SELECT surrogate_key_int64() OVER (PARTITION BY since), pair, since,
+                lead(since) OVER (ORDER BY since)
+        FROM (SELECT pair, list_first_difference(starts, lag(starts) OVER (ORDER BY starts)) AS since
+              FROM overlap)
         ORDER BY since";
     assert_eq!(db.rows(sql), ["0 | a1b1 | 10 | 20", "1 | a1b2 | 20 | 30", "2 | a2b2 | 30 | NULL"]);
 }

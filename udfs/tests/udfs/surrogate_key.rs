@@ -6,7 +6,8 @@ use crate::support::{Db, STRING_LAYOUTS, cell, for_all, integers, row_numbers, s
 
 fn visits() -> Db {
     Db::after(&[
-        "CREATE TABLE visit (n INT, city VARCHAR) AS VALUES (1, 'Oslo'), (2, NULL), (3, 'Lima'), (4, 'Oslo'), (5, NULL)",
+        "CREATE TABLE visit (n INT, city VARCHAR)
+         AS VALUES (1, 'Oslo'), (2, NULL), (3, 'Lima'), (4, 'Oslo'), (5, NULL)",
         "CREATE VIEW keyed AS SELECT *, surrogate_key_int64() OVER (PARTITION BY city) AS key FROM visit",
     ])
 }
@@ -16,7 +17,8 @@ fn partitions_are_numbered_from_zero_in_key_order() {
     let db = visits();
     for layout in STRING_LAYOUTS {
         let sql = format!(
-            "SELECT surrogate_key_int64() OVER (PARTITION BY arrow_cast(city, '{layout}')) FROM visit ORDER BY n"
+            "SELECT surrogate_key_int64() OVER (PARTITION BY arrow_cast(city, '{layout}'))
+         FROM visit ORDER BY n"
         );
         assert_eq!(db.rows(&sql), ["1", "2", "0", "1", "2"]);
     }
@@ -36,9 +38,13 @@ fn each_call_counts_alone_and_leaves_other_windows_be() {
 #[test]
 fn a_key_works_inside_expressions_and_keeps_column_names() {
     let db = visits();
-    let sql = "SELECT (SELECT max(n) FROM visit) + 1 + surrogate_key_int64() OVER (PARTITION BY city, n) FROM visit ORDER BY n";
+    let sql = "SELECT (SELECT max(n) FROM visit) + 1 + surrogate_key_int64() OVER (PARTITION BY city, n)
+         FROM visit ORDER BY n";
     assert_eq!(db.rows(sql), ["7", "9", "6", "8", "10"]);
-    db.run("PREPARE next (BIGINT) AS SELECT $1 + 1 + surrogate_key_int64() FROM visit GROUP BY city ORDER BY city");
+    db.run(
+        "PREPARE next (BIGINT) AS SELECT $1 + 1 + surrogate_key_int64()
+         FROM visit GROUP BY city ORDER BY city",
+    );
     assert_eq!(db.rows("EXECUTE next(99)"), ["100", "101", "102"]);
 
     let names = db.column_names("SELECT surrogate_key_int64(), city, count(*) FROM visit GROUP BY city");
@@ -65,7 +71,8 @@ fn groups_are_numbered_before_having() {
 
 #[test]
 fn a_total_and_a_group_of_nulls_get_different_keys() {
-    let sql = "SELECT surrogate_key_int64() AS key, city, grouping(city) FROM visit GROUP BY ROLLUP (city) ORDER BY key";
+    let sql = "SELECT surrogate_key_int64() AS key, city, grouping(city)
+         FROM visit GROUP BY ROLLUP (city) ORDER BY key";
     assert_eq!(visits().rows(sql), ["0 | Lima | 0", "1 | Oslo | 0", "2 | NULL | 0", "3 | NULL | 1"]);
 }
 

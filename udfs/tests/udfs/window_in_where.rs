@@ -10,7 +10,10 @@ const LAST_OF_DAY: &str = "row_number() OVER (PARTITION BY day ORDER BY hour DES
 fn select_list_windows_see_only_surviving_rows() {
     let db = events();
     let ends = |clause| {
-        db.rows(&format!("SELECT day, lead(day) OVER (ORDER BY day, hour DESC) FROM event {clause} {LAST_OF_DAY} ORDER BY day"))
+        db.rows(&format!(
+            "SELECT day, lead(day) OVER (ORDER BY day, hour DESC) FROM event
+             {clause} {LAST_OF_DAY} ORDER BY day"
+        ))
     };
     assert_eq!(ends("WHERE"), ["1 | 2", "2 | NULL"]);
     assert_eq!(ends("QUALIFY"), ["1 | 1", "2 | NULL"]);
