@@ -32,7 +32,6 @@ pub(crate) enum Stream {
     PriceOrder,
     Price,
     RoleOrder,
-    Role,
     TradeLife,
     Position,
     TradeTerms,
@@ -193,5 +192,29 @@ impl Permutation {
         } else {
             n ^ hash(n & ((1 << self.low_bits) - 1), self.high_bits) << self.low_bits
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_permutation_has_every_number_once_and_inverts() {
+        for len in (1..70).chain([255, 256, 257, 5000]) {
+            let permutation = Seed::new(1).permutation(Stream::Words, len, len);
+            let mut values: Vec<u32> = (0..len).map(|index| permutation.get(index)).collect();
+            assert!(values.iter().map(|&value| permutation.index_of(value)).eq(0..len));
+            values.sort_unstable();
+            assert!(values.into_iter().eq(0..len));
+        }
+    }
+
+    #[test]
+    fn find_gives_up_only_when_nothing_fits() {
+        let rng = &mut Seed::new(1).rng(Stream::Words, 0_u32);
+        assert_eq!(rng.find(100_000, |n| n == 7), Some(7));
+        assert_eq!(rng.find(100, |_| false), None);
+        assert_eq!(rng.find(0, |_| true), None);
     }
 }

@@ -102,30 +102,30 @@ impl Text {
     }
 
     pub fn cents(&mut self, cents: u64) -> &mut Self {
-        self.int(cents / 100).byte(b'.').digits::<2>((cents % 100) as u32)
+        let [tens, ones] = pair((cents % 100) as u32);
+        self.int(cents / 100).raw(&[b'.', tens, ones])
     }
 
     /// `YYYY-MM-DD`
     pub fn date(&mut self, day: Day) -> &mut Self {
-        let (year, month, day) = day.civil();
-        self.digits::<4>(year).byte(b'-').digits::<2>(month).byte(b'-').digits::<2>(day)
+        let [[c0, c1], [y0, y1], [m0, m1], [d0, d1]] = date_pairs(day);
+        self.raw(&[c0, c1, y0, y1, b'-', m0, m1, b'-', d0, d1])
     }
 
     /// `YYYYMMDD`
     pub fn compact_date(&mut self, day: Day) -> &mut Self {
-        let (year, month, day) = day.civil();
-        self.digits::<4>(year).digits::<2>(month).digits::<2>(day)
+        self.raw(date_pairs(day).as_flattened())
     }
 
     /// `HH:MM:SS`
     pub fn time(&mut self, second: u32) -> &mut Self {
-        self.digits::<2>(second / 3600).byte(b':');
-        self.digits::<2>(second / 60 % 60).byte(b':').digits::<2>(second % 60)
+        let [[h0, h1], [m0, m1], [s0, s1]] = time_pairs(second);
+        self.raw(&[h0, h1, b':', m0, m1, b':', s0, s1])
     }
 
     /// `HHMMSS`
     pub fn compact_time(&mut self, second: u32) -> &mut Self {
-        self.digits::<2>(second / 3600).digits::<2>(second / 60 % 60).digits::<2>(second % 60)
+        self.raw(time_pairs(second).as_flattened())
     }
 
     /// `YYYY-MM-DD HH:MM:SS`
@@ -180,4 +180,18 @@ impl Text {
     pub fn change(&mut self, is_insert: bool, sequence: u64) -> &mut Self {
         self.str(if is_insert { "I|" } else { "U|" }).int(sequence).bar()
     }
+}
+
+/// The two digits of a number below 100.
+fn pair(number: u32) -> [u8; 2] {
+    [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
+}
+
+fn date_pairs(day: Day) -> [[u8; 2]; 4] {
+    let (year, month, day) = day.civil();
+    [pair(year / 100), pair(year % 100), pair(month), pair(day)]
+}
+
+fn time_pairs(second: u32) -> [[u8; 2]; 3] {
+    [pair(second / 3600), pair(second / 60 % 60), pair(second % 60)]
 }

@@ -217,3 +217,32 @@ impl Planner {
         action
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    /// The integration tests check this in the files of a few seeds; the plan alone is cheap enough for many.
+    #[test]
+    fn no_seed_loses_an_action_or_makes_too_few_account_versions() {
+        for (scale, seeds) in [("0.05", 300), ("0.17", 30), ("0.6", 10), ("3", 2)] {
+            let sizes = Sizes::new(scale.parse().unwrap());
+            for seed in 0..seeds {
+                let actions = Actions::plan(Seed::new(seed), &sizes, Batch::HISTORY).all;
+                assert_eq!(actions.len(), sizes.actions_in(Batch::HISTORY) as usize);
+
+                let mut held = vec![Vec::new(); sizes.customers_in(Batch::HISTORY) as usize];
+                let mut versions = HashSet::new();
+                for action in &actions {
+                    let held = &mut held[action.customer as usize];
+                    held.extend(action.account);
+                    let changed = if action.account.is_some() { action.account.as_slice() } else { held };
+                    versions.extend(changed.iter().map(|&account| (account, action.time.day().0)));
+                }
+                assert!(versions.len() > actions.len() + 1, "scale {scale}, seed {seed}");
+            }
+        }
+    }
+}

@@ -120,3 +120,48 @@ impl Sizes {
         self.opening_customers + (self.customer_rounds + batch.0 - 1) * self.round_size()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn official_scales_have_the_official_sizes() {
+        for (scale, official) in [
+            ("3", [14_572, 4_728, 86, 7, 189, 11, 214, 429, 2_098, 14_982]),
+            ("5", [24_570, 7_800, 76, 12, 181, 19, 356, 431, 3_481, 24_970]),
+            ("10", [50_000, 15_280, 152, 24, 161, 39, 712, 435, 6_897, 49_940]),
+        ] {
+            let sizes = Sizes::new(scale.parse().unwrap());
+            let ours = [
+                sizes.actions_in(Batch::HISTORY),
+                sizes.customers_in(Batch::HISTORY),
+                sizes.companies.opening,
+                sizes.companies.per_quarter,
+                sizes.securities.opening,
+                sizes.securities.per_quarter,
+                sizes.trades_per_day,
+                sizes.watch_rounds,
+                sizes.watches_per_round,
+                sizes.prospects - sizes.prospect_turnover,
+            ];
+            assert_eq!(ours, official, "scale {scale}");
+        }
+    }
+
+    #[test]
+    fn every_scale_leaves_the_planners_room() {
+        for thousandths in (50..5_000).chain((5_000..=1_000_000).step_by(199)).chain([1_000_000]) {
+            let scale = format!("{}.{:03}", thousandths / 1000, thousandths % 1000);
+            let sizes = Sizes::new(scale.parse().unwrap());
+            let count = |kind| sizes.round.iter().find(|(other, _)| *other == kind).unwrap().1;
+            let in_a_day = sizes.actions_in(Batch::HISTORY).div_ceil(3654) + 2;
+            let removed = count(Kind::CloseAccount).max(count(Kind::Deactivate));
+            assert!(sizes.opening_customers > in_a_day + removed, "scale {scale}");
+            assert!(count(Kind::New) > removed, "scale {scale}");
+            assert!(sizes.customers_in(Batch::HISTORY) >= TAX_RATES, "scale {scale}");
+            assert!((7..=sizes.customer_rounds / 2).contains(&sizes.same_day_pairs), "scale {scale}");
+            assert!(sizes.watches_per_round >= 5, "scale {scale} has no cancellations");
+        }
+    }
+}

@@ -141,7 +141,7 @@ impl Trade {
         // In the first weeks there is nothing to sell yet, and the trade buys instead.
         let buy = role
             .closes_position
-            .then(|| (day.minus(holding_days(world, number)), number - 1))
+            .then(|| (day.minus(holding_days(number)), number - 1))
             .filter(|&(day, _)| day >= TRADING_START);
         Self {
             id,
@@ -201,7 +201,8 @@ impl Trade {
 
 /// Days from a buy's creation to its sell's: mostly few, and at least two, so the buy completes first even
 /// if it does so just after midnight.
-fn holding_days(world: &World, role: u32) -> u32 {
-    let rng = &mut world.seed.rng(Stream::Role, role);
-    2 + (0..3).fold(120, |days, _| rng.below(days + 1))
+fn holding_days(role: u32) -> u32 {
+    // Steps of 40 visit 0 to 100 evenly, also in the few roles of a small set.
+    let percent = role / 2 * 40 % 101;
+    2 + 70 * percent.pow(3) / 100_u32.pow(3)
 }
