@@ -1,1 +1,42 @@
-//! An embedded, transactional SQL engine for data integration, on Apache DataFusion
+//! An embedded SQL engine for data integration: SQL in, Arrow out, with tables kept as Parquet files
+//! under atomic, synced commits.
+//!
+//! ```
+//! use tpcdi_engine::Database;
+//! use tpcdi_engine::arrow::util::pretty::pretty_format_batches;
+//!
+//! let connection = Database::temporary()?.connect();
+//! connection.execute("CREATE TABLE price (day DATE, amount DECIMAL(8,2))")?;
+//! connection.execute("INSERT INTO price VALUES ('2024-01-01', 9.50), ('2024-01-02', 7.25)")?;
+//! let rows = connection.query("SELECT max_by(day, amount) AS Peak FROM price")?;
+//! let text = pretty_format_batches(&rows.collect::<Result<Vec<_>, _>>()?)?.to_string();
+//! assert!(text.contains("Peak") && text.contains("2024-01-01"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Every call blocks. From async code, use `spawn_blocking` or the like.
+
+// A statement moves down this list. Each module imports only from those after it.
+mod connection;
+
+mod statements;
+
+mod dialect;
+
+mod operators;
+
+mod formats;
+
+mod storage;
+
+mod error;
+mod params;
+mod scan;
+mod types;
+
+pub use connection::{Connection, Database, OpenOptions, Rows, Transaction};
+pub use datafusion::arrow;
+pub use datafusion::common::ScalarValue;
+pub use dialect::{ScriptStatement, split_script};
+pub use error::{Error, ErrorKind, InputLocation, Result};
+pub use params::Params;

@@ -1,1 +1,34 @@
-//! A SQL engine for data integration, with a benchmark derived from TPC-DI
+//! A harness for a workload derived from TPC-DI. The work is the SQL under `sql/`, which runs on
+//! [`tpcdi_engine`] like anyone else's. This crate orders, times and reports it.
+//!
+//! ```no_run
+//! use tpcdi::{Load, Source, audit};
+//! use tpcdi_engine::Database;
+//!
+//! let database = Database::open("warehouse")?;
+//! let report = Load::new(&Source::open("sf3")?, &database).run(&|_progress| {})?;
+//! println!("The historical load took {} s", report.phases[0].seconds);
+//! assert!(audit(&database, &|_progress| {})?.is_ok());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod answer_key;
+mod audit;
+mod error;
+mod load;
+mod pipeline;
+mod progress;
+mod report;
+mod row_counts;
+mod script;
+mod source;
+mod steps;
+mod text_rows;
+mod visibility;
+
+pub use audit::{AuditGroup, AuditReport, AuditRow, audit};
+pub use error::{Error, Result};
+pub use load::Load;
+pub use progress::Progress;
+pub use report::{DISCLAIMER, LoadReport, PhaseReport, StepReport};
+pub use source::Source;

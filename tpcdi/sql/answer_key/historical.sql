@@ -40,7 +40,7 @@ FROM ProspectFile;
 CREATE TEMPORARY TABLE RecountedActions AS
 SELECT *
 FROM read_xml(
-    $CustomerMgmt, record => 'Action',
+    $CustomerMgmt, record => 'Action', repeat => 'Customer/Account',
     columns => 'ActionType VARCHAR PATH @ActionType, ActionTS TIMESTAMP PATH @ActionTS,
                 C_ID BIGINT PATH Customer/@C_ID, CA_ID BIGINT PATH Customer/Account/@CA_ID'
 );

@@ -1,0 +1,142 @@
+//! Opening a database.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, thread};
+
+use datafusion::execution::SessionState;
+use tempfile::TempDir;
+
+use super::Connection;
+use super::runtime::Runtime;
+use super::session::build_session;
+use crate::error::{Error, Result};
+use crate::storage::{Access, FileSystem, LocalFileSystem, Store};
+
+/// A folder of tables, and the threads that query it. Clones share both.
+///
+/// Any number of processes may have one database open, for reading and for writing.
+#[derive(Clone)]
+pub struct Database(Arc<Shared>);
+
+struct Shared {
+    store: Arc<Store>,
+    session: SessionState,
+    runtime: Runtime,
+    /// Removed when the database is dropped.
+    _temporary_folder: Option<TempDir>,
+}
+
+impl Database {
+    /// Opens the database in a folder, or creates one if the folder is missing or empty.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        OpenOptions::new().open(path)
+    }
+
+    /// Creates a database that is removed when the last handle to it is dropped.
+    pub fn temporary() -> Result<Self> {
+        OpenOptions::new().open_temporary()
+    }
+
+    /// Whether a folder holds a database.
+    pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
+        Store::exists(&LocalFileSystem, path.as_ref())
+    }
+
+    /// Starts a session.
+    pub fn connect(&self) -> Connection {
+        Connection::new(self.clone())
+    }
+
+    pub(super) fn store(&self) -> &Arc<Store> {
+        &self.0.store
+    }
+
+    pub(super) fn runtime(&self) -> &Runtime {
+        &self.0.runtime
+    }
+
+    /// A session for one statement, in which `now()` is the present.
+    pub(super) fn session(&self) -> SessionState {
+        let mut session = self.0.session.clone();
+        session.mark_start_execution();
+        session
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Database").field(&self.0.store.root()).finish()
+    }
+}
+
+/// How to open a [`Database`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct OpenOptions {
+    threads: Option<NonZeroUsize>,
+    access: Access,
+    overwrite: bool,
+    fs: Arc<dyn FileSystem>,
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        Self { threads: None, access: Access::ReadWrite, overwrite: false, fs: Arc::new(LocalFileSystem) }
+    }
+}
+
+impl OpenOptions {
+    /// For reading and writing, on every core.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many threads run statements.
+    pub fn threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Never writes to the folder, which must hold a database. Temporary tables still work.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { access: if read_only { Access::ReadOnly } else { Access::ReadWrite }, ..self }
+    }
+
+    /// Discards all that the database holds. Files that are not the database's are never touched.
+    pub fn overwrite(self, overwrite: bool) -> Self {
+        Self { overwrite, ..self }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn file_system(self, fs: Arc<dyn FileSystem>) -> Self {
+        Self { fs, ..self }
+    }
+
+    /// See [`Database::open`].
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
+        let store = Store::open(self.fs.clone(), path.as_ref(), self.access)?;
+        if self.overwrite {
+            store.clear()?;
+        }
+        self.start(store, None)
+    }
+
+    /// See [`Database::temporary`].
+    pub fn open_temporary(&self) -> Result<Database> {
+        let folder = TempDir::with_prefix("tpcdi-")
+            .map_err(|e| Error::io("create a folder in", std::env::temp_dir(), e))?;
+        self.start(Store::open(self.fs.clone(), folder.path(), Access::ReadWrite)?, Some(folder))
+    }
+
+    fn start(&self, store: Store, temporary_folder: Option<TempDir>) -> Result<Database> {
+        let threads =
+            self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        Ok(Database(Arc::new(Shared {
+            store: Arc::new(store),
+            session: build_session(threads),
+            runtime: Runtime::new(threads)?,
+            _temporary_folder: temporary_folder,
+        })))
+    }
+}

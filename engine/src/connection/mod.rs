@@ -1,0 +1,229 @@
+//! The front door: databases, connections, transactions and results.
+
+mod database;
+mod export;
+mod rows;
+mod runtime;
+mod session;
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use datafusion::sql::sqlparser::ast::Statement;
+use parking_lot::Mutex;
+
+pub use database::{Database, OpenOptions};
+pub use rows::Rows;
+
+use crate::dialect::{parse_statement, split_script};
+use crate::error::{Error, Result};
+use crate::params::Params;
+use crate::statements::{self, Context, Outcome};
+use crate::storage::{self, TemporaryCatalog};
+use runtime::Interrupter;
+
+/// A session with a [`Database`]. It has its own temporary tables, and can be used from several threads.
+///
+/// Each statement commits by itself, unless `BEGIN` has started a transaction. Clones are the same session.
+#[derive(Debug, Clone)]
+pub struct Connection {
+    database: Database,
+    temporary: TemporaryCatalog,
+    interrupter: Interrupter,
+    mode: Mode,
+}
+
+#[derive(Debug, Clone)]
+enum Mode {
+    /// Holds the transaction that `BEGIN` started, if any.
+    Session(Arc<Mutex<Option<Arc<storage::Transaction>>>>),
+    /// Belongs to a [`Transaction`].
+    Handle(Arc<storage::Transaction>),
+}
+
+impl Connection {
+    fn new(database: Database) -> Self {
+        let (temporary, interrupter, begun) = Default::default();
+        Self { database, temporary, interrupter, mode: Mode::Session(begun) }
+    }
+
+    /// Runs one or more statements to their end, stopping at the first error.
+    /// Returns the number of rows that the last one wrote or deleted.
+    pub fn execute(&self, sql: &str) -> Result<u64> {
+        self.execute_with(sql, &Params::new())
+    }
+
+    /// [`Self::execute`] with values for placeholders.
+    pub fn execute_with(&self, sql: &str, params: &Params) -> Result<u64> {
+        self.query_with(sql, params)?.finish()
+    }
+
+    /// Runs one or more statements, and streams the rows of the last.
+    ///
+    /// ```
+    /// let connection = tpcdi_engine::Database::temporary()?.connect();
+    /// let rows = connection.query("CREATE TABLE t AS VALUES (1), (2); SELECT * FROM t")?;
+    /// let batches = rows.collect::<Result<Vec<_>, _>>()?;
+    /// assert_eq!(batches.iter().map(|batch| batch.num_rows()).sum::<usize>(), 2);
+    /// # Ok::<(), tpcdi_engine::Error>(())
+    /// ```
+    pub fn query(&self, sql: &str) -> Result<Rows> {
+        self.query_with(sql, &Params::new())
+    }
+
+    /// [`Self::query`] with values for placeholders.
+    pub fn query_with(&self, sql: &str, params: &Params) -> Result<Rows> {
+        let mut rows = Rows::none(None);
+        for statement in split_script(sql) {
+            rows.finish()?;
+            rows = self.run(statement.sql, params)?;
+        }
+        Ok(rows)
+    }
+
+    /// Starts a transaction that is apart from this connection's own statements, but shares its temporary tables.
+    pub fn transaction(&self) -> Result<Transaction> {
+        if self.open_transaction().is_some() {
+            return Err(Error::sql("a transaction is already open"));
+        }
+        Ok(Transaction(Self { mode: Mode::Handle(self.begin()?), ..self.clone() }))
+    }
+
+    /// Whether statements wait for a commit.
+    pub fn in_transaction(&self) -> bool {
+        self.open_transaction().is_some()
+    }
+
+    /// Makes the statements that are running now, here and in this connection's transactions, fail and change nothing.
+    pub fn interrupt(&self) {
+        self.interrupter.interrupt();
+    }
+
+    fn begin(&self) -> Result<Arc<storage::Transaction>> {
+        Ok(Arc::new(storage::Transaction::begin(self.database.store().clone(), self.temporary.clone())?))
+    }
+
+    fn open_transaction(&self) -> Option<Arc<storage::Transaction>> {
+        match &self.mode {
+            Mode::Session(begun) => begun.lock().clone(),
+            Mode::Handle(transaction) => Some(transaction.clone()),
+        }
+    }
+
+    fn run(&self, sql: &str, params: &Params) -> Result<Rows> {
+        let open = self.open_transaction();
+        let transaction = open.clone().map_or_else(|| self.begin(), Ok)?;
+        let watch = self.interrupter.watch();
+        let (sql, params, session, within) =
+            (sql.to_owned(), params.clone(), self.database.session(), transaction.clone());
+        // Even parsing happens on the runtime, whose stacks are large enough for deep statements.
+        let ran = self.database.runtime().run(watch.clone(), async move {
+            let (statement, parsed) = parse_statement(&sql)?;
+            if let Some(control) = Control::of(&statement)? {
+                return Ok(Ran::Control(control));
+            }
+            statements::run(&Context { session, transaction: within, parsed, params }, statement)
+                .await
+                .map(Ran::Statement)
+        })?;
+        let outcome = match ran {
+            Ran::Control(control) => return self.control(control, transaction).map(|()| Rows::none(None)),
+            Ran::Statement(outcome) => outcome,
+        };
+        if open.is_none() {
+            transaction.commit()?;
+        }
+        match outcome {
+            Outcome::Query(query) => Ok(Rows::start(query, self.database.clone(), transaction, watch)),
+            Outcome::Changed(rows) => Ok(Rows::none(Some(rows))),
+            Outcome::Done => Ok(Rows::none(None)),
+        }
+    }
+
+    fn control(&self, control: Control, fresh: Arc<storage::Transaction>) -> Result<()> {
+        let Mode::Session(begun) = &self.mode else {
+            return Err(Error::sql("a Transaction ends by its commit or rollback method, not by SQL"));
+        };
+        let mut begun = begun.lock();
+        match (control, begun.take()) {
+            (Control::Begin, None) => *begun = Some(fresh),
+            (Control::Begin, open) => {
+                *begun = open;
+                return Err(Error::sql("a transaction is already open"));
+            }
+            (Control::Commit, Some(open)) => open.commit()?,
+            (Control::Rollback, Some(open)) => open.rollback()?,
+            (_, None) => return Err(Error::sql("no transaction is open")),
+        }
+        Ok(())
+    }
+}
+
+enum Ran {
+    Control(Control),
+    Statement(Outcome),
+}
+
+#[derive(Clone, Copy)]
+enum Control {
+    Begin,
+    Commit,
+    Rollback,
+}
+
+impl Control {
+    fn of(statement: &Statement) -> Result<Option<Self>> {
+        Ok(Some(match statement {
+            Statement::StartTransaction { modes, statements, .. }
+                if modes.is_empty() && statements.is_empty() =>
+            {
+                Self::Begin
+            }
+            Statement::Commit { chain: false, .. } => Self::Commit,
+            Statement::Rollback { chain: false, savepoint: None } => Self::Rollback,
+            Statement::StartTransaction { .. } | Statement::Commit { .. } | Statement::Rollback { .. } => {
+                return Err(Error::unsupported(statement));
+            }
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// Statements that commit together or not at all. It is used like the [`Connection`] that it came from.
+///
+/// It sees the database as it was at its start, and its own statements that have finished. Clones
+/// are the same transaction, so statements can run side by side. A failed statement changes nothing
+/// and leaves the transaction open. Dropping the last clone rolls it back.
+///
+/// ```
+/// let connection = tpcdi_engine::Database::temporary()?.connect();
+/// let transaction = connection.transaction()?;
+/// transaction.execute("CREATE TABLE t (n INT)")?;
+/// assert!(connection.query("SELECT * FROM t").is_err());
+/// transaction.commit()?;
+/// assert!(connection.query("SELECT * FROM t").is_ok());
+/// # Ok::<(), tpcdi_engine::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use = "a transaction that is dropped is rolled back"]
+pub struct Transaction(Connection);
+
+impl Transaction {
+    /// Makes the finished statements durable, and visible to others. It ends the transaction even if it fails.
+    pub fn commit(self) -> Result<()> {
+        self.0.open_transaction().map_or(Ok(()), |open| open.commit())
+    }
+
+    /// Discards the statements.
+    pub fn rollback(self) -> Result<()> {
+        self.0.open_transaction().map_or(Ok(()), |open| open.rollback())
+    }
+}
+
+impl Deref for Transaction {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.0
+    }
+}

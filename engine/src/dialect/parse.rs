@@ -1,0 +1,106 @@
+//! Parsing. Every name is case-folded before the parser sees it, quoted or not, and its spelling kept aside.
+
+use std::collections::HashMap;
+
+use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Statement};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+
+use crate::error::{Error, Result};
+use crate::storage::fold_case;
+
+pub(super) const IS_DISTINCT_FROM: &str = "IS DISTINCT FROM";
+pub(super) const IS_NOT_DISTINCT_FROM: &str = "IS NOT DISTINCT FROM";
+const MAX_NESTING: usize = 200;
+
+/// The text of a statement, and how its names were written.
+pub(crate) struct Parsed {
+    pub sql: String,
+    spellings: HashMap<Location, String>,
+}
+
+impl Parsed {
+    /// The name as it was written.
+    pub fn spelling(&self, name: &Ident) -> String {
+        let written = self.spellings.get(&name.span.start).filter(|written| fold_case(written) == name.value);
+        written.unwrap_or(&name.value).clone()
+    }
+}
+
+pub(crate) fn parse_statement(sql: &str) -> Result<(Statement, Parsed)> {
+    parse(sql, |parser| parser.parse_statement())
+}
+
+pub(crate) fn parse_expression(sql: &str) -> Result<Expr> {
+    Ok(parse(sql, |parser| parser.parse_expr())?.0)
+}
+
+/// A database has no schemas, so a table's name has one part.
+pub(crate) fn simple_name(name: &ObjectName) -> Result<&Ident> {
+    match &name.0[..] {
+        [only] => only.as_ident(),
+        _ => None,
+    }
+    .ok_or_else(|| Error::sql(format!("expected a name without a qualifier, found {name}")))
+}
+
+fn parse<T>(sql: &str, rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>) -> Result<(T, Parsed)> {
+    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location().map_err(ParserError::from);
+    let mut tokens = tokens.map_err(syntax_error)?;
+    let mut spellings = HashMap::new();
+    for token in &mut tokens {
+        if let Token::Word(word) = &mut token.token {
+            let folded = fold_case(&word.value);
+            if folded != word.value {
+                spellings.insert(token.span.start, std::mem::replace(&mut word.value, folded));
+            }
+        }
+    }
+    let mut parser = Parser::new(&GenericDialect)
+        .with_recursion_limit(MAX_NESTING)
+        .with_tokens_with_locations(join_distinct_operators(tokens));
+    let parsed = rule(&mut parser).map_err(syntax_error)?;
+    if parser.peek_token_ref().token != Token::EOF {
+        return parser.expected("end of statement", parser.peek_token()).map_err(syntax_error);
+    }
+    Ok((parsed, Parsed { sql: sql.into(), spellings }))
+}
+
+fn syntax_error(cause: ParserError) -> Error {
+    match cause {
+        ParserError::TokenizerError(message) | ParserError::ParserError(message) => {
+            Error::sql(format!("syntax error: {message}"))
+        }
+        ParserError::RecursionLimitExceeded => {
+            Error::sql(format!("the statement nests deeper than {MAX_NESTING} levels"))
+        }
+    }
+}
+
+/// The parser reads `p IS DISTINCT FROM q OR r` as `p IS DISTINCT FROM (q OR r)`.
+/// As one operator token, the words bind as they should.
+fn join_distinct_operators(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    const OPERATORS: [(&[Keyword], &str); 2] = [
+        (&[Keyword::IS, Keyword::DISTINCT, Keyword::FROM], IS_DISTINCT_FROM),
+        (&[Keyword::IS, Keyword::NOT, Keyword::DISTINCT, Keyword::FROM], IS_NOT_DISTINCT_FROM),
+    ];
+    let is = |token: &TokenWithSpan, keyword: &Keyword| matches!(&token.token, Token::Word(word) if word.keyword == *keyword);
+    let mut joined: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        let ends_operator = is(&token, &Keyword::FROM);
+        joined.push(token);
+        for (keywords, operator) in OPERATORS.iter().filter(|_| ends_operator) {
+            let words =
+                (0..joined.len()).rev().filter(|&index| !matches!(joined[index].token, Token::Whitespace(_)));
+            let matched =
+                words.zip(keywords.iter().rev()).take_while(|(index, keyword)| is(&joined[*index], keyword));
+            if let Some((first, _)) = matched.skip(keywords.len() - 1).last() {
+                joined.truncate(first + 1);
+                joined[first].token = Token::CustomBinaryOperator((*operator).into());
+            }
+        }
+    }
+    joined
+}

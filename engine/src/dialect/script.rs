@@ -1,0 +1,77 @@
+//! Cutting a script into statements.
+
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, Tokenizer};
+
+/// One statement of a script.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ScriptStatement<'a> {
+    /// The statement, without its semicolon.
+    pub sql: &'a str,
+    /// The line of the script on which it starts, counted from 1.
+    pub line: u64,
+    /// The comments and white space between the previous statement and this one.
+    pub preamble: &'a str,
+}
+
+/// Cuts a script at each semicolon outside quotes and comments.
+///
+/// After an unclosed quote or comment the rest is one statement, and running it reports the fault.
+///
+/// ```
+/// let statements = tpcdi_engine::split_script("SELECT ';';\n-- Next\nSELECT 2");
+/// assert_eq!(statements[0].sql, "SELECT ';'");
+/// assert_eq!((statements[1].sql, statements[1].line), ("SELECT 2", 3));
+/// ```
+pub fn split_script(script: &str) -> Vec<ScriptStatement<'_>> {
+    let mut tokens = Vec::new();
+    let failure = Tokenizer::new(&GenericDialect, script).tokenize_with_location_into_buf(&mut tokens).err();
+    let mut offsets = Offsets { rest: script.char_indices(), at: Location::new(1, 1) };
+    let mut statements = Vec::new();
+    let mut previous_end = 0;
+    let mut start = None;
+    let mut add = |previous_end, (start, line), end| {
+        statements.push(ScriptStatement {
+            sql: script[start..end].trim_end(),
+            line,
+            preamble: &script[previous_end..start],
+        });
+    };
+    for token in &tokens {
+        match token.token {
+            Token::Whitespace(_) => {}
+            Token::SemiColon => {
+                let end = offsets.of(token.span.start);
+                start.take().into_iter().for_each(|start| add(previous_end, start, end));
+                previous_end = end + 1;
+            }
+            _ => _ = start.get_or_insert_with(|| (offsets.of(token.span.start), token.span.start.line)),
+        }
+    }
+    if failure.is_some() {
+        let unread = tokens.last().map_or(Location::new(1, 1), |token| token.span.end);
+        start.get_or_insert_with(|| (offsets.of(unread), unread.line));
+    }
+    start.into_iter().for_each(|start| add(previous_end, start, script.len()));
+    statements
+}
+
+/// Turns rising lines and columns into byte offsets.
+struct Offsets<'a> {
+    rest: std::str::CharIndices<'a>,
+    at: Location,
+}
+
+impl Offsets<'_> {
+    fn of(&mut self, location: Location) -> usize {
+        while self.at < location {
+            self.at = match self.rest.next() {
+                Some((_, '\n')) => Location::new(self.at.line + 1, 1),
+                Some(_) => Location::new(self.at.line, self.at.column + 1),
+                None => break,
+            };
+        }
+        self.rest.offset()
+    }
+}

@@ -1,0 +1,73 @@
+//! The `columns` option: `name TYPE [NOT NULL] [place], ...`, where the place's syntax is the format's own.
+
+use datafusion::sql::sqlparser::ast::{DataType, EnumMember};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+use crate::error::{Error, Result};
+use crate::types::ColumnType;
+
+#[derive(Debug, Clone)]
+pub(super) struct FileColumn {
+    pub name: String,
+    pub data_type: ColumnType,
+    pub nullable: bool,
+    /// The only texts that an `ENUM` column accepts.
+    pub allowed: Option<Vec<String>>,
+    /// The tokens that say where the field is.
+    pub place: Vec<String>,
+}
+
+impl FileColumn {
+    pub fn error(&self, message: impl std::fmt::Display) -> Error {
+        Error::sql(format!("column {}: {message}", self.name))
+    }
+
+    /// What follows `keywords` in the place, without spaces. `None` if it does not start with them.
+    pub fn place_after(&self, keywords: &[&str]) -> Option<String> {
+        let (start, rest) = self.place.split_at_checked(keywords.len())?;
+        start
+            .iter()
+            .zip(keywords)
+            .all(|(token, keyword)| token.eq_ignore_ascii_case(keyword))
+            .then(|| rest.concat())
+    }
+}
+
+pub(super) fn parse_columns(text: &str) -> Result<Vec<FileColumn>> {
+    let mut parser = Parser::new(&GenericDialect).try_with_sql(text).map_err(Error::sql)?;
+    let mut columns = vec![parse_column(&mut parser)?];
+    while parser.consume_token(&Token::Comma) {
+        columns.push(parse_column(&mut parser)?);
+    }
+    Ok(columns)
+}
+
+fn parse_column(parser: &mut Parser) -> Result<FileColumn> {
+    let name = parser.parse_identifier().map_err(Error::sql)?.value;
+    let declared = parser.parse_data_type().map_err(Error::sql)?;
+    let (data_type, allowed) = match declared {
+        DataType::Enum(members, None) => {
+            let name = |(EnumMember::Name(name) | EnumMember::NamedValue(name, _))| name;
+            (ColumnType::Text, Some(members.into_iter().map(name).collect()))
+        }
+        other => {
+            (ColumnType::from_sql(&other).map_err(|error| error.context(format!("column {name}")))?, None)
+        }
+    };
+    let nullable = !parser.parse_keywords(&[Keyword::NOT, Keyword::NULL]);
+    let mut place = Vec::new();
+    while !matches!(parser.peek_token_ref().token, Token::Comma | Token::EOF) {
+        place.push(match parser.next_token().token {
+            Token::SingleQuotedString(quoted) => quoted,
+            other => other.to_string(),
+        });
+    }
+    let column = FileColumn { name, data_type, nullable, allowed, place };
+    if matches!(column.data_type, ColumnType::Binary | ColumnType::List(_) | ColumnType::Struct(_)) {
+        return Err(column.error(format!("{} cannot be read from text", column.data_type)));
+    }
+    Ok(column)
+}

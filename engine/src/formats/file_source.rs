@@ -1,0 +1,131 @@
+//! A list of input files in one format, as a source of rows.
+
+use std::fmt::Debug;
+use std::fs;
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::stats::Precision;
+
+use super::OpenedFiles;
+use super::convert::Converter;
+use super::options::Options;
+use crate::error::{Error, Result};
+use crate::scan::{Batches, Piece, Request, Source};
+
+pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
+    /// A value for the `columns` option, to show when it is missing.
+    const COLUMNS_EXAMPLE: &str;
+    /// The least number of bytes that is worth a thread of its own.
+    const LEAST_SHARE: u64;
+
+    /// How far the reading of one range has come.
+    type Cursor: Send;
+
+    fn new(options: &mut Options, converter: Converter) -> Result<Self>;
+
+    fn converter(&self) -> &Converter;
+
+    /// A guess, for choosing the sides of a join.
+    fn bytes_per_row(&self) -> u64;
+
+    /// Starts at the first record that begins within `range`.
+    fn open(&self, path: &str, range: Range<u64>) -> Result<Self::Cursor>;
+
+    fn next_batch(&self, cursor: &mut Self::Cursor, request: &Request) -> Result<Option<RecordBatch>>;
+}
+
+#[derive(Debug)]
+pub(super) struct FileSource<F> {
+    function: String,
+    format: F,
+    /// Paths and sizes.
+    files: Vec<(String, u64)>,
+}
+
+impl<F: Format> FileSource<F> {
+    pub fn open(mut options: Options) -> Result<OpenedFiles> {
+        let (function, paths) = (options.function().to_owned(), options.paths()?);
+        let converter = Converter::new(&mut options, F::COLUMNS_EXAMPLE)?;
+        let column_names = converter.columns.iter().map(|column| column.name.clone()).collect();
+        let format = F::new(&mut options, converter)?;
+        options.finish()?;
+        let mut files = Vec::new();
+        for path in paths {
+            for file in expand(path)? {
+                files.push((file.clone(), size(&file)?));
+            }
+        }
+        Ok(OpenedFiles { source: Arc::new(Self { function, format, files }), column_names })
+    }
+}
+
+/// A path that exists means itself, even if it looks like a pattern.
+fn expand(path: String) -> Result<Vec<String>> {
+    if !path.contains(['*', '?', '[']) || Path::new(&path).exists() {
+        return Ok(vec![path]);
+    }
+    let mut files = Vec::new();
+    for found in glob::glob(&path).map_err(|cause| Error::sql(format!("bad path pattern {path}: {cause}")))? {
+        let found = found.map_err(|cause| Error::io("list", &path, cause.into()))?;
+        if !found.is_dir() {
+            let not_text = || Error::io("read", &found, io::Error::other("its name is not UTF-8"));
+            files.push(found.to_str().ok_or_else(not_text)?.to_owned());
+        }
+    }
+    if files.is_empty() {
+        return Err(Error::io("read", &path, io::Error::other("no file matches")));
+    }
+    Ok(files)
+}
+
+fn size(path: &str) -> Result<u64> {
+    let metadata = fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
+    if !metadata.is_file() {
+        return Err(Error::io("read", path, io::Error::other("it is not a regular file")));
+    }
+    Ok(metadata.len())
+}
+
+impl<F: Format> Source for FileSource<F> {
+    fn name(&self) -> String {
+        match &self.files[..] {
+            [(only, _)] => format!("{}({only})", self.function),
+            files => format!("{}({} files)", self.function, files.len()),
+        }
+    }
+
+    fn schema(&self) -> SchemaRef {
+        self.format.converter().schema()
+    }
+
+    fn rows(&self) -> Precision<usize> {
+        Precision::Inexact((self.part_sizes().iter().sum::<u64>() / self.format.bytes_per_row()) as usize + 1)
+    }
+
+    fn part_sizes(&self) -> Vec<u64> {
+        self.files.iter().map(|(_, size)| *size).collect()
+    }
+
+    fn least_share(&self) -> u64 {
+        F::LEAST_SHARE
+    }
+
+    fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
+        let (path, size) = &self.files[piece.part];
+        // The last piece reads to the real end, so that its checks of the end are always made.
+        let end = if piece.range.end == *size { u64::MAX } else { piece.range.end };
+        let mut cursor = Some(self.format.open(path, piece.range.start..end)?);
+        Ok(Box::new(std::iter::from_fn(move || {
+            let next = self.format.next_batch(cursor.as_mut()?, &request).transpose();
+            if !matches!(next, Some(Ok(_))) {
+                cursor = None;
+            }
+            next
+        })))
+    }
+}

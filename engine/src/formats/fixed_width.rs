@@ -1,0 +1,160 @@
+//! `read_fixed_width`: one record to a line, with each field at fixed character positions.
+
+use std::ops::Range;
+
+use datafusion::arrow::array::RecordBatch;
+
+use super::blocks::{Block, Blocks, Taken, lines};
+use super::columns::FileColumn;
+use super::convert::{Converter, Fields};
+use super::file_source::Format;
+use super::options::Options;
+use super::records::{Records, Span, quote};
+use crate::error::{Error, Result};
+use crate::scan::{BATCH_ROWS, Request};
+use crate::storage::fold_case;
+
+#[derive(Debug)]
+pub(super) struct FixedWidth {
+    converter: Converter,
+    /// Character positions from 0, one range for each column.
+    positions: Vec<Range<usize>>,
+    skip: usize,
+    /// Only spaces may follow so many characters.
+    record_length: Option<usize>,
+    /// The column that holds the record type, and the type to read.
+    record_type: Option<(usize, String)>,
+}
+
+pub(super) struct Cursor {
+    path: String,
+    blocks: Blocks,
+    end: u64,
+    records: Records,
+}
+
+impl Format for FixedWidth {
+    const COLUMNS_EXAMPLE: &str = "id INT POSITION(1:6), name VARCHAR POSITION(7:26)";
+    const LEAST_SHARE: u64 = 512 * 1024;
+    type Cursor = Cursor;
+
+    fn new(options: &mut Options, converter: Converter) -> Result<Self> {
+        let positions = converter.columns.iter().map(positions).collect::<Result<_>>();
+        let record_type = match (options.text("type_column")?, options.text("type_value")?) {
+            (None, None) => None,
+            (Some(name), Some(value)) => {
+                let column =
+                    converter.columns.iter().position(|column| fold_case(&column.name) == fold_case(&name));
+                Some((
+                    column.ok_or_else(|| options.error(format!("type_column {name} is not declared")))?,
+                    value,
+                ))
+            }
+            _ => return Err(options.error("the options type_column and type_value go together")),
+        };
+        Ok(Self {
+            positions: positions.map_err(|error| options.error(error))?,
+            skip: options.count("skip")?.unwrap_or(0),
+            record_length: options.count("record_length")?,
+            record_type,
+            converter,
+        })
+    }
+
+    fn converter(&self) -> &Converter {
+        &self.converter
+    }
+
+    fn bytes_per_row(&self) -> u64 {
+        self.positions.iter().map(|range| range.start as u64).max().unwrap_or(0).saturating_add(10)
+    }
+
+    fn open(&self, path: &str, range: Range<u64>) -> Result<Cursor> {
+        let mut blocks = Blocks::open(path)?;
+        blocks.skip_lines(self.skip)?;
+        while blocks.next(range.start, |block| Ok((block.take_lines(), ())))?.is_some() {}
+        Ok(Cursor { path: path.into(), blocks, end: range.end, records: Records::default() })
+    }
+
+    fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
+        let Cursor { path, blocks, end, records } = cursor;
+        blocks.next(*end, |block| {
+            let taken = self.split(path, block, records)?;
+            let fields =
+                Fields { path, text: block.text, records, field_lines: None, order: None, quote: '"' };
+            Ok((taken, self.converter.convert(&fields, request)?))
+        })
+    }
+}
+
+impl FixedWidth {
+    fn split(&self, path: &str, block: &Block, records: &mut Records) -> Result<Taken> {
+        records.clear();
+        let all_ascii = block.text.is_ascii();
+        let mut taken = Taken::default();
+        for line in lines(block.text).take_while(|line| line.start < block.limit) {
+            let number = block.first_line + taken.lines;
+            taken = Taken { bytes: line.next, lines: taken.lines + 1 };
+            let text = &block.text[line.start..line.end];
+            let ascii = all_ascii || text.is_ascii();
+            let field = |positions: &Range<usize>| {
+                let bytes = trimmed(text, byte_range(text, ascii, positions));
+                Span::new(line.start + bytes.start, line.start + bytes.end)
+            };
+            if text.trim_ascii_start().is_empty() || self.is_other_type(|at| &block.text[field(at).range()]) {
+                continue;
+            }
+            if let Some(length) = self.record_length {
+                let extra = &block.text[field(&(length..usize::MAX)).range()];
+                if !extra.is_empty() {
+                    let message =
+                        format!("extra text {} after the record's {length} characters", quote(extra));
+                    return Err(Error::input(path, number, None, message));
+                }
+            }
+            records.spans.extend(self.positions.iter().map(field));
+            records.lines.push(number);
+            if records.len() == BATCH_ROWS {
+                break;
+            }
+        }
+        Ok(taken)
+    }
+
+    /// A type that the column's `ENUM` lacks is not passed over, so that converting it reports its line.
+    fn is_other_type<'a>(&self, field: impl Fn(&Range<usize>) -> &'a str) -> bool {
+        let Some((column, wanted)) = &self.record_type else { return false };
+        let found = field(&self.positions[*column]);
+        let known = &self.converter.columns[*column].allowed;
+        found != wanted && known.as_ref().is_none_or(|known| known.iter().any(|kind| kind == found))
+    }
+}
+
+/// Reads `POSITION(first:last)`, which counts from 1 and includes both ends. `last` may be left out.
+fn positions(column: &FileColumn) -> Result<Range<usize>> {
+    let parse = || {
+        let place = column.place_after(&["POSITION", "("])?;
+        let (first, last) = place.strip_suffix(')')?.split_once(':')?;
+        let start = first.parse::<usize>().ok()?.checked_sub(1)?;
+        let end = if last.is_empty() { usize::MAX } else { last.parse().ok()? };
+        (start < end).then_some(start..end)
+    };
+    parse().ok_or_else(|| column.error("expected POSITION(first:last), counted from 1"))
+}
+
+/// The bytes of some characters, as far as the line has them.
+#[inline]
+fn byte_range(line: &str, ascii: bool, characters: &Range<usize>) -> Range<usize> {
+    let offset = |character: usize| match ascii {
+        true => character.min(line.len()),
+        false => line.char_indices().nth(character).map_or(line.len(), |(offset, _)| offset),
+    };
+    offset(characters.start)..offset(characters.end)
+}
+
+#[inline]
+fn trimmed(line: &str, range: Range<usize>) -> Range<usize> {
+    let bytes = &line.as_bytes()[range.clone()];
+    let Some(last) = bytes.iter().rposition(|&byte| byte != b' ') else { return range.start..range.start };
+    range.start + bytes.iter().take_while(|&&byte| byte == b' ').count()..range.start + last + 1
+}

@@ -1,0 +1,40 @@
+//! `DROP TABLE` and `DROP VIEW`.
+
+use datafusion::sql::sqlparser::ast::{ObjectName, ObjectType};
+
+use super::target::check_writable;
+use super::{Context, Outcome};
+use crate::dialect::simple_name;
+use crate::error::{Error, Result};
+use crate::storage::Snapshot;
+
+pub(super) fn drop(
+    context: &Context,
+    snapshot: &Snapshot,
+    kind: ObjectType,
+    names: &[ObjectName],
+    if_exists: bool,
+) -> Result<Outcome> {
+    let kind = match kind {
+        ObjectType::Table => "table",
+        ObjectType::View => "view",
+        other => return Err(Error::unsupported(format!("DROP {other}"))),
+    };
+    let mut dropped = Vec::new();
+    for name in names {
+        let name = context.parsed.spelling(simple_name(name)?);
+        match snapshot.find(&name) {
+            Some((scope, entry)) if entry.kind() == kind => {
+                check_writable(context, scope)?;
+                dropped.push((scope, name));
+            }
+            Some((_, other)) => {
+                return Err(Error::sql(format!("{} is a {}, not a {kind}", other.name(), other.kind())));
+            }
+            None if if_exists => {}
+            None => return Err(snapshot.not_found(kind, &name)),
+        }
+    }
+    context.transaction.remove(&dropped)?;
+    Ok(Outcome::Done)
+}

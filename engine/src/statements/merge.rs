@@ -1,0 +1,148 @@
+//! `MERGE`: one join of target and source, in which each row takes the first clause that fits it.
+
+use datafusion::common::{Column, DFSchema, ScalarValue};
+use datafusion::logical_expr::expr::Case;
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, cast, lit};
+use datafusion::sql::sqlparser::ast::{
+    self, Merge, MergeAction, MergeClause, MergeClauseKind as Kind, MergeInsertExpr, MergeInsertKind,
+};
+
+use super::target::{Target, select, value_name};
+use super::write::{Action, Write};
+use super::{Context, refuse_clauses};
+use crate::dialect::Planner;
+use crate::error::{Error, Result};
+use crate::storage::{ROW_ID, Snapshot};
+
+/// NULL where the join found no source row.
+const IN_SOURCE: &str = "IN SOURCE";
+/// The number of the clause that a joined row takes.
+const CLAUSE: &str = "CLAUSE";
+
+/// What each kind of clause can refer to.
+struct Sides<'a> {
+    target: &'a DFSchema,
+    source: &'a DFSchema,
+    both: &'a DFSchema,
+}
+
+struct Clause {
+    condition: Expr,
+    /// The row to write, or `None` to delete.
+    row: Option<Vec<Expr>>,
+}
+
+pub(super) fn compile(context: &Context, snapshot: &Snapshot, merge: Merge) -> Result<Write> {
+    refuse_clauses(
+        "MERGE",
+        &[("RETURNING", merge.output.is_some()), ("no WHEN clause", merge.clauses.is_empty())],
+    )?;
+    let target = Target::from_factor(context, snapshot, &merge.table)?;
+    let planner = context.planner(snapshot);
+    let read = |factor| planner.query(select(Vec::new(), factor, Vec::new(), None)?, None);
+    let stored = read(target.with_row_ids(context, &planner))?;
+    let source = add_column(read(merge.source)?, lit(true).alias(IN_SOURCE))?.build()?;
+
+    let both = stored.schema().join(source.schema())?;
+    let sides = Sides { target: stored.schema(), source: source.schema(), both: &both };
+    let on = planner.expression(*merge.on, &both)?;
+    let key = on
+        .column_refs()
+        .into_iter()
+        .filter_map(|column| sides.target.maybe_index_of_column(column))
+        .collect();
+    let join_type = join_type(&merge.clauses);
+    let clauses = merge.clauses.into_iter().map(|clause| compile_clause(clause, &target, &planner, &sides));
+    let clauses = clauses.collect::<Result<Vec<_>>>()?;
+
+    let joined = LogicalPlanBuilder::from(stored).join_on(source, join_type, [on])?.build()?;
+    let conditions =
+        clauses.iter().zip(0..).map(|(clause, number)| (clause.condition.clone(), lit::<i32>(number)));
+    let chosen =
+        add_column(joined, case(None, conditions).alias(CLAUSE))?.filter(column(CLAUSE).is_not_null())?;
+
+    let by_clause = |value: &dyn Fn(&Clause) -> Expr| {
+        case(
+            Some(column(CLAUSE)),
+            clauses.iter().zip(0..).map(|(clause, number)| (lit::<i32>(number), value(clause))),
+        )
+    };
+    let mut values = vec![column(ROW_ID), by_clause(&|clause| lit(clause.row.is_some()))];
+    for (position, declared) in target.table.columns.iter().enumerate() {
+        let value =
+            |clause: &Clause| clause.row.as_ref().map_or(lit(ScalarValue::Null), |row| row[position].clone());
+        values.push(by_clause(&|clause| cast(value(clause), declared.data_type.to_arrow())));
+    }
+    let values = values.into_iter().enumerate().map(|(position, value)| value.alias(value_name(position)));
+    let plan = planner.fill_params(chosen.project(values)?.build()?)?;
+    Ok(Write { target, action: Action::Replace { key }, plan })
+}
+
+/// Keeps unmatched rows only of a side that some clause acts on.
+fn join_type(clauses: &[MergeClause]) -> JoinType {
+    let has = |kind| clauses.iter().any(|clause| clause.clause_kind == kind);
+    match (has(Kind::NotMatchedBySource), has(Kind::NotMatched) || has(Kind::NotMatchedByTarget)) {
+        (false, false) => JoinType::Inner,
+        (true, false) => JoinType::Left,
+        (false, true) => JoinType::Right,
+        (true, true) => JoinType::Full,
+    }
+}
+
+fn compile_clause(clause: MergeClause, target: &Target, planner: &Planner, sides: &Sides) -> Result<Clause> {
+    let (mut condition, visible) = match clause.clause_kind {
+        Kind::Matched => (column(ROW_ID).is_not_null().and(column(IN_SOURCE).is_not_null()), sides.both),
+        Kind::NotMatched | Kind::NotMatchedByTarget => (column(ROW_ID).is_null(), sides.source),
+        Kind::NotMatchedBySource => (column(IN_SOURCE).is_null(), sides.target),
+    };
+    if let Some(predicate) = clause.predicate {
+        // CASE, unlike AND, keeps the predicate from being tried on the other kinds of row.
+        condition = case(None, [(condition, planner.expression(predicate, visible)?)]);
+    }
+    let row = match clause.action {
+        MergeAction::Delete { .. } => None,
+        MergeAction::Update(update) => {
+            let has_where = update.update_predicate.is_some() || update.delete_predicate.is_some();
+            refuse_clauses("MERGE", &[("WHERE after UPDATE", has_where)])?;
+            let assigned = target.assigned_values(update.assignments)?.into_iter().enumerate();
+            Some(
+                assigned
+                    .map(|(position, value)| value.unwrap_or_else(|| target.current_value(position)))
+                    .collect(),
+            )
+        }
+        MergeAction::Insert(insert) => Some(inserted_row(insert, target)?),
+    };
+    let plan_row =
+        |row: Vec<ast::Expr>| row.into_iter().map(|value| planner.expression(value, visible)).collect();
+    Ok(Clause { condition, row: row.map(plan_row).transpose()? })
+}
+
+fn inserted_row(insert: MergeInsertExpr, target: &Target) -> Result<Vec<ast::Expr>> {
+    refuse_clauses("MERGE", &[("WHERE after INSERT", insert.insert_predicate.is_some())])?;
+    let values = match &insert.kind {
+        MergeInsertKind::Values(values) if values.rows.len() == 1 => &values.rows[0],
+        _ => return Err(Error::sql("the INSERT of a MERGE takes one row of VALUES")),
+    };
+    let positions = target.positions(&insert.columns)?;
+    target.check_width(positions.len(), values.len())?;
+    let value = |position| match positions.iter().position(|&filled| filled == position) {
+        Some(index) => target.or_default(position, values[index].clone()),
+        None => target.default_value(position),
+    };
+    (0..target.table.columns.len()).map(value).collect()
+}
+
+fn column(name: &str) -> Expr {
+    Expr::Column(Column::new_unqualified(name))
+}
+
+fn case(subject: Option<Expr>, branches: impl IntoIterator<Item = (Expr, Expr)>) -> Expr {
+    let branches = branches.into_iter().map(|(when, then)| (Box::new(when), Box::new(then)));
+    Expr::Case(Case::new(subject.map(Box::new), branches.collect(), None))
+}
+
+fn add_column(plan: LogicalPlan, value: Expr) -> Result<LogicalPlanBuilder> {
+    let columns = plan.schema().columns().into_iter().map(Expr::Column);
+    Ok(LogicalPlanBuilder::from(plan).project(columns.chain([value]))?)
+}

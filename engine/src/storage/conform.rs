@@ -1,0 +1,32 @@
+//! Making a query's values fit the columns they are written to.
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+
+use super::catalog::{Column, Table};
+use crate::error::{Error, Result};
+use crate::types::ColumnType;
+
+/// Casts one array for each column, and enforces `NOT NULL` and text lengths.
+pub(super) fn conform(table: &Table, arrays: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
+    let conform = |(column, array): (&Column, &ArrayRef)| {
+        conform_column(column, array)
+            .map_err(|error| error.context(format!("column {}.{}", table.name, column.name)))
+    };
+    table.columns.iter().zip(arrays).map(conform).collect()
+}
+
+fn conform_column(column: &Column, array: &ArrayRef) -> Result<ArrayRef> {
+    let strict = CastOptions { safe: false, ..CastOptions::default() };
+    let array = cast_with_options(array, &column.data_type.to_arrow(), &strict)?;
+    if !column.nullable && array.null_count() > 0 {
+        return Err(Error::data("NULL breaks its NOT NULL constraint"));
+    }
+    if let ColumnType::BoundedText(limit) = column.data_type {
+        let too_long = |text: &&str| text.len() as u64 > limit && text.chars().count() as u64 > limit;
+        if let Some(text) = array.as_string_view().iter().flatten().find(too_long) {
+            return Err(Error::data(format!("{text:?} is too long for {}", column.data_type)));
+        }
+    }
+    Ok(array)
+}

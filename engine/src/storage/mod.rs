@@ -1,0 +1,28 @@
+//! A database on disk: immutable Parquet files, deletion vectors and numbered manifests.
+//!
+//! `docs/storage.md` gives the format and the guarantees.
+
+mod catalog;
+mod conform;
+mod deletions;
+mod fs;
+mod manifest;
+mod new_file;
+mod parquet_reader;
+mod parquet_writer;
+mod rebase;
+mod store;
+mod table_source;
+mod table_writer;
+#[cfg(test)]
+mod tests;
+mod transaction;
+
+pub(crate) use catalog::{Column, Entry, Macro, Scope, Snapshot, Table, View, fold_case};
+pub(crate) use deletions::RowIds;
+pub(crate) use fs::{FileSystem, LocalFileSystem};
+pub(crate) use parquet_writer::ParquetWriter;
+pub(crate) use store::{Access, Store};
+pub(crate) use table_source::{ROW_ID, TableSource};
+pub(crate) use table_writer::{TableWriter, Written};
+pub(crate) use transaction::{TemporaryCatalog, Transaction};

@@ -1,0 +1,93 @@
+//! Files that are being written, or that wait for their commit.
+
+use std::hash::Hasher;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use twox_hash::XxHash3_64;
+
+use super::catalog::{StoredFile, unique_id};
+use super::fs::{FileSystem, WritableFile};
+use crate::error::{Error, Result};
+
+/// A file under a fresh name, open for writing.
+pub(super) struct NewFile {
+    output: Box<dyn WritableFile>,
+    hasher: XxHash3_64,
+    bytes: u64,
+    pending: PendingFile,
+}
+
+impl NewFile {
+    pub fn create(fs: &Arc<dyn FileSystem>, folder: &Path, extension: &str) -> Result<Self> {
+        let name = format!("{:016x}{:016x}.{extension}", unique_id()?, unique_id()?);
+        let path = folder.join(&name);
+        let output = fs.create(&path).map_err(|cause| Error::io("create", &path, cause))?;
+        let pending = PendingFile { fs: fs.clone(), name, path, syncing: None, keep: false };
+        Ok(Self { output, hasher: XxHash3_64::new(), bytes: 0, pending })
+    }
+
+    /// Whether `create` could have chosen this name.
+    pub fn is_name(name: &str) -> bool {
+        name.split_once('.')
+            .is_some_and(|(stem, _)| stem.len() == 32 && stem.bytes().all(|b| b.is_ascii_hexdigit()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.pending.path
+    }
+
+    pub fn write_content(&mut self, content: &[u8]) -> Result<()> {
+        self.write_all(content).map_err(|cause| Error::io("write", self.path(), cause))
+    }
+
+    /// Starts the sync in the background, so that the disk works while the next statements run.
+    pub fn finish(self, rows: u64) -> Result<(StoredFile, PendingFile)> {
+        let Self { mut output, hasher, bytes, mut pending } = self;
+        let syncing = thread::Builder::new().name("tpcdi-sync".into()).spawn(move || output.sync());
+        pending.syncing = Some(syncing.map_err(|cause| Error::io("sync", &pending.path, cause))?);
+        Ok((StoredFile { name: pending.name.clone(), rows, bytes, checksum: hasher.finish() }, pending))
+    }
+}
+
+impl Write for NewFile {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        let written = self.output.write(buffer)?;
+        self.hasher.write(&buffer[..written]);
+        self.bytes += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.output.flush()
+    }
+}
+
+/// A file that no manifest names yet. Dropping it removes the file, unless a commit has kept it.
+#[derive(Debug)]
+pub(super) struct PendingFile {
+    fs: Arc<dyn FileSystem>,
+    pub name: String,
+    pub path: PathBuf,
+    syncing: Option<JoinHandle<io::Result<()>>>,
+    pub keep: bool,
+}
+
+impl PendingFile {
+    pub fn wait_until_synced(&mut self) -> Result<()> {
+        let Some(syncing) = self.syncing.take() else { return Ok(()) };
+        let outcome = syncing.join().unwrap_or_else(|_| Err(io::Error::other("the sync panicked")));
+        outcome.map_err(|cause| Error::io("sync", &self.path, cause))
+    }
+}
+
+impl Drop for PendingFile {
+    fn drop(&mut self) {
+        if !self.keep {
+            // A file that cannot be removed only takes up space: nothing refers to it.
+            let _ = self.fs.remove(&self.path);
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Reading a stored Parquet file through the file seam, skipping row groups by their statistics.
+
+use std::collections::HashSet;
+use std::io::{self, BufReader, Read};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use datafusion::arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::pruning::PruningStatistics;
+use datafusion::common::{Column as PlanColumn, ScalarValue};
+use datafusion::parquet::arrow::ProjectionMask;
+use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
+use datafusion::parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use datafusion::parquet::errors::Result as ParquetResult;
+use datafusion::parquet::file::metadata::RowGroupMetaData;
+use datafusion::parquet::file::reader::{ChunkReader, Length};
+use datafusion::physical_expr::conjunction_opt;
+use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
+
+use super::catalog::StoredFile;
+use super::fs::ReadableFile;
+use super::store::Store;
+use crate::error::{Error, Result};
+use crate::scan::{BATCH_ROWS, Batches, Request};
+
+pub(super) struct ParquetFile {
+    content: Content,
+    footer: ArrowReaderMetadata,
+    path: PathBuf,
+}
+
+/// Consecutive rows of one row group.
+pub(super) struct Stretch {
+    group: usize,
+    skipped: u64,
+    /// Positions in the file.
+    pub rows: Range<u64>,
+}
+
+impl ParquetFile {
+    /// `schema` is the table's, under the stored column names.
+    pub fn open(store: &Store, file: &StoredFile, schema: SchemaRef) -> Result<Self> {
+        let path = store.data_path(file);
+        let opened = store.fs.open(&path).map_err(|cause| Error::io("open", &path, cause))?;
+        let size = opened.size().map_err(|cause| Error::io("read", &path, cause))?;
+        if size != file.bytes {
+            return Err(Error::damaged(&path, format!("it has {size} bytes instead of {}", file.bytes)));
+        }
+        let content = Content { file: opened.into(), size, position: 0 };
+        let footer = store.footers.get_or_load(file, || {
+            let options = ArrowReaderOptions::new().with_schema(schema);
+            ArrowReaderMetadata::load(&content, options).map_err(|cause| Error::damaged(&path, cause))
+        })?;
+        Ok(Self { content, footer, path })
+    }
+
+    /// The stretches of `rows` that may hold a row that the request's filters accept.
+    pub fn stretches(&self, rows: Range<u64>, request: &Request) -> Vec<Stretch> {
+        // Skipping is only a shortcut, so filters that cannot be used for it are no error.
+        let wanted = conjunction_opt(request.filters.iter().cloned())
+            .and_then(|filter| {
+                PruningPredicateBuilder::new().with_file_schema(request.schema.clone()).build(filter)
+            })
+            .and_then(|predicate| predicate.prune(&GroupStatistics { footer: &self.footer, request }).ok());
+        let mut stretches = Vec::new();
+        let mut first = 0;
+        for (group, metadata) in self.footer.metadata().row_groups().iter().enumerate() {
+            let end = first + metadata.num_rows() as u64;
+            let overlap = rows.start.max(first)..rows.end.min(end);
+            if !overlap.is_empty() && wanted.as_ref().is_none_or(|wanted| wanted[group]) {
+                stretches.push(Stretch { group, skipped: overlap.start - first, rows: overlap });
+            }
+            first = end;
+        }
+        stretches
+    }
+
+    /// The batches hold `columns` in the file's order.
+    pub fn read(&self, stretch: &Stretch, columns: &[usize]) -> Result<Batches> {
+        let path = self.path.clone();
+        let reader =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.content.clone(), self.footer.clone())
+                .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
+                .with_row_groups(vec![stretch.group])
+                .with_offset(stretch.skipped as usize)
+                .with_limit((stretch.rows.end - stretch.rows.start) as usize)
+                .with_batch_size(BATCH_ROWS)
+                .build()
+                .map_err(|cause| Error::damaged(&path, cause))?;
+        Ok(Box::new(
+            reader.map(move |batch: Result<RecordBatch, _>| {
+                batch.map_err(|cause| Error::damaged(&path, cause))
+            }),
+        ))
+    }
+}
+
+#[derive(Clone)]
+struct Content {
+    file: Arc<dyn ReadableFile>,
+    size: u64,
+    position: u64,
+}
+
+impl Read for Content {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.size.saturating_sub(self.position).min(buffer.len() as u64);
+        self.file.read_exact_at(self.position, &mut buffer[..count as usize])?;
+        self.position += count;
+        Ok(count as usize)
+    }
+}
+
+impl Length for Content {
+    fn len(&self) -> u64 {
+        self.size
+    }
+}
+
+impl ChunkReader for Content {
+    type T = BufReader<Self>;
+
+    /// Parquet reads only page headers this way, so the buffer is small.
+    fn get_read(&self, start: u64) -> ParquetResult<Self::T> {
+        Ok(BufReader::with_capacity(256, Self { position: start, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {
+        if start.saturating_add(length as u64) > self.size {
+            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+        }
+        let mut buffer = vec![0; length];
+        self.file.read_exact_at(start, &mut buffer)?;
+        Ok(buffer.into())
+    }
+}
+
+struct GroupStatistics<'a> {
+    footer: &'a ArrowReaderMetadata,
+    request: &'a Request,
+}
+
+impl GroupStatistics<'_> {
+    fn groups(&self) -> &[RowGroupMetaData] {
+        self.footer.metadata().row_groups()
+    }
+
+    fn converter(&self, column: &PlanColumn) -> Option<StatisticsConverter<'_>> {
+        let position = self.request.columns[self.request.schema.index_of(&column.name).ok()?];
+        let field = self.footer.schema().fields().get(position)?;
+        // Parquet's bounds leave out NaN, which SQL sorts above every number.
+        if field.data_type().is_floating() {
+            return None;
+        }
+        StatisticsConverter::try_new(field.name(), self.footer.schema(), self.footer.parquet_schema()).ok()
+    }
+}
+
+impl PruningStatistics for GroupStatistics<'_> {
+    fn min_values(&self, column: &PlanColumn) -> Option<ArrayRef> {
+        self.converter(column)?.row_group_mins(self.groups()).ok()
+    }
+
+    fn max_values(&self, column: &PlanColumn) -> Option<ArrayRef> {
+        self.converter(column)?.row_group_maxes(self.groups()).ok()
+    }
+
+    fn num_containers(&self) -> usize {
+        self.groups().len()
+    }
+
+    fn null_counts(&self, column: &PlanColumn) -> Option<ArrayRef> {
+        Some(Arc::new(self.converter(column)?.row_group_null_counts(self.groups()).ok()?))
+    }
+
+    fn row_counts(&self) -> Option<ArrayRef> {
+        Some(Arc::new(UInt64Array::from_iter_values(
+            self.groups().iter().map(|group| group.num_rows() as u64),
+        )))
+    }
+
+    fn contained(&self, _column: &PlanColumn, _values: &HashSet<ScalarValue>) -> Option<BooleanArray> {
+        None
+    }
+}

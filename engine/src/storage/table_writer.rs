@@ -1,0 +1,109 @@
+//! Turning batches into new parts of a table.
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::datatypes::SchemaRef;
+
+use super::catalog::{DataFile, Part, Scope, Table};
+use super::conform::conform;
+use super::new_file::{NewFile, PendingFile};
+use super::parquet_writer::ParquetWriter;
+use super::store::Store;
+use crate::error::Result;
+
+/// Fewer rows than this wait in memory, so that a small write makes one file however many threads computed it.
+const SMALL_WRITE_ROWS: usize = 32 * 1024;
+/// Bounds the size of a deletion vector.
+const FILE_ROWS: u64 = 16 * 1024 * 1024;
+
+/// New parts that no table holds yet. Dropping them removes their files.
+#[derive(Debug, Default)]
+pub(crate) struct Written {
+    pub(super) parts: Vec<Part>,
+    pub(super) files: Vec<PendingFile>,
+}
+
+/// Takes the rows of one partition, in order.
+pub(crate) struct TableWriter {
+    store: Arc<Store>,
+    table: Arc<Table>,
+    scope: Scope,
+    schema: SchemaRef,
+    waiting: Vec<RecordBatch>,
+    open: Option<ParquetWriter<NewFile>>,
+    written: Written,
+}
+
+impl TableWriter {
+    pub fn new(store: Arc<Store>, table: Arc<Table>, scope: Scope) -> Self {
+        let schema = table.schema(|column| column.stored_as.clone());
+        Self { store, table, scope, schema, waiting: Vec::new(), open: None, written: Written::default() }
+    }
+
+    /// Takes one array for each column, of any type that can be cast to the column's.
+    pub fn write(&mut self, arrays: &[ArrayRef]) -> Result<()> {
+        if arrays.iter().all(|array| array.is_empty()) {
+            return Ok(());
+        }
+        let batch = RecordBatch::try_new(self.schema.clone(), conform(&self.table, arrays)?)?;
+        if self.scope == Scope::Temporary {
+            self.written.parts.push(Part::Memory(batch));
+            return Ok(());
+        }
+        self.waiting.push(batch);
+        if self.open.is_some()
+            || self.waiting.iter().map(RecordBatch::num_rows).sum::<usize>() >= SMALL_WRITE_ROWS
+        {
+            self.encode_waiting()?;
+        }
+        if self.open.as_ref().is_some_and(|open| open.rows() >= FILE_ROWS) {
+            self.close_file()?;
+        }
+        Ok(())
+    }
+
+    /// Ends the partition. Call it on the partition's own thread, as it encodes the last row group.
+    pub fn close_file(&mut self) -> Result<()> {
+        let Some(open) = self.open.take() else { return Ok(()) };
+        let rows = open.rows();
+        let (file, pending) = open.finish()?.finish(rows)?;
+        self.written.parts.push(Part::Parquet(Arc::new(DataFile { file, deletions: None })));
+        self.written.files.push(pending);
+        Ok(())
+    }
+
+    /// Puts the rows of a later partition after this one's.
+    pub fn extend(&mut self, mut later: Self) -> Result<()> {
+        later.close_file()?;
+        if !later.written.parts.is_empty() {
+            self.encode_waiting()?;
+            self.close_file()?;
+        }
+        self.written.parts.append(&mut later.written.parts);
+        self.written.files.append(&mut later.written.files);
+        self.waiting.append(&mut later.waiting);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Written> {
+        self.encode_waiting()?;
+        self.close_file()?;
+        Ok(self.written)
+    }
+
+    fn encode_waiting(&mut self) -> Result<()> {
+        for batch in mem::take(&mut self.waiting) {
+            let open = match &mut self.open {
+                Some(open) => open,
+                closed => {
+                    let file = self.store.new_data_file("parquet")?;
+                    closed.insert(ParquetWriter::new(file.path().into(), file, &batch)?)
+                }
+            };
+            open.write(&batch)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! Changes that are not committed yet. Statements may add to them side by side.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+
+use super::catalog::{Catalog, Entry, Part, Scope, Snapshot, Table, fold_case, unique_id};
+use super::deletions::{RowIds, delete_rows};
+use super::new_file::PendingFile;
+use super::rebase::{changed_names, conflict, rebase};
+use super::store::Store;
+use super::table_writer::Written;
+use crate::error::{Error, Result};
+
+/// The temporary tables, views and macros of one connection.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct TemporaryCatalog(Arc<Mutex<Catalog>>);
+
+#[derive(Debug)]
+pub(crate) struct Transaction {
+    store: Arc<Store>,
+    temporary: TemporaryCatalog,
+    base: Snapshot,
+    state: Mutex<State>,
+    table_locks: Mutex<HashMap<String, Arc<AsyncMutex<()>>>>,
+}
+
+#[derive(Debug)]
+struct State {
+    current: Snapshot,
+    files: Vec<PendingFile>,
+    ended: bool,
+}
+
+impl Transaction {
+    pub fn begin(store: Arc<Store>, temporary: TemporaryCatalog) -> Result<Self> {
+        let base =
+            Snapshot { stored: store.latest()?.catalog.clone(), temporary: temporary.0.lock().clone() };
+        let state = Mutex::new(State { current: base.clone(), files: Vec::new(), ended: false });
+        Ok(Self { store, temporary, base, state, table_locks: Mutex::default() })
+    }
+
+    pub fn store(&self) -> &Arc<Store> {
+        &self.store
+    }
+
+    /// The version this transaction began on, with the work of its finished statements.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        Ok(self.open_state()?.current.clone())
+    }
+
+    /// Makes statements that delete from one table take turns. Take it before the snapshot.
+    pub async fn lock_table(&self, name: &str) -> OwnedMutexGuard<()> {
+        let lock = self.table_locks.lock().entry(fold_case(name)).or_default().clone();
+        lock.lock_owned().await
+    }
+
+    /// Adds an entry. A table starts with the rows in `written`.
+    pub fn create(&self, scope: Scope, mut entry: Entry, written: Written, replace: bool) -> Result<()> {
+        let mut state = self.open_state()?;
+        let catalog = state.current.catalog_mut(scope);
+        let key = fold_case(entry.name());
+        if catalog.contains_key(&key) && !replace {
+            return Err(conflict(Some(&entry), &key));
+        }
+        if let Entry::Table(table) = &mut entry {
+            Arc::make_mut(table).parts = written.parts;
+        }
+        catalog.insert(key, entry);
+        state.files.extend(written.files);
+        Ok(())
+    }
+
+    pub fn remove(&self, entries: &[(Scope, String)]) -> Result<()> {
+        let mut state = self.open_state()?;
+        for (scope, name) in entries {
+            state.current.catalog_mut(*scope).remove(&fold_case(name));
+        }
+        Ok(())
+    }
+
+    /// A plain insert, which never conflicts with another. `seen` is the table as the statement saw it.
+    pub fn append(&self, scope: Scope, seen: &Table, written: Written) -> Result<()> {
+        let mut state = self.open_state()?;
+        state.table_mut(scope, seen, |now| now.columns == seen.columns)?.parts.extend(written.parts);
+        state.files.extend(written.files);
+        Ok(())
+    }
+
+    /// Deletes some rows of `seen` and adds others.
+    pub fn modify(&self, scope: Scope, seen: &Table, deleted: &RowIds, mut written: Written) -> Result<()> {
+        if deleted.is_empty() && written.parts.is_empty() {
+            return Ok(());
+        }
+        let remaining = delete_rows(&self.store, &seen.parts, deleted, &mut written.files)?;
+        let lineage = unique_id()?;
+        let mut state = self.open_state()?;
+        let table = state.table_mut(scope, seen, |now| now.lineage == seen.lineage)?;
+        // Parts that other statements have appended in the meantime stay.
+        table.parts.splice(..seen.parts.len(), remaining);
+        table.parts.extend(written.parts);
+        table.lineage = lineage;
+        state.files.extend(written.files);
+        Ok(())
+    }
+
+    /// Ends the transaction, whether or not it succeeds.
+    pub fn commit(&self) -> Result<()> {
+        let mut state = self.open_state()?;
+        state.ended = true;
+        let State { current, files, .. } = &mut *state;
+        let mut temporary = None;
+        if !changed_names(&self.base.temporary, &current.temporary).is_empty() {
+            let catalog = self.temporary.0.lock();
+            temporary = Some((rebase(&self.base.temporary, &current.temporary, &catalog)?, catalog));
+        }
+        if !changed_names(&self.base.stored, &current.stored).is_empty() {
+            // A file that a later statement made needless is not kept.
+            let named = file_names(&current.stored);
+            files.sort_by_key(|file| !named.contains(file.name.as_str()));
+            let needed = files.partition_point(|file| named.contains(file.name.as_str()));
+            self.store.commit(&self.base.stored, &current.stored, &mut files[..needed])?;
+        }
+        if let Some((rebased, mut catalog)) = temporary {
+            *catalog = rebased;
+        }
+        Ok(())
+    }
+
+    /// Its files are removed once the last result that reads them is dropped.
+    pub fn rollback(&self) -> Result<()> {
+        self.open_state()?.ended = true;
+        Ok(())
+    }
+
+    fn open_state(&self) -> Result<MutexGuard<'_, State>> {
+        let state = self.state.lock();
+        if state.ended { Err(Error::sql("the transaction has ended")) } else { Ok(state) }
+    }
+}
+
+impl State {
+    fn table_mut(
+        &mut self,
+        scope: Scope,
+        seen: &Table,
+        still_fits: impl Fn(&Table) -> bool,
+    ) -> Result<&mut Table> {
+        match self.current.catalog_mut(scope).get_mut(&fold_case(&seen.name)) {
+            Some(Entry::Table(table)) if still_fits(table) => Ok(Arc::make_mut(table)),
+            _ => Err(conflict(None, &seen.name)),
+        }
+    }
+}
+
+fn file_names(catalog: &Catalog) -> HashSet<&str> {
+    let mut names = HashSet::new();
+    for entry in catalog.values() {
+        let Entry::Table(table) = entry else { continue };
+        for part in &table.parts {
+            if let Part::Parquet(data) = part {
+                names.extend([&data.file].into_iter().chain(&data.deletions).map(|file| file.name.as_str()));
+            }
+        }
+    }
+    names
+}

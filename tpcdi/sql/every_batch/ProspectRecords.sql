@@ -1,0 +1,25 @@
+-- Prospect.csv, read once for Prospect and DimCustomer.
+
+CREATE TEMPORARY TABLE ProspectRecords AS
+SELECT
+    *,
+    nullif(
+        concat_ws(
+            '+',
+            CASE WHEN NetWorth > 1000000 OR Income > 200000 THEN 'HighValue' END,
+            CASE WHEN NumberChildren > 3 OR NumberCreditCards > 5 THEN 'Expenses' END,
+            CASE WHEN Age > 45 THEN 'Boomer' END,
+            CASE WHEN Income < 50000 OR CreditRating < 600 OR NetWorth < 100000 THEN 'MoneyAlert' END,
+            CASE WHEN NumberCars > 3 OR NumberCreditCards > 7 THEN 'Spender' END,
+            CASE WHEN Age < 25 AND NetWorth > 1000000 THEN 'Inherited' END
+        ),
+        ''
+    ) AS MarketingNameplate,
+    match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
+FROM ProspectFile;
+
+-- For Prospect.IsCustomer, to be read once the batch's customer changes are in.
+CREATE TEMPORARY VIEW ActiveCustomers AS
+SELECT DISTINCT match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
+FROM DimCustomer
+WHERE IsCurrent AND Status = 'Active';

@@ -1,0 +1,10 @@
+-- Later steps compare date keys in place of dates, which works only if they are YYYYMMDD.
+
+INSERT INTO DimDate
+SELECT
+    CASE
+        WHEN SK_DateID = year(DateValue) * 10000 + month(DateValue) * 100 + day(DateValue) THEN SK_DateID
+        ELSE reject(concat('field SK_DateID is ', SK_DateID, ', which is not ', DateValue, ' as YYYYMMDD'))
+    END,
+    * EXCLUDE (SK_DateID, filename, line)
+FROM DateFile;

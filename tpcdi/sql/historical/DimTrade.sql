@@ -1,0 +1,56 @@
+-- after: DimAccount DimDate DimSecurity DimTime TradeType
+
+INSERT INTO DimTrade
+WITH Moments AS (
+    SELECT
+        TH_T_ID,
+        min(TH_DTS)                                             AS CreatedAt,
+        max(TH_DTS) FILTER (WHERE TH_ST_ID IN ('CMPT', 'CNCL')) AS ClosedAt
+    FROM TradeHistoryFile
+    GROUP BY TH_T_ID
+),
+Trades AS (
+    SELECT
+        t.*,
+        CreatedAt,
+        ClosedAt,
+        found(date_of(CreatedAt), 'TradeHistory.txt', 'T_ID', T_ID) AS CreatedOn
+    FROM TradeFile AS t
+    LEFT JOIN Moments ON TH_T_ID = T_ID
+)
+SELECT
+    T_ID                                                                      AS TradeID,
+    a.SK_BrokerID,
+    found(create_date.SK_DateID, 'DimDate', 'TH_DTS', CreatedAt)              AS SK_CreateDateID,
+    found(create_time.SK_TimeID, 'DimTime', 'TH_DTS', CreatedAt)              AS SK_CreateTimeID,
+    found_if_given(close_date.SK_DateID, 'DimDate', 'TH_DTS', ClosedAt)       AS SK_CloseDateID,
+    found_if_given(close_time.SK_TimeID, 'DimTime', 'TH_DTS', ClosedAt)       AS SK_CloseTimeID,
+    found(ST_NAME, 'StatusType', 'T_ST_ID', T_ST_ID)                          AS Status,
+    found(TT_NAME, 'TradeType', 'T_TT_ID', T_TT_ID)                           AS Type,
+    T_IS_CASH                                                                 AS CashFlag,
+    found_on(s.SK_SecurityID, 'DimSecurity', 'T_S_SYMB', T_S_SYMB, CreatedOn) AS SK_SecurityID,
+    s.SK_CompanyID,
+    T_QTY                                                                     AS Quantity,
+    T_BID_PRICE                                                               AS BidPrice,
+    a.SK_CustomerID,
+    found_on(a.SK_AccountID, 'DimAccount', 'T_CA_ID', T_CA_ID, CreatedOn)     AS SK_AccountID,
+    T_EXEC_NAME                                                               AS ExecutedBy,
+    T_TRADE_PRICE                                                             AS TradePrice,
+    T_CHRG                                                                    AS Fee,
+    T_COMM                                                                    AS Commission,
+    T_TAX                                                                     AS Tax,
+    $batch                                                                    AS BatchID
+FROM Trades
+LEFT JOIN DimSecurity AS s ON s.Symbol = T_S_SYMB AND in_force(s.EffectiveDate, s.EndDate, CreatedOn)
+LEFT JOIN DimAccount AS a ON a.AccountID = T_CA_ID AND in_force(a.EffectiveDate, a.EndDate, CreatedOn)
+LEFT JOIN StatusType ON ST_ID = T_ST_ID
+LEFT JOIN TradeType ON TT_ID = T_TT_ID
+LEFT JOIN DimDate AS create_date ON create_date.DateValue = CreatedOn
+LEFT JOIN DimTime AS create_time ON create_time.TimeValue = time_of(CreatedAt)
+LEFT JOIN DimDate AS close_date ON close_date.DateValue = date_of(ClosedAt)
+LEFT JOIN DimTime AS close_time ON close_time.TimeValue = time_of(ClosedAt);
+
+-- This file has one row for each trade, so the alerts can read the table in its place.
+CREATE TEMPORARY VIEW TradeRecords AS
+SELECT TradeID AS T_ID, Quantity AS T_QTY, TradePrice AS T_TRADE_PRICE, Fee AS T_CHRG, Commission AS T_COMM
+FROM DimTrade;

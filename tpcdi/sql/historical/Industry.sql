@@ -1,0 +1,1 @@
+INSERT INTO Industry SELECT * FROM IndustryFile;

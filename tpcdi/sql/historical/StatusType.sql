@@ -1,0 +1,1 @@
+INSERT INTO StatusType SELECT * FROM StatusTypeFile;

@@ -1,0 +1,1 @@
+INSERT INTO TaxRate SELECT * FROM TaxRateFile;

@@ -1,0 +1,1 @@
+INSERT INTO TradeType SELECT * FROM TradeTypeFile;

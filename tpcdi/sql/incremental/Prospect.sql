@@ -1,0 +1,43 @@
+-- after: DimCustomer ProspectRecords
+
+CREATE TEMPORARY TABLE ProspectChanges AS
+SELECT
+    f.*,
+    p.AgencyID IS NULL AS IsNew,
+    (
+        f.LastName, f.FirstName, f.MiddleInitial, f.Gender, f.AddressLine1, f.AddressLine2, f.PostalCode,
+        f.City, f.State, f.Country, f.Phone, f.Income, f.NumberCars, f.NumberChildren, f.MaritalStatus,
+        f.Age, f.CreditRating, f.OwnOrRentFlag, f.Employer, f.NumberCreditCards, f.NetWorth
+    ) IS DISTINCT FROM (
+        p.LastName, p.FirstName, p.MiddleInitial, p.Gender, p.AddressLine1, p.AddressLine2, p.PostalCode,
+        p.City, p.State, p.Country, p.Phone, p.Income, p.NumberCars, p.NumberChildren, p.MaritalStatus,
+        p.Age, p.CreditRating, p.OwnOrRentFlag, p.Employer, p.NumberCreditCards, p.NetWorth
+    ) AS Differs,
+    p.SK_UpdateDateID AS StoredUpdateDateID,
+    p.BatchID         AS StoredBatchID
+FROM ProspectRecords AS f
+LEFT JOIN Prospect AS p ON p.AgencyID = f.AgencyID;
+
+-- Every row of the file gets a new SK_RecordDateID, so all are replaced. Those that have left it stay.
+DELETE FROM Prospect WHERE AgencyID IN (SELECT AgencyID FROM ProspectRecords);
+
+INSERT INTO Prospect
+SELECT
+    p.AgencyID,
+    batch_date_key()                                                    AS SK_RecordDateID,
+    CASE WHEN Differs THEN batch_date_key() ELSE StoredUpdateDateID END AS SK_UpdateDateID,
+    CASE WHEN Differs THEN $batch ELSE StoredBatchID END                AS BatchID,
+    c.MatchKey IS NOT NULL                                              AS IsCustomer,
+    p.* EXCLUDE (AgencyID, MatchKey, IsNew, Differs, StoredUpdateDateID, StoredBatchID)
+FROM ProspectChanges AS p
+LEFT JOIN ActiveCustomers AS c ON c.MatchKey = p.MatchKey;
+
+INSERT INTO DImessages
+SELECT now(), $batch, 'Prospect', Counted, 'Status', Figure
+FROM (
+    SELECT 'Source rows' AS Counted, count(*) AS Figure FROM ProspectChanges
+    UNION ALL
+    SELECT 'Inserted rows', count(*) FROM ProspectChanges WHERE IsNew
+    UNION ALL
+    SELECT 'Updated rows', count(*) FROM ProspectChanges WHERE Differs AND NOT IsNew
+);

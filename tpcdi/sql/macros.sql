@@ -1,0 +1,83 @@
+-- Expressions that several steps share. docs/transformations.md gives the rules.
+
+-- Stopping on bad input. These read the columns filename and line of the source row in scope.
+
+CREATE TEMPORARY MACRO reject(problem) AS error(filename, ', line ', line, ': ', problem);
+
+CREATE TEMPORARY MACRO not_empty(value, field) AS
+    coalesce(value, reject('field ' || field || ' is empty or missing'));
+
+-- A value from a table that was left-joined to the source row by the key in that field.
+CREATE TEMPORARY MACRO found(value, table_name, field, key) AS
+    coalesce(value, reject(concat(table_name, ' has no row for ', field, ' ', key)));
+
+CREATE TEMPORARY MACRO found_on(value, table_name, field, key, day) AS
+    found(value, table_name, field, concat(key, ' on ', day));
+
+CREATE TEMPORARY MACRO found_if_given(value, table_name, field, key) AS
+    CASE WHEN key IS NOT NULL THEN found(value, table_name, field, key) END;
+
+-- Dates and versions.
+
+CREATE TEMPORARY MACRO end_of_time() AS DATE '9999-12-31';
+
+CREATE TEMPORARY MACRO date_of(moment) AS CAST(moment AS DATE);
+
+CREATE TEMPORARY MACRO time_of(moment) AS CAST(date_trunc('second', moment) AS TIME);
+
+CREATE TEMPORARY MACRO in_force(effective_date, end_date, day) AS effective_date <= day AND day < end_date;
+
+-- Strictly, so that a version does not meet the one that ends on its first day.
+CREATE TEMPORARY MACRO overlap(start_a, end_a, start_b, end_b) AS start_a < end_b AND start_b < end_a;
+
+-- The EndDate of a current version that this batch replaces.
+CREATE TEMPORARY MACRO closing_date(effective_date, table_name, key) AS
+    CASE
+        WHEN effective_date < $batch_date THEN $batch_date
+        ELSE error(
+            table_name, ' has a version of ', key, ' from ', effective_date,
+            ', which is not before the batch date ', $batch_date
+        )
+    END;
+
+CREATE TEMPORARY MACRO batch_date_key() AS
+    coalesce(
+        (SELECT max(SK_DateID) FROM DimDate WHERE DateValue = $batch_date),
+        error('BatchDate.txt: DimDate has no row for ', $batch_date)
+    );
+
+-- Quarters as consecutive numbers.
+CREATE TEMPORARY MACRO quarter_number(calendar_year, calendar_quarter) AS
+    CAST(calendar_year AS BIGINT) * 4 + calendar_quarter;
+
+-- Fields of CustomerMgmt.xml: NULL means absent, which keeps the earlier value, and '' clears it.
+
+CREATE TEMPORARY MACRO as_sent(is_present, value) AS
+    CASE WHEN is_present THEN coalesce(CAST(value AS VARCHAR), '') END;
+
+-- The query defines the window SoFar as a key's changes up to this one.
+CREATE TEMPORARY MACRO latest(field) AS nullif(last_value(field) IGNORE NULLS OVER SoFar, '');
+
+-- Customers and prospects.
+
+CREATE TEMPORARY MACRO gender(code) AS CASE WHEN upper(code) IN ('M', 'F') THEN upper(code) ELSE 'U' END;
+
+CREATE TEMPORARY MACRO phone(country, area, local_part, extension) AS
+    CASE
+        WHEN country <> '' AND area <> '' THEN '+' || country || ' (' || area || ') '
+        WHEN area <> '' THEN '(' || area || ') '
+        ELSE ''
+    END || nullif(local_part, '') || coalesce(extension, '');
+
+-- Equal for a customer and a prospect who match. NULL if any part is, but for the second address line.
+CREATE TEMPORARY MACRO match_key(last_name, first_name, line_1, line_2, postal_code) AS
+    upper(
+        last_name || chr(31) || first_name || chr(31) || line_1 || chr(31)
+        || coalesce(line_2, '') || chr(31) || postal_code
+    );
+
+CREATE TEMPORARY MACRO is_valid_rating(rating) AS
+    rating IN (
+        'AAA', 'AA+', 'AA', 'AA-', 'A+', 'A', 'A-', 'BBB+', 'BBB', 'BBB-',
+        'BB+', 'BB', 'BB-', 'B+', 'B', 'B-', 'CCC+', 'CCC', 'CCC-', 'CC', 'C', 'D'
+    );

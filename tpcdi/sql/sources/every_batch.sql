@@ -1,0 +1,91 @@
+-- The files that every batch has. In an update, all but Prospect.csv start with cdc_columns().
+
+CREATE OR REPLACE TEMPORARY VIEW CashTransactionFile AS
+SELECT * FROM read_csv(
+    $CashTransaction, delim => '|', quote => '', header => false, filename => true, line => true,
+    columns => cdc_columns() || '
+        CT_CA_ID BIGINT NOT NULL,
+        CT_DTS   TIMESTAMP NOT NULL,
+        CT_AMT   DECIMAL(10,2) NOT NULL,
+        CT_NAME  VARCHAR'
+);
+
+CREATE OR REPLACE TEMPORARY VIEW DailyMarketFile AS
+SELECT * FROM read_csv(
+    $DailyMarket, delim => '|', quote => '', header => false, filename => true, line => true,
+    columns => cdc_columns() || '
+        DM_DATE   DATE NOT NULL,
+        DM_S_SYMB VARCHAR NOT NULL,
+        DM_CLOSE  DECIMAL(8,2) NOT NULL,
+        DM_HIGH   DECIMAL(8,2) NOT NULL,
+        DM_LOW    DECIMAL(8,2) NOT NULL,
+        DM_VOL    BIGINT NOT NULL'
+);
+
+CREATE OR REPLACE TEMPORARY VIEW HoldingHistoryFile AS
+SELECT * FROM read_csv(
+    $HoldingHistory, delim => '|', quote => '', header => false, filename => true, line => true,
+    columns => cdc_columns() || '
+        HH_H_T_ID     BIGINT NOT NULL,
+        HH_T_ID       BIGINT NOT NULL,
+        HH_BEFORE_QTY INT,
+        HH_AFTER_QTY  INT NOT NULL'
+);
+
+CREATE OR REPLACE TEMPORARY VIEW TradeFile AS
+SELECT * FROM read_csv(
+    $Trade, delim => '|', quote => '', header => false, filename => true, line => true,
+    columns => cdc_columns() || '
+        T_ID          BIGINT NOT NULL,
+        T_DTS         TIMESTAMP NOT NULL,
+        T_ST_ID       VARCHAR NOT NULL,
+        T_TT_ID       VARCHAR NOT NULL,
+        T_IS_CASH     BOOLEAN NOT NULL,
+        T_S_SYMB      VARCHAR NOT NULL,
+        T_QTY         INT NOT NULL,
+        T_BID_PRICE   DECIMAL(8,2) NOT NULL,
+        T_CA_ID       BIGINT NOT NULL,
+        T_EXEC_NAME   VARCHAR NOT NULL,
+        T_TRADE_PRICE DECIMAL(8,2),
+        T_CHRG        DECIMAL(10,2),
+        T_COMM        DECIMAL(10,2),
+        T_TAX         DECIMAL(10,2)'
+);
+
+CREATE OR REPLACE TEMPORARY VIEW WatchHistoryFile AS
+SELECT * FROM read_csv(
+    $WatchHistory, delim => '|', quote => '', header => false, filename => true, line => true,
+    columns => cdc_columns() || $$
+        W_C_ID   BIGINT NOT NULL,
+        W_S_SYMB VARCHAR NOT NULL,
+        W_DTS    TIMESTAMP NOT NULL,
+        W_ACTION ENUM('ACTV', 'CNCL') NOT NULL$$
+);
+
+CREATE OR REPLACE TEMPORARY VIEW ProspectFile AS
+SELECT * FROM read_csv(
+    $Prospect, header => false, allow_quoted_nulls => true,
+    columns => '
+        AgencyID          VARCHAR NOT NULL,
+        LastName          VARCHAR NOT NULL,
+        FirstName         VARCHAR NOT NULL,
+        MiddleInitial     VARCHAR,
+        Gender            VARCHAR,
+        AddressLine1      VARCHAR,
+        AddressLine2      VARCHAR,
+        PostalCode        VARCHAR,
+        City              VARCHAR NOT NULL,
+        State             VARCHAR NOT NULL,
+        Country           VARCHAR,
+        Phone             VARCHAR,
+        Income            INT,
+        NumberCars        TINYINT,
+        NumberChildren    TINYINT,
+        MaritalStatus     VARCHAR,
+        Age               SMALLINT,
+        CreditRating      SMALLINT,
+        OwnOrRentFlag     VARCHAR,
+        Employer          VARCHAR,
+        NumberCreditCards TINYINT,
+        NetWorth          BIGINT'
+);

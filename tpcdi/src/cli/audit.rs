@@ -1,0 +1,44 @@
+//! `tpcdi audit`.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use serde::Serialize;
+use tpcdi::{AuditReport, DISCLAIMER};
+use tpcdi_engine::OpenOptions;
+
+use super::{bars, json_file, summary};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The warehouse's folder
+    #[arg(long, value_name = "DIR")]
+    db: PathBuf,
+    /// Also write every result row to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    audit: &'a AuditReport,
+    disclaimer: &'a str,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let database = OpenOptions::new().read_only(true).open(&args.db)?;
+    args.json.as_deref().map(json_file::check_writable).transpose()?;
+    let audit = bars::with_bar(|progress| tpcdi::audit(&database, progress))?;
+    args.json
+        .as_deref()
+        .map(|path| json_file::write(path, &Json { audit: &audit, disclaimer: DISCLAIMER }))
+        .transpose()?;
+    conclude(&audit, &[summary::audit(&audit), summary::disclaimer()])
+}
+
+/// Prints the paragraphs. A failed audit is an error even if they could not be printed.
+pub fn conclude(audit: &AuditReport, paragraphs: &[String]) -> anyhow::Result<()> {
+    let printed = summary::print(paragraphs);
+    ensure!(audit.is_ok(), "the audit failed");
+    Ok(printed?)
+}

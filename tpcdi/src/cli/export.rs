@@ -1,0 +1,35 @@
+//! `tpcdi export`.
+
+use std::path::PathBuf;
+
+use indicatif::HumanCount;
+use tpcdi_engine::OpenOptions;
+
+use super::notice;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The database's folder
+    db: PathBuf,
+    /// The folder to write; it must be missing or empty
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The format of the files
+    #[arg(long, default_value = "parquet")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Parquet,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let database = OpenOptions::new().read_only(true).open(&args.db)?;
+    let tables = match args.format {
+        Format::Parquet => database.export_parquet(&args.out)?,
+    };
+    let rows = HumanCount(tables.iter().map(|(_, rows)| rows).sum());
+    notice(format_args!("Wrote {} tables with {rows} rows to {}", tables.len(), args.out.display()));
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Small results, as text.
+
+use std::collections::HashMap;
+
+use tpcdi_engine::Rows;
+use tpcdi_engine::arrow::array::Array;
+use tpcdi_engine::arrow::util::display::array_value_to_string;
+
+use crate::error::{Error, Result};
+
+/// The values that are not NULL, by their columns' names in lower case.
+pub(crate) type TextRow = HashMap<String, String>;
+
+pub(crate) fn text_rows(rows: Rows) -> tpcdi_engine::Result<Vec<TextRow>> {
+    let mut all = Vec::new();
+    for batch in rows {
+        let batch = batch?;
+        for row in 0..batch.num_rows() {
+            let mut values = TextRow::new();
+            for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+                if column.logical_nulls().is_none_or(|nulls| nulls.is_valid(row)) {
+                    values.insert(field.name().to_lowercase(), array_value_to_string(column, row)?);
+                }
+            }
+            all.push(values);
+        }
+    }
+    Ok(all)
+}
+
+/// The integers in a result of one column.
+pub(crate) fn numbers(rows: Rows) -> Result<Vec<i64>> {
+    Ok(text_rows(rows)?.iter().filter_map(|row| row.values().next()?.parse().ok()).collect())
+}
+
+pub(crate) fn first_number(rows: Rows) -> Result<i64> {
+    numbers(rows)?.first().copied().ok_or_else(|| Error::Setup("a query gave no number".into()))
+}
