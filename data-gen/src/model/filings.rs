@@ -52,11 +52,14 @@ impl Filings {
         let mut announcements = Vec::new();
         for quarter in quarters() {
             // Securities name only companies of earlier quarters, so the first quarter has none.
-            let issued = match companies.latest.len() as u32 {
-                0 => Vec::new(),
-                issuers => securities.file(rng, quarter, &sizes.securities, issuers),
+            let issued = if quarter == FIRST_QUARTER {
+                Vec::new()
+            } else {
+                securities.file(rng, quarter, &sizes.securities, |rng, old| companies.issuer(rng, old))
             };
-            let founded = companies.file(rng, quarter, &sizes.companies, INDUSTRIES);
+            let founded = companies.file(rng, quarter, &sizes.companies, |rng, old| {
+                rng.find(INDUSTRIES, |industry| Some(industry as u32) != old).unwrap_or_default()
+            });
             announcements.push(interleave(rng, founded, issued));
         }
 
@@ -110,12 +113,25 @@ struct Register {
 }
 
 impl Register {
-    /// One quarter's records, at most one for each key. Parents are numbers below `parents`.
-    fn file(&mut self, rng: &mut Rng, quarter: Quarter, counts: &FilingCounts, parents: u32) -> Vec<Filing> {
+    /// A company other than `old`. A few are already inactive, as in official data.
+    fn issuer(&self, rng: &mut Rng, old: Option<u32>) -> u32 {
+        let must_be_active = rng.percent(97);
+        let fits = |key: usize| Some(key as u32) != old && (self.latest[key].is_active || !must_be_active);
+        rng.find(self.latest.len() as u32, fits).unwrap_or_default()
+    }
+
+    /// One quarter's records, at most one for each key. `parent` draws one other than the present one.
+    fn file(
+        &mut self,
+        rng: &mut Rng,
+        quarter: Quarter,
+        counts: &FilingCounts,
+        parent: impl Fn(&mut Rng, Option<u32>) -> u32,
+    ) -> Vec<Filing> {
         let known = self.latest.len() as u32;
         let new = if known == 0 { counts.opening } else { counts.per_quarter - 2 };
         for key in known..known + new {
-            self.latest.push(Filing { key, is_active: true, revised: quarter, parent: rng.below(parents) });
+            self.latest.push(Filing { key, is_active: true, revised: quarter, parent: parent(rng, None) });
             self.lifetimes.push(Lifetime { first: quarter, last: NEVER });
         }
         let mut filings = self.latest[known as usize..].to_vec();
@@ -130,7 +146,7 @@ impl Register {
         if let Some(key) = rng.find(known, |key| self.latest[key].is_active) {
             let filing = &mut self.latest[key as usize];
             filing.revised = quarter;
-            filing.parent = (filing.parent + 1 + rng.below(parents - 1)) % parents;
+            filing.parent = parent(rng, Some(filing.parent));
             insert(rng, *filing);
         }
         filings
