@@ -23,7 +23,7 @@ CREATE TEMPORARY MACRO end_of_time() AS DATE '9999-12-31';
 
 CREATE TEMPORARY MACRO date_of(moment) AS CAST(moment AS DATE);
 
-CREATE TEMPORARY MACRO time_of(moment) AS CAST(date_trunc('second', moment) AS TIME);
+CREATE TEMPORARY MACRO time_of(moment) AS date_trunc('second', CAST(moment AS TIME));
 
 CREATE TEMPORARY MACRO in_force(effective_date, end_date, day) AS effective_date <= day AND day < end_date;
 

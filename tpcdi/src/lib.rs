@@ -26,7 +26,7 @@ mod steps;
 mod text_rows;
 mod visibility;
 
-pub use audit::{AuditGroup, AuditReport, AuditRow, audit};
+pub use audit::{AuditGroup, AuditReport, AuditRow, CheckGroup, audit, audit_checks};
 pub use error::{Error, Result};
 pub use load::Load;
 pub use progress::Progress;

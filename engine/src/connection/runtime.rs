@@ -52,7 +52,7 @@ impl Drop for Runtime {
 
 /// Unlike Tokio's own blocking calls, this works on any thread, even one of another runtime.
 pub(super) fn wait<T>(future: impl Future<Output = T>) -> T {
-    futures::executor::block_on(tokio::task::unconstrained(future))
+    pollster::block_on(tokio::task::unconstrained(future))
 }
 
 #[derive(Debug, Clone, Default)]

@@ -11,6 +11,7 @@ pub(super) fn build_session(threads: usize) -> SessionState {
     let options = config.options_mut();
     options.catalog.create_default_catalog_and_schema = false;
     options.sql_parser.parse_float_as_decimal = true;
+    options.sql_parser.collect_spans = true;
     // Our parser has folded the case of every name.
     options.sql_parser.enable_ident_normalization = false;
     // Scans share out their own work, and dealing batches in turn would lose the rows' order.

@@ -1,22 +1,17 @@
 //! Expanding calls of macros.
 
-use std::ops::ControlFlow;
-
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, VisitMut, visit_expressions_mut,
+    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, VisitMut,
 };
 
 use super::parse::simple_name;
+use super::walk::walk_expressions;
 use crate::error::{Error, Result};
 use crate::storage::{Entry, Macro, Scope, Snapshot};
 
 /// A macro's body is expanded when it is created, so one pass is enough and none can call itself.
 pub(crate) fn expand_macros(node: &mut impl VisitMut, snapshot: &Snapshot) -> Result<()> {
-    let outcome = visit_expressions_mut(node, |expr| match expand_call(expr, snapshot) {
-        Ok(()) => ControlFlow::Continue(()),
-        Err(error) => ControlFlow::Break(error),
-    });
-    outcome.break_value().map_or(Ok(()), Err)
+    walk_expressions(node, &mut |expr| expand_call(expr, snapshot))
 }
 
 fn expand_call(expr: &mut Expr, snapshot: &Snapshot) -> Result<()> {
@@ -25,15 +20,15 @@ fn expand_call(expr: &mut Expr, snapshot: &Snapshot) -> Result<()> {
     let Some(Entry::Macro(definition)) = found else { return Ok(()) };
     let arguments = arguments(call, definition)?;
     let mut body = definition.body.clone();
-    let _: ControlFlow<()> = visit_expressions_mut(&mut body, |inner| {
+    walk_expressions(&mut body, &mut |inner| {
         if let Expr::Identifier(name) = inner
             && let Some(position) =
                 definition.parameters.iter().position(|parameter| *parameter == name.value)
         {
             *inner = Expr::Nested(Box::new(arguments[position].clone()));
         }
-        ControlFlow::Continue(())
-    });
+        Ok(())
+    })?;
     *expr = Expr::Nested(Box::new(body));
     Ok(())
 }

@@ -8,6 +8,8 @@ mod readers;
 mod rewrite;
 mod script;
 mod sql_types;
+mod walk;
+mod where_aliases;
 
 pub(crate) use macros::expand_macros;
 pub(crate) use parse::{Parsed, parse_expression, parse_statement, simple_name};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
@@ -21,12 +21,14 @@ use datafusion::logical_expr::{
 };
 use datafusion::sql::planner::{PlannerContext, SqlToRel};
 use datafusion::sql::sqlparser::ast::{self, Ident, Statement, TableAlias, TableFactor, VisitMut};
+use datafusion::sql::sqlparser::tokenizer::Location;
 
 use super::display_names::DisplayNames;
 use super::macros::expand_macros;
 use super::parse::{Parsed, parse_statement};
-use super::rewrite::Rewrite;
+use super::rewrite::rewrite;
 use super::sql_types::ColumnTypes;
+use super::where_aliases::{SELECTED, Selected, compute_once, find_alias_use};
 use crate::error::{Error, Result};
 use crate::params::Params;
 use crate::scan::{Source, SourceTable};
@@ -71,10 +73,30 @@ impl<'a> Planner<'a> {
     pub fn query(&self, mut query: ast::Query, values: Option<DFSchema>) -> Result<LogicalPlan> {
         self.names.borrow_mut().name_results(&mut query, self.parsed);
         self.rewrite(&mut query)?;
-        let mut context = self.context();
-        context.set_table_schema(values.map(Arc::new));
-        let statement = Statement::Query(Box::new(query));
-        self.fill_params(SqlToRel::new(self).sql_statement_to_plan_with_context(statement, &mut context)?)
+        let plan = |query| {
+            let mut context = self.context();
+            context.set_table_schema(values.clone().map(Arc::new));
+            SqlToRel::new(self)
+                .sql_statement_to_plan_with_context(Statement::Query(Box::new(query)), &mut context)
+        };
+        if !find_alias_use(&mut query, None)? {
+            return self.fill_params(plan(query)?);
+        }
+        // Each name is tried once, or `SELECT x + 1 AS x WHERE x > 0` without a column x would never end.
+        let mut tried = HashSet::new();
+        loop {
+            let error = match plan(query.clone()) {
+                Ok(planned) => return self.fill_params(compute_once(planned)?),
+                Err(error) => error,
+            };
+            let at = error
+                .diagnostic()
+                .and_then(|known| known.span)
+                .map(|at| Location::new(at.start.line, at.start.column));
+            if at.is_none() || !tried.insert(at) || !find_alias_use(&mut query, at)? {
+                return Err(error.into());
+            }
+        }
     }
 
     /// Pass the plan that the expression ends up in to [`Self::fill_params`].
@@ -181,7 +203,7 @@ impl<'a> Planner<'a> {
 
     fn rewrite(&self, node: &mut impl VisitMut) -> Result<()> {
         expand_macros(node, self.snapshot)?;
-        node.visit(&mut Rewrite(self)).break_value().map_or(Ok(()), Err)
+        rewrite(self, node)
     }
 
     fn context(&self) -> PlannerContext {
@@ -266,7 +288,10 @@ impl ContextProvider for Planner<'_> {
     }
 
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
-        self.session.scalar_functions().get(name).cloned()
+        match name {
+            SELECTED => Some(Arc::new(Selected::default().into())),
+            _ => self.session.scalar_functions().get(name).cloned(),
+        }
     }
 
     fn get_higher_order_meta(&self, name: &str) -> Option<Arc<HigherOrderUDF>> {

@@ -1,97 +1,82 @@
 //! The one pass over a syntax tree that makes it fit for DataFusion's planner.
 
 use std::mem;
-use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, Value, ValueWithSpan,
-    VisitorMut,
+    BinaryOperator, Expr, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, Value, VisitMut,
 };
 
 use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM};
 use super::planner::Planner;
 use super::readers::open_reader;
+use super::walk::{Node, walk};
+use super::where_aliases::inline_windows;
 use crate::error::{Error, Result};
 
-pub(super) struct Rewrite<'a>(pub &'a Planner<'a>);
-
-fn flow(outcome: Result<()>) -> ControlFlow<Error> {
-    outcome.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()> {
+    walk(tree, &mut |node| match node {
+        Node::Query(query) => rewrite_query(planner, query),
+        Node::Select(select) => rewrite_select(planner, select),
+        Node::Table(table) => rewrite_table(planner, table),
+        Node::Expr(expr) => rewrite_expression(expr),
+        Node::Value(value) => rewrite_value(planner, &mut value.value),
+    })
 }
 
-impl VisitorMut for Rewrite<'_> {
-    type Break = Error;
-
-    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
-        if let SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) = *query.body
-        {
-            return ControlFlow::Break(Error::sql(
-                "a statement that writes cannot follow WITH or stand in a query",
-            ));
-        }
-        query.with.iter().flat_map(|with| &with.cte_tables).for_each(|cte| self.declare_columns(&cte.alias));
-        ControlFlow::Continue(())
+fn rewrite_query(planner: &Planner, query: &Query) -> Result<()> {
+    if let SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) = *query.body {
+        return Err(Error::sql("a statement that writes cannot follow WITH or stand in a query"));
     }
-
-    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
-        if select.into.is_some() {
-            return ControlFlow::Break(Error::sql(
-                "write CREATE TABLE ... AS SELECT instead of SELECT ... INTO",
-            ));
-        }
-        for item in &select.projection {
-            if let SelectItem::ExprWithAlias { alias, .. } = item {
-                self.0.declare_name(alias);
-            }
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
-        if let TableFactor::Table { alias, sample, .. } | TableFactor::Derived { alias, sample, .. } = factor
-        {
-            alias.iter().for_each(|alias| self.declare_columns(alias));
-            // DataFusion would pass over the clause and read every row.
-            if sample.is_some() {
-                return ControlFlow::Break(Error::unsupported("TABLESAMPLE"));
-            }
-        }
-        flow(open_reader(self.0, factor))
-    }
-
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        if let Expr::BinaryOp { left, op: BinaryOperator::Custom(operator), right } = expr {
-            let operands =
-                || [left, right].map(|side| Box::new(mem::replace(&mut **side, Expr::value(Value::Null))));
-            match operator.as_str() {
-                IS_DISTINCT_FROM => {
-                    let [left, right] = operands();
-                    *expr = Expr::IsDistinctFrom(left, right);
-                }
-                IS_NOT_DISTINCT_FROM => {
-                    let [left, right] = operands();
-                    *expr = Expr::IsNotDistinctFrom(left, right);
-                }
-                _ => {}
-            }
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_value(&mut self, value: &mut ValueWithSpan) -> ControlFlow<Error> {
-        match &mut value.value {
-            Value::Placeholder(name) => return flow(self.0.bind(name)),
-            Value::DollarQuotedString(text) => {
-                value.value = Value::SingleQuotedString(mem::take(&mut text.value))
-            }
-            _ => {}
-        }
-        ControlFlow::Continue(())
-    }
+    query.with.iter().flat_map(|with| &with.cte_tables).for_each(|cte| declare_columns(planner, &cte.alias));
+    Ok(())
 }
 
-impl Rewrite<'_> {
-    fn declare_columns(&self, alias: &TableAlias) {
-        alias.columns.iter().for_each(|column| self.0.declare_name(&column.name));
+fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
+    if select.into.is_some() {
+        return Err(Error::sql("write CREATE TABLE ... AS SELECT instead of SELECT ... INTO"));
     }
+    for item in &select.projection {
+        if let SelectItem::ExprWithAlias { alias, .. } = item {
+            planner.declare_name(alias);
+        }
+    }
+    inline_windows(&mut select.selection, &select.named_window)
+}
+
+fn rewrite_table(planner: &Planner, table: &mut TableFactor) -> Result<()> {
+    if let TableFactor::Table { alias, sample, .. } | TableFactor::Derived { alias, sample, .. } = table {
+        alias.iter().for_each(|alias| declare_columns(planner, alias));
+        // DataFusion would pass over the clause and read every row.
+        if sample.is_some() {
+            return Err(Error::unsupported("TABLESAMPLE"));
+        }
+    }
+    open_reader(planner, table)
+}
+
+fn rewrite_expression(expr: &mut Expr) -> Result<()> {
+    if let Expr::BinaryOp { left, op: BinaryOperator::Custom(operator), right } = expr {
+        let build = match operator.as_str() {
+            IS_DISTINCT_FROM => Expr::IsDistinctFrom,
+            IS_NOT_DISTINCT_FROM => Expr::IsNotDistinctFrom,
+            other => return Err(Error::unsupported(format!("the operator {other}"))),
+        };
+        let [left, right] =
+            [left, right].map(|side| Box::new(mem::replace(&mut **side, Expr::value(Value::Null))));
+        *expr = build(left, right);
+    }
+    Ok(())
+}
+
+fn rewrite_value(planner: &Planner, value: &mut Value) -> Result<()> {
+    match value {
+        Value::Placeholder(name) => planner.bind(name)?,
+        Value::DollarQuotedString(text) => *value = Value::SingleQuotedString(mem::take(&mut text.value)),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn declare_columns(planner: &Planner, alias: &TableAlias) {
+    alias.columns.iter().for_each(|column| planner.declare_name(&column.name));
 }

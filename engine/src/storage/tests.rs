@@ -1,1 +1,163 @@
+//! Commits under failing file operations.
 
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use datafusion::arrow::util::display::array_value_to_string;
+use parking_lot::Mutex;
+
+use super::fs::{FileSystem, LocalFileSystem, ReadableFile, WritableFile};
+use crate::{Database, OpenOptions, Result};
+
+/// Fails one operation, and watches what a power cut would lose.
+#[derive(Debug, Clone, Default)]
+struct Faulty(Arc<Mutex<Faults>>);
+
+#[derive(Debug, Default)]
+struct Faults {
+    operations_before_failure: Option<usize>,
+    failed: bool,
+    unsynced_content: HashSet<PathBuf>,
+    unsynced_names: HashSet<PathBuf>,
+    /// What was not yet durable when a manifest became visible.
+    at_risk: Vec<PathBuf>,
+}
+
+impl Faulty {
+    fn operate(&self, effect: impl FnOnce(&mut Faults)) -> io::Result<()> {
+        let mut faults = self.0.lock();
+        let fails = faults.operations_before_failure == Some(0);
+        faults.operations_before_failure =
+            faults.operations_before_failure.and_then(|left| left.checked_sub(1));
+        if fails {
+            faults.failed = true;
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        effect(&mut faults);
+        Ok(())
+    }
+}
+
+impl FileSystem for Faulty {
+    fn create_dir(&self, path: &Path) -> io::Result<()> {
+        self.operate(|faults| _ = faults.unsynced_names.insert(path.into()))?;
+        LocalFileSystem.create_dir(path)
+    }
+
+    fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {
+        self.operate(|faults| _ = faults.unsynced_names.insert(path.into()))?;
+        Ok(Box::new(FaultyFile { fs: self.clone(), path: path.into(), file: LocalFileSystem.create(path)? }))
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadableFile>> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.open(path))
+    }
+
+    fn exists(&self, path: &Path) -> io::Result<bool> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.exists(path))
+    }
+
+    fn list(&self, path: &Path) -> io::Result<Vec<String>> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.list(path))
+    }
+
+    fn link(&self, existing: &Path, new: &Path) -> io::Result<()> {
+        self.operate(|faults| {
+            faults.at_risk.extend(faults.unsynced_content.iter().cloned());
+            faults.at_risk.extend(faults.unsynced_names.iter().filter(|name| *name != existing).cloned());
+            faults.unsynced_names.insert(new.into());
+        })?;
+        LocalFileSystem.link(existing, new)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.remove(path))
+    }
+
+    fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        self.operate(|faults| faults.unsynced_names.retain(|name| name.parent() != Some(path)))
+    }
+}
+
+struct FaultyFile {
+    fs: Faulty,
+    path: PathBuf,
+    file: Box<dyn WritableFile>,
+}
+
+impl Write for FaultyFile {
+    fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
+        self.fs.operate(|faults| _ = faults.unsynced_content.insert(self.path.clone()))?;
+        self.file.write(buffer)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl WritableFile for FaultyFile {
+    fn sync(&mut self) -> io::Result<()> {
+        self.fs.operate(|faults| _ = faults.unsynced_content.remove(&self.path))
+    }
+}
+
+const SETUP: &str = "CREATE TABLE a AS SELECT value AS n FROM range(4); CREATE TABLE b AS SELECT 1 AS n";
+const CHANGE: &str = "BEGIN; UPDATE a SET n = 10 WHERE n = 0; INSERT INTO b VALUES (2); COMMIT";
+const BEFORE: &str = "6 1";
+const AFTER: &str = "16 3";
+
+fn run(fs: &Faulty, folder: &Path, sql: &str) -> Result<u64> {
+    OpenOptions::new().file_system(Arc::new(fs.clone())).open(folder)?.connect().execute(sql)
+}
+
+fn sums(folder: &Path) -> String {
+    let sql = "SELECT concat_ws(' ', (SELECT sum(n) FROM a), (SELECT sum(n) FROM b))";
+    let batch = Database::open(folder).unwrap().connect().query(sql).unwrap().next().unwrap().unwrap();
+    array_value_to_string(batch.column(0), 0).unwrap()
+}
+
+#[test]
+fn whichever_operation_fails_the_database_is_the_old_or_the_new() {
+    let mut seen = HashSet::new();
+    for failing in 0.. {
+        let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+        run(&fs, folder.path(), SETUP).unwrap();
+        fs.0.lock().operations_before_failure = Some(failing);
+        let (outcome, state) = (run(&fs, folder.path(), CHANGE), sums(folder.path()));
+        let committed = outcome
+            .as_ref()
+            .map_or_else(|error| error.to_string().contains("the commit is visible"), |_| true);
+        assert_eq!(state, if committed { AFTER } else { BEFORE }, "operation {failing}: {outcome:?}");
+        seen.insert(state);
+        if !fs.0.lock().failed {
+            break;
+        }
+    }
+    assert_eq!(seen.len(), 2);
+}
+
+#[test]
+fn a_creation_that_fails_can_be_repeated() {
+    for failing in 0.. {
+        let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+        fs.0.lock().operations_before_failure = Some(failing);
+        let _ = run(&fs, &folder.path().join("db"), "");
+        run(&Faulty::default(), &folder.path().join("db"), SETUP).unwrap();
+        if !fs.0.lock().failed {
+            break;
+        }
+    }
+}
+
+#[test]
+fn all_is_synced_before_a_commit_is_visible_and_the_commit_before_it_returns() {
+    let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+    for sql in [SETUP, CHANGE] {
+        run(&fs, &folder.path().join("new/db"), sql).unwrap();
+        let faults = fs.0.lock();
+        assert!(faults.at_risk.is_empty() && faults.unsynced_names.is_empty(), "{faults:#?}");
+    }
+}

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use serde::Serialize;
-use tpcdi_engine::{Connection, Database, Params};
+use tpcdi_engine::{Connection, Database, Params, Transaction};
 
 use crate::error::{Error, Result};
 use crate::progress::{Observer, Progress};
@@ -82,12 +82,29 @@ pub struct AuditRow {
 
 /// Checks a loaded warehouse. It only reads, and needs no source file.
 pub fn audit(database: &Database, progress: &(dyn Fn(Progress) + Sync)) -> Result<AuditReport> {
-    // One snapshot for all checks.
-    let transaction = database.connect().transaction()?;
-    let batches = loaded_batches(&transaction)?;
-    let run = AuditRun { connection: &transaction, batches, done: AtomicUsize::new(0), observer: progress };
-    Script::at("audit/setup.sql")?.run(&transaction, &run.params())?;
+    let run = AuditRun::start(database, progress)?;
     Ok(AuditReport { standard: run.group(&STANDARD)?, extra: run.group(&EXTRA)? })
+}
+
+/// For the crate's own tests, which damage a warehouse in too many ways to audit it whole each time.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub enum CheckGroup {
+    Standard,
+    Extra,
+}
+
+/// The rows of each of the checks with these numbers.
+#[doc(hidden)]
+pub fn audit_checks(database: &Database, checks: &[(CheckGroup, usize)]) -> Result<Vec<Vec<AuditRow>>> {
+    let run = AuditRun::start(database, &|_| {})?;
+    let rows = |&(group, number): &(CheckGroup, usize)| {
+        let group = if matches!(group, CheckGroup::Standard) { STANDARD } else { EXTRA };
+        let check = group.checks(run.batches)?.into_iter().find(|check| check.number == number);
+        let check = check.ok_or_else(|| Error::Setup(format!("there is no check {number}")))?;
+        check.run(&run.snapshot, &run.params(), run.batches)
+    };
+    checks.iter().map(rows).collect()
 }
 
 fn loaded_batches(connection: &Connection) -> Result<i64> {
@@ -102,13 +119,20 @@ fn loaded_batches(connection: &Connection) -> Result<i64> {
 }
 
 struct AuditRun<'a> {
-    connection: &'a Connection,
+    snapshot: Transaction,
     batches: i64,
     done: AtomicUsize,
     observer: Observer<'a>,
 }
 
-impl AuditRun<'_> {
+impl<'a> AuditRun<'a> {
+    fn start(database: &Database, observer: Observer<'a>) -> Result<Self> {
+        let snapshot = database.connect().transaction()?;
+        let run = Self { batches: loaded_batches(&snapshot)?, snapshot, done: AtomicUsize::new(0), observer };
+        Script::at("audit/setup.sql")?.run(&run.snapshot, &run.params())?;
+        Ok(run)
+    }
+
     fn params(&self) -> Params {
         Params::new().with("batches", self.batches)
     }
@@ -119,7 +143,7 @@ impl AuditRun<'_> {
         let work = || -> Result<Vec<AuditRow>> {
             let mut rows = Vec::new();
             while let Some(check) = checks.get(next.fetch_add(1, Ordering::Relaxed)) {
-                rows.extend(check.run(self.connection, &self.params(), self.batches)?);
+                rows.extend(check.run(&self.snapshot, &self.params(), self.batches)?);
                 let (done, total) =
                     (self.done.fetch_add(1, Ordering::Relaxed) + 1, STANDARD.checks + EXTRA.checks);
                 (self.observer)(Progress { stage: "Audit", done, total, latest: check.name });

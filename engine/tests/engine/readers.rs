@@ -1,0 +1,96 @@
+//! Readers on files large enough to be cut into blocks and shared among threads.
+
+use std::fmt::Write;
+use std::fs;
+use std::num::NonZeroUsize;
+
+use libtest_mimic::Trial;
+use proptest::prelude::*;
+use tpcdi_engine::{Error, OpenOptions, Params};
+
+use crate::{cells, check_property, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        delimited_files_read_back_as_the_csv_crate_wrote_them,
+        an_error_deep_in_a_shared_file_has_its_true_line,
+        fixed_width_lines_are_read_once_each,
+        xml_records_are_read_once_each,
+    ]
+}
+
+/// `$path` is a file with that content.
+fn read(content: impl AsRef<[u8]>, threads: usize, sql: &str) -> Result<Vec<Vec<String>>, Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, content).unwrap();
+    let connection =
+        OpenOptions::new().threads(NonZeroUsize::new(threads).unwrap()).open_temporary()?.connect();
+    cells(connection.query_with(sql, &Params::new().with("path", file.path().to_str().unwrap()))?)
+}
+
+fn delimited_files_read_back_as_the_csv_crate_wrote_them() {
+    let fields = prop::collection::vec(["[a-c é\"\n\r,;]{1,90}", "[a-z]{1,40}"], 1..20);
+    let line_ends = prop::sample::select(vec![
+        csv::Terminator::CRLF,
+        csv::Terminator::Any(b'\n'),
+        csv::Terminator::Any(b'\r'),
+    ]);
+    check_property(
+        12,
+        (fields, line_ends, 1..5_usize, 1..40_usize),
+        |(fields, line_end, threads, tricky_every)| {
+            let mut writer =
+                csv::WriterBuilder::new().delimiter(b';').terminator(line_end).from_writer(Vec::new());
+            let row = |id: usize| {
+                let [tricky, plain] = &fields[id % fields.len()];
+                // Long stretches have no quote at all.
+                vec![
+                    id.to_string(),
+                    if (id / 1000).is_multiple_of(tricky_every) { tricky } else { plain }.clone(),
+                    plain.clone(),
+                ]
+            };
+            let expected: Vec<_> = (0..40_000).map(row).collect();
+            expected.iter().for_each(|row| writer.write_record(row).unwrap());
+            let sql =
+                "SELECT * FROM read_csv($path, delim => ';', columns => 'id INT, a VARCHAR, b VARCHAR')";
+            assert!(read(writer.into_inner().unwrap(), threads, sql).unwrap() == expected);
+        },
+    );
+}
+
+fn an_error_deep_in_a_shared_file_has_its_true_line() {
+    let mut content = String::from("id,note\r\n");
+    (0..150_000).for_each(|id| writeln!(content, "{id},\"two\r\nlines\"\r").unwrap());
+    content.push_str("\r\noops,x\r\n");
+    for threads in [1, 4] {
+        let error =
+            read(&content, threads, "SELECT note FROM read_csv($path, columns => 'Id INT, note VARCHAR')")
+                .unwrap_err();
+        let location = error.input_location().unwrap();
+        assert_eq!((location.line, location.field.as_deref()), (300_003, Some("Id")));
+    }
+}
+
+fn fixed_width_lines_are_read_once_each() {
+    let content: String = (1..=200_000).map(|id| format!("{}{id:>9}\r\n", ["é", "B"][id % 2])).collect();
+    let sql = "SELECT count(*), sum(id), count(*) FILTER (WHERE id = line) FROM read_fixed_width(
+        $path, type_column => 'kind', type_value => 'é', line => true, columns => 'kind VARCHAR POSITION(1:1), id INT POSITION(2:)')";
+    for threads in [1, 3, 4] {
+        assert_eq!(read(&content, threads, sql).unwrap(), [["100000", "10000100000", "100000"]]);
+    }
+}
+
+fn xml_records_are_read_once_each() {
+    let padding = format!("<!-- <r id='0'/> {} -->", "x".repeat(3500));
+    let records: String = (1..=10_000).map(|id| format!("<r id='{id}'>{padding}</r>\n")).collect();
+    let sql = "SELECT count(*), count(*) FILTER (WHERE id = n AND id + 1 = line)
+        FROM read_xml($path, record => 'r', line => true, columns => 'id INT PATH @id, n INT ORDINAL PATH .')";
+    assert_eq!(read(format!("<all>\n{records}</all>"), 2, sql).unwrap(), [["10000", "10000"]]);
+    assert!(
+        read(format!("<all>\n{records}"), 2, sql)
+            .unwrap_err()
+            .to_string()
+            .contains("line 10002: the file is truncated")
+    );
+}

@@ -1,0 +1,96 @@
+//! Runs the sqllogictest files of `tests/sql/`.
+//!
+//! Each runs twice, the second time with every table and view temporary, so that storage cannot change an answer
+//! unnoticed. A first line `# stored only` opts out. `statement ok` with `FILE name` on its first line writes the
+//! other lines to a file, with `\r`, `\t` and `\xNN` expanded and a final `\` dropping the line end.
+//! `$DIR` stands for that file's folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner};
+use tpcdi_engine::{Connection, Database, Error};
+
+use crate::{cells, trial};
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sql")).unwrap() {
+        let path = entry.unwrap().path();
+        let stored_only = fs::read_to_string(&path).unwrap().starts_with("# stored only");
+        for (kind, temporary) in
+            [("stored", false), ("temporary", true)].into_iter().take(if stored_only { 1 } else { 2 })
+        {
+            let (name, path) =
+                (format!("sql::{}::{kind}", path.file_stem().unwrap().display()), path.clone());
+            trials.push(trial(name, move || run_file(&path, temporary)));
+        }
+    }
+    trials
+}
+
+fn run_file(path: &Path, temporary: bool) {
+    let (database, folder) = (Database::temporary().unwrap(), tempfile::tempdir().unwrap());
+    let session = || Session { connection: database.connect(), folder: folder.path().into(), temporary };
+    let mut runner = Runner::new(|| std::future::ready(Ok(session())));
+    // Every record runs, so that one run shows all failures.
+    let records = sqllogictest::parse_file(path).unwrap().into_iter();
+    let failures: Vec<_> =
+        records.filter_map(|record| Some(runner.run(record).err()?.display(false).to_string())).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+struct Session {
+    connection: Connection,
+    folder: PathBuf,
+    temporary: bool,
+}
+
+impl DB for Session {
+    type Error = Error;
+    type ColumnType = DefaultColumnType;
+
+    fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, Error> {
+        if let Some(file) = sql.strip_prefix("FILE ") {
+            let (name, content) = file.split_once('\n').unwrap_or((file, "\\"));
+            fs::write(self.folder.join(name), unescape(content)).unwrap();
+            return Ok(DBOutput::StatementComplete(0));
+        }
+        let folder = self.folder.to_str().unwrap();
+        let mut sql = sql.replace("$DIR", folder);
+        for start in ["CREATE ", "CREATE OR REPLACE "].iter().filter(|_| self.temporary) {
+            for kind in ["TABLE", "VIEW"] {
+                sql = sql.replace(&format!("{start}{kind}"), &format!("{start}TEMPORARY {kind}"));
+            }
+        }
+        // `NAMES` before a query asks for its column names.
+        let result = self.connection.query(sql.trim_start_matches("NAMES "))?;
+        let names: Vec<_> = result.schema().fields().iter().map(|field| field.name().clone()).collect();
+        if names.is_empty() {
+            return Ok(DBOutput::StatementComplete(result.changed().unwrap_or(0)));
+        }
+        let types = vec![DefaultColumnType::Any; names.len()];
+        let mut rows = if sql.starts_with("NAMES ") { vec![names] } else { cells(result)? };
+        for cell in rows.iter_mut().flatten() {
+            *cell = if cell.is_empty() {
+                "(empty)".into()
+            } else {
+                cell.replace(folder, "$DIR").replace('\n', "\\n")
+            };
+        }
+        Ok(DBOutput::Rows { types, rows })
+    }
+}
+
+fn unescape(content: &str) -> Vec<u8> {
+    let content = content.strip_suffix('\\').map_or(format!("{content}\n"), Into::into);
+    let content = content.replace(r"\r", "\r").replace(r"\t", "\t").replace(r"\n", "\n");
+    let mut pieces = content.split(r"\x");
+    let mut bytes = pieces.next().unwrap().as_bytes().to_vec();
+    for piece in pieces {
+        bytes.push(u8::from_str_radix(&piece[..2], 16).unwrap());
+        bytes.extend(piece[2..].bytes());
+    }
+    bytes
+}

@@ -1,0 +1,149 @@
+//! What is on disk, and what opening a folder does.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use libtest_mimic::Trial;
+use tpcdi_engine::arrow::util::pretty::pretty_format_batches;
+use tpcdi_engine::{Database, ErrorKind, OpenOptions};
+
+use crate::{cells, rows, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        a_database_of_format_1_opens_whole,
+        changes_write_in_proportion_and_scans_keep_order,
+        failed_and_rolled_back_writes_leave_no_file,
+        read_only_never_writes,
+        other_folders_and_newer_formats_are_refused,
+        a_damaged_file_is_named,
+        export_applies_deletions_and_keeps_names_out_of_paths,
+    ]
+}
+
+/// The sizes of the data files.
+fn data_files(database: &Path) -> BTreeMap<PathBuf, u64> {
+    let entries = fs::read_dir(database.join("data")).unwrap().map(Result::unwrap);
+    entries.map(|entry| (entry.path(), entry.metadata().unwrap().len())).collect()
+}
+
+/// `format_1.sql` made the folder. Never make it again: it stands for the databases that users have.
+fn a_database_of_format_1_opens_whole() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let stored = OpenOptions::new().read_only(true).open(fixtures.join("format_1")).unwrap().connect();
+    let fresh = Database::temporary().unwrap().connect();
+    fresh.execute(&fs::read_to_string(fixtures.join("format_1.sql")).unwrap()).unwrap();
+    for sql in [
+        "SHOW TABLES",
+        "DESCRIBE EveryType",
+        "SELECT * FROM EveryType",
+        "SELECT * FROM Changed",
+        "SELECT * FROM Totals",
+    ] {
+        assert_eq!(rows(&stored, sql), rows(&fresh, sql));
+    }
+    assert_eq!(rows(&stored, "SELECT * FROM Totals"), ["99 5049"]);
+}
+
+fn changes_write_in_proportion_and_scans_keep_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection =
+        OpenOptions::new().threads(NonZeroUsize::new(3).unwrap()).open(folder.path()).unwrap().connect();
+    connection
+        .execute("CREATE TABLE t AS SELECT value AS id, value * value % 1000003 AS n FROM range(300000)")
+        .unwrap();
+    let before = data_files(folder.path());
+    assert_eq!(connection.execute("UPDATE t SET n = -1 WHERE id % 10000 = 7").unwrap(), 30);
+    assert_eq!(connection.execute("DELETE FROM t WHERE id BETWEEN 131000 AND 131999").unwrap(), 1000);
+
+    let after = data_files(folder.path());
+    assert!(before.iter().all(|(path, size)| after.get(path) == Some(size)));
+    assert!(after.values().sum::<u64>() - before.values().sum::<u64>() < 2000);
+    let kept = (0..300_000).filter(|id| id % 10_000 != 7 && !(131_000..132_000).contains(id));
+    let expected: Vec<_> = kept.chain((7..300_000).step_by(10_000)).map(|id| id.to_string()).collect();
+    assert!(rows(&connection, "SELECT id FROM t") == expected);
+    // These skip row groups by their statistics.
+    assert_eq!(
+        rows(&connection, "SELECT id, n FROM t WHERE id IN (131500, 270007, 299999)"),
+        ["299999 130004", "270007 -1"]
+    );
+    assert_eq!(rows(&connection, "SELECT count(*), count(n) FROM t WHERE id >= 131072"), ["168000 168000"]);
+}
+
+fn failed_and_rolled_back_writes_leave_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Database::open(folder.path()).unwrap().connect();
+    connection
+        .execute("CREATE TABLE t (n BIGINT NOT NULL); BEGIN; INSERT INTO t VALUES (1); ROLLBACK")
+        .unwrap();
+    assert!(connection.execute("INSERT INTO t SELECT nullif(value, 90000) FROM range(100000)").is_err());
+    connection.execute("BEGIN; INSERT INTO t VALUES (2); DELETE FROM t; COMMIT").unwrap();
+    assert_eq!(data_files(folder.path()), BTreeMap::new());
+}
+
+fn read_only_never_writes() {
+    let folder = tempfile::tempdir().unwrap();
+    let read_only = OpenOptions::new().read_only(true);
+    assert_eq!(read_only.open(folder.path().join("none")).unwrap_err().kind(), ErrorKind::Storage);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    Database::open(folder.path()).unwrap().connect().execute("CREATE TABLE t AS SELECT 1 AS n").unwrap();
+    let connection = read_only.open(folder.path()).unwrap().connect();
+    for sql in ["INSERT INTO t VALUES (2)", "DELETE FROM t", "DROP TABLE t", "CREATE VIEW v AS SELECT 1"] {
+        assert_eq!(connection.execute(sql).unwrap_err().to_string(), "the database is open read-only");
+    }
+    assert_eq!(rows(&connection, "CREATE TEMPORARY TABLE u AS SELECT * FROM t; SELECT * FROM u"), ["1"]);
+    assert!(read_only.overwrite(true).open(folder.path()).is_err());
+}
+
+fn other_folders_and_newer_formats_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir_all(folder.path().join("mine/data")).unwrap();
+    let refusal = OpenOptions::new().overwrite(true).open(folder.path().join("mine")).unwrap_err();
+    assert!(refusal.to_string().ends_with("is neither a database nor empty"));
+
+    let database = folder.path().join("db");
+    Database::open(&database).unwrap();
+    let newer = r#"{"format": "tpcdi-database", "format_version": 2}"#;
+    fs::write(database.join("manifests/00000000000000000001.json"), newer).unwrap();
+    assert!(Database::open(&database).unwrap_err().to_string().contains("has format version 2"));
+}
+
+fn a_damaged_file_is_named() {
+    for extension in ["parquet", "deleted"] {
+        let folder = tempfile::tempdir().unwrap();
+        let connect = || Database::open(folder.path()).unwrap().connect();
+        connect().execute("CREATE TABLE t AS SELECT * FROM range(9); DELETE FROM t WHERE value = 3").unwrap();
+        let (path, size) = data_files(folder.path())
+            .into_iter()
+            .find(|(path, _)| path.extension().unwrap() == extension)
+            .unwrap();
+        File::options().write(true).open(&path).unwrap().set_len(size - 1).unwrap();
+        let error = connect().query("SELECT * FROM t").and_then(cells).unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::Storage && error.to_string().starts_with(path.to_str().unwrap()),
+            "{error}"
+        );
+    }
+}
+
+fn export_applies_deletions_and_keeps_names_out_of_paths() {
+    let (database, folder) = (Database::temporary().unwrap(), tempfile::tempdir().unwrap());
+    let setup =
+        r#"CREATE TABLE "../Up" AS SELECT value AS Id FROM range(3); DELETE FROM "../up" WHERE id < 2"#;
+    database.connect().execute(setup).unwrap();
+    assert_eq!(database.export_parquet(folder.path()).unwrap(), [("../Up".to_owned(), 1)]);
+    let file = File::open(folder.path().join("%2E%2E%2FUp/part-0.parquet")).unwrap();
+    let batches: Vec<_> = ParquetRecordBatchReaderBuilder::try_new(file)
+        .unwrap()
+        .build()
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
+    assert_eq!(
+        pretty_format_batches(&batches).unwrap().to_string(),
+        "+----+\n| Id |\n+----+\n| 2  |\n+----+"
+    );
+}

@@ -1,0 +1,130 @@
+//! Whole runs on generated data, and the warehouse that other tests share.
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+use tpcdi::{Load, LoadReport, Source, audit};
+use tpcdi_datagen::Generator;
+use tpcdi_engine::{Database, OpenOptions};
+
+use crate::{rows, trials};
+
+/// Scale 0.05 with three batches, loaded once.
+pub struct Shared {
+    pub source: PathBuf,
+    pub warehouse: PathBuf,
+    pub report: LoadReport,
+}
+
+static SHARED: OnceLock<Shared> = OnceLock::new();
+
+pub fn shared() -> &'static Shared {
+    SHARED.get_or_init(|| {
+        let folder = tempfile::tempdir().unwrap().keep();
+        let (source, warehouse) = (folder.join("source"), folder.join("warehouse"));
+        generator().write(&source, |_| {}).unwrap();
+        let report = load(&source, &Database::open(&warehouse).unwrap());
+        Shared { source, warehouse, report }
+    })
+}
+
+pub fn clean_up() {
+    SHARED.get().into_iter().for_each(|shared| fs::remove_dir_all(shared.source.parent().unwrap()).unwrap());
+}
+
+/// A copy of a folder, for a test to change.
+pub fn copy_of(original: &Path) -> TempDir {
+    fn copy(from: &Path, to: &Path) {
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            let target = to.join(entry.file_name());
+            if entry.path().is_dir() {
+                fs::create_dir(&target).unwrap();
+                copy(&entry.path(), &target);
+            } else {
+                fs::copy(entry.path(), target).unwrap();
+            }
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    copy(original, folder.path());
+    folder
+}
+
+fn generator() -> Generator {
+    Generator::new("0.05".parse().unwrap())
+}
+
+fn load(source: &Path, database: &Database) -> LoadReport {
+    Load::new(&Source::open(source).unwrap(), database).run(&|_| {}).unwrap()
+}
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        five_batches_pass_the_whole_audit,
+        keys_and_row_counts_do_not_depend_on_threads_or_the_report,
+        a_wrong_birth_date_key_is_corrected_openly,
+        phases_lie_between_their_records,
+    ]
+}
+
+fn five_batches_pass_the_whole_audit() {
+    let (source, database) = (tempfile::tempdir().unwrap(), Database::temporary().unwrap());
+    generator().batches(5).seed(11).write(source.path(), |_| {}).unwrap();
+    assert_eq!(load(source.path(), &database).phases.len(), 5);
+    let report = audit(&database, &|_| {}).unwrap();
+    let failed: Vec<_> =
+        report.standard.rows.iter().chain(&report.extra.rows).filter(|row| !row.passed).collect();
+    assert!(failed.is_empty(), "{failed:#?}");
+    assert_eq!((report.standard.passed, report.extra.passed), (126 + 44 * 5, 57 + 13 * 5));
+}
+
+fn keys_and_row_counts_do_not_depend_on_threads_or_the_report() {
+    let source = copy_of(&shared().source);
+    fs::remove_file(source.path().join("digen_report.txt")).unwrap();
+    let database = OpenOptions::new().threads(NonZeroUsize::new(5).unwrap()).open_temporary().unwrap();
+    let report = load(source.path(), &database);
+    let row_counts = |report: &LoadReport| report.phases.iter().map(|phase| phase.rows).collect::<Vec<_>>();
+    assert_eq!(row_counts(&report), row_counts(&shared().report));
+
+    let first = Database::open(&shared().warehouse).unwrap();
+    for table in ["DimAccount", "DimCustomer", "DimSecurity", "DimTrade", "FactCashBalances", "FactWatches"] {
+        let sql = format!("SELECT * FROM {table} ORDER BY 1, 2, 3, 4");
+        assert!(rows(&database.connect(), &sql) == rows(&first.connect(), &sql), "{table} differs");
+    }
+}
+
+fn a_wrong_birth_date_key_is_corrected_openly() {
+    let copy = copy_of(&shared().warehouse);
+    let database = Database::open(copy.path()).unwrap();
+    database
+        .connect()
+        .execute("UPDATE Audit SET Value = Value + 1 WHERE Attribute = 'C_DOB_TO' AND BatchID = 2")
+        .unwrap();
+    let report = audit(&database, &|_| {}).unwrap();
+    let noticed: Vec<_> = report
+        .standard
+        .rows
+        .iter()
+        .filter(|row| row.notice.is_some())
+        .map(|row| (row.check, row.batch))
+        .collect();
+    assert!(report.is_ok());
+    assert_eq!(noticed, [(41, Some(2))]);
+}
+
+fn phases_lie_between_their_records() {
+    let connection = Database::open(&shared().warehouse).unwrap().connect();
+    let micros = rows(
+        &connection,
+        "SELECT arrow_cast(max(MessageDateAndTime), 'Int64') - arrow_cast(min(MessageDateAndTime), 'Int64')
+         FROM DImessages WHERE MessageType = 'PCR'",
+    );
+    let seconds: f64 = shared().report.phases.iter().map(|phase| phase.seconds).sum();
+    assert_eq!(micros, [format!("{:.0}", seconds * 1e6)]);
+    let runs = "SELECT count(DISTINCT MessageDateAndTime) FROM DImessages WHERE MessageType = 'Visibility_1'";
+    assert_eq!(rows(&connection, runs), ["2"]);
+}
