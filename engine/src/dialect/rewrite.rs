@@ -35,6 +35,10 @@ fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
     if select.into.is_some() {
         return Err(Error::sql("write CREATE TABLE ... AS SELECT instead of SELECT ... INTO"));
     }
+    // `FROM t` alone would give rows without columns.
+    if select.projection.is_empty() {
+        select.projection.push(SelectItem::Wildcard(Default::default()));
+    }
     for item in &select.projection {
         if let SelectItem::ExprWithAlias { alias, .. } = item {
             planner.declare_name(alias);
