@@ -5,7 +5,9 @@ use std::io;
 use std::path::Path;
 
 use datafusion::arrow::error::ArrowError;
+use datafusion::common::{Column, SchemaError};
 use datafusion::error::DataFusionError;
+use datafusion::sql::sqlparser::tokenizer::{Location, Span};
 
 /// The result of anything the engine does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -42,12 +44,27 @@ pub struct InputLocation {
     pub field: Option<String>,
 }
 
+/// The stretch of SQL text that an error is about. Lines and columns count characters from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Position {
+    /// The line of its first character.
+    pub line: u64,
+    /// The column of its first character.
+    pub column: u64,
+    /// The line of the first character after it.
+    pub end_line: u64,
+    /// The column of the first character after it.
+    pub end_column: u64,
+}
+
 /// Why a call failed. A failed statement has changed nothing.
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     location: Option<Box<InputLocation>>,
+    position: Option<Position>,
 }
 
 impl Error {
@@ -61,8 +78,52 @@ impl Error {
         self.location.as_deref()
     }
 
+    /// The place in the text that was passed to the connection, when the fault has one.
+    pub fn position(&self) -> Option<Position> {
+        self.position
+    }
+
+    /// Sets the position, unless it is known already.
+    pub(crate) fn at(self, Span { start, end }: Span) -> Self {
+        let position =
+            Position { line: start.line, column: start.column, end_line: end.line, end_column: end.column };
+        Self { position: self.position.or((start.line > 0).then_some(position)), ..self }
+    }
+
+    /// For a fault in other text than the statement's, such as a view's.
+    pub(crate) fn without_position(self) -> Self {
+        Self { position: None, ..self }
+    }
+
+    /// Makes the position count from the start of the text that comes `before` the statement.
+    pub(crate) fn after(mut self, before: &str) -> Self {
+        if let Some(Position { line, column, end_line, end_column }) = &mut self.position {
+            let last_line = before.rsplit('\n').next().unwrap_or_default();
+            for (line, column) in [(line, column), (end_line, end_column)] {
+                *column += if *line == 1 { last_line.chars().count() as u64 } else { 0 };
+                *line += before.matches('\n').count() as u64;
+            }
+        }
+        self
+    }
+
+    /// Suggests the nearest of the `known` names, if one is near.
+    pub(crate) fn not_found<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
+        let wanted = name.rsplit('.').next().unwrap_or(name).to_lowercase();
+        let distance = |other: &str| {
+            strsim::osa_distance(&wanted, &other.rsplit('.').next().unwrap_or(other).to_lowercase())
+        };
+        let near = known
+            .map(|other| (distance(other), other))
+            .filter(|(distance, _)| *distance <= wanted.len().div_ceil(4).min(wanted.len() / 2));
+        Self::sql(match near.min() {
+            Some((_, nearest)) => format!("there is no {kind} {name}; did you mean {nearest}?"),
+            None => format!("there is no {kind} {name}"),
+        })
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), location: None }
+        Self { kind, message: message.to_string(), location: None, position: None }
     }
 
     pub(crate) fn sql(message: impl fmt::Display) -> Self {
@@ -127,16 +188,32 @@ impl From<DataFusionError> for Error {
 impl From<&DataFusionError> for Error {
     fn from(error: &DataFusionError) -> Self {
         use DataFusionError as E;
-        match error.find_root() {
+        let converted = match error.find_root() {
             E::External(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
             E::ArrowError(cause, _) => Self::from(&**cause),
             E::SQL(cause, _) => Self::sql(cause),
             E::Plan(message) | E::Configuration(message) => Self::sql(message),
-            E::SchemaError(cause, _) => Self::sql(cause),
+            E::SchemaError(cause, _) => match &**cause {
+                SchemaError::FieldNotFound { field, valid_fields } => {
+                    // The engine's own columns have capitals.
+                    let users = valid_fields.iter().filter(|known| !known.name.contains(char::is_uppercase));
+                    let name = |known: &Column| {
+                        if field.relation.is_some() { known.flat_name() } else { known.name.clone() }
+                    };
+                    let known: Vec<_> = users.map(name).collect();
+                    Self::not_found("column", &field.flat_name(), known.iter().map(String::as_str))
+                }
+                other => Self::sql(other.to_string().trim_start_matches("Schema error: ")),
+            },
             E::NotImplemented(message) => Self::sql(format!("not supported: {message}")),
             E::Execution(message) | E::ResourcesExhausted(message) => Self::data(message),
             E::IoError(cause) => Self::new(ErrorKind::Io, cause),
             other => Self::new(ErrorKind::Internal, other),
+        };
+        let location = |at: datafusion::common::Location| Location::new(at.line, at.column);
+        match error.diagnostic().and_then(|diagnostic| diagnostic.span) {
+            Some(span) => converted.at(Span::new(location(span.start), location(span.end))),
+            None => converted,
         }
     }
 }

@@ -23,6 +23,8 @@ mod statements;
 
 mod dialect;
 
+mod functions;
+
 mod operators;
 
 mod formats;
@@ -34,9 +36,11 @@ mod params;
 mod scan;
 mod types;
 
-pub use connection::{Connection, Database, OpenOptions, Rows, Transaction};
+pub use connection::{Connection, Database, Function, OpenOptions, Rows, Transaction};
+pub use datafusion;
 pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
-pub use dialect::{ScriptStatement, split_script};
-pub use error::{Error, ErrorKind, InputLocation, Result};
+pub use dialect::{ScriptStatement, is_complete, keywords, quote_name, split_script};
+pub use error::{Error, ErrorKind, InputLocation, Position, Result};
+pub use functions::FunctionInfo;
 pub use params::Params;

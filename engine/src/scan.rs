@@ -90,7 +90,12 @@ fn read_pieces(source: Arc<dyn Source>, pieces: Vec<Piece>, request: Arc<Request
 
 /// Reads a whole source on the calling thread.
 pub(crate) fn read_all(source: Arc<dyn Source>) -> Result<Batches> {
-    let request = Arc::new(Request::new(&*source, None)?);
+    let columns = (0..source.schema().fields().len()).collect();
+    read_columns(source, columns)
+}
+
+pub(crate) fn read_columns(source: Arc<dyn Source>, columns: Vec<usize>) -> Result<Batches> {
+    let request = Arc::new(Request::new(&*source, Some(&columns))?);
     let pieces = share_out(&source.part_sizes(), 1).concat();
     Ok(read_pieces(source, pieces, request))
 }

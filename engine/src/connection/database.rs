@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::{fmt, thread};
 
 use datafusion::execution::SessionState;
+use parking_lot::RwLock;
 use tempfile::TempDir;
 
 use super::Connection;
@@ -22,7 +23,8 @@ pub struct Database(Arc<Shared>);
 
 struct Shared {
     store: Arc<Store>,
-    session: SessionState,
+    /// Each statement runs with a copy.
+    session: RwLock<SessionState>,
     runtime: Runtime,
     /// Removed when the database is dropped.
     _temporary_folder: Option<TempDir>,
@@ -57,9 +59,13 @@ impl Database {
         &self.0.runtime
     }
 
+    pub(super) fn template(&self) -> &RwLock<SessionState> {
+        &self.0.session
+    }
+
     /// A session for one statement, in which `now()` is the present.
     pub(super) fn session(&self) -> SessionState {
-        let mut session = self.0.session.clone();
+        let mut session = self.0.session.read().clone();
         session.mark_start_execution();
         session
     }
@@ -134,7 +140,7 @@ impl OpenOptions {
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         Ok(Database(Arc::new(Shared {
             store: Arc::new(store),
-            session: build_session(threads),
+            session: RwLock::new(build_session(threads)),
             runtime: Runtime::new(threads)?,
             _temporary_folder: temporary_folder,
         })))

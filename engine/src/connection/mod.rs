@@ -2,6 +2,7 @@
 
 mod database;
 mod export;
+mod extend;
 mod rows;
 mod runtime;
 mod session;
@@ -9,18 +10,20 @@ mod session;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use datafusion::execution::SessionState;
 use datafusion::sql::sqlparser::ast::Statement;
 use parking_lot::Mutex;
 
 pub use database::{Database, OpenOptions};
+pub use extend::Function;
 pub use rows::Rows;
 
-use crate::dialect::{parse_statement, split_script};
+use crate::dialect::{Command, parse_command, split_script};
 use crate::error::{Error, Result};
 use crate::params::Params;
 use crate::statements::{self, Context, Outcome};
 use crate::storage::{self, TemporaryCatalog};
-use runtime::Interrupter;
+use runtime::{Interrupter, wait};
 
 /// A session with a [`Database`]. It has its own temporary tables, and can be used from several threads.
 ///
@@ -76,7 +79,8 @@ impl Connection {
         let mut rows = Rows::none(None);
         for statement in split_script(sql) {
             rows.finish()?;
-            rows = self.run(statement.sql, params)?;
+            let before = &sql[..statement.sql.as_ptr().addr() - sql.as_ptr().addr()];
+            rows = self.run_sql(statement.sql.into(), params.clone()).map_err(|error| error.after(before))?;
         }
         Ok(rows)
     }
@@ -110,22 +114,38 @@ impl Connection {
         }
     }
 
-    fn run(&self, sql: &str, params: &Params) -> Result<Rows> {
+    fn run_sql(&self, sql: String, params: Params) -> Result<Rows> {
+        // Even parsing happens on the runtime, whose stacks are large enough for deep statements.
+        self.run(|session, transaction| async move {
+            let (command, parsed) = parse_command(&sql)?;
+            if let Some(control) = Control::of(&command)? {
+                return Ok(Ran::Control(control));
+            }
+            statements::run(&Context { session, transaction, parsed, params }, command)
+                .await
+                .map(Ran::Statement)
+        })
+    }
+
+    /// Runs one statement in the open transaction, or in one of its own.
+    fn run<F>(&self, statement: impl FnOnce(SessionState, Arc<storage::Transaction>) -> F) -> Result<Rows>
+    where
+        F: Future<Output = Result<Ran>> + Send + 'static,
+    {
         let open = self.open_transaction();
         let transaction = open.clone().map_or_else(|| self.begin(), Ok)?;
         let watch = self.interrupter.watch();
-        let (sql, params, session, within) =
-            (sql.to_owned(), params.clone(), self.database.session(), transaction.clone());
-        // Even parsing happens on the runtime, whose stacks are large enough for deep statements.
-        let ran = self.database.runtime().run(watch.clone(), async move {
-            let (statement, parsed) = parse_statement(&sql)?;
-            if let Some(control) = Control::of(&statement)? {
-                return Ok(Ran::Control(control));
-            }
-            statements::run(&Context { session, transaction: within, parsed, params }, statement)
-                .await
-                .map(Ran::Statement)
-        })?;
+        let running = self
+            .database
+            .runtime()
+            .spawn(watch.clone().guard(statement(self.database.session(), transaction.clone())));
+        // Planning cannot be interrupted. A statement that has a transaction to itself need not be
+        // waited for, since nothing it still does will be committed.
+        let ran = if open.is_some() {
+            wait(running)?
+        } else {
+            wait(watch.clone().guard(async { running.await? }))
+        }?;
         let outcome = match ran {
             Ran::Control(control) => return self.control(control, transaction).map(|()| Rows::none(None)),
             Ran::Statement(outcome) => outcome,
@@ -172,8 +192,9 @@ enum Control {
 }
 
 impl Control {
-    fn of(statement: &Statement) -> Result<Option<Self>> {
-        Ok(Some(match statement {
+    fn of(command: &Command) -> Result<Option<Self>> {
+        let Command::Sql(statement) = command else { return Ok(None) };
+        Ok(Some(match &**statement {
             Statement::StartTransaction { modes, statements, .. }
                 if modes.is_empty() && statements.is_empty() =>
             {

@@ -6,10 +6,8 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
-use datafusion::common::tree_node::TreeNode;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
-use datafusion::physical_plan::repartition::RepartitionExec;
 use futures::TryStreamExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -61,12 +59,9 @@ impl Rows {
         transaction: Arc<Transaction>,
         watch: InterruptWatch,
     ) -> Self {
+        let keeps_order = query.keeps_order();
         let Query { mut plan, task, schema } = query;
-        // Partitions are read in turn, which keeps a table's order. After a shuffle there is no
-        // order to keep, and a partition that waited its turn would pile up rows.
-        if plan.output_partitioning().partition_count() > 1
-            && plan.exists(|node| Ok(node.is::<RepartitionExec>())).unwrap_or(true)
-        {
+        if !keeps_order {
             plan = Arc::new(CoalescePartitionsExec::new(plan));
         }
         let start = |partition| {

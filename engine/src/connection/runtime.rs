@@ -32,15 +32,6 @@ impl Runtime {
     pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
         self.handle.spawn(work)
     }
-
-    /// Blocks until the work is done, or has been interrupted and dropped.
-    pub fn run<T: Send + 'static>(
-        &self,
-        watch: InterruptWatch,
-        work: impl Future<Output = Result<T>> + Send + 'static,
-    ) -> Result<T> {
-        wait(self.spawn(watch.guard(work)))?
-    }
 }
 
 impl Drop for Runtime {

@@ -8,54 +8,60 @@ use super::parse::Parsed;
 use crate::storage::fold_case;
 
 #[derive(Debug, Default)]
-pub(super) struct DisplayNames(HashMap<String, String>);
+pub(super) struct DisplayNames {
+    spellings: HashMap<String, String>,
+    /// For a result column that repeats a column, that column's name.
+    repeats: HashMap<String, String>,
+}
 
 impl DisplayNames {
     /// Notes a table's column or an inner alias. The first spelling of a name stands.
     pub fn declare(&mut self, spelling: &str) {
-        self.0.entry(fold_case(spelling)).or_insert_with(|| spelling.into());
+        self.spellings.entry(fold_case(spelling)).or_insert_with(|| spelling.into());
     }
 
     pub fn display(&self, name: &str) -> String {
-        self.0.get(name).map_or(name, String::as_str).into()
+        let name = self.repeats.get(name).map_or(name, String::as_str);
+        self.spellings.get(name).map_or(name, String::as_str).into()
     }
 
     /// Names the query's result columns. An expression without an alias is shown as its SQL.
     /// DataFusion refuses two columns of one name, so the second gets a name of its own in the plan.
     pub fn name_results(&mut self, query: &mut Query, parsed: &Parsed) {
         let Some(select) = first_select(&mut query.body) else { return };
+        let is_star =
+            |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
+        let has_star = select.projection.iter().any(is_star);
         let mut taken = HashSet::new();
         for (position, item) in select.projection.iter_mut().enumerate() {
-            let (expr, name, shown) = match &*item {
-                SelectItem::UnnamedExpr(Expr::CompoundIdentifier(parts))
-                    if taken.insert(item.to_string()) =>
-                {
-                    taken.extend(parts.last().map(|name| name.value.clone()));
-                    continue;
-                }
-                SelectItem::UnnamedExpr(Expr::Identifier(name)) if taken.insert(name.value.clone()) => {
-                    continue;
-                }
+            // Users' names have no capitals, so this is none of them.
+            let own_name = format!("COLUMN {position}");
+            let (expr, name) = match &*item {
                 SelectItem::ExprWithAlias { expr, alias } => {
-                    (expr, alias.value.clone(), parsed.spelling(alias))
+                    let name = if taken.insert(alias.value.clone()) { alias.value.clone() } else { own_name };
+                    self.spellings.insert(name.clone(), parsed.spelling(alias));
+                    (expr, name)
                 }
                 SelectItem::UnnamedExpr(expr) => {
-                    let shown = match expr {
-                        Expr::Identifier(name) => parsed.spelling(name),
-                        Expr::CompoundIdentifier(parts) => {
-                            parts.last().map(|n| parsed.spelling(n)).unwrap_or_default()
-                        }
-                        other => other.to_string(),
+                    match column_name(expr) {
+                        Some(column) if taken.insert(column.clone()) && !has_star => continue,
+                        Some(column) => self.repeats.insert(own_name.clone(), column.clone()),
+                        None => self.spellings.insert(own_name.clone(), expr.to_string()),
                     };
-                    // Users' names have no capitals, so this is none of them.
-                    (expr, format!("COLUMN {position}"), shown)
+                    (expr, own_name)
                 }
                 _ => continue,
             };
-            let name = if taken.insert(name.clone()) { name } else { format!("COLUMN {position}") };
-            self.0.insert(name.clone(), shown);
             *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', name) };
         }
+    }
+}
+
+fn column_name(expr: &Expr) -> Option<&String> {
+    match expr {
+        Expr::Identifier(name) => Some(&name.value),
+        Expr::CompoundIdentifier(parts) => parts.last().map(|name| &name.value),
+        _ => None,
     }
 }
 

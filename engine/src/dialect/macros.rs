@@ -1,33 +1,63 @@
 //! Expanding calls of macros.
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, VisitMut,
+    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, VisitMut,
 };
+use datafusion::sql::sqlparser::tokenizer::Span;
 
+use super::limits::{MAX_EXPANDED, exceeded};
 use super::parse::simple_name;
 use super::walk::walk_expressions;
 use crate::error::{Error, Result};
 use crate::storage::{Entry, Macro, Scope, Snapshot};
 
-/// A macro's body is expanded when it is created, so one pass is enough and none can call itself.
-pub(crate) fn expand_macros(node: &mut impl VisitMut, snapshot: &Snapshot) -> Result<()> {
-    walk_expressions(node, &mut |expr| expand_call(expr, snapshot))
+/// Expands the calls in a new macro's body, so that one pass is enough later and none can call itself.
+/// Its names lose their positions, which mean nothing in another statement.
+pub(crate) fn prepare_macro(body: &mut Expr, snapshot: &Snapshot) -> Result<()> {
+    expand_macros(body, snapshot)?;
+    walk_expressions(body, &mut |expr| {
+        match expr {
+            Expr::Identifier(name) => name.span = Span::empty(),
+            Expr::CompoundIdentifier(names) => names.iter_mut().for_each(|name| name.span = Span::empty()),
+            Expr::Value(value) => value.span = Span::empty(),
+            Expr::Function(call) => {
+                call.name = Ident { span: Span::empty(), ..simple_name(&call.name)?.clone() }.into()
+            }
+            _ => {}
+        }
+        Ok(())
+    })
 }
 
-fn expand_call(expr: &mut Expr, snapshot: &Snapshot) -> Result<()> {
+pub(super) fn expand_macros(node: &mut impl VisitMut, snapshot: &Snapshot) -> Result<()> {
+    let mut added = 0;
+    walk_expressions(node, &mut |expr| expand_call(expr, snapshot, &mut added))
+}
+
+fn expand_call(expr: &mut Expr, snapshot: &Snapshot, added: &mut usize) -> Result<()> {
     let Expr::Function(call) = expr else { return Ok(()) };
     let found = simple_name(&call.name).ok().and_then(|name| snapshot.find_in(Scope::Temporary, &name.value));
     let Some(Entry::Macro(definition)) = found else { return Ok(()) };
     let arguments = arguments(call, definition)?;
     let mut body = definition.body.clone();
     walk_expressions(&mut body, &mut |inner| {
+        let mut is_argument = false;
         if let Expr::Identifier(name) = inner
             && let Some(position) =
                 definition.parameters.iter().position(|parameter| *parameter == name.value)
         {
             *inner = Expr::Nested(Box::new(arguments[position].clone()));
+            is_argument = true;
         }
-        Ok(())
+        // The parts of `inner` have been counted, unless it is an argument that was just put in.
+        *added += 1;
+        if is_argument {
+            walk_expressions(inner, &mut |_| {
+                *added += 1;
+                Ok(())
+            })?;
+        }
+        if *added > MAX_EXPANDED { Err(exceeded("expressions from macros", MAX_EXPANDED)) } else { Ok(()) }
     })?;
     *expr = Expr::Nested(Box::new(body));
     Ok(())

@@ -1,17 +1,28 @@
 //! From SQL text to a DataFusion logical plan. Users' text reaches DataFusion only this way.
 
+mod command;
+mod context_provider;
 mod display_names;
+mod limits;
 mod macros;
+mod markers;
 mod parse;
 mod planner;
 mod readers;
+mod relations;
 mod rewrite;
 mod script;
 mod sql_types;
+mod syntax;
 mod walk;
 mod where_aliases;
+mod words;
 
-pub(crate) use macros::expand_macros;
-pub(crate) use parse::{Parsed, parse_expression, parse_statement, simple_name};
+pub(crate) use command::{Command, CopyFile, Show};
+pub(crate) use macros::prepare_macro;
+pub(crate) use markers::{BY_NAME, NOTHING, is_marker};
+pub(crate) use parse::{Parsed, parse_command, parse_expression, simple_name};
 pub(crate) use planner::Planner;
-pub use script::{ScriptStatement, split_script};
+pub use script::{ScriptStatement, is_complete, split_script};
+pub(crate) use syntax::{select, select_all, table};
+pub use words::{keywords, quote_name};

@@ -9,22 +9,32 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
+use super::command::{self, Command};
+use super::limits::{MAX_NESTING, check_depth, check_length, exceeded};
+use super::markers::mark_clauses;
+use super::words::near_keyword;
 use crate::error::{Error, Result};
 use crate::storage::fold_case;
 
 pub(super) const IS_DISTINCT_FROM: &str = "IS DISTINCT FROM";
 pub(super) const IS_NOT_DISTINCT_FROM: &str = "IS NOT DISTINCT FROM";
-const MAX_NESTING: usize = 200;
 
 /// The text of a statement, and how its names were written.
+#[derive(Default)]
 pub(crate) struct Parsed {
     pub sql: String,
     spellings: HashMap<Location, String>,
 }
 
 impl Parsed {
+    /// How the statement first wrote a case-folded name.
+    pub fn any_spelling(&self, name: &str) -> String {
+        let written = self.spellings.iter().filter(|(_, written)| fold_case(written) == name).min();
+        written.map_or(name, |(_, written)| written).into()
+    }
+
     /// The name as it was written.
     pub fn spelling(&self, name: &Ident) -> String {
         let written = self.spellings.get(&name.span.start).filter(|written| fold_case(written) == name.value);
@@ -32,7 +42,11 @@ impl Parsed {
     }
 }
 
-pub(crate) fn parse_statement(sql: &str) -> Result<(Statement, Parsed)> {
+pub(crate) fn parse_command(sql: &str) -> Result<(Command, Parsed)> {
+    parse(sql, command::parse_command)
+}
+
+pub(super) fn parse_statement(sql: &str) -> Result<(Statement, Parsed)> {
     parse(sql, |parser| parser.parse_statement())
 }
 
@@ -70,8 +84,10 @@ pub(super) fn call(name: &str, arguments: Vec<Expr>) -> Expr {
 }
 
 fn parse<T>(sql: &str, rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>) -> Result<(T, Parsed)> {
+    check_length(sql)?;
     let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location().map_err(ParserError::from);
-    let mut tokens = tokens.map_err(syntax_error)?;
+    let mut tokens = tokens.map_err(|cause| syntax_error(cause, &[]))?;
+    check_depth(&tokens)?;
     let mut spellings = HashMap::new();
     for token in &mut tokens {
         if let Token::Word(word) = &mut token.token {
@@ -82,24 +98,39 @@ fn parse<T>(sql: &str, rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>)
         }
     }
     let mut parser = Parser::new(&GenericDialect)
-        .with_recursion_limit(MAX_NESTING)
-        .with_tokens_with_locations(join_distinct_operators(tokens));
-    let parsed = rule(&mut parser).map_err(syntax_error)?;
-    if parser.peek_token_ref().token != Token::EOF {
-        return parser.expected("end of statement", parser.peek_token()).map_err(syntax_error);
-    }
+        // The parser counts a subquery as several levels.
+        .with_recursion_limit(3 * MAX_NESTING)
+        .with_tokens_with_locations(mark_clauses(join_distinct_operators(tokens)));
+    let parsed = rule(&mut parser).and_then(|parsed| match parser.peek_token() {
+        next if next.token == Token::EOF => Ok(parsed),
+        next => parser.expected("end of statement", next),
+    });
+    let parsed = parsed.map_err(|cause| syntax_error(cause, &parser.into_tokens()))?;
     Ok((parsed, Parsed { sql: sql.into(), spellings }))
 }
 
-fn syntax_error(cause: ParserError) -> Error {
-    match cause {
-        ParserError::TokenizerError(message) | ParserError::ParserError(message) => {
-            Error::sql(format!("syntax error: {message}"))
-        }
-        ParserError::RecursionLimitExceeded => {
-            Error::sql(format!("the statement nests deeper than {MAX_NESTING} levels"))
-        }
-    }
+/// The parser gives its position only as the end of its message, and none if the text ends too soon.
+fn syntax_error(cause: ParserError, tokens: &[TokenWithSpan]) -> Error {
+    let (ParserError::TokenizerError(message) | ParserError::ParserError(message)) = cause else {
+        return exceeded("levels of nesting", MAX_NESTING);
+    };
+    let (message, place) = message.rsplit_once(" at Line: ").unwrap_or((&message, ""));
+    let start = place
+        .split_once(", Column: ")
+        .and_then(|(line, column)| Some(Location::new(line.parse().ok()?, column.parse().ok()?)));
+    let start = start.or(tokens.last().map(|last| last.span.end)).unwrap_or(Location::empty());
+    let token = tokens.iter().find(|token| token.span.start == start);
+    let message = message
+        .replace("Expected: ", "expected ")
+        .replace("found: EOF", "found the end")
+        .replace("found: ", "found ");
+    // A misspelt keyword is taken for a name, so the parser stops at it or just after it.
+    let near = tokens.iter().take_while(|token| token.span.start <= start).collect::<Vec<_>>();
+    let hint = near.iter().rev().take(2).find_map(|token| near_keyword(&token.token));
+    let hint = hint.map_or(String::new(), |keyword| format!("; did you mean {keyword}?"));
+    let span =
+        token.map_or(Span::new(start, Location::new(start.line, start.column + 1)), |token| token.span);
+    Error::sql(format!("syntax error: {message}{hint}")).at(span)
 }
 
 /// The parser reads `p IS DISTINCT FROM q OR r` as `p IS DISTINCT FROM (q OR r)`.

@@ -6,7 +6,8 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, Value, VisitMut,
 };
 
-use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM};
+use super::limits::{MAX_JOINED, exceeded};
+use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, simple_name};
 use super::planner::Planner;
 use super::readers::open_reader;
 use super::walk::{Node, walk};
@@ -18,8 +19,8 @@ pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()>
         Node::Query(query) => rewrite_query(planner, query),
         Node::Select(select) => rewrite_select(planner, select),
         Node::Table(table) => rewrite_table(planner, table),
-        Node::Expr(expr) => rewrite_expression(expr),
-        Node::Value(value) => rewrite_value(planner, &mut value.value),
+        Node::Expr(expr) => rewrite_expression(planner, expr),
+        Node::Value(value) => rewrite_value(planner, &mut value.value).map_err(|error| error.at(value.span)),
     })
 }
 
@@ -34,6 +35,9 @@ fn rewrite_query(planner: &Planner, query: &Query) -> Result<()> {
 fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
     if select.into.is_some() {
         return Err(Error::sql("write CREATE TABLE ... AS SELECT instead of SELECT ... INTO"));
+    }
+    if select.from.iter().map(|item| 1 + item.joins.len()).sum::<usize>() > MAX_JOINED {
+        return Err(exceeded("tables in one FROM", MAX_JOINED));
     }
     // `FROM t` alone would give rows without columns.
     if select.projection.is_empty() {
@@ -58,7 +62,12 @@ fn rewrite_table(planner: &Planner, table: &mut TableFactor) -> Result<()> {
     open_reader(planner, table)
 }
 
-fn rewrite_expression(expr: &mut Expr) -> Result<()> {
+fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
+    if let Expr::Function(call) = expr
+        && let Ok(name) = simple_name(&call.name)
+    {
+        planner.check_function(name)?;
+    }
     if let Expr::BinaryOp { left, op: BinaryOperator::Custom(operator), right } = expr {
         let build = match operator.as_str() {
             IS_DISTINCT_FROM => Expr::IsDistinctFrom,

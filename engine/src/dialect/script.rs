@@ -57,6 +57,17 @@ pub fn split_script(script: &str) -> Vec<ScriptStatement<'_>> {
     statements
 }
 
+/// Whether the text ends with a semicolon outside quotes and comments, so that a shell can run it.
+///
+/// ```
+/// assert!(tpcdi_engine::is_complete("SELECT 1; -- done"));
+/// assert!(!tpcdi_engine::is_complete("SELECT ';"));
+/// ```
+pub fn is_complete(sql: &str) -> bool {
+    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize().unwrap_or_default();
+    tokens.iter().rfind(|token| !matches!(token, Token::Whitespace(_))) == Some(&Token::SemiColon)
+}
+
 /// Turns rising lines and columns into byte offsets.
 struct Offsets<'a> {
     rest: std::str::CharIndices<'a>,

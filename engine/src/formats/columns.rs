@@ -21,6 +21,20 @@ pub(super) struct FileColumn {
 }
 
 impl FileColumn {
+    pub fn new(name: &str, data_type: &ColumnType) -> Self {
+        Self {
+            name: name.into(),
+            data_type: data_type.clone(),
+            nullable: true,
+            allowed: None,
+            place: Vec::new(),
+        }
+    }
+
+    pub fn can_have(data_type: &ColumnType) -> bool {
+        !matches!(data_type, ColumnType::Binary | ColumnType::List(_) | ColumnType::Struct(_))
+    }
+
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
         Error::sql(format!("column {}: {message}", self.name))
     }
@@ -66,7 +80,7 @@ fn parse_column(parser: &mut Parser) -> Result<FileColumn> {
         });
     }
     let column = FileColumn { name, data_type, nullable, allowed, place };
-    if matches!(column.data_type, ColumnType::Binary | ColumnType::List(_) | ColumnType::Struct(_)) {
+    if !FileColumn::can_have(&column.data_type) {
         return Err(column.error(format!("{} cannot be read from text", column.data_type)));
     }
     Ok(column)

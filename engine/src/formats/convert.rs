@@ -1,6 +1,5 @@
 //! Turns the fields of a batch of records into Arrow arrays, a column at a time.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
@@ -56,7 +55,10 @@ struct BadValue {
 
 impl Converter {
     pub fn new(options: &mut Options, example: &str) -> Result<Self> {
-        let columns = parse_columns(&options.required_text("columns", example)?);
+        let columns = match options.declared.clone() {
+            Some(declared) => Ok(declared),
+            None => parse_columns(&options.required_text("columns", example)?),
+        };
         let mut origins = Vec::new();
         for (name, origin) in [("filename", Origin::Filename), ("line", Origin::Line)] {
             origins.extend(options.flag(name)?.unwrap_or(false).then_some(origin));
@@ -235,7 +237,7 @@ impl Cells<'_> {
                     builder.append_null();
                 }
             } else if wanted || restricted {
-                let text = self.unescaped(span);
+                let text = span.text(self.fields.text, self.fields.quote);
                 if restricted {
                     self.check_text(&text).map_err(|message| BadValue { row, message })?;
                 }
@@ -245,16 +247,6 @@ impl Cells<'_> {
             }
         }
         Ok(Arc::new(builder.finish()))
-    }
-
-    #[inline]
-    fn unescaped(&self, span: Span) -> Cow<'_, str> {
-        let text = &self.fields.text[span.range()];
-        if !span.has(Span::ESCAPED) {
-            return text.into();
-        }
-        let quote = self.fields.quote.to_string();
-        text.replace(&quote.repeat(2), &quote).into()
     }
 
     fn check_text(&self, text: &str) -> Result<(), String> {
@@ -279,7 +271,7 @@ impl Cells<'_> {
 
     #[cold]
     fn bad_value(&self, row: usize, span: Span, problem: Problem) -> BadValue {
-        let (value, kind) = (quote(&self.unescaped(span)), &self.column.data_type);
+        let (value, kind) = (quote(&span.text(self.fields.text, self.fields.quote)), &self.column.data_type);
         let form = match (self.pattern, kind) {
             (Some(pattern), _) => format!(" of the form {}", pattern.text),
             (None, ColumnType::Date) => " of the form YYYY-MM-DD".into(),

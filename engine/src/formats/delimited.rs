@@ -25,6 +25,8 @@ pub(super) struct Delimited {
     quote: Option<u8>,
     /// `None` takes the first record for a header if it holds the declared names.
     header: Option<bool>,
+    /// The header may have no field but the declared ones.
+    exact_header: bool,
     skip: usize,
     null_text: Option<String>,
     quoted_nulls: bool,
@@ -61,16 +63,7 @@ impl Format for Delimited {
         if let Some(column) = converter.columns.iter().find(|column| !column.place.is_empty()) {
             return Err(options.error(column.error(format!("unexpected {}", column.place.join(" ")))));
         }
-        let mut character =
-            |name, default: &str| match options.text(name)?.as_deref().unwrap_or(default).as_bytes() {
-                [] => Ok(None),
-                br"\t" => Ok(Some(b'\t')),
-                &[byte] if byte != b'\n' && byte != b'\r' => Ok(Some(byte)),
-                _ => {
-                    Err(options.error(format!("option {name} must be one ASCII character, and no line end")))
-                }
-            };
-        let (delimiter, quote) = (character("delim", ",")?, character("quote", "\"")?);
+        let (delimiter, quote) = (options.character("delim", ",")?, options.character("quote", "\"")?);
         let Some(delimiter) = delimiter.filter(|_| delimiter != quote) else {
             return Err(options.error("option delim must be one character, other than the quote"));
         };
@@ -79,6 +72,7 @@ impl Format for Delimited {
             delimiter,
             quote,
             header: options.flag("header")?,
+            exact_header: options.declared.is_some(),
             skip: options.count("skip")?.unwrap_or(0),
             null_text: options.text("nullstr")?,
             quoted_nulls: options.flag("allow_quoted_nulls")?.unwrap_or(false),
@@ -141,37 +135,66 @@ impl Format for Delimited {
     }
 }
 
+/// The first record's fields, trimmed. `options` need not declare columns.
+pub(super) fn first_record(mut options: Options, path: &str) -> Result<Vec<String>> {
+    options.declare_columns(std::iter::empty());
+    let converter = Converter::new(&mut options, "")?;
+    let format = Delimited::new(&mut options, converter)?;
+    let mut blocks = Blocks::open(path)?;
+    blocks.skip_lines(format.skip)?;
+    Ok(format.next_record(path, &mut blocks)?.map(|(_, fields)| fields).unwrap_or_default())
+}
+
 impl Delimited {
-    fn read_header(&self, path: &str, blocks: &mut Blocks) -> Result<Option<Header>> {
+    /// Its line and its trimmed fields.
+    fn next_record(&self, path: &str, blocks: &mut Blocks) -> Result<Option<(u64, Vec<String>)>> {
         let mut records = Records::default();
-        let mut names: Vec<String> = Vec::new();
-        while names.is_empty() {
-            let read = blocks.next(u64::MAX, |block| {
-                let taken = self.split(block, &Job { path, max_records: 1, fields: None }, &mut records)?;
-                Ok((
-                    taken,
-                    records.spans.iter().map(|span| block.text[span.range()].trim().to_owned()).collect(),
-                ))
-            })?;
-            let Some(found) = read else { return Ok(None) };
-            names = found;
+        let quote = self.quote.map_or('"', char::from);
+        while let Some(fields) = blocks.next(u64::MAX, |block| {
+            let taken = self.split(block, &Job { path, max_records: 1, fields: None }, &mut records)?;
+            Ok((
+                taken,
+                records.spans.iter().map(|span| span.text(block.text, quote).trim().to_owned()).collect(),
+            ))
+        })? {
+            if let Some(&line) = records.lines.first() {
+                return Ok(Some((line, fields)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn read_header(&self, path: &str, blocks: &mut Blocks) -> Result<Option<Header>> {
+        let Some((line, names)) = self.next_record(path, blocks)? else { return Ok(None) };
+        let columns = &self.converter.columns;
+        let folded: Vec<_> = names.iter().map(|name| fold_case(name)).collect();
+        let named = columns.iter().filter(|column| folded.contains(&fold_case(&column.name))).count();
+        if self.header.is_none() && 2 * named <= columns.len() {
+            return Ok(None);
+        }
+        // A header that has none of the names says nothing against the declared order.
+        if named == 0 && names.len() == columns.len() {
+            return Ok(Some(Header { order: (0..names.len()).collect(), names }));
         }
         let mut order = Vec::new();
-        for column in &self.converter.columns {
-            let mut matches =
-                (0..names.len()).filter(|&field| fold_case(&names[field]) == fold_case(&column.name));
+        for column in columns {
+            let mut matches = (0..names.len()).filter(|&field| folded[field] == fold_case(&column.name));
             let problem = match (matches.next(), matches.next()) {
                 (Some(field), None) => {
                     order.push(field);
                     continue;
                 }
-                (None, _) if self.header.is_none() => return Ok(None),
                 (None, _) => format!("the header {} lacks it", quote(&names.join(", "))),
                 (Some(_), Some(_)) => "the header has it twice".into(),
             };
-            return Err(Error::input(path, records.lines[0], Some(&column.name), problem));
+            return Err(Error::input(path, line, Some(&column.name), problem));
         }
-        Ok(Some(Header { names, order }))
+        match (0..names.len()).find(|field| self.exact_header && !order.contains(field)) {
+            Some(surplus) => {
+                Err(Error::input(path, line, Some(&names[surplus]), "there is no column for it"))
+            }
+            None => Ok(Some(Header { names, order })),
+        }
     }
 
     /// Finds the fields of the block's first records.

@@ -1,10 +1,7 @@
 //! A list of input files in one format, as a source of rows.
 
 use std::fmt::Debug;
-use std::fs;
-use std::io;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -14,7 +11,8 @@ use datafusion::common::stats::Precision;
 use super::OpenedFiles;
 use super::convert::Converter;
 use super::options::Options;
-use crate::error::{Error, Result};
+use super::paths::files;
+use crate::error::Result;
 use crate::scan::{Batches, Piece, Request, Source};
 
 pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
@@ -49,46 +47,13 @@ pub(super) struct FileSource<F> {
 
 impl<F: Format> FileSource<F> {
     pub fn open(mut options: Options) -> Result<OpenedFiles> {
-        let (function, paths) = (options.function().to_owned(), options.paths()?);
+        let (function, files) = (options.function().to_owned(), files(&options)?);
         let converter = Converter::new(&mut options, F::COLUMNS_EXAMPLE)?;
         let column_names = converter.columns.iter().map(|column| column.name.clone()).collect();
         let format = F::new(&mut options, converter)?;
         options.finish()?;
-        let mut files = Vec::new();
-        for path in paths {
-            for file in expand(path)? {
-                files.push((file.clone(), size(&file)?));
-            }
-        }
         Ok(OpenedFiles { source: Arc::new(Self { function, format, files }), column_names })
     }
-}
-
-/// A path that exists means itself, even if it looks like a pattern.
-fn expand(path: String) -> Result<Vec<String>> {
-    if !path.contains(['*', '?', '[']) || Path::new(&path).exists() {
-        return Ok(vec![path]);
-    }
-    let mut files = Vec::new();
-    for found in glob::glob(&path).map_err(|cause| Error::sql(format!("bad path pattern {path}: {cause}")))? {
-        let found = found.map_err(|cause| Error::io("list", &path, cause.into()))?;
-        if !found.is_dir() {
-            let not_text = || Error::io("read", &found, io::Error::other("its name is not UTF-8"));
-            files.push(found.to_str().ok_or_else(not_text)?.to_owned());
-        }
-    }
-    if files.is_empty() {
-        return Err(Error::io("read", &path, io::Error::other("no file matches")));
-    }
-    Ok(files)
-}
-
-fn size(path: &str) -> Result<u64> {
-    let metadata = fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
-    if !metadata.is_file() {
-        return Err(Error::io("read", path, io::Error::other("it is not a regular file")));
-    }
-    Ok(metadata.len())
 }
 
 impl<F: Format> Source for FileSource<F> {

@@ -4,25 +4,63 @@ use std::collections::BTreeMap;
 
 use datafusion::common::ScalarValue;
 
+use super::columns::FileColumn;
 use crate::error::{Error, Result};
+use crate::storage::Column;
+use crate::types::ColumnType;
 
 /// A reader takes the options it knows. What is left over is an error, never ignored.
+#[derive(Clone)]
 pub(crate) struct Options {
     function: String,
     paths: ScalarValue,
     named: BTreeMap<String, ScalarValue>,
     known: Vec<&'static str>,
+    /// Takes the place of the option `columns`, and stands for all of a file's fields.
+    pub(super) declared: Option<Vec<FileColumn>>,
 }
 
 impl Options {
     pub fn new(function: &str, paths: ScalarValue) -> Self {
-        Self { function: function.into(), paths, named: BTreeMap::new(), known: Vec::new() }
+        Self { function: function.into(), paths, named: BTreeMap::new(), known: Vec::new(), declared: None }
     }
 
     pub fn set(&mut self, name: &str, value: ScalarValue) -> Result<()> {
         match self.named.insert(name.into(), value) {
             Some(_) => Err(self.error(format!("option {name} is given twice"))),
             None => Ok(()),
+        }
+    }
+
+    /// Reads a file into these columns of a table. Lists, structs and binary values are read as text.
+    pub fn declare_table<'a>(&mut self, columns: impl Iterator<Item = &'a Column>) {
+        let column = |column: &Column| {
+            let data_type =
+                if FileColumn::can_have(&column.data_type) { &column.data_type } else { &ColumnType::Text };
+            FileColumn { nullable: column.nullable, ..FileColumn::new(&column.name, data_type) }
+        };
+        self.declared = Some(columns.map(column).collect());
+    }
+
+    pub(super) fn declare_columns<'a>(&mut self, columns: impl Iterator<Item = (&'a str, &'a ColumnType)>) {
+        self.declared = Some(columns.map(|(name, data_type)| FileColumn::new(name, data_type)).collect());
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.named.contains_key(name)
+    }
+
+    pub(super) fn set_default(&mut self, name: &str, value: ScalarValue) {
+        self.named.entry(name.into()).or_insert(value);
+    }
+
+    /// One ASCII character, or none if the option is empty.
+    pub(super) fn character(&mut self, name: &'static str, default: &str) -> Result<Option<u8>> {
+        match self.text(name)?.as_deref().unwrap_or(default).as_bytes() {
+            [] => Ok(None),
+            br"\t" => Ok(Some(b'\t')),
+            &[byte] if byte != b'\n' && byte != b'\r' => Ok(Some(byte)),
+            _ => Err(self.error(format!("option {name} must be one ASCII character, and no line end"))),
         }
     }
 
@@ -34,7 +72,7 @@ impl Options {
         Error::sql(message).context(&self.function)
     }
 
-    pub(super) fn paths(&self) -> Result<Vec<String>> {
+    pub fn paths(&self) -> Result<Vec<String>> {
         let values = match &self.paths {
             ScalarValue::List(list) => ScalarValue::convert_array_to_scalar_vec(&**list)?.pop().flatten(),
             single => Some(vec![single.clone()]),
@@ -80,6 +118,9 @@ impl Options {
 
     pub(super) fn finish(mut self) -> Result<()> {
         let Some(unknown) = self.named.keys().next() else { return Ok(()) };
+        if self.known.is_empty() {
+            return Err(self.error(format!("there is no option {unknown} for this format")));
+        }
         self.known.sort_unstable();
         Err(self.error(format!("there is no option {unknown}; the options are {}", self.known.join(", "))))
     }

@@ -35,6 +35,17 @@ impl Span {
         self.start as usize..self.end as usize & Self::MAX_TEXT
     }
 
+    /// The field's text within `all`, with doubled quotes made single.
+    #[inline]
+    pub fn text(self, all: &str, quote: char) -> std::borrow::Cow<'_, str> {
+        let text = &all[self.range()];
+        if !self.has(Self::ESCAPED) {
+            return text.into();
+        }
+        let quote = quote.to_string();
+        text.replace(&quote.repeat(2), &quote).into()
+    }
+
     #[inline]
     pub fn is_null(self) -> bool {
         self.start == self.end

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::FieldRef;
 use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::sql::sqlparser::ast::helpers::stmt_create_table::CreateTableBuilder;
 use datafusion::sql::sqlparser::ast::{
-    ColumnDef, ColumnOption, CreateTable, CreateTableOptions, CreateView, MacroArg, MacroDefinition,
-    ObjectName,
+    CreateTable, CreateTableOptions, CreateView, MacroArg, MacroDefinition, ObjectName,
 };
 
+use super::definition::declared_table;
 use super::target::{Target, check_writable};
 use super::write::{Action, Write};
 use super::{Context, Outcome, refuse_clauses};
-use crate::dialect::{Planner, expand_macros, parse_expression, simple_name};
+use crate::dialect::{prepare_macro, simple_name};
 use crate::error::{Error, Result};
 use crate::params::Params;
 use crate::storage::{Column, Entry, Macro, Scope, Snapshot, Table, View, Written, fold_case};
@@ -50,70 +51,39 @@ pub(super) fn table(context: &Context, snapshot: &Snapshot, statement: CreateTab
         .or_replace(or_replace)
         .if_not_exists(if_not_exists)
         .columns(statement.columns.clone())
+        .constraints(statement.constraints.clone())
         .query(statement.query.clone());
     refuse_clauses(
         "CREATE TABLE",
         &[
-            ("a table constraint", !statement.constraints.is_empty()),
+            ("both constraints and a query", !statement.constraints.is_empty() && statement.query.is_some()),
             ("both a column list and a query", !statement.columns.is_empty() && statement.query.is_some()),
             ("storage or other options", understood.build() != statement),
         ],
     )?;
     let slot = Slot { name: &statement.name, kind: "table", temporary, or_replace, if_not_exists };
     let Some((scope, name)) = slot.claim(context, snapshot)? else { return Ok(None) };
-    let (plan, columns) = match statement.query {
+    let (plan, table) = match statement.query {
         Some(query) => {
             let (plan, names) = context.planner(snapshot).named_query(*query)?;
-            // Only the analyzer settles the types of a UNION or a CASE.
-            let analyzer = context.session.analyzer();
-            let typed =
-                analyzer.execute_and_check(plan.clone(), context.session.config_options(), |_, _| {})?;
-            let column = |(field, name): (&Arc<datafusion::arrow::datatypes::Field>, String)| {
-                let kind = ColumnType::from_arrow(field.data_type())
-                    .map_err(|e| e.context(format!("column {name}")))?;
-                Ok(Column::new(name, kind))
+            let column = |(field, name): (&FieldRef, String)| match ColumnType::from_arrow(field.data_type())
+            {
+                Ok(data_type) => Ok(Column::new(name, data_type)),
+                Err(error) => Err(error.context(format!("column {name}"))),
             };
-            (plan, typed.schema().fields().iter().zip(names).map(column).collect::<Result<_>>()?)
+            let columns = context
+                .result_schema(&plan)?
+                .fields()
+                .iter()
+                .zip(names)
+                .map(column)
+                .collect::<Result<_>>()?;
+            (plan, Table::new(name, columns)?)
         }
-        None => {
-            let column = |definition| declared_column(context, definition);
-            (
-                LogicalPlanBuilder::empty(false).build()?,
-                statement.columns.iter().map(column).collect::<Result<_>>()?,
-            )
-        }
+        None => (LogicalPlanBuilder::empty(false).build()?, declared_table(context, name, &statement)?),
     };
-    let target = Target {
-        scope,
-        table: Arc::new(Table::new(name, columns)?),
-        alias: simple_name(&statement.name)?.clone(),
-    };
+    let target = Target { scope, table: Arc::new(table), alias: simple_name(&statement.name)?.clone() };
     Ok(Some(Write { target, action: Action::Create { replace: or_replace }, plan }))
-}
-
-fn declared_column(context: &Context, definition: &ColumnDef) -> Result<Column> {
-    let name = context.parsed.spelling(&definition.name);
-    let in_column = |error: Error| error.context(format!("column {name}"));
-    let mut column =
-        Column::new(name.clone(), ColumnType::from_sql(&definition.data_type).map_err(in_column)?);
-    for option in &definition.options {
-        match &option.option {
-            ColumnOption::Null => column.nullable = true,
-            ColumnOption::NotNull => column.nullable = false,
-            ColumnOption::Default(value) => {
-                let text = value.to_string();
-                // It must still work in another connection, without this one's macros and parameters.
-                let (nothing, no_params) = (Snapshot::default(), Params::new());
-                let store = context.transaction.store();
-                let planner = Planner::new(&context.session, store, &nothing, &context.parsed, &no_params);
-                let sample = planner.constant(parse_expression(&text)?).map_err(in_column)?;
-                sample.cast_to(&column.data_type.to_arrow()).map_err(|error| in_column(error.into()))?;
-                column.default = Some(text);
-            }
-            other => return Err(in_column(Error::unsupported(other))),
-        }
-    }
-    Ok(column)
 }
 
 pub(super) fn view(context: &Context, snapshot: &Snapshot, statement: CreateView) -> Result<Outcome> {
@@ -134,8 +104,8 @@ pub(super) fn view(context: &Context, snapshot: &Snapshot, statement: CreateView
     let params = if temporary { context.params.clone() } else { Params::new() };
     let view = Arc::new(View { name, sql: context.parsed.sql.clone(), params });
     // Planned as it will be used, which also finds a view that would refer to itself.
-    let names =
-        context.planner(&snapshot.with(scope, Entry::View(view.clone()))).expand_view(&view, scope)?.1;
+    let snapshot_with_view = snapshot.with(scope, Entry::View(view.clone()));
+    let names = context.planner(snapshot).expand_view(&snapshot_with_view, scope, &view)?.1;
     for (position, name) in names.iter().enumerate() {
         if names[..position].iter().any(|earlier| fold_case(earlier) == fold_case(name)) {
             return Err(Error::sql(format!("view {} has two columns named {name}", view.name)));
@@ -165,7 +135,7 @@ pub(super) fn scalar_macro(
     }
     let slot = Slot { name, kind: "macro", temporary, or_replace, if_not_exists: false };
     if let Some((scope, name)) = slot.claim(context, snapshot)? {
-        expand_macros(&mut body, snapshot)?;
+        prepare_macro(&mut body, snapshot)?;
         let parameters = arguments.into_iter().map(|argument| argument.name.value).collect();
         let entry = Entry::Macro(Arc::new(Macro { name, parameters, body }));
         context.transaction.create(scope, entry, Written::default(), or_replace)?;

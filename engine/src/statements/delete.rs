@@ -1,12 +1,13 @@
-//! `DELETE`.
+//! `DELETE` and `TRUNCATE`.
 
-use datafusion::sql::sqlparser::ast::{Delete, FromTable, TableWithJoins};
+use datafusion::sql::sqlparser::ast::{Delete, FromTable, TableWithJoins, Truncate};
 
-use super::target::{Target, select};
+use super::target::Target;
 use super::write::{Action, Write};
-use super::{Context, refuse_clauses};
+use super::{Context, Outcome, refuse_clauses};
+use crate::dialect::select;
 use crate::error::Result;
-use crate::storage::Snapshot;
+use crate::storage::{Snapshot, Written};
 
 pub(super) fn targets(delete: &Delete) -> &[TableWithJoins] {
     let (FromTable::WithFromKeyword(tables) | FromTable::WithoutKeyword(tables)) = &delete.from;
@@ -26,6 +27,23 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, delete: Delete) ->
     let target = Target::from_factor(context, snapshot, &targets(&delete)[0].relation)?;
     let planner = context.planner(snapshot);
     let table = target.with_row_ids(context, &planner);
-    let query = select(vec![target.row_id()], table, delete.using.unwrap_or_default(), delete.selection)?;
+    let query = select(vec![target.row_id()], table, delete.using.unwrap_or_default(), delete.selection);
     Ok(Write { target, action: Action::Delete, plan: planner.query(query, None)? })
+}
+
+pub(super) fn truncate(context: &Context, snapshot: &Snapshot, truncate: &Truncate) -> Result<Outcome> {
+    refuse_clauses(
+        "TRUNCATE",
+        &[
+            ("several tables", truncate.table_names.len() != 1),
+            ("PARTITION", truncate.partitions.is_some()),
+            (
+                "IF EXISTS, IDENTITY or CASCADE",
+                truncate.if_exists || truncate.identity.is_some() || truncate.cascade.is_some(),
+            ),
+        ],
+    )?;
+    let Target { scope, table, .. } = Target::named(context, snapshot, &truncate.table_names[0].name)?;
+    context.transaction.alter(scope, &table, table.altered()?.emptied(), Written::default())?;
+    Ok(Outcome::Changed(table.live_rows()))
 }

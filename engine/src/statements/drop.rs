@@ -1,6 +1,6 @@
-//! `DROP TABLE` and `DROP VIEW`.
+//! `DROP TABLE`, `DROP VIEW` and `DROP MACRO`.
 
-use datafusion::sql::sqlparser::ast::{ObjectName, ObjectType};
+use datafusion::sql::sqlparser::ast::ObjectName;
 
 use super::target::check_writable;
 use super::{Context, Outcome};
@@ -11,15 +11,10 @@ use crate::storage::Snapshot;
 pub(super) fn drop(
     context: &Context,
     snapshot: &Snapshot,
-    kind: ObjectType,
+    kind: &str,
     names: &[ObjectName],
     if_exists: bool,
 ) -> Result<Outcome> {
-    let kind = match kind {
-        ObjectType::Table => "table",
-        ObjectType::View => "view",
-        other => return Err(Error::unsupported(format!("DROP {other}"))),
-    };
     let mut dropped = Vec::new();
     for name in names {
         let name = context.parsed.spelling(simple_name(name)?);

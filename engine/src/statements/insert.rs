@@ -1,17 +1,21 @@
 //! `INSERT`.
 
 use std::mem;
+use std::sync::Arc;
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::common::DFSchema;
-use datafusion::logical_expr::{Expr, LogicalPlanBuilder};
-use datafusion::sql::sqlparser::ast::{self, Insert, SetExpr, TableObject, Value, Values};
+use datafusion::datasource::{MemTable, provider_as_source};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::sql::sqlparser::ast::{self, Ident, Insert, SetExpr, TableObject, Value, Values};
 
 use super::target::{Target, value_name};
 use super::write::{Action, Write};
-use super::{Context, refuse_clauses};
+use super::{Context, Intent, Outcome, refuse_clauses};
+use crate::dialect::{BY_NAME, Planner, is_marker};
 use crate::error::{Error, Result};
-use crate::storage::Snapshot;
+use crate::storage::{Snapshot, fold_case};
 
 pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) -> Result<Write> {
     refuse_clauses(
@@ -33,21 +37,58 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) ->
     };
     let target = Target::named(context, snapshot, name)?;
     let planner = context.planner(snapshot);
-    let (source, positions) = match insert.source {
-        Some(mut query) => {
-            let positions = target.positions(&insert.columns)?;
-            let types = match &mut *query.body {
-                SetExpr::Values(values) => Some(prepare_values(values, &target, &positions)?),
-                _ => None,
-            };
-            let source = planner.query(*query, types)?;
-            target.check_width(positions.len(), source.schema().fields().len())?;
-            (source, positions)
-        }
+    let Some(mut query) = insert.source else {
         // DEFAULT VALUES
-        None => (LogicalPlanBuilder::empty(true).build()?, Vec::new()),
+        return fill(&planner, target, LogicalPlanBuilder::empty(true).build()?, &[]);
     };
+    if insert.columns.first().is_some_and(|column| is_marker(column, BY_NAME)) {
+        let (source, names) = planner.named_query(*query)?;
+        return fill_by_name(&planner, target, source, &names);
+    }
+    let positions = target.positions(&insert.columns)?;
+    let types = match &mut *query.body {
+        SetExpr::Values(values) => Some(prepare_values(values, &target, &positions)?),
+        _ => None,
+    };
+    fill(&planner, target, planner.query(*query, types)?, &positions)
+}
+
+/// Adds Arrow batches to a table, by the names of their columns.
+pub(crate) async fn append(context: &Context, table: &str, batches: Vec<RecordBatch>) -> Result<Outcome> {
+    let name = Ident::new(fold_case(table)).into();
+    let (snapshot, _turn) = context.take_turn(Some((&name, Intent::Append))).await?;
+    let target = Target::named(context, &snapshot, &name)?;
+    let Some(schema) = batches.first().map(RecordBatch::schema) else { return Ok(Outcome::Changed(0)) };
+    if batches.iter().any(|batch| batch.schema_ref().fields() != schema.fields()) {
+        return Err(Error::data("the batches to append differ in their columns"));
+    }
+    let names: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
+    let rows = provider_as_source(Arc::new(MemTable::try_new(schema, vec![batches])?));
+    let source = LogicalPlanBuilder::scan("batches", rows, None)?.build()?;
+    let write = fill_by_name(&context.planner(&snapshot), target, source, &names)?;
+    write.count(context).await
+}
+
+pub(super) fn fill_by_name(
+    planner: &Planner,
+    target: Target,
+    source: LogicalPlan,
+    names: &[String],
+) -> Result<Write> {
+    let positions =
+        target.positions(&names.iter().map(|name| Ident::new(name).into()).collect::<Vec<_>>())?;
+    fill(planner, target, source, &positions)
+}
+
+/// Puts the source's columns at `positions`, and defaults in the others.
+pub(super) fn fill(
+    planner: &Planner,
+    target: Target,
+    source: LogicalPlan,
+    positions: &[usize],
+) -> Result<Write> {
     let given = source.schema().columns();
+    target.check_width(positions.len(), given.len())?;
     let value = |position: usize| -> Result<Expr> {
         let value = match positions.iter().position(|&filled| filled == position) {
             Some(index) => Expr::Column(given[index].clone()),

@@ -4,15 +4,16 @@ use datafusion::common::{Column, DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::Case;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::{
-    self, Merge, MergeAction, MergeClause, MergeClauseKind as Kind, MergeInsertExpr, MergeInsertKind,
+    self, Assignment, AssignmentTarget, Merge, MergeAction, MergeClause, MergeClauseKind as Kind,
+    MergeInsertExpr, MergeInsertKind,
 };
 
-use super::target::{Target, select, value_name};
+use super::target::{Target, value_name};
 use super::write::{Action, Write};
 use super::{Context, refuse_clauses};
-use crate::dialect::Planner;
+use crate::dialect::{BY_NAME, NOTHING, Planner, is_marker, select_all};
 use crate::error::{Error, Result};
-use crate::storage::{ROW_ID, Snapshot};
+use crate::storage::{ROW_ID, Snapshot, fold_case};
 
 /// NULL where the join found no source row.
 const IN_SOURCE: &str = "IN SOURCE";
@@ -28,8 +29,14 @@ struct Sides<'a> {
 
 struct Clause {
     condition: Expr,
-    /// The row to write, or `None` to delete.
-    row: Option<Vec<Expr>>,
+    effect: Effect,
+}
+
+enum Effect {
+    Nothing,
+    Delete,
+    /// Inserts this row, or updates to it.
+    Write(Vec<Expr>),
 }
 
 pub(super) fn compile(context: &Context, snapshot: &Snapshot, merge: Merge) -> Result<Write> {
@@ -39,7 +46,7 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, merge: Merge) -> R
     )?;
     let target = Target::from_factor(context, snapshot, &merge.table)?;
     let planner = context.planner(snapshot);
-    let read = |factor| planner.query(select(Vec::new(), factor, Vec::new(), None)?, None);
+    let read = |factor| planner.query(select_all(factor), None);
     let stored = read(target.with_row_ids(context, &planner))?;
     let source = add_column(read(merge.source)?, lit(true).alias(IN_SOURCE))?.build()?;
 
@@ -56,22 +63,26 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, merge: Merge) -> R
     let clauses = clauses.collect::<Result<Vec<_>>>()?;
 
     let joined = LogicalPlanBuilder::from(stored).join_on(source, join_type, [on])?.build()?;
+    let number = |clause: &Clause, number| {
+        lit(ScalarValue::Int32((!matches!(clause.effect, Effect::Nothing)).then_some(number)))
+    };
     let conditions =
-        clauses.iter().zip(0..).map(|(clause, number)| (clause.condition.clone(), lit::<i32>(number)));
+        clauses.iter().zip(0..).map(|(clause, at)| (clause.condition.clone(), number(clause, at)));
     let chosen =
         add_column(joined, case(None, conditions).alias(CLAUSE))?.filter(column(CLAUSE).is_not_null())?;
 
-    let by_clause = |value: &dyn Fn(&Clause) -> Expr| {
+    let by_clause = |value: &dyn Fn(&Effect) -> Expr| {
         case(
             Some(column(CLAUSE)),
-            clauses.iter().zip(0..).map(|(clause, number)| (lit::<i32>(number), value(clause))),
+            clauses.iter().zip(0..).map(|(clause, at)| (lit::<i32>(at), value(&clause.effect))),
         )
     };
-    let mut values = vec![column(ROW_ID), by_clause(&|clause| lit(clause.row.is_some()))];
+    let mut values = vec![column(ROW_ID), by_clause(&|effect| lit(matches!(effect, Effect::Write(_))))];
     for (position, declared) in target.table.columns.iter().enumerate() {
-        let value =
-            |clause: &Clause| clause.row.as_ref().map_or(lit(ScalarValue::Null), |row| row[position].clone());
-        values.push(by_clause(&|clause| cast(value(clause), declared.data_type.to_arrow())));
+        let value = |effect: &Effect| {
+            if let Effect::Write(row) = effect { row[position].clone() } else { lit(ScalarValue::Null) }
+        };
+        values.push(by_clause(&|effect| cast(value(effect), declared.data_type.to_arrow())));
     }
     let values = values.into_iter().enumerate().map(|(position, value)| value.alias(value_name(position)));
     let plan = planner.fill_params(chosen.project(values)?.build()?)?;
@@ -99,23 +110,49 @@ fn compile_clause(clause: MergeClause, target: &Target, planner: &Planner, sides
         // CASE, unlike AND, keeps the predicate from being tried on the other kinds of row.
         condition = case(None, [(condition, planner.expression(predicate, visible)?)]);
     }
-    let row = match clause.action {
-        MergeAction::Delete { .. } => None,
+    let marked = |marker| match &clause.action {
+        MergeAction::Insert(insert) => insert.columns.iter().any(|name| is_marker(name, marker)),
+        MergeAction::Update(update) => {
+            matches!(&update.assignments[..], [Assignment { target: AssignmentTarget::ColumnName(name), .. }] if is_marker(name, marker))
+        }
+        MergeAction::Delete { .. } => false,
+    };
+    if marked(NOTHING) {
+        return Ok(Clause { condition, effect: Effect::Nothing });
+    }
+    if marked(BY_NAME) {
+        refuse_clauses(
+            "MERGE",
+            &[("SET * for rows that have no source", clause.clause_kind == Kind::NotMatchedBySource)],
+        )?;
+        return Ok(Clause { condition, effect: Effect::Write(row_by_name(target, sides.source)?) });
+    }
+    let row: Vec<_> = match clause.action {
+        MergeAction::Delete { .. } => return Ok(Clause { condition, effect: Effect::Delete }),
         MergeAction::Update(update) => {
             let has_where = update.update_predicate.is_some() || update.delete_predicate.is_some();
             refuse_clauses("MERGE", &[("WHERE after UPDATE", has_where)])?;
             let assigned = target.assigned_values(update.assignments)?.into_iter().enumerate();
-            Some(
-                assigned
-                    .map(|(position, value)| value.unwrap_or_else(|| target.current_value(position)))
-                    .collect(),
-            )
+            assigned
+                .map(|(position, value)| value.unwrap_or_else(|| target.current_value(position)))
+                .collect()
         }
-        MergeAction::Insert(insert) => Some(inserted_row(insert, target)?),
+        MergeAction::Insert(insert) => inserted_row(insert, target)?,
     };
-    let plan_row =
-        |row: Vec<ast::Expr>| row.into_iter().map(|value| planner.expression(value, visible)).collect();
-    Ok(Clause { condition, row: row.map(plan_row).transpose()? })
+    let row = row.into_iter().map(|value| planner.expression(value, visible)).collect::<Result<_>>()?;
+    Ok(Clause { condition, effect: Effect::Write(row) })
+}
+
+/// For `*`: each column takes the source's of the same name. The source may have more, such as an operation code.
+fn row_by_name(target: &Target, source: &DFSchema) -> Result<Vec<Expr>> {
+    let value = |name: &String| match source.qualified_field_with_unqualified_name(&fold_case(name)) {
+        Ok(field) => Ok(Expr::Column(field.into())),
+        Err(_) => Err(Error::sql(format!(
+            "* needs one source column for each of {}, and finds none for {name}",
+            target.table.name
+        ))),
+    };
+    target.table.columns.iter().map(|column| value(&column.name)).collect()
 }
 
 fn inserted_row(insert: MergeInsertExpr, target: &Target) -> Result<Vec<ast::Expr>> {

@@ -3,9 +3,13 @@
 //! A statement that writes compiles to a query, whose rows say what to delete and what to add.
 //! DataFusion's own `UPDATE` and `DELETE` are never used: they lose any condition that is not a plain filter.
 
+mod alter;
+mod copy;
 mod create;
+mod definition;
 mod delete;
 mod drop;
+mod explain;
 mod insert;
 mod merge;
 mod query;
@@ -16,15 +20,18 @@ mod write;
 
 use std::sync::Arc;
 
+use datafusion::common::DFSchemaRef;
 use datafusion::execution::SessionState;
-use datafusion::sql::sqlparser::ast::{ObjectName, Statement};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::sql::sqlparser::ast::{DescribeAlias, ObjectName, ObjectType, Statement, TableObject};
 
+pub(crate) use insert::append;
 pub(crate) use query::Query;
 
-use crate::dialect::{Parsed, Planner};
+use crate::dialect::{Command, Parsed, Planner, Show, simple_name};
 use crate::error::{Error, Result};
 use crate::params::Params;
-use crate::storage::{Snapshot, Transaction};
+use crate::storage::{Snapshot, TableLock, Transaction};
 use write::Write;
 
 /// What a statement runs with.
@@ -47,35 +54,89 @@ impl Context {
     fn planner<'a>(&'a self, snapshot: &'a Snapshot) -> Planner<'a> {
         Planner::new(&self.session, self.transaction.store(), snapshot, &self.parsed, &self.params)
     }
+
+    /// Only the analyzer settles the types of a `UNION` or a `CASE`.
+    fn result_schema(&self, plan: &LogicalPlan) -> Result<DFSchemaRef> {
+        let analyzed =
+            self.session.analyzer().execute_and_check(plan.clone(), self.session.config_options(), |_, _| {});
+        Ok(analyzed?.schema().clone())
+    }
+
+    /// Waits until no other statement of the transaction changes the table, unless both only append.
+    async fn take_turn(&self, table: Option<(&ObjectName, Intent)>) -> Result<(Snapshot, Option<TableLock>)> {
+        let mut lock = None;
+        if let Some((name, intent)) = table {
+            lock =
+                Some(self.transaction.lock_table(&simple_name(name)?.value, intent == Intent::Append).await?);
+        }
+        Ok((self.transaction.snapshot()?, lock))
+    }
 }
 
-pub(crate) async fn run(context: &Context, statement: Statement) -> Result<Outcome> {
-    let _turn = match table_deleted_from(&statement) {
-        Some(name) => Some(context.transaction.lock_table(&crate::dialect::simple_name(name)?.value).await),
-        None => None,
-    };
-    let snapshot = context.transaction.snapshot()?;
+#[derive(Clone, Copy, PartialEq)]
+enum Intent {
+    Append,
+    Change,
+}
+
+pub(crate) async fn run(context: &Context, command: Command) -> Result<Outcome> {
+    let (snapshot, _turn) = context.take_turn(written_table(&command)).await?;
+    match command {
+        Command::Sql(statement) => run_sql(context, &snapshot, *statement).await,
+        Command::CopyFrom { table, columns, file } => {
+            copy::from(context, &snapshot, &table, columns, file)?.count(context).await
+        }
+        Command::CopyTo { query, file } => copy::to(context, &snapshot, *query, file).await,
+        Command::DropMacro { name, if_exists } => drop::drop(context, &snapshot, "macro", &[name], if_exists),
+        Command::Show(what) => show::show(context, &snapshot, what),
+    }
+}
+
+async fn run_sql(context: &Context, snapshot: &Snapshot, statement: Statement) -> Result<Outcome> {
     match statement {
         Statement::Query(query) => {
-            let (plan, names) = context.planner(&snapshot).named_query(*query)?;
+            let (plan, names) = context.planner(snapshot).named_query(*query)?;
             Ok(Outcome::Query(Query::new(context, plan, names).await?))
         }
-        Statement::Explain { analyze, verbose, statement, format: None, options: None, .. } => {
-            query::explain(context, &snapshot, *statement, analyze, verbose).await
+        Statement::Explain {
+            describe_alias,
+            analyze,
+            verbose,
+            statement,
+            format: None,
+            options: None,
+            ..
+        } => match (describe_alias, *statement) {
+            (DescribeAlias::Explain, statement) => {
+                explain::explain(context, snapshot, statement, analyze, verbose).await
+            }
+            (_, Statement::Query(query)) => show::describe(context, snapshot, *query),
+            _ => Err(Error::sql("DESCRIBE takes a table, a view or a query")),
+        },
+        Statement::ExplainTable { table_name, .. } => {
+            show::show(context, snapshot, Show::Columns(table_name))
         }
-        Statement::ShowTables { .. } if statement.to_string() == "SHOW TABLES" => {
-            show::tables(context, &snapshot)
-        }
-        Statement::ExplainTable { table_name, .. } => show::columns(context, &snapshot, &table_name),
-        Statement::CreateView(view) => create::view(context, &snapshot, view),
+        Statement::CreateView(view) => create::view(context, snapshot, view),
         Statement::CreateMacro { or_replace, temporary, name, args, definition } => {
-            create::scalar_macro(context, &snapshot, &name, args, definition, or_replace, temporary)
+            create::scalar_macro(context, snapshot, &name, args, definition, or_replace, temporary)
         }
-        Statement::Drop { object_type, if_exists, names, cascade: false, table: None, .. } => {
-            drop::drop(context, &snapshot, object_type, &names, if_exists)
-        }
-        other => match compile_write(context, &snapshot, other)? {
-            Some(write) => write.run(context).await,
+        Statement::AlterTable(alter) => alter::alter(context, snapshot, alter).await,
+        Statement::Truncate(truncate) => delete::truncate(context, snapshot, &truncate),
+        Statement::Drop {
+            object_type: kind @ (ObjectType::Table | ObjectType::View),
+            if_exists,
+            names,
+            cascade: false,
+            ..
+        } => drop::drop(
+            context,
+            snapshot,
+            if kind == ObjectType::Table { "table" } else { "view" },
+            &names,
+            if_exists,
+        ),
+        other => match compile_write(context, snapshot, other)? {
+            Some(write) => write.count(context).await,
             None => Ok(Outcome::Done),
         },
     }
@@ -96,14 +157,30 @@ fn compile_write(context: &Context, snapshot: &Snapshot, statement: Statement) -
     }
 }
 
-fn table_deleted_from(statement: &Statement) -> Option<&ObjectName> {
-    let factor = match statement {
-        Statement::Update(update) => &update.table.relation,
-        Statement::Delete(delete) => &delete::targets(delete).first()?.relation,
-        Statement::Merge(merge) => &merge.table,
+fn written_table(command: &Command) -> Option<(&ObjectName, Intent)> {
+    let statement = match command {
+        Command::CopyFrom { table, .. } => return Some((table, Intent::Append)),
+        Command::Sql(statement) => match &**statement {
+            Statement::Explain { statement, .. } => statement,
+            other => other,
+        },
         _ => return None,
     };
-    target::name_and_alias(factor).ok().map(|(name, _)| name)
+    let changed = match statement {
+        Statement::Insert(insert) => match &insert.table {
+            TableObject::TableName(name) => return Some((name, Intent::Append)),
+            _ => return None,
+        },
+        Statement::AlterTable(alter) => &alter.name,
+        Statement::Truncate(truncate) => &truncate.table_names.first()?.name,
+        Statement::Update(update) => target::name_and_alias(&update.table.relation).ok()?.0,
+        Statement::Delete(delete) => {
+            target::name_and_alias(&delete::targets(delete).first()?.relation).ok()?.0
+        }
+        Statement::Merge(merge) => target::name_and_alias(&merge.table).ok()?.0,
+        _ => return None,
+    };
+    Some((changed, Intent::Change))
 }
 
 /// Fails on the first clause that is present, so that none is ignored.

@@ -1,16 +1,18 @@
-//! Statements that return rows.
+//! A statement's rows, planned and not yet computed.
 
 use std::sync::Arc;
 
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::tree_node::TreeNode;
+use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::TaskContext;
-use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::sql::sqlparser::ast::Statement;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
-use super::{Context, Outcome, compile_write, refuse_clauses};
-use crate::error::{Error, Result};
-use crate::storage::Snapshot;
+use super::Context;
+use crate::error::Result;
 
 pub(crate) struct Query {
     pub plan: Arc<dyn ExecutionPlan>,
@@ -27,25 +29,29 @@ impl Query {
         fields.iter_mut().zip(names).for_each(|(field, name)| field.set_name(name));
         Ok(Self { plan, task: context.session.task_ctx(), schema: Arc::new(Schema::new(fields)) })
     }
-}
 
-/// For a statement that writes, explains the query that computes the change.
-pub(super) async fn explain(
-    context: &Context,
-    snapshot: &Snapshot,
-    statement: Statement,
-    analyze: bool,
-    verbose: bool,
-) -> Result<Outcome> {
-    let plan = match statement {
-        Statement::Query(query) => context.planner(snapshot).named_query(*query)?.0,
-        other => {
-            refuse_clauses("EXPLAIN ANALYZE", &[("a statement that writes", analyze)])?;
-            compile_write(context, snapshot, other)?
-                .ok_or_else(|| Error::sql("the statement would do nothing"))?
-                .plan
-        }
-    };
-    let plan = LogicalPlanBuilder::from(plan).explain(verbose, analyze)?.build()?;
-    Ok(Outcome::Query(Query::new(context, plan, Vec::new()).await?))
+    pub(super) fn of_columns(context: &Context, columns: Vec<(&str, ArrayRef)>) -> Result<Self> {
+        let batch = RecordBatch::try_from_iter(columns)?;
+        let schema = batch.schema();
+        let plan = MemorySourceConfig::try_new_exec(&[vec![batch]], schema.clone(), None)?;
+        Ok(Self { plan, task: context.session.task_ctx(), schema })
+    }
+
+    pub(super) fn of_text<const N: usize>(
+        context: &Context,
+        names: [&str; N],
+        rows: &[[Option<String>; N]],
+    ) -> Result<Self> {
+        let column = |index: usize| {
+            Arc::new(rows.iter().map(|row| row[index].as_deref()).collect::<StringArray>()) as ArrayRef
+        };
+        Self::of_columns(context, names.into_iter().zip((0..N).map(column)).collect())
+    }
+
+    /// Whether to read the partitions in turn, which keeps a table's order. After a shuffle there
+    /// is no order to keep, and a partition that waited its turn would pile up rows.
+    pub fn keeps_order(&self) -> bool {
+        self.plan.output_partitioning().partition_count() == 1
+            || !self.plan.exists(|node| Ok(node.is::<RepartitionExec>())).unwrap_or(true)
+    }
 }

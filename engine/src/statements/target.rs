@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::{
-    Assignment, AssignmentTarget, Expr, Ident, ObjectName, Query, SelectItem, SetExpr, Statement, TableAlias,
-    TableFactor, TableWithJoins, Value,
+    Assignment, AssignmentTarget, Expr, Ident, ObjectName, TableAlias, TableFactor, Value,
 };
 
 use super::Context;
-use crate::dialect::{Planner, parse_expression, parse_statement, simple_name};
+use crate::dialect::{Planner, parse_expression, simple_name};
 use crate::error::{Error, Result};
 use crate::storage::{Entry, ROW_ID, Scope, Snapshot, Table, TableSource, fold_case};
 
@@ -31,7 +30,7 @@ impl Target {
             Some((_, other)) => {
                 Err(Error::sql(format!("{} is a {}, not a table", other.name(), other.kind())))
             }
-            None => Err(snapshot.not_found("table", &context.parsed.spelling(name))),
+            None => Err(snapshot.not_found("table", &context.parsed.spelling(name)).at(name.span)),
         }
     }
 
@@ -83,7 +82,8 @@ impl Target {
                 }
                 _ => name,
             };
-            let position = self.table.column_position(&simple_name(name)?.value)?;
+            let name = simple_name(name)?;
+            let position = self.table.column_position(&name.value).map_err(|error| error.at(name.span))?;
             if positions.contains(&position) {
                 return Err(Error::sql(format!(
                     "column {} is given twice",
@@ -140,29 +140,6 @@ pub(super) fn name_and_alias(factor: &TableFactor) -> Result<(&ObjectName, Optio
         }
         other => Err(Error::sql(format!("expected the name of a table to change, found {other}"))),
     }
-}
-
-/// `SELECT values FROM first, others WHERE condition`, or `SELECT *` without values.
-pub(super) fn select(
-    values: Vec<Expr>,
-    first: TableFactor,
-    others: Vec<TableWithJoins>,
-    condition: Option<Expr>,
-) -> Result<Query> {
-    let (Statement::Query(mut query), _) = parse_statement("SELECT *")? else {
-        return Err(Error::sql("no query"));
-    };
-    if let SetExpr::Select(select) = &mut *query.body {
-        let item =
-            |(position, expr)| SelectItem::ExprWithAlias { expr, alias: Ident::new(value_name(position)) };
-        if !values.is_empty() {
-            select.projection = values.into_iter().enumerate().map(item).collect();
-        }
-        select.from =
-            [TableWithJoins { relation: first, joins: Vec::new() }].into_iter().chain(others).collect();
-        select.selection = condition;
-    }
-    Ok(*query)
 }
 
 /// A name for a computed column that no user's column has.

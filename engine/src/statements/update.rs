@@ -2,9 +2,10 @@
 
 use datafusion::sql::sqlparser::ast::{Expr, Update, UpdateTableFromKind, Value};
 
-use super::target::{Target, select};
+use super::target::Target;
 use super::write::{Action, Write};
 use super::{Context, refuse_clauses};
+use crate::dialect::select;
 use crate::error::Result;
 use crate::storage::Snapshot;
 
@@ -28,6 +29,6 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, update: Update) ->
     };
     let planner = context.planner(snapshot);
     let plan = planner
-        .query(select(values, target.with_row_ids(context, &planner), others, update.selection)?, None)?;
+        .query(select(values, target.with_row_ids(context, &planner), others, update.selection), None)?;
     Ok(Write { target, action: Action::Replace { key: Vec::new() }, plan })
 }

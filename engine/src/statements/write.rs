@@ -6,19 +6,18 @@ use std::sync::Arc;
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::UInt64Type;
-use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::ExecutionPlanProperties;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::TryStreamExt;
 use futures::future::try_join_all;
 
 use super::target::Target;
 use super::{Context, Outcome, Query};
 use crate::error::{Error, Result};
-use crate::scan::read_all;
-use crate::storage::{Entry, RowIds, TableSource, TableWriter};
+use crate::scan::read_columns;
+use crate::storage::{Entry, RowIds, Table, TableSource, TableWriter, check_keys, describe_row};
 
 pub(super) struct Write {
     pub target: Target,
@@ -30,6 +29,8 @@ pub(super) struct Write {
 pub(super) enum Action {
     /// The plan gives the new table's rows.
     Create { replace: bool },
+    /// The plan gives all rows of a table that takes the place of `old`.
+    Rewrite { old: Arc<Table> },
     /// The plan gives rows to add.
     Insert,
     /// The plan gives row ids, in which one may repeat.
@@ -48,7 +49,12 @@ struct Share {
 }
 
 impl Write {
-    pub async fn run(self, context: &Context) -> Result<Outcome> {
+    pub async fn count(self, context: &Context) -> Result<Outcome> {
+        Ok(Outcome::Changed(self.run(context).await?.0))
+    }
+
+    /// Returns the number of rows changed, and the plan with its metrics.
+    pub async fn run(self, context: &Context) -> Result<(u64, Arc<dyn ExecutionPlan>)> {
         let Self { target, action, plan } = self;
         let store = context.transaction.store();
         let query = Query::new(context, plan, Vec::new()).await?;
@@ -73,26 +79,33 @@ impl Write {
         }
         if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
             let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
-            let (table, row) = (&target.table.name, describe_row(source, &target, row_id, key)?);
+            let (table, row) = (&target.table.name, find_row(source, &target.table, row_id, key)?);
             return Err(Error::data(format!(
                 "more than one source row matches the row of {table} with {row}"
             )));
         }
         let (transaction, written) = (&context.transaction, all.writer.finish()?);
+        check_keys(store, &target.table, &all.deleted, &written).await?;
         match action {
+            Action::Rewrite { old } => {
+                transaction.alter(target.scope, &old, Table::clone(&target.table), written)?
+            }
             Action::Create { replace } => {
                 transaction.create(target.scope, Entry::Table(target.table), written, replace)?
             }
-            Action::Insert => transaction.append(target.scope, &target.table, written)?,
+            // With a key it has read the table, so it is no plain append.
+            Action::Insert if target.table.keys.is_empty() => {
+                transaction.append(target.scope, &target.table, written)?
+            }
             Action::Delete => {
                 all.rows = all.deleted.len();
                 transaction.modify(target.scope, &target.table, &all.deleted, written)?;
             }
-            Action::Replace { .. } => {
+            Action::Insert | Action::Replace { .. } => {
                 transaction.modify(target.scope, &target.table, &all.deleted, written)?
             }
         }
-        Ok(Outcome::Changed(all.rows))
+        Ok((all.rows, query.plan))
     }
 }
 
@@ -101,7 +114,9 @@ impl Share {
         while let Some(batch) = batches.try_next().await? {
             self.rows += batch.num_rows() as u64;
             match action {
-                Action::Create { .. } | Action::Insert => self.writer.write(batch.columns())?,
+                Action::Create { .. } | Action::Rewrite { .. } | Action::Insert => {
+                    self.writer.write(batch.columns())?
+                }
                 Action::Delete => self.delete(&batch),
                 Action::Replace { .. } => {
                     self.delete(&batch);
@@ -123,23 +138,17 @@ impl Share {
     }
 }
 
-/// As in `id = 1, shop = north`. Shows every column if `key` is empty.
-fn describe_row(source: TableSource, target: &Target, row_id: u64, key: &[usize]) -> Result<String> {
-    let columns = &target.table.columns;
-    let mut values = Vec::new();
-    for batch in read_all(Arc::new(source))? {
+/// Describes a row by the columns at `key`, or by all if there are none.
+fn find_row(source: TableSource, table: &Table, row_id: u64, key: &[usize]) -> Result<String> {
+    let shown: Vec<_> =
+        (0..table.columns.len()).filter(|position| key.is_empty() || key.contains(position)).collect();
+    for batch in read_columns(Arc::new(source), [&shown[..], &[table.columns.len()]].concat())? {
         let batch = batch?;
-        let row_ids = batch.column(columns.len()).as_primitive::<UInt64Type>().values();
-        if let Ok(row) = row_ids.binary_search(&row_id) {
-            for position in (0..columns.len()).filter(|position| key.is_empty() || key.contains(position)) {
-                values.push(format!(
-                    "{} = {}",
-                    columns[position].name,
-                    array_value_to_string(batch.column(position), row)?
-                ));
-            }
-            break;
+        if let Ok(row) =
+            batch.column(shown.len()).as_primitive::<UInt64Type>().values().binary_search(&row_id)
+        {
+            return describe_row(table, &shown, batch.columns(), row);
         }
     }
-    Ok(values.join(", "))
+    Ok(format!("row id {row_id}"))
 }

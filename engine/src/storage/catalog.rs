@@ -8,6 +8,7 @@ use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::sql::sqlparser::ast::Expr;
 use serde::{Deserialize, Serialize};
 
+use super::keys::Key;
 use crate::error::{Error, ErrorKind, Result};
 use crate::params::Params;
 use crate::types::ColumnType;
@@ -58,6 +59,8 @@ impl Entry {
 pub(crate) struct Table {
     pub name: String,
     pub columns: Vec<Column>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<Key>,
     /// Drawn anew by every change but a plain append. Of two states with one lineage, the
     /// shorter one's parts are therefore the first parts of the longer.
     pub(super) lineage: u64,
@@ -69,7 +72,7 @@ impl Table {
         if columns.is_empty() {
             return Err(Error::sql(format!("table {name} needs at least one column")));
         }
-        let table = Self { name, columns, lineage: unique_id()?, parts: Vec::new() };
+        let table = Self { name, columns, keys: Vec::new(), lineage: unique_id()?, parts: Vec::new() };
         for (position, column) in table.columns.iter().enumerate() {
             if table.column_position(&column.name)? != position {
                 return Err(Error::sql(format!(
@@ -84,7 +87,9 @@ impl Table {
     pub fn column_position(&self, name: &str) -> Result<usize> {
         let folded = fold_case(name);
         let position = self.columns.iter().position(|column| fold_case(&column.name) == folded);
-        position.ok_or_else(|| Error::sql(format!("table {} has no column {name}", self.name)))
+        let names = self.columns.iter().map(|column| column.name.as_str());
+        position
+            .ok_or_else(|| Error::not_found("column", name, names).context(format!("table {}", self.name)))
     }
 
     /// The Arrow schema, with the column names that `name` gives.
@@ -223,12 +228,7 @@ impl Snapshot {
 
     /// The error for a name that is not there, with the nearest one that is.
     pub fn not_found(&self, kind: &str, name: &str) -> Error {
-        let likeness = |entry: &&Entry| strsim::jaro_winkler(&fold_case(name), &fold_case(entry.name()));
-        let near = self.stored.values().chain(self.temporary.values()).filter(|entry| likeness(entry) > 0.85);
-        match near.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-            Some(entry) => Error::sql(format!("there is no {kind} {name}; did you mean {}?", entry.name())),
-            None => Error::sql(format!("there is no {kind} {name}")),
-        }
+        Error::not_found(kind, name, self.stored.values().chain(self.temporary.values()).map(Entry::name))
     }
 
     fn catalog(&self, scope: Scope) -> &Catalog {

@@ -2,10 +2,12 @@
 //!
 //! `docs/storage.md` gives the format and the guarantees.
 
+mod alter;
 mod catalog;
 mod conform;
 mod deletions;
 mod fs;
+mod keys;
 mod manifest;
 mod new_file;
 mod parquet_reader;
@@ -21,8 +23,9 @@ mod transaction;
 pub(crate) use catalog::{Column, Entry, Macro, Scope, Snapshot, Table, View, fold_case};
 pub(crate) use deletions::RowIds;
 pub(crate) use fs::{FileSystem, LocalFileSystem};
+pub(crate) use keys::{Key, check_keys, describe_row};
 pub(crate) use parquet_writer::ParquetWriter;
 pub(crate) use store::{Access, Store};
 pub(crate) use table_source::{ROW_ID, TableSource};
 pub(crate) use table_writer::{TableWriter, Written};
-pub(crate) use transaction::{TemporaryCatalog, Transaction};
+pub(crate) use transaction::{TableLock, TemporaryCatalog, Transaction};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use datafusion::arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{Field, FieldRef, Schema};
 use datafusion::common::pruning::PruningStatistics;
 use datafusion::common::{Column as PlanColumn, ScalarValue};
 use datafusion::parquet::arrow::ProjectionMask;
@@ -22,16 +22,19 @@ use datafusion::parquet::file::reader::{ChunkReader, Length};
 use datafusion::physical_expr::conjunction_opt;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 
-use super::catalog::StoredFile;
+use super::catalog::{StoredFile, Table};
 use super::fs::ReadableFile;
 use super::store::Store;
 use crate::error::{Error, Result};
 use crate::scan::{BATCH_ROWS, Batches, Request};
+use crate::types::ColumnType;
 
 pub(super) struct ParquetFile {
     content: Content,
     footer: ArrowReaderMetadata,
     path: PathBuf,
+    /// Where the file has each of the table's columns. It lacks those that were added later.
+    pub positions: Vec<Option<usize>>,
 }
 
 /// Consecutive rows of one row group.
@@ -43,8 +46,7 @@ pub(super) struct Stretch {
 }
 
 impl ParquetFile {
-    /// `schema` is the table's, under the stored column names.
-    pub fn open(store: &Store, file: &StoredFile, schema: SchemaRef) -> Result<Self> {
+    pub fn open(store: &Store, file: &StoredFile, table: &Table) -> Result<Self> {
         let path = store.data_path(file);
         let opened = store.fs.open(&path).map_err(|cause| Error::io("open", &path, cause))?;
         let size = opened.size().map_err(|cause| Error::io("read", &path, cause))?;
@@ -52,11 +54,12 @@ impl ParquetFile {
             return Err(Error::damaged(&path, format!("it has {size} bytes instead of {}", file.bytes)));
         }
         let content = Content { file: opened.into(), size, position: 0 };
-        let footer = store.footers.get_or_load(file, || {
-            let options = ArrowReaderOptions::new().with_schema(schema);
-            ArrowReaderMetadata::load(&content, options).map_err(|cause| Error::damaged(&path, cause))
-        })?;
-        Ok(Self { content, footer, path })
+        let footer = store
+            .footers
+            .get_or_load(file, || load_footer(&content).map_err(|cause| Error::damaged(&path, cause)))?;
+        let positions =
+            table.columns.iter().map(|column| footer.schema().index_of(&column.stored_as).ok()).collect();
+        Ok(Self { content, footer, path, positions })
     }
 
     /// The stretches of `rows` that may hold a row that the request's filters accept.
@@ -66,7 +69,11 @@ impl ParquetFile {
             .and_then(|filter| {
                 PruningPredicateBuilder::new().with_file_schema(request.schema.clone()).build(filter)
             })
-            .and_then(|predicate| predicate.prune(&GroupStatistics { footer: &self.footer, request }).ok());
+            .and_then(|predicate| {
+                predicate
+                    .prune(&GroupStatistics { footer: &self.footer, positions: &self.positions, request })
+                    .ok()
+            });
         let mut stretches = Vec::new();
         let mut first = 0;
         for (group, metadata) in self.footer.metadata().row_groups().iter().enumerate() {
@@ -80,7 +87,7 @@ impl ParquetFile {
         stretches
     }
 
-    /// The batches hold `columns` in the file's order.
+    /// `columns` are positions in the file, and the batches hold them in its order.
     pub fn read(&self, stretch: &Stretch, columns: &[usize]) -> Result<Batches> {
         let path = self.path.clone();
         let reader =
@@ -98,6 +105,19 @@ impl ParquetFile {
             }),
         ))
     }
+}
+
+/// Asks for the Arrow types that tables have, where Parquet's would map to others.
+fn load_footer(content: &Content) -> Result<ArrowReaderMetadata, Box<dyn std::error::Error>> {
+    let plain = ArrowReaderMetadata::load(content, ArrowReaderOptions::new())?;
+    let field = |field: &FieldRef| {
+        Ok(Field::clone(field).with_data_type(ColumnType::from_arrow(field.data_type())?.to_arrow()))
+    };
+    let schema = Schema::new(plain.schema().fields().iter().map(field).collect::<Result<Vec<_>>>()?);
+    Ok(ArrowReaderMetadata::try_new(
+        plain.metadata().clone(),
+        ArrowReaderOptions::new().with_schema(Arc::new(schema)),
+    )?)
 }
 
 #[derive(Clone)]
@@ -142,6 +162,7 @@ impl ChunkReader for Content {
 
 struct GroupStatistics<'a> {
     footer: &'a ArrowReaderMetadata,
+    positions: &'a [Option<usize>],
     request: &'a Request,
 }
 
@@ -152,7 +173,7 @@ impl GroupStatistics<'_> {
 
     fn converter(&self, column: &PlanColumn) -> Option<StatisticsConverter<'_>> {
         let position = self.request.columns[self.request.schema.index_of(&column.name).ok()?];
-        let field = self.footer.schema().fields().get(position)?;
+        let field = self.footer.schema().fields().get((*self.positions.get(position)?)?)?;
         // Parquet's bounds leave out NaN, which SQL sorts above every number.
         if field.data_type().is_floating() {
             return None;

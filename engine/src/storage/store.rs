@@ -1,6 +1,6 @@
 //! A database's folder: finding its latest version and committing the next.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,11 +9,11 @@ use datafusion::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parking_lot::Mutex;
 use roaring::RoaringBitmap;
 
-use super::catalog::{Catalog, StoredFile};
+use super::catalog::{Catalog, Snapshot, StoredFile};
 use super::fs::FileSystem;
 use super::manifest::Manifest;
 use super::new_file::{NewFile, PendingFile};
-use super::rebase::rebase;
+use super::rebase::{changed_names, rebase};
 use crate::error::{Error, ErrorKind, Result};
 
 const MANIFESTS: &str = "manifests";
@@ -26,6 +26,14 @@ pub(crate) enum Access {
     ReadOnly,
     /// Creates the database if the folder is missing or empty.
     ReadWrite,
+}
+
+pub(crate) struct Commit {
+    pub version: u64,
+    /// Microseconds since 1970, UTC.
+    pub committed_at: i64,
+    /// The tables and views that it created, changed or dropped.
+    pub changed: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -91,6 +99,37 @@ impl Store {
             *seen = Arc::new(read_newest(&*self.fs, &self.root)?);
         }
         Ok(seen.clone())
+    }
+
+    /// The stored tables and views as an earlier commit left them.
+    pub fn snapshot_at(&self, version: u64) -> Result<Snapshot> {
+        let (path, newest) = (manifest_path(&self.root, version), self.latest()?.version);
+        if !self.fs.exists(&path).map_err(|cause| Error::io("look for", &path, cause))? {
+            return Err(Error::sql(format!(
+                "there is no version {version}; the latest is {newest}, and SHOW VERSIONS lists them"
+            )));
+        }
+        Ok(Snapshot {
+            stored: read_version(&*self.fs, &self.root, version)?.catalog,
+            temporary: Catalog::new(),
+        })
+    }
+
+    /// Every version that is kept, oldest first.
+    pub fn history(&self) -> Result<Vec<Commit>> {
+        let names = list(&*self.fs, &self.root.join(MANIFESTS))?;
+        let versions: BTreeSet<_> = names.iter().filter_map(|name| Manifest::version_of(name)).collect();
+        let mut before = Catalog::new();
+        let commit = |version| {
+            let Manifest { committed_at, catalog, .. } = read_version(&*self.fs, &self.root, version)?;
+            let entries = changed_names(&before, &catalog)
+                .into_iter()
+                .filter_map(|key| catalog.get(key).or(before.get(key)));
+            let changed = entries.map(|entry| entry.name().to_owned()).collect();
+            before = catalog;
+            Ok(Commit { version, committed_at, changed })
+        };
+        versions.into_iter().map(commit).collect()
     }
 
     /// Makes the difference between `base` and `changed` the next version. `files` are the new files it names.
@@ -185,6 +224,10 @@ fn read_newest(fs: &dyn FileSystem, root: &Path) -> Result<Manifest> {
     let Some(version) = newest_version(fs, root)? else {
         return Err(Error::new(ErrorKind::Storage, format!("there is no database in {}", root.display())));
     };
+    read_version(fs, root, version)
+}
+
+fn read_version(fs: &dyn FileSystem, root: &Path, version: u64) -> Result<Manifest> {
     let path = manifest_path(root, version);
     let manifest =
         Manifest::decode(&path, &fs.read(&path).map_err(|cause| Error::io("read", &path, cause))?)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array, new_null_array};
 use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::{DataType, Field, SchemaBuilder, SchemaRef};
 use datafusion::common::stats::Precision;
@@ -56,11 +56,10 @@ impl TableSource {
     }
 
     fn read_file(self: Arc<Self>, data: &DataFile, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let file =
-            ParquetFile::open(&self.store, &data.file, self.table.schema(|column| column.stored_as.clone()))?;
+        let file = ParquetFile::open(&self.store, &data.file, &self.table)?;
         let deleted = deletion_vector(&self.store, data)?;
         let mut columns: Vec<_> =
-            request.columns.iter().copied().filter(|&c| c < self.table.columns.len()).collect();
+            request.columns.iter().filter_map(|&column| *file.positions.get(column)?).collect();
         columns.sort_unstable();
         columns.dedup();
         let stretches = file.stretches(piece.range, &request);
@@ -71,13 +70,16 @@ impl TableSource {
             };
             let (source, request, deleted, columns) =
                 (self.clone(), request.clone(), deleted.clone(), columns.clone());
+            let positions = file.positions.clone();
             let mut next_row = stretch.rows.start;
             Box::new(batches.map(move |batch| {
                 let batch = batch?;
                 let rows = next_row..next_row + batch.num_rows() as u64;
                 next_row = rows.end;
-                let stored =
-                    |column| batch.column(columns.partition_point(|&earlier| earlier < column)).clone();
+                let stored = |column: usize| match positions[column] {
+                    Some(at) => batch.column(columns.partition_point(|&earlier| earlier < at)).clone(),
+                    None => new_null_array(source.schema.field(column).data_type(), batch.num_rows()),
+                };
                 let batch =
                     source.assemble(&request, row_id(piece.part, rows.start), batch.num_rows(), stored)?;
                 match live_rows(&deleted, rows) {

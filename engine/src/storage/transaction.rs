@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
 use super::catalog::{Catalog, Entry, Part, Scope, Snapshot, Table, fold_case, unique_id};
 use super::deletions::{RowIds, delete_rows};
@@ -24,7 +24,12 @@ pub(crate) struct Transaction {
     temporary: TemporaryCatalog,
     base: Snapshot,
     state: Mutex<State>,
-    table_locks: Mutex<HashMap<String, Arc<AsyncMutex<()>>>>,
+    table_locks: Mutex<HashMap<String, Arc<RwLock<()>>>>,
+}
+
+pub(crate) enum TableLock {
+    Shared { _guard: OwnedRwLockReadGuard<()> },
+    Exclusive { _guard: OwnedRwLockWriteGuard<()> },
 }
 
 #[derive(Debug)]
@@ -51,10 +56,31 @@ impl Transaction {
         Ok(self.open_state()?.current.clone())
     }
 
-    /// Makes statements that delete from one table take turns. Take it before the snapshot.
-    pub async fn lock_table(&self, name: &str) -> OwnedMutexGuard<()> {
+    /// Makes the statements that change one table take turns, except appends to a table without
+    /// keys. Take it before the snapshot.
+    pub async fn lock_table(&self, name: &str, appends: bool) -> Result<TableLock> {
         let lock = self.table_locks.lock().entry(fold_case(name)).or_default().clone();
-        lock.lock_owned().await
+        let has_keys = matches!(self.open_state()?.current.find(name), Some((_, Entry::Table(table))) if !table.keys.is_empty());
+        Ok(match appends && !has_keys {
+            true => TableLock::Shared { _guard: lock.read_owned().await },
+            false => TableLock::Exclusive { _guard: lock.write_owned().await },
+        })
+    }
+
+    /// Puts `altered` in the place of `seen`, under its own name. It gains the rows in `written`.
+    pub fn alter(&self, scope: Scope, seen: &Table, mut altered: Table, written: Written) -> Result<()> {
+        let mut state = self.open_state()?;
+        state.table_mut(scope, seen, |now| now.lineage == seen.lineage)?;
+        let (old_key, new_key) = (fold_case(&seen.name), fold_case(&altered.name));
+        let catalog = state.current.catalog_mut(scope);
+        if let Some(other) = catalog.get(&new_key).filter(|_| new_key != old_key) {
+            return Err(Error::sql(format!("{} {} already exists", other.kind(), other.name())));
+        }
+        altered.parts.extend(written.parts);
+        catalog.remove(&old_key);
+        catalog.insert(new_key, Entry::Table(Arc::new(altered)));
+        state.files.extend(written.files);
+        Ok(())
     }
 
     /// Adds an entry. A table starts with the rows in `written`.
@@ -98,8 +124,7 @@ impl Transaction {
         let lineage = unique_id()?;
         let mut state = self.open_state()?;
         let table = state.table_mut(scope, seen, |now| now.lineage == seen.lineage)?;
-        // Parts that other statements have appended in the meantime stay.
-        table.parts.splice(..seen.parts.len(), remaining);
+        table.parts = remaining;
         table.parts.extend(written.parts);
         table.lineage = lineage;
         state.files.extend(written.files);

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod dml_model;
+mod errors;
+mod manual;
 mod readers;
 mod slt;
 mod stored;
@@ -23,8 +25,15 @@ macro_rules! trials {
 use trials;
 
 fn main() -> std::process::ExitCode {
-    let trials =
-        [slt::trials(), transactions::trials(), stored::trials(), readers::trials(), dml_model::trials()];
+    let trials = [
+        slt::trials(),
+        transactions::trials(),
+        stored::trials(),
+        readers::trials(),
+        errors::trials(),
+        manual::trials(),
+        dml_model::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }
 

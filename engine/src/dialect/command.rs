@@ -1,0 +1,108 @@
+//! The statements that sqlparser does not know, or not in our form.
+
+use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Query, Statement, Value};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+use super::syntax::select;
+
+pub(crate) enum Command {
+    Sql(Box<Statement>),
+    CopyFrom { table: ObjectName, columns: Vec<Ident>, file: CopyFile },
+    CopyTo { query: Box<Query>, file: CopyFile },
+    DropMacro { name: ObjectName, if_exists: bool },
+    Show(Show),
+}
+
+pub(crate) enum Show {
+    Tables,
+    Versions,
+    Functions,
+    Columns(ObjectName),
+    Create(ObjectName),
+}
+
+pub(crate) struct CopyFile {
+    pub path: Box<Expr>,
+    pub options: Vec<(Ident, Expr)>,
+}
+
+pub(super) fn parse_command(parser: &mut Parser) -> Result<Command, ParserError> {
+    if parser.parse_keyword(Keyword::COPY) {
+        return parse_copy(parser);
+    }
+    if parser.parse_keyword(Keyword::SHOW) {
+        return parse_show(parser).map(Command::Show);
+    }
+    if parser.parse_keywords(&[Keyword::DROP, Keyword::MACRO]) {
+        let if_exists = parser.parse_keywords(&[Keyword::IF, Keyword::EXISTS]);
+        return Ok(Command::DropMacro { name: parser.parse_object_name(false)?, if_exists });
+    }
+    Ok(Command::Sql(Box::new(parser.parse_statement()?)))
+}
+
+fn parse_show(parser: &mut Parser) -> Result<Show, ParserError> {
+    let word = parser.next_token();
+    match &*word.to_string() {
+        "tables" => Ok(Show::Tables),
+        "versions" => Ok(Show::Versions),
+        "functions" => Ok(Show::Functions),
+        "columns" => {
+            parser.expect_one_of_keywords(&[Keyword::FROM, Keyword::IN])?;
+            parser.parse_object_name(false).map(Show::Columns)
+        }
+        "create" => {
+            parser.expect_one_of_keywords(&[Keyword::TABLE, Keyword::VIEW])?;
+            parser.parse_object_name(false).map(Show::Create)
+        }
+        _ => parser.expected("TABLES, COLUMNS, CREATE, VERSIONS or FUNCTIONS", word),
+    }
+}
+
+fn parse_copy(parser: &mut Parser) -> Result<Command, ParserError> {
+    if parser.consume_token(&Token::LParen) {
+        let query = parser.parse_query()?;
+        parser.expect_token(&Token::RParen)?;
+        parser.expect_keyword_is(Keyword::TO)?;
+        return Ok(Command::CopyTo { query, file: parse_file(parser)? });
+    }
+    let table = parser.parse_object_name(false)?;
+    let columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
+    if parser.expect_one_of_keywords(&[Keyword::FROM, Keyword::TO])? == Keyword::FROM {
+        return Ok(Command::CopyFrom { table, columns, file: parse_file(parser)? });
+    }
+    let query = select(
+        columns.into_iter().map(Expr::Identifier).collect(),
+        super::syntax::table(table),
+        Vec::new(),
+        None,
+    );
+    Ok(Command::CopyTo { query: Box::new(query), file: parse_file(parser)? })
+}
+
+/// `path [WITH] [(name [value], ...)]`. An option without a value is true, and a bare word is text.
+fn parse_file(parser: &mut Parser) -> Result<CopyFile, ParserError> {
+    let path = Box::new(match parser.peek_token_ref().token {
+        Token::LBracket => parser.parse_expr()?,
+        _ => Expr::Value(parser.parse_value()?),
+    });
+    let mut options = Vec::new();
+    if parser.parse_keyword(Keyword::WITH) || parser.peek_token_ref().token == Token::LParen {
+        parser.expect_token(&Token::LParen)?;
+        options = parser.parse_comma_separated(|parser| {
+            let name = parser.parse_identifier()?;
+            let _ = parser.consume_token(&Token::Eq) || parser.consume_token(&Token::RArrow);
+            let value = match parser.peek_token_ref().token {
+                Token::Comma | Token::RParen => Expr::value(Value::Boolean(true)),
+                _ => match parser.parse_expr()? {
+                    Expr::Identifier(word) => Expr::value(Value::SingleQuotedString(word.value)),
+                    other => other,
+                },
+            };
+            Ok((name, value))
+        })?;
+        parser.expect_token(&Token::RParen)?;
+    }
+    Ok(CopyFile { path, options })
+}

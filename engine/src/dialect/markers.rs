@@ -1,0 +1,90 @@
+//! Clauses that sqlparser lacks. Their tokens are replaced by a form that it has, around a marker:
+//! a name in capitals, which no user's name can be once its case is folded.
+
+use datafusion::sql::sqlparser::ast::ObjectName;
+use datafusion::sql::sqlparser::keywords::Keyword as K;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+
+/// The only column of `INSERT ... BY NAME`, and of `UPDATE SET *` and `INSERT *` in a `MERGE`.
+pub(crate) const BY_NAME: &str = "BY NAME";
+/// The only column of the action that stands for `DO NOTHING` in a `MERGE`.
+pub(crate) const NOTHING: &str = "NOTHING";
+/// `t VERSION AS OF 3` becomes `t("VERSION AS OF" => 3)`.
+pub(super) const VERSION_AS_OF: &str = "VERSION AS OF";
+
+pub(crate) fn is_marker(name: &ObjectName, marker: &str) -> bool {
+    matches!(&name.0[..], [only] if only.as_ident().is_some_and(|ident| ident.value == marker))
+}
+
+/// Also drops white space and comments.
+pub(super) fn mark_clauses(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    let mut marked = Vec::with_capacity(tokens.len());
+    let mut rest = &tokens[..];
+    while let Some(first) = rest.first() {
+        match replacement(&marked, rest) {
+            Some((length, new)) => {
+                let span = first.span.union(&rest[length - 1].span);
+                marked.extend(new.into_iter().map(|token| TokenWithSpan::new(token, span)));
+                rest = &rest[length..];
+            }
+            None => {
+                marked.push(first.clone());
+                rest = &rest[1..];
+            }
+        }
+    }
+    marked
+}
+
+fn starts_with(tokens: &[TokenWithSpan], keywords: &[K]) -> bool {
+    let is = |(token, keyword): (&TokenWithSpan, &K)| matches!(&token.token, Token::Word(word) if word.keyword == *keyword);
+    tokens.len() >= keywords.len() && tokens.iter().zip(keywords).all(is)
+}
+
+/// How many tokens at the start of `rest` to replace, and with what.
+fn replacement(before: &[TokenWithSpan], rest: &[TokenWithSpan]) -> Option<(usize, Vec<Token>)> {
+    let (marker, keyword) = (|name| Token::make_word(name, Some('"')), Token::make_keyword);
+    let bracketed = |inner| vec![Token::LParen, inner, Token::RParen];
+    let update = |name| {
+        vec![keyword("THEN"), keyword("UPDATE"), keyword("SET"), marker(name), Token::Eq, keyword("NULL")]
+    };
+    let insert = |name| {
+        [
+            vec![keyword("THEN"), keyword("INSERT")],
+            bracketed(marker(name)),
+            vec![keyword("VALUES")],
+            bracketed(keyword("NULL")),
+        ]
+        .concat()
+    };
+    let star_at = |position: usize| rest.get(position).is_some_and(|token| token.token == Token::Mul);
+    let after_table = before.len() >= 2 && starts_with(&before[before.len() - 2..], &[K::INTO]);
+
+    if starts_with(rest, &[K::VERSION, K::AS, K::OF]) {
+        let version = rest
+            .get(3)
+            .filter(|version| matches!(version.token, Token::Number(..) | Token::Placeholder(_)))?;
+        Some((
+            4,
+            vec![Token::LParen, marker(VERSION_AS_OF), Token::RArrow, version.token.clone(), Token::RParen],
+        ))
+    } else if after_table && starts_with(rest, &[K::BY, K::NAME]) {
+        Some((2, bracketed(marker(BY_NAME))))
+    } else if starts_with(rest, &[K::THEN, K::UPDATE, K::SET]) && star_at(3) {
+        Some((4, update(BY_NAME)))
+    } else if starts_with(rest, &[K::THEN, K::INSERT]) && star_at(2) {
+        Some((3, insert(BY_NAME)))
+    } else if starts_with(rest, &[K::THEN, K::INSERT, K::BY, K::NAME]) {
+        Some((4, insert(BY_NAME)))
+    } else if starts_with(rest, &[K::THEN, K::DO, K::NOTHING]) {
+        let heads = (0..before.len()).rev().map(|start| &before[start..]);
+        let unmatched = |head: &[_]| starts_with(head, &[K::WHEN, K::NOT, K::MATCHED]);
+        let head =
+            heads.into_iter().find(|head| unmatched(head) || starts_with(head, &[K::WHEN, K::MATCHED]))?;
+        let inserts = unmatched(head) && !starts_with(&head[3..], &[K::BY, K::SOURCE]);
+        Some((3, if inserts { insert(NOTHING) } else { update(NOTHING) }))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,173 @@
+//! The output of `COPY ... TO`. It has a temporary name until it is whole.
+
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::arrow::json::WriterBuilder;
+use datafusion::arrow::json::writer::LineDelimited;
+use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
+use tempfile::TempPath;
+
+use super::FileKind;
+use super::options::Options;
+use crate::error::{Error, Result};
+use crate::storage::ParquetWriter;
+use crate::types::ColumnType;
+
+pub(crate) struct FileWriter {
+    path: PathBuf,
+    draft: TempPath,
+    file: File,
+    schema: SchemaRef,
+    encoder: Encoder,
+}
+
+enum Encoder {
+    Delimited {
+        delimiter: char,
+        null: String,
+    },
+    JsonLines,
+    /// Opened at the first batch, which guides the encodings.
+    Parquet(Option<Box<ParquetWriter<File>>>),
+}
+
+impl FileWriter {
+    pub fn create(kind: FileKind, mut options: Options, schema: &Schema) -> Result<Self> {
+        let [path] = <[String; 1]>::try_from(options.paths()?).map_err(|_| options.error("give one path"))?;
+        let (encoder, header) = match kind {
+            FileKind::Parquet => (Encoder::Parquet(None), false),
+            FileKind::JsonLines => (Encoder::JsonLines, false),
+            FileKind::Csv | FileKind::Tsv => {
+                let default = if kind == FileKind::Csv { "," } else { "\t" };
+                let delimiter = options.character("delim", default)?.filter(|&delimiter| delimiter != b'"');
+                let delimiter = delimiter.ok_or_else(|| {
+                    options.error("option delim must be one character, other than the quote")
+                })?;
+                let null = options.text("nullstr")?.unwrap_or_default();
+                (
+                    Encoder::Delimited { delimiter: delimiter.into(), null },
+                    options.flag("header")?.unwrap_or(true),
+                )
+            }
+        };
+        options.finish()?;
+        let stored = |field: &Arc<Field>| match kind {
+            FileKind::Parquet => {
+                Ok(Field::new(field.name(), ColumnType::from_arrow(field.data_type())?.to_arrow(), true))
+            }
+            _ => Ok(Field::clone(field)),
+        };
+        let schema = Arc::new(Schema::new(schema.fields().iter().map(stored).collect::<Result<Vec<_>>>()?));
+        let (file, draft) =
+            create_draft(Path::new(&path)).map_err(|cause| Error::io("write", &path, cause))?;
+        let writer = Self { path: path.into(), draft, file, schema, encoder };
+        if let (Encoder::Delimited { delimiter, null }, true) = (&writer.encoder, header) {
+            let mut line = String::new();
+            writer
+                .schema
+                .fields()
+                .iter()
+                .for_each(|field| push_field(&mut line, Some(field.name()), *delimiter, null));
+            end_record(&mut line);
+            writer.write_text(&line)?;
+        }
+        Ok(writer)
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let strict = CastOptions { safe: false, ..CastOptions::default() };
+        let columns = batch.columns().iter().zip(self.schema.fields());
+        let columns = columns.map(|(array, field)| cast_with_options(array, field.data_type(), &strict));
+        let batch = RecordBatch::try_new(self.schema.clone(), columns.collect::<Result<_, _>>()?)?;
+        match &mut self.encoder {
+            Encoder::Delimited { delimiter, null } => {
+                let text = delimited(&batch, *delimiter, null)?;
+                self.write_text(&text)
+            }
+            Encoder::JsonLines => {
+                let mut writer = WriterBuilder::new()
+                    .with_explicit_nulls(true)
+                    .build::<_, LineDelimited>(BufWriter::new(&self.file));
+                writer.write(&batch)?;
+                writer.into_inner().flush().map_err(|cause| Error::io("write", &self.path, cause))
+            }
+            Encoder::Parquet(Some(writer)) => writer.write(&batch),
+            Encoder::Parquet(closed) => {
+                let file = self.file.try_clone().map_err(|cause| Error::io("write", &self.path, cause))?;
+                closed.insert(Box::new(ParquetWriter::new(self.path.clone(), file, &batch)?)).write(&batch)
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        // Parquet needs its footer even if no row came.
+        self.write(&RecordBatch::new_empty(self.schema.clone()))?;
+        if let Encoder::Parquet(Some(writer)) = self.encoder {
+            writer.finish()?;
+        }
+        let saved = self.file.sync_all().and_then(|()| Ok(self.draft.persist(&self.path)?));
+        saved.map_err(|cause| Error::io("write", &self.path, cause))
+    }
+
+    fn write_text(&self, text: &str) -> Result<()> {
+        (&self.file).write_all(text.as_bytes()).map_err(|cause| Error::io("write", &self.path, cause))
+    }
+}
+
+fn create_draft(path: &Path) -> io::Result<(File, TempPath)> {
+    if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    // Created by hand, so that it gets the usual permissions and not a temporary file's.
+    Ok(tempfile::Builder::new()
+        .prefix(".unfinished-")
+        .make_in(folder, |draft| File::create_new(draft))?
+        .into_parts())
+}
+
+fn delimited(batch: &RecordBatch, delimiter: char, null: &str) -> Result<String> {
+    let options =
+        FormatOptions::new().with_display_error(false).with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.f"));
+    let column = |array| Ok((ArrayFormatter::try_new(array, &options)?, Array::logical_nulls(array)));
+    let columns = batch.columns().iter().map(|array| column(&**array)).collect::<Result<Vec<_>>>()?;
+    let (mut text, mut value) = (String::new(), String::new());
+    for row in 0..batch.num_rows() {
+        for (formatter, nulls) in &columns {
+            value.clear();
+            formatter.value(row).write(&mut value)?;
+            push_field(
+                &mut text,
+                nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then_some(&value),
+                delimiter,
+                null,
+            );
+        }
+        end_record(&mut text);
+    }
+    Ok(text)
+}
+
+/// The `csv` crate cannot quote one field by choice, and quotes are all that tells empty text from NULL.
+fn push_field(text: &mut String, value: Option<&String>, delimiter: char, null: &str) {
+    match value {
+        Some(value) if value.is_empty() || value == null || value.contains([delimiter, '"', '\n', '\r']) => {
+            let _ = write!(text, "\"{}\"", value.replace('"', "\"\""));
+        }
+        Some(value) => text.push_str(value),
+        None => text.push_str(null),
+    }
+    text.push(delimiter);
+}
+
+fn end_record(text: &mut String) {
+    text.pop();
+    text.push('\n');
+}

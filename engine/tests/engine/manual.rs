@@ -1,0 +1,122 @@
+//! The docs are true: their SQL runs, and the function page is what the registry gives.
+//!
+//! The `sql` blocks of a page run in order on one database. A `text` block right after one is the last
+//! statement's result as a Markdown table. A block that ends with `-- error: fragment` must fail so.
+//! A block marked `csv title=name` (or `xml`, `text`) is a file, which the SQL can read by that name.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::Trial;
+use tpcdi_engine::{Database, FunctionInfo};
+
+use crate::{cells, trial};
+
+/// The other pages show SQL that needs a warehouse.
+const PAGES: [&str; 4] = ["sql.md", "files.md", "scd2.md", "types.md"];
+const OWN_FUNCTIONS: &str = "coalesce day error list list_first_difference list_sort_asc_null_last max_by min_by month \
+    nvl quarter round_div surrogate_key_int64 year";
+
+fn page(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name)
+}
+
+pub fn trials() -> Vec<Trial> {
+    let pages = PAGES.map(|name| {
+        trial(format!("manual::{name}"), move || run_examples(&fs::read_to_string(page(name)).unwrap()))
+    });
+    pages.into_iter().chain([trial("manual::functions.md".into(), the_function_page_is_current)]).collect()
+}
+
+fn run_examples(text: &str) {
+    let (connection, folder) = (Database::temporary().unwrap().connect(), tempfile::tempdir().unwrap());
+    let pieces: Vec<_> = text.split("```").collect();
+    let mut ran = 0;
+    for at in (1..pieces.len()).step_by(2) {
+        let (kind, body) = pieces[at].split_once('\n').unwrap();
+        if let Some((_, name)) = kind.split_once(" title=") {
+            fs::write(folder.path().join(name), body).unwrap();
+        }
+        if kind != "sql" {
+            continue;
+        }
+        ran += 1;
+        let sql = body.replace("'data/", &format!("'{}/", folder.path().display()));
+        let outcome = connection.query(&sql).and_then(|rows| {
+            let names: Vec<_> = rows.schema().fields().iter().map(|field| field.name().clone()).collect();
+            Ok([vec![names], cells(rows)?].concat())
+        });
+        match (outcome, body.trim_end().rsplit_once("-- error: ")) {
+            (Err(error), Some((_, fragment))) => {
+                assert!(error.to_string().contains(fragment), "{body}\n{error}")
+            }
+            (Ok(_), Some(_)) => panic!("this should fail:\n{body}"),
+            (Err(error), None) => panic!("{body}\n{error}"),
+            (Ok(actual), None) => {
+                let shown = pieces.get(at + 2).and_then(|next| next.strip_prefix("text\n"));
+                if let Some(table) = shown.filter(|_| pieces[at + 1].trim().is_empty()) {
+                    assert_eq!(plain(actual), table_cells(table), "{body}");
+                }
+            }
+        }
+    }
+    assert!(ran > 0);
+}
+
+/// Timestamps as the shell prints them, with a space.
+fn plain(rows: Vec<Vec<String>>) -> Vec<Vec<String>> {
+    let is_timestamp =
+        |cell: &str| cell.len() >= 19 && cell.as_bytes()[10] == b'T' && cell.as_bytes()[4] == b'-';
+    let cell = |cell: String| if is_timestamp(&cell) { cell.replacen('T', " ", 1) } else { cell };
+    rows.into_iter().map(|row| row.into_iter().map(cell).collect()).collect()
+}
+
+fn table_cells(table: &str) -> Vec<Vec<String>> {
+    let rows = table.lines().enumerate().filter(|(number, _)| *number != 1);
+    rows.map(|(_, line)| line[1..line.len() - 1].split('|').map(|cell| cell.trim().to_owned()).collect())
+        .collect()
+}
+
+fn the_function_page_is_current() {
+    let expected = function_page(&Database::temporary().unwrap().functions());
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(page("functions.md"), &expected).unwrap();
+    }
+    assert!(
+        fs::read_to_string(page("functions.md")).unwrap() == expected,
+        "run this test with UPDATE_DOCS=1"
+    );
+}
+
+fn function_page(functions: &[FunctionInfo]) -> String {
+    let mut page = String::from(
+        "# Functions\n\n\
+         <!-- Generated from the registry. To renew it: UPDATE_DOCS=1 cargo test --release -- manual::functions -->\n\n\
+         In the shell, `.help NAME` shows the manual of any function, and `SHOW FUNCTIONS` lists them all.\n",
+    );
+    let is_own =
+        |f: &&FunctionInfo| f.kind == "table" || OWN_FUNCTIONS.split_whitespace().any(|name| name == f.name);
+    for function in functions.iter().filter(is_own) {
+        let FunctionInfo { name, kind, syntax, description, .. } = function;
+        write!(page, "\n## {name} ({kind})\n\n```\n{syntax}\n```\n\n{description}\n").unwrap();
+        let arguments: String =
+            function.arguments.iter().map(|(name, meaning)| format!("- `{name}`: {meaning}\n")).collect();
+        let example =
+            function.example.as_ref().map(|example| format!("{}\n", example.trim())).unwrap_or_default();
+        [arguments, example]
+            .iter()
+            .filter(|part| !part.is_empty())
+            .for_each(|part| write!(page, "\n{part}").unwrap());
+    }
+    page.push_str("\n## From Apache DataFusion\n\nOther names for a function follow it in brackets.\n");
+    for kind in ["aggregate", "window", "scalar"] {
+        write!(page, "\n**{kind}**\n\n").unwrap();
+        let names = functions.iter().filter(|f| f.kind == kind && !is_own(f)).map(|f| match &f.aliases[..] {
+            [] => format!("`{}`", f.name),
+            aliases => format!("`{}` (`{}`)", f.name, aliases.join("`, `")),
+        });
+        names.collect::<Vec<_>>().chunks(4).for_each(|line| writeln!(page, "{}", line.join(" · ")).unwrap());
+    }
+    page
+}
