@@ -1,8 +1,11 @@
 //! The one place where a DataFusion session is built.
 
+use std::sync::Arc;
+
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 
+use crate::dialect::Decorrelate;
 use crate::operators;
 use crate::scan::BATCH_ROWS;
 
@@ -20,5 +23,5 @@ pub(super) fn build_session(threads: usize) -> SessionState {
         .with_config(config)
         .with_default_features()
         .with_physical_optimizer_rules(operators::physical_rules());
-    tpcdi_udfs::install(builder).build()
+    tpcdi_udfs::install(builder).with_analyzer_rule(Arc::new(Decorrelate)).build()
 }

@@ -2,6 +2,7 @@
 
 mod command;
 mod context_provider;
+mod decorrelate;
 mod display_names;
 mod limits;
 mod macros;
@@ -19,6 +20,7 @@ mod where_aliases;
 mod words;
 
 pub(crate) use command::{Command, CopyFile, Show};
+pub(crate) use decorrelate::Decorrelate;
 pub(crate) use macros::prepare_macro;
 pub(crate) use markers::{BY_NAME, NOTHING, is_marker};
 pub(crate) use parse::{Parsed, parse_command, parse_expression, simple_name};

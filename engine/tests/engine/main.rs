@@ -8,6 +8,7 @@ mod manual;
 mod readers;
 mod slt;
 mod stored;
+mod subqueries;
 mod transactions;
 
 use libtest_mimic::{Arguments, Trial};
@@ -33,6 +34,7 @@ fn main() -> std::process::ExitCode {
         errors::trials(),
         manual::trials(),
         dml_model::trials(),
+        subqueries::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

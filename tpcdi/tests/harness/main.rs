@@ -6,6 +6,7 @@ mod case_sources;
 mod commands;
 mod damage;
 mod generated;
+mod portable_audit;
 mod rules;
 
 use libtest_mimic::{Arguments, Trial};
@@ -21,7 +22,13 @@ macro_rules! trials {
 use trials;
 
 fn main() -> std::process::ExitCode {
-    let trials = [rules::trials(), generated::trials(), damage::trials(), commands::trials()];
+    let trials = [
+        rules::trials(),
+        generated::trials(),
+        damage::trials(),
+        commands::trials(),
+        portable_audit::trials(),
+    ];
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect());
     generated::clean_up();
     conclusion.exit_code()

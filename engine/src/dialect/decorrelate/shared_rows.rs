@@ -1,0 +1,136 @@
+//! Computes the outer rows once, where computing them again for the domain could give other rows.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::alias::AliasGenerator;
+use datafusion::common::{DataFusionError, Result, not_impl_err};
+use datafusion::datasource::cte_worktable::CteWorkTable;
+use datafusion::datasource::{provider_as_source, source_as_provider};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{Distinct, Expr, LogicalPlan, LogicalPlanBuilder, TableType};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use futures::{TryStreamExt, stream};
+use tokio::sync::OnceCell;
+
+use super::build;
+
+/// Whether the rows can depend on chance, on how ties are broken, or on the order in which floats are added.
+pub(super) fn may_vary(plan: &LogicalPlan) -> Result<bool> {
+    build::any_operator(plan, |operator| match operator {
+        LogicalPlan::Limit(_) | LogicalPlan::Window(_) | LogicalPlan::Distinct(Distinct::On(_)) => Ok(true),
+        _ => build::operator_contains(operator, |part| match part {
+            Expr::AggregateFunction(call) => match call.func.name() {
+                "count" | "min" | "max" => false,
+                "sum" | "avg" => {
+                    operator.schema().fields().iter().any(|field| field.data_type().is_floating())
+                }
+                _ => true,
+            },
+            // These two are volatile only to keep the optimiser from moving them.
+            Expr::ScalarFunction(call) => {
+                part.is_volatile_node() && !["error", "single_row"].contains(&call.name())
+            }
+            _ => false,
+        }),
+    })
+}
+
+/// A plan with the columns of `plan`, all copies of which read the same rows.
+pub(super) fn share(plan: &LogicalPlan, names: &AliasGenerator) -> Result<LogicalPlan> {
+    if build::any_operator(plan, |operator| Ok(reads_recursion(operator)))?
+        && !build::any_operator(plan, |operator| Ok(matches!(operator, LogicalPlan::RecursiveQuery(_))))?
+    {
+        return not_impl_err!("this correlated subquery in the recursive part of a query");
+    }
+    let numbered =
+        build::columns(plan.schema()).into_iter().map(|column| column.alias(names.next("__shared")));
+    let table =
+        SharedRows { plan: build::project(plan.clone(), numbered.collect())?, reader: OnceCell::new() };
+    let scan = LogicalPlanBuilder::scan(names.next("__outer"), provider_as_source(Arc::new(table)), None)?
+        .build()?;
+    let columns = build::columns(scan.schema()).into_iter().zip(plan.schema().columns());
+    build::project(scan, columns.map(|(column, name)| build::named(column, &name)).collect())
+}
+
+fn reads_recursion(operator: &LogicalPlan) -> bool {
+    matches!(operator, LogicalPlan::TableScan(scan)
+        if source_as_provider(&scan.source).is_ok_and(|table| table.is::<CteWorkTable>()))
+}
+
+#[derive(Debug)]
+struct SharedRows {
+    plan: LogicalPlan,
+    reader: OnceCell<Reader>,
+}
+
+#[async_trait]
+impl TableProvider for SharedRows {
+    fn schema(&self) -> SchemaRef {
+        self.plan.schema().inner().clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Temporary
+    }
+
+    async fn scan(
+        &self,
+        session: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        _filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let plan_once = || async {
+            let plan = session.create_physical_plan(&self.plan).await?;
+            Ok::<_, DataFusionError>(Reader { schema: self.schema(), plan, rows: Arc::default() })
+        };
+        let reader = Arc::new(self.reader.get_or_try_init(plan_once).await?.clone());
+        Ok(Arc::new(StreamingTableExec::try_new(self.schema(), vec![reader], projection, [], false, limit)?))
+    }
+}
+
+/// The rows, with the memory that they are charged for.
+type Held = (Vec<RecordBatch>, MemoryReservation);
+
+#[derive(Debug, Clone)]
+struct Reader {
+    schema: SchemaRef,
+    plan: Arc<dyn ExecutionPlan>,
+    rows: Arc<OnceCell<Result<Held, Arc<DataFusionError>>>>,
+}
+
+impl Reader {
+    async fn compute(&self, task: Arc<TaskContext>) -> Result<Held> {
+        let memory = MemoryConsumer::new("outer rows of a subquery").register(task.memory_pool());
+        let (mut batches, mut input) = (Vec::new(), execute_stream(self.plan.clone(), task)?);
+        while let Some(batch) = input.try_next().await? {
+            memory.try_grow(batch.get_array_memory_size())?;
+            batches.push(RecordBatch::try_new(self.schema.clone(), batch.columns().to_vec())?);
+        }
+        Ok((batches, memory))
+    }
+}
+
+impl PartitionStream for Reader {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let reader = self.clone();
+        let batches = async move {
+            match reader.rows.get_or_init(|| async { reader.compute(task).await.map_err(Arc::new) }).await {
+                Ok((batches, _)) => Ok(stream::iter(batches.clone().into_iter().map(Ok))),
+                Err(error) => Err(DataFusionError::Shared(error.clone())),
+            }
+        };
+        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), stream::once(batches).try_flatten()))
+    }
+}
