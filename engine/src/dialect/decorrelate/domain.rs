@@ -74,6 +74,8 @@ pub(super) struct Domain<'a> {
     /// The subquery could fail, so it is run only for values that the outer rows hold.
     pub exact: bool,
     outer: &'a LogicalPlan,
+    /// Picks the outer rows that use the subquery.
+    guard: Option<Expr>,
     reread: &'a Cell<bool>,
 }
 
@@ -82,11 +84,17 @@ impl<'a> Domain<'a> {
     pub fn new(
         subquery: LogicalPlan,
         outer: &'a LogicalPlan,
+        guard: Option<Expr>,
         reread: &'a Cell<bool>,
         names: &'a AliasGenerator,
     ) -> Result<(Self, LogicalPlan)> {
         let mut values = outer_values(references::of_plan(&subquery)?, outer.schema())?;
-        let subquery = name_compared_values(subquery, &mut values, outer.schema(), names)?;
+        let exact = can_fail(&subquery, guard.is_some())?;
+        let subquery = if exact {
+            subquery
+        } else {
+            name_compared_values(subquery, &mut values, outer.schema(), names)?
+        };
         let mut used = references::of_plan(&subquery)?;
         let mut parameters = Keys::new();
         for (parameter, value) in values {
@@ -95,7 +103,7 @@ impl<'a> Domain<'a> {
                     .insert(parameter, Key { nullable: value.nullable(outer.schema())?, value, data_type });
             }
         }
-        Ok((Self { names, parameters, exact: can_fail(&subquery)?, outer, reread }, subquery))
+        Ok((Self { names, parameters, exact, outer, guard, reread }, subquery))
     }
 
     /// The distinct values of the chosen parameters.
@@ -103,7 +111,8 @@ impl<'a> Domain<'a> {
         self.reread.set(true);
         let mut keys = self.parameters.clone();
         keys.retain(|parameter, _| self.exact || chosen(parameter));
-        let all = Keyed { plan: self.outer.clone(), keys }.project(Vec::new(), self.names)?;
+        let plan = build::filter(self.outer.clone(), self.guard.iter().cloned().collect())?;
+        let all = Keyed { plan, keys }.project(Vec::new(), self.names)?;
         let groups = all.key_values().collect();
         Ok(Keyed { plan: build::aggregate(all.plan, groups, Vec::new())?, keys: all.keys })
     }
@@ -188,17 +197,20 @@ fn name_compared_values(
 }
 
 /// Looks for what fails on ordinary data: parsing text, dividing, `error()`, and a nested scalar's second row.
-fn can_fail(subquery: &LogicalPlan) -> Result<bool> {
+///
+/// Failing on an outer value is right if every outer row uses the subquery, so it counts only when `guarded`.
+pub(super) fn can_fail(subquery: &LogicalPlan, guarded: bool) -> Result<bool> {
+    let is_data = |expr: &Expr| expr.any_column_refs() || guarded && expr.contains_outer();
     build::any_operator(subquery, |operator| {
         let input = merge_schema(&operator.inputs());
         build::operator_contains(operator, |part| match part {
             Expr::Cast(cast) => {
-                cast.expr.any_column_refs()
+                is_data(&cast.expr)
                     && cast.expr.get_type(&input).is_ok_and(|from| from.is_string())
                     && !cast.field.data_type().is_string()
             }
             Expr::BinaryExpr(BinaryExpr { op: Operator::Divide | Operator::Modulo, right, .. }) => {
-                right.any_column_refs()
+                is_data(right)
             }
             Expr::ScalarSubquery(nested) => {
                 nested.subquery.max_rows().is_none_or(|rows| rows > 1)

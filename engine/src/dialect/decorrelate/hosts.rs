@@ -8,7 +8,9 @@ use datafusion::logical_expr::expr::{InSubquery, SetComparison, SetQuantifier};
 use datafusion::logical_expr::utils::{
     find_valid_equijoin_key_pair, split_conjunction, split_conjunction_owned,
 };
-use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, Join, LogicalPlan, Operator, Subquery};
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, Union, Values,
+};
 
 use super::{Rewriter, build, references};
 
@@ -55,11 +57,11 @@ impl Rewriter {
             (LogicalPlan::Join(join), _) => self.join(join, build::join_conditions(join)?)?,
             (_, &[input]) => {
                 let (input, operator) = self.join_to(input, |outer| {
-                    build::map_expressions(plan.clone(), |expr| outer.replace(expr, |_| Ok(true)))
+                    build::map_expressions(plan.clone(), |expr| outer.replace(expr, &|_| true))
                 })?;
                 build::with_input(operator, &input)?
             }
-            _ => return not_impl_err!("IN, EXISTS, ANY or ALL over a subquery in VALUES; use SELECT"),
+            _ => return not_impl_err!("a subquery in {}", plan.display()),
         };
         build::project(joined, columns)
     }
@@ -86,7 +88,7 @@ impl Rewriter {
                     None => rest.push(condition.clone()),
                 }
             }
-            rest.into_iter().map(|condition| outer.replace(condition, |_| Ok(true))).collect()
+            rest.into_iter().map(|condition| outer.replace(condition, &|_| true)).collect()
         })?;
         build::filter(joined, rest)
     }
@@ -117,10 +119,10 @@ impl Rewriter {
     fn join_through_sides(&self, join: &Join, conditions: Vec<Expr>) -> Result<LogicalPlan> {
         let extend = |side: &LogicalPlan, other: &DFSchema, conditions: &[Expr]| {
             self.join_to(side, |outer| {
-                let chosen = |part: &Expr| Ok(!uses(part, other));
+                let chosen = |part: &Expr| !uses(part, other);
                 conditions
                     .iter()
-                    .map(|condition| outer.replace(condition.clone(), chosen))
+                    .map(|condition| outer.replace(condition.clone(), &chosen))
                     .collect::<Result<Vec<_>>>()
             })
         };
@@ -143,8 +145,29 @@ impl Rewriter {
 fn without_lateral_mark(plan: LogicalPlan) -> Result<LogicalPlan> {
     match plan {
         LogicalPlan::Subquery(lateral) => Ok(Arc::unwrap_or_clone(lateral.subquery)),
-        alias => alias.map_children(|input| without_lateral_mark(input).map(Transformed::yes)).data(),
+        LogicalPlan::SubqueryAlias(_) => {
+            plan.map_children(|input| without_lateral_mark(input).map(Transformed::yes)).data()
+        }
+        other => Ok(other),
     }
+}
+
+/// DataFusion computes `VALUES` while it plans, before any subquery has run. A union of `SELECT`s can wait.
+pub(super) fn select_each_row(values: Values) -> Result<LogicalPlan> {
+    let mut rows = Vec::new();
+    for row in values.values {
+        let mut exprs = Vec::new();
+        for (value, (table, field)) in row.into_iter().zip(values.schema.iter()) {
+            let value = value.cast_to(field.data_type(), &DFSchema::empty())?;
+            exprs.push(build::named(value, &Column::from((table, field))));
+        }
+        rows.push(build::project(LogicalPlanBuilder::empty(true).build()?, exprs)?);
+    }
+    if rows.len() == 1 {
+        return Ok(rows.swap_remove(0));
+    }
+    let inputs = rows.into_iter().map(Arc::new).collect();
+    build::refresh_schema(LogicalPlan::Union(Union { inputs, schema: values.schema }))
 }
 
 /// The kind of join, the subquery, and the value to look for in it.

@@ -21,6 +21,7 @@ mod outer;
 mod references;
 mod shared_rows;
 mod single_row;
+mod values;
 
 use datafusion::common::alias::AliasGenerator;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
@@ -57,8 +58,14 @@ impl Rewriter {
     /// `plan` must not refer to anything outside itself.
     fn rewrite(&self, plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         let plan = match plan {
-            LogicalPlan::Join(join) if references::is_lateral(&join.right) => {
+            // The planner does not mark a lateral query whose outer references are all in its subqueries.
+            LogicalPlan::Join(join)
+                if references::is_lateral(&join.right) || !references::of_plan(&join.right)?.is_empty() =>
+            {
                 return self.lateral_join(join).and_then(within_limit).map(Transformed::yes);
+            }
+            LogicalPlan::Values(values) if values.values.iter().flatten().any(references::has_subquery) => {
+                return self.rewrite(hosts::select_each_row(values)?).data().map(Transformed::yes);
             }
             other => other.map_children(|input| self.rewrite(input))?,
         };

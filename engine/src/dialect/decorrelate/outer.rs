@@ -1,18 +1,17 @@
-//! Joins subqueries to the outer rows, and gives the expressions that stand for them.
+//! Joins subqueries to the outer rows.
 
 use std::cell::Cell;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{Column, JoinType, Result, ScalarValue, not_impl_err, plan_err};
-use datafusion::functions_aggregate::expr_fn::{count, first_value, max, min};
-use datafusion::logical_expr::expr::{InSubquery, SetComparison, SetQuantifier};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{Column, JoinType, Result, internal_err};
+use datafusion::logical_expr::expr::Case;
 use datafusion::logical_expr::utils::split_conjunction_owned;
-use datafusion::logical_expr::{Aggregate, Expr, ExprSchemable, LogicalPlan, Operator, binary_expr, lit};
+use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, lit};
 
-use super::domain::{Domain, Keyed, Keys, matching, outer_values};
+use super::domain::{Domain, Keyed, Keys, can_fail, matching, outer_values};
 use super::references::{self, Replacements};
+use super::values::{lift_select_list, only_column};
 use super::{Rewriter, build, hosts, shared_rows, single_row};
 
 pub(super) struct Outer<'a> {
@@ -21,9 +20,13 @@ pub(super) struct Outer<'a> {
     source: &'a LogicalPlan,
     reread: &'a Cell<bool>,
     /// The source with what has been joined to it.
-    plan: LogicalPlan,
+    pub plan: LogicalPlan,
     /// A subquery that is written twice is joined once.
     joined: Vec<(Expr, Expr)>,
+    /// The tests of the enclosing `CASE`s that lead to the expression in hand.
+    path: Vec<Expr>,
+    /// Picks the rows that use the subquery in hand, if it could fail for the others.
+    guard: Option<Expr>,
 }
 
 impl Rewriter {
@@ -35,8 +38,15 @@ impl Rewriter {
     ) -> Result<(LogicalPlan, T)> {
         let reread = Cell::new(false);
         let run = |source: &LogicalPlan| {
-            let mut outer =
-                Outer { rewriter: self, source, reread: &reread, plan: source.clone(), joined: Vec::new() };
+            let mut outer = Outer {
+                rewriter: self,
+                source,
+                reread: &reread,
+                plan: source.clone(),
+                joined: Vec::new(),
+                path: Vec::new(),
+                guard: None,
+            };
             let result = work(&mut outer)?;
             Ok((outer.plan, result))
         };
@@ -48,21 +58,57 @@ impl Rewriter {
     }
 }
 
-impl Outer<'_> {
+impl<'a> Outer<'a> {
     /// Replaces the subqueries in `expr` that are `chosen`.
-    pub fn replace(&mut self, expr: Expr, chosen: impl Fn(&Expr) -> Result<bool>) -> Result<Expr> {
-        expr.transform_up(|part| {
-            if !hosts::needs_join(&part) || !chosen(&part)? {
-                return single_row::keep_lazy(part, self.plan.schema());
-            }
-            if let Some((_, value)) = self.joined.iter().find(|(subquery, _)| *subquery == part) {
-                return Ok(Transformed::yes(value.clone()));
-            }
-            let value = self.value_of(part.clone())?;
-            self.joined.push((part, value.clone()));
-            Ok(Transformed::yes(value))
+    pub fn replace(&mut self, expr: Expr, chosen: &dyn Fn(&Expr) -> bool) -> Result<Expr> {
+        let expr = match expr {
+            Expr::Case(case) => self.replace_in_case(case, chosen)?,
+            other => other.map_children(|part| self.replace(part, chosen).map(Transformed::yes))?.data,
+        };
+        if !hosts::needs_join(&expr) || !chosen(&expr) {
+            return Ok(single_row::keep_lazy(expr, self.plan.schema()));
+        }
+        if let Some((_, value)) = self.joined.iter().find(|(subquery, _)| *subquery == expr) {
+            return Ok(value.clone());
+        }
+        self.guard = match references::subquery_of(&expr) {
+            Some(nested) if !self.path.is_empty() && can_fail(&nested.subquery, true)? => self.path_guard(),
+            _ => None,
+        };
+        let value = self.value_of(expr.clone())?;
+        if self.guard.take().is_none() {
+            self.joined.push((expr, value.clone()));
+        }
+        Ok(value)
+    }
+
+    fn replace_in_case(&mut self, case: Case, chosen: &dyn Fn(&Expr) -> bool) -> Result<Expr> {
+        let depth = self.path.len();
+        let subject = case.expr.clone().map(|subject| self.replace(*subject, chosen)).transpose()?;
+        let mut branches = Vec::new();
+        for (when, then) in case.when_then_expr {
+            let test = case.expr.iter().fold(*when.clone(), |when, subject| Expr::eq(*subject.clone(), when));
+            let when = self.replace(*when, chosen)?;
+            self.path.push(test.clone());
+            branches.push((Box::new(when), Box::new(self.replace(*then, chosen)?)));
+            self.path.pop();
+            self.path.push(test.is_not_true());
+        }
+        let otherwise = case.else_expr.map(|otherwise| self.replace(*otherwise, chosen)).transpose()?;
+        self.path.truncate(depth);
+        Ok(Expr::Case(Case::new(subject.map(Box::new), branches, otherwise.map(Box::new))))
+    }
+
+    /// As much of the path as the source alone can decide, tested in order.
+    fn path_guard(&self) -> Option<Expr> {
+        let is_known = |test: &&Expr| {
+            !(references::has_subquery(test) || test.is_volatile())
+                && test.column_refs().into_iter().all(|column| self.source.schema().has_column(column))
+        };
+        let known: Vec<_> = self.path.iter().take_while(is_known).cloned().collect();
+        known.into_iter().rev().reduce(|later, test| {
+            Expr::Case(Case::new(Some(Box::new(lit(true))), vec![(Box::new(test), Box::new(later))], None))
         })
-        .data()
     }
 
     /// Keeps the rows for which `subquery` has a row, one equal to `wanted` if that is given. `kind` may invert this.
@@ -101,100 +147,18 @@ impl Outer<'_> {
         Ok((self.rewriter.rewrite(rows.plan)?.data, self.matching(domain.parameters, &rows.keys)?))
     }
 
-    fn value_of(&mut self, subquery: Expr) -> Result<Expr> {
-        let negate_if = |negated: bool, value: Expr| if negated { !value } else { value };
-        match subquery {
-            Expr::ScalarSubquery(scalar) => self.scalar(&scalar.subquery),
-            Expr::Exists(exists) => {
-                let rows = self.totals(&exists.subquery.subquery, vec![count_rows()])?.swap_remove(0);
-                Ok(negate_if(exists.negated, rows.gt(lit(0_i64))))
-            }
-            Expr::InSubquery(InSubquery { expr, subquery, negated }) => {
-                Ok(negate_if(negated, self.any(*expr, Operator::Eq, &subquery.subquery)?))
-            }
-            Expr::SetComparison(SetComparison { expr, subquery, op, quantifier }) => {
-                match (quantifier, op.negate()) {
-                    (SetQuantifier::Any, _) => self.any(*expr, op, &subquery.subquery),
-                    (SetQuantifier::All, Some(opposite)) => {
-                        Ok(!self.any(*expr, opposite, &subquery.subquery)?)
-                    }
-                    (SetQuantifier::All, None) => not_impl_err!("{op} ALL over a subquery"),
-                }
-            }
-            other => Ok(other),
-        }
-    }
-
-    fn scalar(&mut self, subquery: &LogicalPlan) -> Result<Expr> {
-        let (mut rows, mut selected) = lift_select_list(subquery.clone(), only_column(subquery)?)?;
-        while let LogicalPlan::Filter(having) = &rows
-            && is_total(&having.input)
-            && !references::has_subquery(&having.predicate)
-        {
-            selected = build::case(vec![(having.predicate.clone(), selected)], None);
-            (rows, selected) = lift_select_list(having.input.as_ref().clone(), selected)?;
-        }
-        if let LogicalPlan::Aggregate(aggregate) = &rows
-            && is_total(&rows)
-        {
-            let results = self.join_aggregate(aggregate.clone(), None)?;
-            return self.over_outer(build::inline(selected, rows.schema(), &results)?);
-        }
-        // The greatest value of a single row is that row's value.
-        let used = selected.column_refs();
-        let mut values = build::columns(rows.schema());
-        let mut needed: Vec<_> = values
-            .iter_mut()
-            .zip(rows.schema().fields())
-            .filter(|(value, _)| {
-                value.try_as_col().is_some_and(|column| used.iter().any(|used| names(used, column)))
-            })
-            .collect();
-        let calls = needed.iter().map(|(value, field)| extreme((*value).clone(), field.data_type(), true));
-        let mut results = self.totals(&rows, [count_rows()].into_iter().chain(calls).collect())?;
-        let row_count = results.remove(0);
-        needed.iter_mut().zip(results).for_each(|((value, _), result)| **value = result);
-        let value = self.over_outer(build::inline(selected.clone(), rows.schema(), &values)?)?;
-        let guarded = build::case(vec![(single_row::is_single(row_count), value)], None);
-        single_row::keep_lazy(guarded, self.plan.schema()).data()
-    }
-
-    /// `left op ANY (subquery)`: true if some row makes it so, and otherwise NULL if some row leaves it unknown.
-    fn any(&mut self, left: Expr, op: Operator, subquery: &LogicalPlan) -> Result<Expr> {
-        let value = only_column(subquery)?;
-        let data_type = value.get_type(subquery.schema())?;
-        let deciding_ends: &[bool] = match op {
-            Operator::Eq => &[],
-            Operator::Lt | Operator::LtEq => &[true],
-            Operator::Gt | Operator::GtEq => &[false],
-            Operator::NotEq => &[true, false],
-            _ => return not_impl_err!("{op} with ANY or ALL over a subquery"),
-        };
-        let mut calls = vec![count_rows(), count(value.clone())];
-        calls.extend(deciding_ends.iter().map(|&greatest| extreme(value.clone(), &data_type, greatest)));
-        let mut totals = self.totals(subquery, calls)?;
-        let (rows, values) = (totals.remove(0), totals.remove(0));
-        let found = match totals.into_iter().map(|end| binary_expr(left.clone(), op, end)).reduce(Expr::or) {
-            Some(found) => found.is_true(),
-            None => {
-                let distinct = Aggregate::try_new(Arc::new(subquery.clone()), vec![value], Vec::new())?;
-                self.join_aggregate(distinct, Some(left.clone()))?.swap_remove(0).is_not_null()
-            }
-        };
-        let unknown = rows.clone().gt(lit(0_i64)).and(left.is_null().or(values.lt(rows)));
-        Ok(found.or(unknown.and(lit(ScalarValue::Boolean(None)))))
-    }
-
     /// Computes aggregates over all of `rows`, for each outer row.
-    fn totals(&mut self, rows: &LogicalPlan, calls: Vec<Expr>) -> Result<Vec<Expr>> {
+    pub fn totals(&mut self, rows: &LogicalPlan, calls: Vec<Expr>) -> Result<Vec<Expr>> {
         let calls = calls.into_iter().map(|call| call.alias(self.rewriter.names.next("__total"))).collect();
         self.join_aggregate(Aggregate::try_new(Arc::new(rows.clone()), Vec::new(), calls)?, None)
     }
 
     /// Gives each outer row the columns of its one group. `group` picks the group if there is a `GROUP BY`.
-    fn join_aggregate(&mut self, aggregate: Aggregate, group: Option<Expr>) -> Result<Vec<Expr>> {
+    pub fn join_aggregate(&mut self, aggregate: Aggregate, group: Option<Expr>) -> Result<Vec<Expr>> {
         let (domain, plan) = self.domain(LogicalPlan::Aggregate(aggregate))?;
-        let LogicalPlan::Aggregate(aggregate) = &plan else { return plan_err!("expected an aggregate") };
+        let LogicalPlan::Aggregate(aggregate) = &plan else {
+            return internal_err!("naming parameters changed an operator");
+        };
         let (right, mut results) = self.rename(domain.group(aggregate)?, &plan)?;
         let mut conditions = self.matching(domain.parameters, &right.keys)?;
         conditions.extend(group.map(|group| group.eq(results[0].clone())));
@@ -233,65 +197,12 @@ impl Outer<'_> {
     }
 
     /// Turns outer references into columns, for an expression that has left its subquery.
-    fn over_outer(&self, expr: Expr) -> Result<Expr> {
+    pub fn over_outer(&self, expr: Expr) -> Result<Expr> {
         let values = outer_values(references::of_expr(&expr, &[])?, self.source.schema())?;
         references::replace_in_expr(expr, &[], &values, &Replacements::new())
     }
-}
 
-impl<'a> Outer<'a> {
     fn domain(&self, subquery: LogicalPlan) -> Result<(Domain<'a>, LogicalPlan)> {
-        Domain::new(subquery, self.source, self.reread, &self.rewriter.names)
-    }
-}
-
-/// Takes the projections off the top of `rows` and into `selected`, which is then computed only where it is used.
-fn lift_select_list(mut rows: LogicalPlan, mut selected: Expr) -> Result<(LogicalPlan, Expr)> {
-    loop {
-        let (values, input) = match &rows {
-            LogicalPlan::Projection(select) if !select.expr.iter().any(references::has_subquery) => {
-                (select.expr.clone(), select.input.clone())
-            }
-            LogicalPlan::SubqueryAlias(alias) => (build::columns(alias.input.schema()), alias.input.clone()),
-            _ => return Ok((rows, selected)),
-        };
-        // Inlining would evaluate a volatile value once for each mention.
-        if values.iter().any(Expr::is_volatile) && !matches!(selected, Expr::Column(_)) {
-            return Ok((rows, selected));
-        }
-        selected = build::inline(selected, rows.schema(), &values)?;
-        rows = Arc::unwrap_or_clone(input);
-    }
-}
-
-fn only_column(subquery: &LogicalPlan) -> Result<Expr> {
-    match &build::columns(subquery.schema())[..] {
-        [column] => Ok(column.clone()),
-        columns => plan_err!("the subquery must return one column, not {}", columns.len()),
-    }
-}
-
-/// Whether `used`, which may be unqualified, means `column`.
-fn names(used: &Column, column: &Column) -> bool {
-    used.name == column.name && (used.relation.is_none() || used.relation == column.relation)
-}
-
-fn is_total(plan: &LogicalPlan) -> bool {
-    matches!(plan, LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty())
-}
-
-fn count_rows() -> Expr {
-    count(lit(1_i64))
-}
-
-/// The greatest or least value that is not NULL. `min` and `max` are faster, but lose NaN and some types.
-fn extreme(value: Expr, data_type: &DataType, greatest: bool) -> Expr {
-    if !(data_type.is_integer() || data_type.is_decimal() || data_type.is_string() || data_type.is_temporal())
-    {
-        first_value(value.clone(), vec![value.sort(!greatest, false)])
-    } else if greatest {
-        max(value)
-    } else {
-        min(value)
+        Domain::new(subquery, self.source, self.guard.clone(), self.reread, &self.rewriter.names)
     }
 }

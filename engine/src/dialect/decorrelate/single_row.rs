@@ -27,16 +27,15 @@ pub(super) fn is_single(row_count: Expr) -> Expr {
 }
 
 /// DataFusion turns a boolean `CASE WHEN` into `AND`s and `OR`s, which are eager. It leaves `CASE true WHEN` alone.
-pub(super) fn keep_lazy(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
+pub(super) fn keep_lazy(mut expr: Expr, input: &DFSchema) -> Expr {
     if matches!(&expr, Expr::Case(case) if case.expr.is_none())
         && build::contains(&expr, is_check)
         && matches!(expr.get_type(input), Ok(DataType::Boolean) | Err(_))
         && let Expr::Case(case) = &mut expr
     {
         case.expr = Some(Box::new(lit(true)));
-        return Ok(Transformed::yes(expr));
     }
-    Ok(Transformed::no(expr))
+    expr
 }
 
 /// Makes the uncorrelated scalar subqueries of one operator nullable, where they may have no row.
