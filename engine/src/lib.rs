@@ -31,6 +31,7 @@ mod formats;
 
 mod storage;
 
+mod cast;
 mod error;
 mod params;
 mod scan;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 
-use crate::dialect::Decorrelate;
+use crate::dialect::{Decorrelate, install_semantics};
 use crate::operators;
 use crate::scan::BATCH_ROWS;
 
@@ -23,5 +23,5 @@ pub(super) fn build_session(threads: usize) -> SessionState {
         .with_config(config)
         .with_default_features()
         .with_physical_optimizer_rules(operators::physical_rules());
-    tpcdi_udfs::install(builder).with_analyzer_rule(Arc::new(Decorrelate)).build()
+    tpcdi_udfs::install(install_semantics(builder)).with_analyzer_rule(Arc::new(Decorrelate)).build()
 }

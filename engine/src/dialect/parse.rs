@@ -14,6 +14,7 @@ use datafusion::sql::sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan
 use super::command::{self, Command};
 use super::limits::{MAX_NESTING, check_depth, check_length, exceeded};
 use super::markers::mark_clauses;
+use super::semantics::spell_out_durations;
 use super::words::near_keyword;
 use crate::error::{Error, Result};
 use crate::storage::fold_case;
@@ -100,7 +101,7 @@ fn parse<T>(sql: &str, rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>)
     let mut parser = Parser::new(&GenericDialect)
         // The parser counts a subquery as several levels.
         .with_recursion_limit(3 * MAX_NESTING)
-        .with_tokens_with_locations(mark_clauses(join_distinct_operators(tokens)));
+        .with_tokens_with_locations(mark_clauses(join_distinct_operators(spell_out_durations(tokens))));
     let parsed = rule(&mut parser).and_then(|parsed| match parser.peek_token() {
         next if next.token == Token::EOF => Ok(parsed),
         next => parser.expected("end of statement", next),

@@ -10,6 +10,7 @@ use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource as PlanSource};
+use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
 use datafusion::sql::planner::{PlannerContext, SqlToRel};
 use datafusion::sql::sqlparser::ast::{self, Ident, Statement, VisitMut};
 use datafusion::sql::sqlparser::tokenizer::Location;
@@ -19,6 +20,7 @@ use super::limits::TableUses;
 use super::macros::expand_macros;
 use super::parse::Parsed;
 use super::rewrite::rewrite;
+use super::semantics::{resolve, resolve_expression};
 use super::where_aliases::{compute_once, find_alias_use};
 use crate::error::{Error, Result};
 use crate::params::Params;
@@ -109,9 +111,16 @@ impl<'a> Planner<'a> {
         Ok(SqlToRel::new(self).sql_to_expr(expr, schema, &mut self.context())?)
     }
 
+    /// A complete expression that refers to no column or parameter, as a column's default is.
+    pub fn standalone(&self, expr: ast::Expr) -> Result<Expr> {
+        let nothing = DFSchema::empty();
+        Ok(resolve_expression(self.expression(expr, &nothing)?, &nothing)?)
+    }
+
+    /// Completes a plan: fills in its parameters, and then settles its types.
     pub fn fill_params(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
         let bound = self.bound.borrow();
-        Ok(if bound.is_empty() { plan } else { plan.with_param_values(bound.clone())? })
+        Ok(resolve(if bound.is_empty() { plan } else { plan.with_param_values(bound.clone())? })?)
     }
 
     /// Computes an expression that refers to no column.
@@ -128,6 +137,10 @@ impl<'a> Planner<'a> {
         }
         let options = RecordBatchOptions::new().with_row_count(Some(1));
         let one_row = RecordBatch::try_new_with_options(Arc::new(Schema::empty()), Vec::new(), &options)?;
+        // Only the simplifier can compute `now()` and `coalesce`.
+        let start = self.session.execution_props().query_execution_start_time;
+        let context = SimplifyContext::builder().with_query_execution_start_time(start).build();
+        let expr = ExprSimplifier::new(context).simplify(expr)?;
         let computed = self.session.create_physical_expr(expr, &DFSchema::empty())?.evaluate(&one_row)?;
         Ok(ScalarValue::try_from_array(&computed.into_array(1)?, 0)?)
     }

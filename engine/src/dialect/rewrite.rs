@@ -10,6 +10,7 @@ use super::limits::{MAX_JOINED, exceeded};
 use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, simple_name};
 use super::planner::Planner;
 use super::readers::open_reader;
+use super::semantics::{cut_to_length, refuse_ignored_clauses, type_text_in_values};
 use super::walk::{Node, walk};
 use super::where_aliases::inline_windows;
 use crate::error::{Error, Result};
@@ -19,15 +20,20 @@ pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()>
         Node::Query(query) => rewrite_query(planner, query),
         Node::Select(select) => rewrite_select(planner, select),
         Node::Table(table) => rewrite_table(planner, table),
-        Node::Expr(expr) => rewrite_expression(planner, expr),
+        Node::Expr(expr) => {
+            refuse_ignored_clauses(planner, expr)?;
+            cut_to_length(expr);
+            rewrite_expression(planner, expr)
+        }
         Node::Value(value) => rewrite_value(planner, &mut value.value).map_err(|error| error.at(value.span)),
     })
 }
 
-fn rewrite_query(planner: &Planner, query: &Query) -> Result<()> {
+fn rewrite_query(planner: &Planner, query: &mut Query) -> Result<()> {
     if let SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) = *query.body {
         return Err(Error::sql("a statement that writes cannot follow WITH or stand in a query"));
     }
+    type_text_in_values(&mut query.body);
     query.with.iter().flat_map(|with| &with.cte_tables).for_each(|cte| declare_columns(planner, &cte.alias));
     Ok(())
 }

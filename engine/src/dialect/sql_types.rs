@@ -15,7 +15,11 @@ pub(super) struct ColumnTypes;
 
 impl TypePlanner for ColumnTypes {
     fn plan_type_field(&self, declared: &DataType) -> PlanResult<Option<FieldRef>> {
-        let column_type = ColumnType::from_sql(declared).ok();
+        let column_type = match declared {
+            // DataFusion would accept nanoseconds.
+            DataType::Timestamp(..) => Some(ColumnType::from_sql(declared)?),
+            _ => ColumnType::from_sql(declared).ok(),
+        };
         Ok(column_type.map(|column_type| Arc::new(Field::new("", column_type.to_arrow(), true))))
     }
 }

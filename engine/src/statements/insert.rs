@@ -92,7 +92,7 @@ pub(super) fn fill(
     let value = |position: usize| -> Result<Expr> {
         let value = match positions.iter().position(|&filled| filled == position) {
             Some(index) => Expr::Column(given[index].clone()),
-            None => planner.expression(target.default_value(position)?, &DFSchema::empty())?,
+            None => planner.standalone(target.default_value(position)?)?,
         };
         Ok(value.alias(value_name(position)))
     };

@@ -1,9 +1,9 @@
 //! Making a query's values fit the columns they are written to.
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray};
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 
 use super::catalog::{Column, Table};
+use crate::cast::{OnFailure, cast};
 use crate::error::{Error, Result};
 use crate::types::ColumnType;
 
@@ -17,8 +17,7 @@ pub(super) fn conform(table: &Table, arrays: &[ArrayRef]) -> Result<Vec<ArrayRef
 }
 
 fn conform_column(column: &Column, array: &ArrayRef) -> Result<ArrayRef> {
-    let strict = CastOptions { safe: false, ..CastOptions::default() };
-    let array = cast_with_options(array, &column.data_type.to_arrow(), &strict)?;
+    let array = cast(array, &column.data_type.to_arrow(), OnFailure::Error)?;
     if !column.nullable && array.null_count() > 0 {
         return Err(Error::data("NULL breaks its NOT NULL constraint"));
     }

@@ -1,4 +1,4 @@
-//! Keeps a boolean `CASE` that calls `error` lazy.
+//! Keeps a boolean `CASE` lazy if a branch can fail, as `error`, a division or a cast can.
 //!
 //! DataFusion simplifies a short boolean `CASE` into `AND`s and `OR`s, which evaluate a branch for rows that do
 //! not take it. It leaves the equivalent `CASE true WHEN …` alone.
@@ -10,7 +10,6 @@ use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::{Case, Expr, ExprSchemable, LogicalPlan, lit};
 use datafusion::optimizer::AnalyzerRule;
 
-use super::Error;
 use crate::rewrite::replace_expressions;
 
 #[derive(Debug)]
@@ -22,14 +21,14 @@ impl AnalyzerRule for GuardErrors {
     }
 
     fn analyze(&self, plan: LogicalPlan, _config: &ConfigOptions) -> Result<LogicalPlan> {
-        replace_expressions(plan, is_case_with_error, |case, input| Ok(keep_lazy(case, input)))
+        replace_expressions(plan, is_fallible_case, |case, input| Ok(keep_lazy(case, input)))
     }
 }
 
 /// Guards `expr` if it is such a `CASE`. The guard is harmless, so one of unknown type gets it too.
 pub(crate) fn keep_lazy(mut expr: Expr, input: &DFSchema) -> Expr {
-    if is_case_with_error(&expr)
-        && matches!(expr.get_type(input), Ok(DataType::Boolean) | Err(_))
+    if is_fallible_case(&expr)
+        && (picks_a_constant(&expr) || matches!(expr.get_type(input), Ok(DataType::Boolean) | Err(_)))
         && let Expr::Case(case) = &mut expr
     {
         case.expr = Some(Box::new(lit(true)));
@@ -37,9 +36,23 @@ pub(crate) fn keep_lazy(mut expr: Expr, input: &DFSchema) -> Expr {
     expr
 }
 
-fn is_case_with_error(expr: &Expr) -> bool {
-    let is_error =
-        |expr: &Expr| matches!(expr, Expr::ScalarFunction(call) if call.func.inner().is::<Error>());
-    matches!(expr, Expr::Case(Case { expr: None, .. }))
-        && matches!(expr.exists(|e| Ok(is_error(e))), Ok(true))
+/// Compared with a constant, such a `CASE` is turned into a boolean one.
+fn picks_a_constant(expr: &Expr) -> bool {
+    matches!(expr, Expr::Case(case) if case.when_then_expr.iter().all(|(_, then)| then.column_refs().is_empty()))
+}
+
+/// The first condition is evaluated for every row in any case.
+fn is_fallible_case(expr: &Expr) -> bool {
+    let Expr::Case(Case { expr: None, when_then_expr, else_expr }) = expr else { return false };
+    let guarded = when_then_expr.iter().flat_map(|(when, then)| [when, then]).skip(1);
+    guarded.chain(else_expr).any(|part| matches!(part.exists(|expr| Ok(may_fail(expr))), Ok(true)))
+}
+
+fn may_fail(expr: &Expr) -> bool {
+    match expr {
+        Expr::BinaryExpr(binary) => binary.op.is_numerical_operators(),
+        Expr::Cast(cast) => !matches!(*cast.expr, Expr::Literal(..)),
+        Expr::ScalarFunction(_) | Expr::HigherOrderFunction(_) | Expr::SimilarTo(_) => true,
+        _ => false,
+    }
 }

@@ -1,0 +1,176 @@
+//! Converting values from one type to another, the same way in `CAST` and on the way into a table.
+//!
+//! Arrow's cast does the work, except where it would truncate a number or take it for a count of ticks.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, NaiveDateTime};
+use datafusion::arrow::array::{
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, StructArray,
+};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{
+    DataType, Decimal128Type, DurationMicrosecondType, Float64Type, Int64Type, IntervalMonthDayNanoType,
+    IntervalUnit, TimeUnit, TimestampMicrosecondType,
+};
+use datafusion::arrow::util::display::array_value_to_string;
+
+use crate::error::{Error, Result};
+use crate::types::ColumnType;
+
+pub(crate) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
+pub(crate) const DURATION: DataType = DataType::Duration(TimeUnit::Microsecond);
+pub(crate) const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+pub(crate) const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
+const MICROS_PER_SECOND: i64 = 1_000_000;
+/// Seconds, whose unscaled values are microseconds.
+const SECONDS: DataType = DataType::Decimal128(38, 6);
+
+/// What becomes of a value that the new type cannot hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum OnFailure {
+    Error,
+    Null,
+}
+
+/// The conversions in which we part from Arrow.
+enum Conversion {
+    Round,
+    FromEpochSeconds,
+    ToEpochSeconds,
+    ToDuration,
+    Elements,
+    Fields,
+    Refused,
+}
+
+impl Conversion {
+    fn between(from: &DataType, to: &DataType) -> Option<Self> {
+        use DataType as T;
+        let is_day_or_time = |kind: &T| matches!(kind, T::Date32 | T::Date64 | T::Time32(_) | T::Time64(_));
+        Some(match (from, to) {
+            _ if to.is_integer() && (from.is_floating() || from.is_decimal()) => Self::Round,
+            (_, T::Timestamp(..)) if from.is_numeric() => Self::FromEpochSeconds,
+            (T::Timestamp(..), _) if to.is_numeric() => Self::ToEpochSeconds,
+            (T::Interval(_) | T::Time32(_) | T::Time64(_), T::Duration(_)) => Self::ToDuration,
+            // Arrow would read 20240101 as a number of days.
+            _ if from.is_numeric() && is_day_or_time(to) => Self::Refused,
+            _ if is_day_or_time(from) && to.is_numeric() => Self::Refused,
+            (T::List(from), T::List(to)) if !is_arrow_cast(from.data_type(), to.data_type()) => {
+                Self::Elements
+            }
+            (T::Struct(from), T::Struct(to))
+                if from.iter().map(|field| field.name()).eq(to.iter().map(|field| field.name()))
+                    && from
+                        .iter()
+                        .zip(to)
+                        .any(|(from, to)| !is_arrow_cast(from.data_type(), to.data_type())) =>
+            {
+                Self::Fields
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Whether Arrow's cast gives what [`cast`] gives.
+pub(crate) fn is_arrow_cast(from: &DataType, to: &DataType) -> bool {
+    Conversion::between(from, to).is_none()
+}
+
+pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> Result<ArrayRef> {
+    let options = CastOptions { safe: on_failure == OnFailure::Null, ..CastOptions::default() };
+    let arrow_cast = |array: &dyn Array, to: &DataType| Ok(cast_with_options(array, to, &options)?);
+    let from = array.data_type();
+    match Conversion::between(from, to) {
+        None => arrow_cast(array, to),
+        Some(Conversion::Round) if from.is_floating() => {
+            let floats = arrow_cast(array, &DataType::Float64)?;
+            arrow_cast(&floats.as_primitive::<Float64Type>().unary::<_, Float64Type>(f64::round), to)
+        }
+        // Arrow rounds when it drops a decimal's places, though not on the way to an integer.
+        Some(Conversion::Round) => arrow_cast(&arrow_cast(array, &DataType::Decimal128(38, 0))?, to),
+        Some(Conversion::FromEpochSeconds) => {
+            let seconds = arrow_cast(array, &SECONDS)?;
+            let moment = |micros| i64::try_from(micros).ok().filter(|&micros| moment(micros).is_some());
+            let moments = map::<Decimal128Type, TimestampMicrosecondType>(&seconds, to, on_failure, moment)?;
+            // The epoch is an instant, whichever zone shows it.
+            let zone = if let DataType::Timestamp(_, zone) = to { zone.clone() } else { None };
+            arrow_cast(&moments.with_timezone_opt(zone), to)
+        }
+        Some(Conversion::ToEpochSeconds) => {
+            let micros = arrow_cast(array, &TIMESTAMP)?;
+            let micros = micros.as_primitive::<TimestampMicrosecondType>();
+            if to.is_integer() {
+                return arrow_cast(&micros.unary::<_, Int64Type>(|at| at.div_euclid(MICROS_PER_SECOND)), to);
+            }
+            arrow_cast(&micros.unary::<_, Decimal128Type>(i128::from).with_data_type(SECONDS), to)
+        }
+        Some(Conversion::ToDuration) if matches!(from, DataType::Interval(_)) => {
+            let intervals = arrow_cast(array, &INTERVAL)?;
+            let durations = map::<IntervalMonthDayNanoType, DurationMicrosecondType>(
+                &intervals,
+                to,
+                on_failure,
+                |span| {
+                    let days = i64::from(span.months) * 30 + i64::from(span.days);
+                    days.checked_mul(MICROS_PER_DAY)?.checked_add(span.nanoseconds / 1000)
+                },
+            )?;
+            arrow_cast(&durations, to)
+        }
+        Some(Conversion::ToDuration) => {
+            let steps = [&DataType::Time64(TimeUnit::Microsecond), &DataType::Int64, &DURATION, to];
+            steps.into_iter().try_fold(array.slice(0, array.len()), |array, step| arrow_cast(&array, step))
+        }
+        Some(Conversion::Elements | Conversion::Fields) => cast_parts(array, to, on_failure),
+        Some(Conversion::Refused) => {
+            Err(Error::sql(format!("{} cannot be cast to {}", type_name(from), type_name(to))))
+        }
+    }
+}
+
+fn cast_parts(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> Result<ArrayRef> {
+    let nulls = array.nulls().cloned();
+    match to {
+        DataType::List(element) => {
+            let lists = array.as_list::<i32>();
+            let values = cast(lists.values(), element.data_type(), on_failure)?;
+            Ok(Arc::new(ListArray::try_new(element.clone(), lists.offsets().clone(), values, nulls)?))
+        }
+        DataType::Struct(fields) => {
+            let columns = array.as_struct().columns().iter().zip(fields);
+            let columns = columns.map(|(column, field)| cast(column, field.data_type(), on_failure));
+            Ok(Arc::new(StructArray::try_new(fields.clone(), columns.collect::<Result<_>>()?, nulls)?))
+        }
+        other => Err(Error::sql(format!("{} has no parts", type_name(other)))),
+    }
+}
+
+/// `convert` gives `None` for a value that is out of range for `to`.
+fn map<From: ArrowPrimitiveType, To: ArrowPrimitiveType>(
+    array: &dyn Array,
+    to: &DataType,
+    on_failure: OnFailure,
+    convert: impl Fn(From::Native) -> Option<To::Native>,
+) -> Result<PrimitiveArray<To>> {
+    let converted = array.as_primitive::<From>().unary_opt::<_, To>(convert);
+    if on_failure == OnFailure::Error
+        && converted.null_count() > array.null_count()
+        && let Some(row) = (0..array.len()).find(|&row| array.is_valid(row) && converted.is_null(row))
+    {
+        let value = array_value_to_string(array, row)?;
+        return Err(Error::data(format!("{value} is out of range for {}", type_name(to))));
+    }
+    Ok(converted)
+}
+
+/// `None` beyond the calendar, which ends some 260,000 years from now.
+pub(crate) fn moment(micros: i64) -> Option<NaiveDateTime> {
+    DateTime::from_timestamp_micros(micros).map(|moment| moment.naive_utc())
+}
+
+/// The type as SQL spells it, if it has a name there.
+pub(crate) fn type_name(data_type: &DataType) -> String {
+    ColumnType::from_arrow(data_type).map_or_else(|_| data_type.to_string(), |name| name.to_string())
+}

@@ -1,0 +1,239 @@
+//! Arithmetic that fails where DataFusion's would wrap around, and rounds where it would truncate.
+//!
+//! An operator becomes a function, so the rule holds wherever an expression is computed, constant folding
+//! included. One that provably cannot overflow is left as it is.
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, Datum, Decimal128Array, Scalar};
+use datafusion::arrow::compute::kernels::numeric;
+use datafusion::arrow::compute::try_binary;
+use datafusion::arrow::datatypes::{DataType, Date32Type, Decimal128Type, Field, FieldRef, Int64Type, i256};
+use datafusion::arrow::error::ArrowError;
+use datafusion::common::utils::take_function_args;
+use datafusion::common::{DFSchema, Result, ScalarValue, exec_err};
+use datafusion::logical_expr::{
+    BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature, Volatility, lit,
+};
+
+use super::casts::convert;
+use crate::cast::{MICROS_PER_DAY, moment, type_name};
+
+pub(super) const MAX_DIGITS: u8 = 38;
+
+/// Replaces `date + days` and `date - days`, which DataFusion takes through nanoseconds.
+pub(super) fn check_days(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
+    if let Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Plus | Operator::Minus), right }) = expr
+        && left.get_type(schema)? == DataType::Date32
+        && let days = right.get_type(schema)?
+        && days.is_integer()
+    {
+        convert(right, &days, &DataType::Int64);
+        *expr = Checked::call(mem::take(left), *op, mem::take(right), DataType::Date32);
+    }
+    Ok(())
+}
+
+/// Replaces an operator on numbers, whose operands have been coerced.
+pub(super) fn check_numbers(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
+    let is_arithmetic = |expr: &Expr| matches!(expr, Expr::BinaryExpr(it) if it.op.is_numerical_operators());
+    if !is_arithmetic(expr) && !matches!(expr, Expr::Negative(_)) {
+        return Ok(());
+    }
+    let result = expr.get_type(schema)?;
+    let fits = |expr: &Expr| magnitude_bits(expr, schema).is_some_and(|bits| bits < 63);
+    if result == DataType::Int64 && fits(expr) {
+        return Ok(());
+    }
+    match expr {
+        Expr::Negative(value) if result.is_integer() => {
+            let zero = lit(ScalarValue::new_zero(&result)?);
+            *expr = Checked::call(zero, Operator::Minus, mem::take(value), result);
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
+            let needs_check = match (&result, *op) {
+                (DataType::Decimal128(digits, _), op) => op == Operator::Divide || *digits == MAX_DIGITS,
+                // Arrow checks this one.
+                (_, Operator::Divide) => false,
+                (_, Operator::Modulo) => {
+                    result.is_signed_integer()
+                        && !matches!(**right, Expr::Literal(ScalarValue::Int64(Some(1..)), _))
+                }
+                _ => result.is_integer() && left.get_type(schema)?.is_integer(),
+            };
+            if needs_check {
+                *expr = Checked::call(mem::take(left), *op, mem::take(right), result);
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// An integer expression's magnitude is at most 2 to this power.
+fn magnitude_bits(expr: &Expr, schema: &DFSchema) -> Option<u32> {
+    let bits = |expr| magnitude_bits(expr, schema);
+    match expr {
+        Expr::Literal(ScalarValue::Int64(Some(value)), _) => Some(64 - value.unsigned_abs().leading_zeros()),
+        Expr::Negative(value) => bits(value),
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {
+            Operator::Plus | Operator::Minus => Some(bits(left)?.max(bits(right)?) + 1),
+            Operator::Multiply => Some(bits(left)? + bits(right)?),
+            _ => None,
+        },
+        Expr::Cast(widened) => {
+            let narrow = widened.expr.get_type(schema).ok().filter(DataType::is_integer)?;
+            Some(8 * narrow.primitive_width()? as u32)
+        }
+        _ => None,
+    }
+}
+
+/// Has a decimal division give the places that are wanted in the end: rounding twice takes 0.4999999 to 1.
+pub(super) fn round_quotient_once(quotient: &mut Expr, places: i8) {
+    if let Expr::ScalarFunction(call) = quotient
+        && let Some(division @ Checked { op: Operator::Divide, .. }) = call.func.inner().downcast_ref()
+        && (0..=MAX_DIGITS as i8).contains(&places)
+    {
+        let result = DataType::Decimal128(MAX_DIGITS, places);
+        call.func = Arc::new(Checked { result, ..division.clone() }.into());
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Checked {
+    op: Operator,
+    result: DataType,
+    signature: Signature,
+}
+
+impl Checked {
+    fn call(left: Expr, op: Operator, right: Expr, result: DataType) -> Expr {
+        let signature = Signature::any(2, Volatility::Immutable);
+        ScalarUDF::from(Self { op, result, signature }).call(vec![left, right])
+    }
+
+    fn compute(&self, left: ColumnarValue, right: ColumnarValue, rows: usize) -> Result<ArrayRef> {
+        if let (&DataType::Decimal128(_, places), Operator::Divide) = (&self.result, self.op) {
+            let quotients = divide(&left.into_array(rows)?, &right.into_array(rows)?, places)?;
+            return Ok(Arc::new(quotients.with_data_type(self.result.clone())));
+        }
+        if self.result == DataType::Date32 {
+            let sign = if self.op == Operator::Minus { -1 } else { 1 };
+            return add_days(&left.into_array(rows)?, sign, &right.into_array(rows)?);
+        }
+        let left: Box<dyn Datum> = match (left, &right) {
+            (ColumnarValue::Scalar(left), ColumnarValue::Array(_)) => Box::new(Scalar::new(left.to_array()?)),
+            (left, _) => Box::new(left.into_array(rows)?),
+        };
+        let right: Box<dyn Datum> = match right {
+            ColumnarValue::Scalar(right) => Box::new(Scalar::new(right.to_array()?)),
+            ColumnarValue::Array(right) => Box::new(right),
+        };
+        Ok(match self.op {
+            Operator::Plus => numeric::add(&*left, &*right),
+            Operator::Minus => numeric::sub(&*left, &*right),
+            Operator::Multiply => numeric::mul(&*left, &*right),
+            _ if self.result.is_decimal() => numeric::rem(&*left, &*right),
+            // A remainder fails when its quotient does.
+            _ => numeric::div(&*left, &*right).and_then(|_| numeric::rem(&*left, &*right)),
+        }?)
+    }
+}
+
+impl ScalarUDFImpl for Checked {
+    fn name(&self) -> &str {
+        match self.op {
+            Operator::Plus => "checked_add",
+            Operator::Minus => "checked_subtract",
+            Operator::Multiply => "checked_multiply",
+            Operator::Divide => "rounded_divide",
+            _ => "checked_remainder",
+        }
+    }
+
+    /// The operator's own, by which the nodes above refer to the column.
+    fn schema_name(&self, args: &[Expr]) -> Result<String> {
+        let [left, right] = take_function_args(self.name(), args)?;
+        Ok(format!("{} {} {}", left.schema_name(), self.op, right.schema_name()))
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(self.result.clone())
+    }
+
+    fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
+        let nullable = args.arg_fields.iter().any(|arg| arg.is_nullable());
+        Ok(Arc::new(Field::new(self.name(), self.result.clone(), nullable)))
+    }
+
+    fn is_strict(&self) -> bool {
+        true
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let [left, right] = take_function_args(self.name(), args.args)?;
+        let values = self.compute(left, right, args.number_rows)?;
+        // 128 bits hold a little more than 38 digits.
+        if let Some(decimals) = values.as_primitive_opt::<Decimal128Type>()
+            && decimals.validate_decimal_precision(decimals.precision()).is_err()
+        {
+            return exec_err!("overflow: the result of {} does not fit {}", self.op, type_name(&self.result));
+        }
+        Ok(ColumnarValue::Array(values))
+    }
+}
+
+fn add_days(dates: &dyn Array, sign: i64, days: &dyn Array) -> Result<ArrayRef> {
+    let (dates, days) = (dates.as_primitive::<Date32Type>(), days.as_primitive::<Int64Type>());
+    let sums = try_binary::<_, _, _, Date32Type>(dates, days, |date, days| {
+        let sum = days.saturating_mul(sign).saturating_add(date.into());
+        let in_calendar = moment(sum.saturating_mul(MICROS_PER_DAY)).map(|_| sum as i32);
+        in_calendar.ok_or_else(|| ArrowError::ArithmeticOverflow(format!("a date moved by {days} days")))
+    })?;
+    Ok(Arc::new(sums))
+}
+
+fn divide(dividends: &dyn Array, divisors: &dyn Array, places: i8) -> Result<Decimal128Array> {
+    let (dividends, divisors) = (dividends.as_primitive::<Decimal128Type>(), divisors.as_primitive());
+    let divisors: &Decimal128Array = divisors;
+    let exponent = i32::from(places) + i32::from(divisors.scale()) - i32::from(dividends.scale());
+    let overflow = || ArrowError::ArithmeticOverflow(format!("a quotient has more than {MAX_DIGITS} digits"));
+    let power = |exponent: i32| i256::from_i128(10).checked_pow(exponent.max(0) as u32).ok_or_else(overflow);
+    let (dividend_factor, divisor_factor) = (power(exponent)?, power(-exponent)?);
+    Ok(try_binary(dividends, divisors, |dividend, divisor| {
+        if divisor == 0 {
+            return Err(ArrowError::DivideByZero);
+        }
+        let operands = scaled(dividend, dividend_factor).zip(scaled(divisor, divisor_factor));
+        operands.and_then(|(dividend, divisor)| rounded_quotient(dividend, divisor)).ok_or_else(overflow)
+    })?)
+}
+
+fn scaled(value: i128, factor: i256) -> Option<i256> {
+    let narrow = factor.to_i128().and_then(|factor| value.checked_mul(factor));
+    narrow.map(i256::from_i128).or_else(|| i256::from_i128(value).checked_mul(factor))
+}
+
+/// Rounds halves away from zero. `None` if the divisor is zero or the result needs more than 128 bits.
+pub(super) fn rounded_quotient(dividend: i256, divisor: i256) -> Option<i128> {
+    let away = if dividend.is_negative() == divisor.is_negative() { 1 } else { -1 };
+    let (quotient, past_half) = match (dividend.to_i128(), divisor.to_i128()) {
+        (Some(dividend), Some(divisor)) => {
+            let quotient = dividend.checked_div(divisor)?;
+            let rest = (dividend - quotient * divisor).unsigned_abs();
+            (quotient, rest >= divisor.unsigned_abs() - rest)
+        }
+        _ => {
+            let rest = dividend.checked_rem(divisor)?.checked_abs()?;
+            (dividend.checked_div(divisor)?.to_i128()?, rest >= divisor.checked_abs()? - rest)
+        }
+    };
+    quotient.checked_add(if past_half { away } else { 0 })
+}

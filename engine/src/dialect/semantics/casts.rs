@@ -1,0 +1,105 @@
+//! Casts in a plan. One that Arrow gets right stays a plain cast, which the optimiser understands.
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
+use datafusion::common::utils::take_function_args;
+use datafusion::common::{DFSchema, Result};
+use datafusion::logical_expr::{
+    Cast, ColumnarValue, Expr, ExprSchemable, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
+    Signature, TryCast, Volatility,
+};
+
+use super::arithmetic::round_quotient_once;
+use crate::cast::{OnFailure, cast, is_arrow_cast};
+
+/// Casts `expr`, whose type is `from`.
+pub(super) fn convert(expr: &mut Expr, from: &DataType, to: &DataType) {
+    if from != to {
+        *expr = build(mem::take(expr), from, to.clone(), OnFailure::Error);
+    }
+}
+
+/// If `expr` is a cast, gives it our meaning.
+pub(super) fn correct_cast(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
+    let (value, field, on_failure) = match expr {
+        Expr::Cast(Cast { expr, field }) => (expr, field, OnFailure::Error),
+        Expr::TryCast(TryCast { expr, field }) => (expr, field, OnFailure::Null),
+        _ => return Ok(()),
+    };
+    let to = match field.data_type() {
+        DataType::Timestamp(TimeUnit::Nanosecond, zone) => {
+            DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
+        }
+        other => other.clone(),
+    };
+    match to {
+        DataType::Decimal128(_, places) if on_failure == OnFailure::Error => {
+            round_quotient_once(value, places)
+        }
+        _ if to.is_integer() => round_quotient_once(value, 0),
+        _ => {}
+    }
+    let from = value.get_type(schema)?;
+    if to != *field.data_type() || !stays_plain(&from, &to) {
+        *expr = build(mem::take(&mut **value), &from, to, on_failure);
+    }
+    Ok(())
+}
+
+/// The optimiser moves a plain cast to the other side of a comparison, which is wrong for one that rounds.
+fn stays_plain(from: &DataType, to: &DataType) -> bool {
+    let rounds =
+        matches!((from, to), (DataType::Decimal128(_, had), DataType::Decimal128(_, has)) if has < had);
+    !rounds && is_arrow_cast(from, to)
+}
+
+fn build(value: Expr, from: &DataType, to: DataType, on_failure: OnFailure) -> Expr {
+    match (stays_plain(from, &to), on_failure) {
+        (true, OnFailure::Error) => Expr::Cast(Cast::new(Box::new(value), to)),
+        (true, OnFailure::Null) => Expr::TryCast(TryCast::new(Box::new(value), to)),
+        (false, _) => {
+            let signature = Signature::any(1, Volatility::Immutable);
+            ScalarUDF::from(Convert { to, on_failure, signature }).call(vec![value])
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Convert {
+    to: DataType,
+    on_failure: OnFailure,
+    signature: Signature,
+}
+
+impl ScalarUDFImpl for Convert {
+    fn name(&self) -> &str {
+        "convert"
+    }
+
+    /// Like a plain cast, it leaves its column's name alone.
+    fn schema_name(&self, args: &[Expr]) -> Result<String> {
+        let [value] = take_function_args(self.name(), args)?;
+        Ok(value.schema_name().to_string())
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(self.to.clone())
+    }
+
+    fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
+        let nullable =
+            self.on_failure == OnFailure::Null || args.arg_fields.iter().any(|arg| arg.is_nullable());
+        Ok(Arc::new(Field::new(self.name(), self.to.clone(), nullable)))
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let [values] = take_function_args(self.name(), args.args)?;
+        Ok(ColumnarValue::Array(cast(&values.into_array(args.number_rows)?, &self.to, self.on_failure)?))
+    }
+}

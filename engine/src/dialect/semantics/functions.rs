@@ -1,0 +1,133 @@
+//! Stock functions that go through nanoseconds, redefined under their own names and manuals.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::config::ConfigOptions;
+use datafusion::functions::{core, datetime};
+use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
+use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
+use datafusion::logical_expr::{
+    ColumnarValue, Documentation, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, lit,
+};
+
+use super::common_type::merged_type;
+use super::moments;
+use crate::cast::{INTERVAL, TIMESTAMP};
+
+pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
+    let options = ConfigOptions::default();
+    let replaced = [
+        (core::greatest(), Kind::Choice),
+        (core::least(), Kind::Choice),
+        (core::nullif(), Kind::Choice),
+        (datetime::date_bin(), Kind::Bin),
+        (datetime::date_trunc(), Kind::Truncate),
+        (datetime::now(&options), Kind::Now),
+        (datetime::to_timestamp(&options), Kind::ToTimestamp),
+    ];
+    replaced.into_iter().map(|(stock, kind)| {
+        let volatility = stock.signature().volatility;
+        let signature = match kind {
+            Kind::Now => Signature::nullary(volatility),
+            _ => Signature::user_defined(volatility),
+        };
+        Redefined { stock, kind, signature }.into()
+    })
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    /// Returns one of its arguments.
+    Choice,
+    Bin,
+    Truncate,
+    Now,
+    ToTimestamp,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Redefined {
+    stock: Arc<ScalarUDF>,
+    kind: Kind,
+    signature: Signature,
+}
+
+impl Redefined {
+    fn stock_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
+        let fields: Vec<FieldRef> =
+            types.iter().map(|kind| Arc::new(Field::new("", kind.clone(), true))).collect();
+        Ok(fields_with_udf(&fields, &*self.stock)?.iter().map(|field| field.data_type().clone()).collect())
+    }
+}
+
+/// The timestamp type in which dates, timestamps and text meet. `None` if there is anything else.
+fn timestamp_type(types: &[DataType]) -> Option<DataType> {
+    merged_type(&[types, &[TIMESTAMP]].concat())
+}
+
+impl ScalarUDFImpl for Redefined {
+    fn name(&self) -> &str {
+        self.stock.name()
+    }
+
+    fn aliases(&self) -> &[String] {
+        self.stock.aliases()
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        self.stock.documentation()
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn coerce_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
+        match (self.kind, types) {
+            (Kind::Choice, _) => match merged_type(types) {
+                Some(common) => self.stock_types(&vec![common; types.len()]),
+                None => self.stock_types(types),
+            },
+            (Kind::Bin, [_, moments @ ..]) if matches!(moments.len(), 1 | 2) => match timestamp_type(moments)
+            {
+                Some(common) => Ok([vec![INTERVAL], vec![common; moments.len()]].concat()),
+                None => self.stock_types(types),
+            },
+            (Kind::Truncate, [unit, _]) => match timestamp_type(&types[1..]) {
+                Some(common) => self.stock_types(&[unit.clone(), common]),
+                None => self.stock_types(types),
+            },
+            (Kind::ToTimestamp, [_]) => Ok(types.to_vec()),
+            (Kind::ToTimestamp, [_, _, ..]) => Ok(vec![DataType::Utf8View; types.len()]),
+            _ => plan_err!("{} does not take {} arguments", self.name(), types.len()),
+        }
+    }
+
+    fn return_type(&self, types: &[DataType]) -> Result<DataType> {
+        match (self.kind, types) {
+            (Kind::Choice, [value, ..]) | (Kind::Bin | Kind::Truncate, [_, value, ..]) => Ok(value.clone()),
+            _ => Ok(TIMESTAMP),
+        }
+    }
+
+    fn simplify(&self, args: Vec<Expr>, info: &SimplifyContext) -> Result<ExprSimplifyResult> {
+        Ok(match (self.kind, info.query_execution_start_time()) {
+            (Kind::Now, Some(start)) => {
+                let now = ScalarValue::TimestampMicrosecond(Some(start.timestamp_micros()), None);
+                ExprSimplifyResult::Simplified(lit(now))
+            }
+            _ => ExprSimplifyResult::Original(args),
+        })
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        match (self.kind, args.return_type()) {
+            (Kind::Bin, DataType::Timestamp(..)) => moments::bin(&args),
+            (Kind::Truncate, DataType::Timestamp(..)) => moments::truncate(&self.stock, args),
+            (Kind::ToTimestamp, _) => moments::to_timestamp(&args),
+            _ => self.stock.inner().invoke_with_args(args),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! What expressions mean, wherever stock DataFusion would wrap, truncate, ignore a clause, or go through
+//! nanoseconds, which end in 2262. `docs/types.md` gives the rules as users see them.
+//!
+//! Some rules act on tokens, some on the syntax tree, and the rest in [`resolve`], one pass over the plan.
+
+mod arithmetic;
+mod call_clauses;
+mod casts;
+mod common_type;
+mod durations;
+mod functions;
+mod moments;
+mod operands;
+mod resolve;
+mod series;
+mod sum;
+mod total;
+mod typed_syntax;
+
+use std::sync::Arc;
+
+use datafusion::execution::SessionStateBuilder;
+
+pub(super) use call_clauses::refuse_ignored_clauses;
+pub(super) use durations::spell_out_durations;
+pub(super) use resolve::{resolve, resolve_expression};
+pub(super) use typed_syntax::{cut_to_length, type_text_in_values};
+
+/// Adds to a builder that already has its default features. Of two functions with one name the later wins.
+pub(crate) fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
+    builder.expr_planners().get_or_insert_default().push(Arc::new(operands::Operands));
+    builder.scalar_functions().get_or_insert_default().extend(functions::replacements().map(Arc::new));
+    builder.table_functions().iter_mut().for_each(series::extend_to_all_dates);
+    builder
+}

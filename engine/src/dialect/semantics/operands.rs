@@ -1,0 +1,99 @@
+//! The operands of binary operators, where DataFusion would refuse them or pick a type that loses something.
+
+use std::mem;
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::{DFSchema, Result, ScalarValue};
+use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
+use datafusion::logical_expr::{Expr, ExprSchemable, Operator};
+use datafusion::sql::sqlparser::ast::BinaryOperator;
+
+use super::casts::convert;
+use super::common_type::{make_comparable, merged_type};
+use crate::cast::{DURATION, TIMESTAMP};
+
+/// Fits operands while the SQL is being planned, since the planner asks for each result's type at once.
+#[derive(Debug)]
+pub(super) struct Operands;
+
+impl ExprPlanner for Operands {
+    fn plan_binary_op(
+        &self,
+        mut raw: RawBinaryExpr,
+        schema: &DFSchema,
+    ) -> Result<PlannerResult<RawBinaryExpr>> {
+        use BinaryOperator as Sql;
+        let op = match raw.op {
+            Sql::Plus => Operator::Plus,
+            Sql::Minus => Operator::Minus,
+            Sql::StringConcat => Operator::StringConcat,
+            Sql::Eq | Sql::NotEq | Sql::Lt | Sql::LtEq | Sql::Gt | Sql::GtEq | Sql::Spaceship => Operator::Eq,
+            _ => return Ok(PlannerResult::Original(raw)),
+        };
+        // Types are not final yet, as that of a UNION's column: only what the planner needs is done now.
+        if let (Ok(left), Ok(right)) = (raw.left.get_type(schema), raw.right.get_type(schema))
+            && (op != Operator::Eq || left == DataType::Boolean || right == DataType::Boolean)
+            && !matches!((&left, &right), (DataType::Null, _) | (_, DataType::Null))
+        {
+            fit_operands(&mut raw.left, op, &mut raw.right, schema)?;
+        }
+        Ok(PlannerResult::Original(raw))
+    }
+}
+
+pub(super) fn fit_operands(left: &mut Expr, op: Operator, right: &mut Expr, schema: &DFSchema) -> Result<()> {
+    use Operator as O;
+    match op {
+        O::Eq | O::NotEq | O::Lt | O::LtEq | O::Gt | O::GtEq | O::IsDistinctFrom | O::IsNotDistinctFrom => {
+            make_comparable(vec![left, right], schema)
+        }
+        O::Plus | O::Minus => fit_moments(left, op, right, schema),
+        O::StringConcat => {
+            let (left_type, right_type) = (left.get_type(schema)?, right.get_type(schema)?);
+            let prints = |kind: &DataType| kind.is_primitive() || *kind == DataType::Boolean;
+            if prints(&left_type) && prints(&right_type) {
+                convert(left, &left_type, &DataType::Utf8View);
+                convert(right, &right_type, &DataType::Utf8View);
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn fit_moments(left: &mut Expr, op: Operator, right: &mut Expr, schema: &DFSchema) -> Result<()> {
+    use DataType as T;
+    let mut types = [left.get_type(schema)?, right.get_type(schema)?];
+    if op == Operator::Plus && types[1] == T::Date32 && types[0] != T::Date32 {
+        mem::swap(left, right);
+        types.reverse();
+    }
+    match &types {
+        [T::Date32, T::Interval(_)] if is_whole_days(right) => {}
+        // Arrow would drop the hours.
+        [T::Date32, T::Interval(_) | T::Duration(_)] => convert(left, &T::Date32, &TIMESTAMP),
+        [T::Date32, time @ (T::Time32(_) | T::Time64(_))] => {
+            convert(left, &T::Date32, &TIMESTAMP);
+            convert(right, time, &DURATION);
+        }
+        [left_type, right_type] if op == Operator::Minus && !left_type.is_numeric() => {
+            if let Some(common) = merged_type(&types) {
+                convert(left, left_type, &common);
+                convert(right, right_type, &common);
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn is_whole_days(interval: &Expr) -> bool {
+    match interval {
+        Expr::Literal(ScalarValue::IntervalMonthDayNano(span), _) => {
+            span.is_none_or(|span| span.nanoseconds == 0)
+        }
+        Expr::Negative(interval) => is_whole_days(interval),
+        Expr::BinaryExpr(sum) => is_whole_days(&sum.left) && is_whole_days(&sum.right),
+        _ => false,
+    }
+}

@@ -1,0 +1,54 @@
+//! What the written types of a syntax tree imply, and DataFusion's planner would lose.
+
+use std::mem;
+
+use datafusion::sql::sqlparser::ast::{CastKind, DataType, Expr, SetExpr, Value};
+
+use crate::dialect::parse::call;
+use crate::types::ColumnType;
+
+/// A cast to `VARCHAR(n)` keeps the first n characters.
+pub(crate) fn cut_to_length(expr: &mut Expr) {
+    if let Some(declared) = written_type(expr)
+        && let Ok(ColumnType::BoundedText(length)) = ColumnType::from_sql(declared)
+    {
+        *declared = DataType::Text;
+        let length = Expr::value(Value::Number(length.min(i32::MAX as u64).to_string(), false));
+        *expr = call("left", vec![take(expr), length]);
+    }
+}
+
+/// In a column of `VALUES`, a text literal is read as the dates or timestamps beside it.
+pub(crate) fn type_text_in_values(body: &mut SetExpr) {
+    let SetExpr::Values(values) = body else { return };
+    let rank = |declared: &DataType| match ColumnType::from_sql(declared) {
+        Ok(ColumnType::Date | ColumnType::Time) => Some(0),
+        Ok(ColumnType::Timestamp) => Some(1),
+        Ok(ColumnType::TimestampUtc) => Some(2),
+        _ => None,
+    };
+    for column in 0..values.rows.first().map_or(0, |row| row.len()) {
+        let mut cells: Vec<_> = values.rows.iter_mut().filter_map(|row| row.get_mut(column)).collect();
+        let written = cells.iter_mut().filter_map(|cell| written_type(cell));
+        let temporal = written.filter(|declared| rank(declared).is_some());
+        let Some(widest) = temporal.max_by_key(|declared| rank(declared)).cloned() else { continue };
+        for cell in cells {
+            if matches!(cell, Expr::Value(text) if matches!(text.value, Value::SingleQuotedString(_))) {
+                let (expr, data_type) = (Box::new(take(cell)), widest.clone());
+                *cell = Expr::Cast { kind: CastKind::Cast, expr, data_type, array: false, format: None };
+            }
+        }
+    }
+}
+
+fn written_type(expr: &mut Expr) -> Option<&mut DataType> {
+    match expr {
+        Expr::Cast { data_type, .. } => Some(data_type),
+        Expr::TypedString(literal) => Some(&mut literal.data_type),
+        _ => None,
+    }
+}
+
+fn take(expr: &mut Expr) -> Expr {
+    mem::replace(expr, Expr::value(Value::Null))
+}
