@@ -8,6 +8,9 @@ mod damage;
 mod generated;
 mod portable_audit;
 mod rules;
+mod shell;
+#[cfg(unix)]
+mod terminal;
 
 use libtest_mimic::{Arguments, Trial};
 use tpcdi_engine::Connection;
@@ -28,6 +31,9 @@ fn main() -> std::process::ExitCode {
         damage::trials(),
         commands::trials(),
         portable_audit::trials(),
+        shell::trials(),
+        #[cfg(unix)]
+        terminal::trials(),
     ];
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect());
     generated::clean_up();

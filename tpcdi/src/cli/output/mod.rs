@@ -1,0 +1,91 @@
+//! Printing a result. Every format streams, so memory stays flat however many rows there are.
+
+mod cells;
+mod delimited;
+mod json;
+mod layout;
+mod lines;
+mod markdown;
+mod palette;
+mod preview;
+mod table;
+pub mod text;
+mod type_names;
+
+use std::io::Write;
+
+use tpcdi_engine::Rows;
+use tpcdi_engine::arrow::array::RecordBatch;
+use tpcdi_engine::arrow::datatypes::Schema;
+
+pub use cells::each_row;
+pub use lines::print_documents;
+pub use palette::{Ink, Palette};
+use preview::Preview;
+pub use preview::count_rows;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    Tsv,
+    Json,
+    Jsonl,
+    Markdown,
+    Line,
+}
+
+/// The terminal that a result is fitted to.
+#[derive(Clone, Copy)]
+pub struct Screen {
+    pub max_width: usize,
+    pub max_rows: Option<usize>,
+    pub palette: Palette,
+}
+
+type Batches<'a> = &'a mut dyn Iterator<Item = tpcdi_engine::Result<RecordBatch>>;
+
+/// `stop_query` must make a wait for the next rows end.
+pub fn print_rows(
+    rows: Rows,
+    format: Format,
+    screen: Option<Screen>,
+    stop_query: impl FnOnce(),
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
+    let schema = rows.schema();
+    let mut batches = rows.peekable();
+    // A query that fails at once prints no header.
+    batches.next_if(Result::is_err).transpose()?;
+    let Some(screen) = screen.filter(|_| matches!(format, Format::Table | Format::Line)) else {
+        return print_batches(&schema, &mut batches, format, screen, out).map(drop);
+    };
+    let mut preview = Preview::new(batches, screen.max_rows);
+    let omission = print_batches(&schema, &mut preview, format, Some(screen), out)?;
+    out.flush()?;
+    let footer = preview.footer(stop_query)?;
+    for line in [Some(footer), omission].into_iter().flatten() {
+        writeln!(out, "{}", screen.palette.paint(Ink::Faint, &line))?;
+    }
+    Ok(())
+}
+
+/// Returns a sentence on what was left out to fit the screen's width, if anything was.
+fn print_batches(
+    schema: &Schema,
+    batches: Batches,
+    format: Format,
+    screen: Option<Screen>,
+    out: &mut dyn Write,
+) -> anyhow::Result<Option<String>> {
+    match format {
+        Format::Table => return table::print(schema, batches, screen, out),
+        Format::Csv => delimited::print(schema, batches, ',', screen.is_some(), out)?,
+        Format::Tsv => delimited::print(schema, batches, '\t', screen.is_some(), out)?,
+        Format::Json => json::print_array(schema, batches, out)?,
+        Format::Jsonl => json::print_lines(schema, batches, out)?,
+        Format::Markdown => markdown::print(schema, batches, out)?,
+        Format::Line => lines::print(schema, batches, out)?,
+    }
+    Ok(None)
+}
