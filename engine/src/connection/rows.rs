@@ -36,6 +36,7 @@ pub struct Rows {
 struct Partition {
     batches: mpsc::Receiver<RecordBatch>,
     task: JoinHandle<Result<()>>,
+    watch: InterruptWatch,
 }
 
 impl Rows {
@@ -76,7 +77,11 @@ impl Rows {
                 }
                 Ok(())
             };
-            Partition { batches, task: database.runtime().spawn(watch.clone().guard(work)) }
+            Partition {
+                batches,
+                watch: watch.clone(),
+                task: database.runtime().spawn(watch.clone().guard(work)),
+            }
         };
         let partitions = (0..plan.output_partitioning().partition_count()).map(start).collect();
         Self { schema, changed: None, partitions, _resources: Some((database, transaction)) }
@@ -90,7 +95,9 @@ impl Rows {
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         while let Some(partition) = self.partitions.front_mut() {
-            if let Some(batch) = wait(partition.batches.recv()) {
+            // The task itself notices an interrupt only between batches, and a sort can take long over one.
+            let next = partition.watch.clone().guard(async { Ok(partition.batches.recv().await) });
+            if let Some(batch) = wait(next)? {
                 let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
                 return Ok(Some(RecordBatch::try_new_with_options(
                     self.schema(),

@@ -19,9 +19,14 @@ pub(super) fn build_session(threads: usize) -> SessionState {
     options.sql_parser.enable_ident_normalization = false;
     // Scans share out their own work, and dealing batches in turn would lose the rows' order.
     options.optimizer.enable_round_robin_repartition = false;
+    // These move the reading of struct fields into a scan, which ours cannot do, and take time to plan.
+    options.optimizer.enable_leaf_expression_pushdown = false;
     let builder = SessionStateBuilder::new()
         .with_config(config)
         .with_default_features()
         .with_physical_optimizer_rules(operators::physical_rules());
-    tpcdi_udfs::install(install_semantics(builder)).with_analyzer_rule(Arc::new(Decorrelate)).build()
+    tpcdi_udfs::install(install_semantics(builder))
+        .with_analyzer_rule(Arc::new(Decorrelate))
+        .with_physical_optimizer_rule(operators::final_rule())
+        .build()
 }

@@ -1,6 +1,10 @@
-//! Physical operators and optimiser rules of our own.
+//! Physical operators and optimiser rules of our own. `docs/performance.md` says what each gains.
 
+mod join;
 mod join_sides;
+mod sort;
+mod substitute;
+mod window;
 
 use std::sync::Arc;
 
@@ -16,4 +20,9 @@ pub(crate) fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Syn
         }
     }
     rules
+}
+
+/// It must be the last rule, since others do not know our operators.
+pub(crate) fn final_rule() -> Arc<dyn PhysicalOptimizerRule + Send + Sync> {
+    Arc::new(substitute::SubstituteOperators)
 }

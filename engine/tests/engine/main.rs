@@ -5,6 +5,7 @@
 mod dml_model;
 mod errors;
 mod manual;
+mod operators;
 mod readers;
 mod slt;
 mod stored;
@@ -31,6 +32,7 @@ fn main() -> std::process::ExitCode {
         transactions::trials(),
         stored::trials(),
         readers::trials(),
+        operators::trials(),
         errors::trials(),
         manual::trials(),
         dml_model::trials(),

@@ -1,0 +1,240 @@
+//! A hash join for lookups: inner, or keeping every row of the side that streams.
+//!
+//! DataFusion copies each column of each streamed row into its result. When every row finds one partner,
+//! as in most lookups, this passes those columns on untouched.
+
+mod index;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use datafusion::arrow::array::{
+    Array, ArrayRef, NullBufferBuilder, RecordBatch, UInt32Array, new_null_array,
+};
+use datafusion::arrow::compute::take;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::common::cast::as_boolean_array;
+use datafusion::common::{JoinSide, JoinType, NullEquality};
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::TaskContext;
+use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
+use datafusion::logical_expr::{Accumulator, Operator as Comparison};
+use datafusion::physical_expr::expressions::{BinaryExpr, DynamicFilterPhysicalExpr, lit};
+use datafusion::physical_expr::{PhysicalExpr, conjunction};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::joins::utils::JoinFilter;
+use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
+use datafusion::physical_plan::metrics::Time;
+use futures::future::{BoxFuture, Shared};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+
+use super::sort::{concat_by_column, is_integral, with_columns};
+use super::substitute::{Batches, Operator};
+use index::{Index, Pairs, Probe};
+
+/// The side that is held in memory.
+struct Held {
+    rows: RecordBatch,
+    index: Index,
+}
+
+type Holding = Shared<BoxFuture<'static, Result<Arc<Held>, Arc<DataFusionError>>>>;
+
+#[derive(Debug)]
+pub(super) struct Join {
+    held: Arc<dyn ExecutionPlan>,
+    streamed: Arc<dyn ExecutionPlan>,
+    held_keys: Vec<Arc<dyn PhysicalExpr>>,
+    streamed_keys: Vec<Arc<dyn PhysicalExpr>>,
+    filter: Option<JoinFilter>,
+    keeps_unmatched: bool,
+    /// Positions among the held side's columns followed by the streamed side's.
+    columns: Vec<usize>,
+    schema: SchemaRef,
+    /// Tells the streamed side's scan which keys can match.
+    scan_filter: Option<Arc<DynamicFilterPhysicalExpr>>,
+    /// All partitions share the held side, and whichever asks first builds it.
+    holding: OnceLock<Holding>,
+}
+
+impl Join {
+    pub fn replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
+        let join = node.downcast_ref::<HashJoinExec>()?;
+        let (held_keys, streamed_keys): (Vec<_>, Vec<_>) = join.on.iter().cloned().unzip();
+        let comparable = join.on.iter().all(|(held, streamed)| {
+            let types = (held.data_type(&join.left.schema()), streamed.data_type(&join.right.schema()));
+            matches!(types, (Ok(a), Ok(b)) if a == b && (is_integral(&a) || a == DataType::Utf8View))
+        });
+        let is_lookup = matches!(join.join_type, JoinType::Inner | JoinType::Right)
+            && join.mode == PartitionMode::CollectLeft
+            && join.null_equality == NullEquality::NullEqualsNothing;
+        if !comparable || !is_lookup || node.fetch().is_some() {
+            return None;
+        }
+        let all_columns = || (0..join.join_schema().fields().len()).collect();
+        let scan_filter = node
+            .dynamic_expressions_produced()
+            .pop()
+            .and_then(|filter| (filter as Arc<dyn std::any::Any + Send + Sync>).downcast().ok());
+        Some(Arc::new(Self {
+            held: join.left.clone(),
+            streamed: join.right.clone(),
+            held_keys,
+            streamed_keys,
+            filter: join.filter.clone(),
+            keeps_unmatched: join.join_type == JoinType::Right,
+            columns: join.projection.as_ref().map_or_else(all_columns, |projection| projection.to_vec()),
+            schema: node.schema(),
+            scan_filter,
+            holding: OnceLock::new(),
+        }))
+    }
+
+    /// It must not refer to `self`, which keeps it.
+    fn start_holding(&self, task: Arc<TaskContext>, busy: Time) -> Holding {
+        let (input, keys) = (self.held.clone(), self.held_keys.clone());
+        let (scan_filter, streamed_keys) = (self.scan_filter.clone(), self.streamed_keys.clone());
+        let hold = async move {
+            let batches = input.execute(0, task)?.try_collect().await?;
+            let _timing = busy.timer();
+            let rows = concat_by_column(input.schema(), batches)?;
+            let keys = evaluate(&keys, &rows)?;
+            if let Some(scan_filter) = scan_filter {
+                scan_filter.update(within_bounds(&streamed_keys, &keys)?)?;
+                scan_filter.mark_complete();
+            }
+            Ok(Arc::new(Held { index: Index::new(keys)?, rows }))
+        };
+        hold.map(|held: Result<_>| held.map_err(Arc::new)).boxed().shared()
+    }
+
+    /// Joins the next rows of a batch. They may be few if each has many partners.
+    fn join_next(&self, held: &Held, batch: &RecordBatch, probe: &mut Probe) -> Result<RecordBatch> {
+        let (rows, mut pairs) = probe.next_pairs(&held.index);
+        if let Some(filter) = self.filter.as_ref().filter(|_| !pairs.held.is_empty()) {
+            let gather = Gather::new(held, batch, &rows, pairs.clone(), false);
+            let sides = filter.column_indices().iter().map(|column| gather.column(column.side, column.index));
+            let candidates =
+                with_columns(filter.schema().clone(), sides.collect::<Result<_>>()?, pairs.held.len())?;
+            let verdicts = filter.expression().evaluate(&candidates)?.into_array(candidates.num_rows())?;
+            let verdicts = as_boolean_array(&verdicts)?;
+            let accepted = verdicts
+                .nulls()
+                .map_or_else(|| verdicts.values().clone(), |known| verdicts.values() & known.inner());
+            pairs.retain(|position, _, _| accepted.value(position));
+        }
+        let gather = Gather::new(held, batch, &rows, pairs, self.keeps_unmatched);
+        let width = held.rows.num_columns();
+        let column = |&position: &usize| match position.checked_sub(width) {
+            None => gather.column(JoinSide::Left, position),
+            Some(position) => gather.column(JoinSide::Right, position),
+        };
+        let columns = self.columns.iter().map(column).collect::<Result<_>>()?;
+        with_columns(self.schema.clone(), columns, gather.streamed_rows.len())
+    }
+}
+
+impl Operator for Join {
+    fn name(&self) -> &'static str {
+        "LookupJoin"
+    }
+
+    fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
+        let holding = self.holding.get_or_init(|| self.start_holding(task.clone(), busy.clone())).clone();
+        let input = self.streamed.execute(partition, task)?;
+        let joined = async move {
+            let held = holding.await.map_err(DataFusionError::Shared)?;
+            let results = input.map(move |batch| {
+                let (batch, join, held, busy) = (batch?, self.clone(), held.clone(), busy.clone());
+                let mut probe = {
+                    let _timing = busy.timer();
+                    held.index.probe(evaluate(&join.streamed_keys, &batch)?)?
+                };
+                Result::<_>::Ok(stream::iter(std::iter::from_fn(move || {
+                    let _timing = busy.timer();
+                    (!probe.is_done()).then(|| join.join_next(&held, &batch, &mut probe))
+                })))
+            });
+            Result::<_>::Ok(results.try_flatten())
+        };
+        Ok(stream::once(joined).try_flatten().boxed())
+    }
+}
+
+fn evaluate(keys: &[Arc<dyn PhysicalExpr>], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+    keys.iter().map(|key| key.evaluate(batch)?.into_array(batch.num_rows())).collect()
+}
+
+/// That each key lies between the lowest and the highest of its `values`.
+fn within_bounds(keys: &[Arc<dyn PhysicalExpr>], values: &[ArrayRef]) -> Result<Arc<dyn PhysicalExpr>> {
+    let mut bounds: Vec<Arc<dyn PhysicalExpr>> = Vec::new();
+    for (key, values) in keys.iter().zip(values) {
+        let mut bound = |comparison, extreme: &mut dyn Accumulator| {
+            extreme.update_batch(std::slice::from_ref(values))?;
+            bounds.push(Arc::new(BinaryExpr::new(key.clone(), comparison, lit(extreme.evaluate()?))));
+            Result::<_>::Ok(())
+        };
+        bound(Comparison::GtEq, &mut MinAccumulator::try_new(values.data_type())?)?;
+        bound(Comparison::LtEq, &mut MaxAccumulator::try_new(values.data_type())?)?;
+    }
+    Ok(conjunction(bounds))
+}
+
+/// Fetches either side's columns for a list of pairs.
+struct Gather<'a> {
+    held: &'a RecordBatch,
+    streamed: &'a RecordBatch,
+    /// NULL for a streamed row without a partner.
+    held_rows: UInt32Array,
+    streamed_rows: UInt32Array,
+    /// Set if the pairs have each of these rows once.
+    unchanged: Option<Range<usize>>,
+}
+
+impl<'a> Gather<'a> {
+    fn new(
+        held: &'a Held,
+        streamed: &'a RecordBatch,
+        rows: &Range<usize>,
+        mut pairs: Pairs,
+        add_unmatched: bool,
+    ) -> Self {
+        let is_each_once = |list: &[u32]| list.len() == rows.len() && list.is_sorted_by(|a, b| a < b);
+        let mut nulls = None;
+        if add_unmatched && !is_each_once(&pairs.streamed) {
+            let (mut all, mut matched, mut next) = (Pairs::default(), NullBufferBuilder::new(rows.len()), 0);
+            for row in rows.start as u32..rows.end as u32 {
+                let first = next;
+                while pairs.streamed.get(next) == Some(&row) {
+                    all.push(pairs.held[next], row);
+                    matched.append_non_null();
+                    next += 1;
+                }
+                if next == first {
+                    all.push(0, row);
+                    matched.append_null();
+                }
+            }
+            (pairs, nulls) = (all, matched.finish());
+        }
+        let unchanged = is_each_once(&pairs.streamed).then(|| rows.clone());
+        Self {
+            held: &held.rows,
+            streamed,
+            held_rows: UInt32Array::new(pairs.held.into(), nulls),
+            streamed_rows: pairs.streamed.into(),
+            unchanged,
+        }
+    }
+
+    fn column(&self, side: JoinSide, position: usize) -> Result<ArrayRef> {
+        Ok(match (side, &self.unchanged) {
+            (JoinSide::Left, _) if self.held.num_rows() == 0 => {
+                new_null_array(self.held.column(position).data_type(), self.held_rows.len())
+            }
+            (JoinSide::Left, _) => take(self.held.column(position), &self.held_rows, None)?,
+            (_, Some(rows)) => self.streamed.column(position).slice(rows.start, rows.len()),
+            (_, None) => take(self.streamed.column(position), &self.streamed_rows, None)?,
+        })
+    }
+}
