@@ -4,6 +4,7 @@ mod join;
 mod join_sides;
 mod sort;
 mod substitute;
+mod unambiguous_pushdown;
 mod window;
 
 use std::sync::Arc;
@@ -17,6 +18,8 @@ pub(crate) fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Syn
     for rule in &mut rules {
         if rule.name() == "join_selection" {
             *rule = Arc::new(join_sides::JoinSides);
+        } else if rule.name().starts_with("FilterPushdown") {
+            *rule = Arc::new(unambiguous_pushdown::UnambiguousPushdown(rule.clone()));
         }
     }
     rules

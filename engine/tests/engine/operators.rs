@@ -24,7 +24,7 @@ fn tables() -> [String; 3] {
                 nullif(value * 31 % 97 - 48, 5) * 190000000000000000 AS wide,
                 CAST(nullif(value * 17 % 1000, 34) AS DECIMAL(8,2)) AS price,
                 CAST(CAST(value * 13 % 400 AS INT) AS DATE) AS day,
-                CAST(CASE WHEN value % 11 > 0 THEN repeat('é', value % 9) || value % 150 END AS VARCHAR) AS name
+                CAST(CASE WHEN value % 11 > 0 THEN repeat('é', value % 9) || (value % 150) END AS VARCHAR) AS name
             FROM range({rows})"
         )
     })
