@@ -17,6 +17,9 @@ CREATE TEMPORARY MACRO found_on(value, table_name, field, key, day) AS
 CREATE TEMPORARY MACRO found_if_given(value, table_name, field, key) AS
     CASE WHEN key IS NOT NULL THEN found(value, table_name, field, key) END;
 
+-- A key that lookups rely on. With two rows, each lookup would double its own.
+CREATE TEMPORARY MACRO repeated(file, field, key) AS error(file, ' has more than one row with ', field, ' ', key);
+
 -- Dates and versions.
 
 CREATE TEMPORARY MACRO end_of_time() AS DATE '9999-12-31';

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::pipeline::Phase;
 use crate::progress::{Observer, Progress};
 use crate::script::Script;
-use crate::source::{Batch, Source};
+use crate::source::{Batch, Source, batch_param};
 
 /// Fills Audit with the generator's answer key, and SourceTotals with recounts from the source, in one commit.
 pub(crate) fn store(
@@ -28,6 +28,11 @@ pub(crate) fn store(
         let (phase, params) = (Phase::of(batch.number), batch.params());
         phase.declare_sources(&transaction, &params)?;
         Script::at(&format!("answer_key/{}.sql", phase.name()))?.run(&transaction, &params)?;
+        for (&source, paths) in &batch.files {
+            let count = if source == "CustomerMgmt" { "count_actions" } else { "count_lines" };
+            let params = batch_param(batch.number).with("source", source).with_list("paths", paths);
+            Script::at(&format!("answer_key/{count}.sql"))?.run(&transaction, &params)?;
+        }
     }
     Ok(transaction.commit()?)
 }

@@ -8,8 +8,8 @@ use crate::answer_key;
 use crate::error::{Error, Result};
 use crate::pipeline::Phase;
 use crate::progress::{Observer, Progress};
+use crate::provenance::Provenance;
 use crate::report::{LoadReport, PhaseReport, StepReport};
-use crate::row_counts::SourceFacts;
 use crate::script::Script;
 use crate::source::{Batch, Source, batch_param};
 use crate::steps::BatchRun;
@@ -98,16 +98,15 @@ impl Loading<'_> {
         let ends = numbers(self.log.query(
             "SELECT arrow_cast(MessageDateAndTime, 'Int64') FROM DImessages WHERE MessageType = 'PCR' ORDER BY BatchID",
         )?)?;
-        let facts = SourceFacts::read(self.source);
-        let phase = |(batch, ends): (&Batch, &[i64])| {
-            Ok(PhaseReport::new(
-                batch.number,
-                facts.rows(batch, &self.log)?,
-                (ends[1] - ends[0]) as f64 / 1e6,
-            ))
+        let rows = numbers(self.log.query(
+            "SELECT sum(Records) FROM SourceTotals WHERE Measure = 'Source rows' GROUP BY BatchID ORDER BY BatchID",
+        )?)?;
+        let phase = |((number, rows), ends): ((u32, i64), &[i64])| {
+            PhaseReport::new(number, rows.unsigned_abs(), (ends[1] - ends[0]) as f64 / 1e6)
         };
-        let phases = self.batches.iter().zip(ends.windows(2)).map(phase).collect::<Result<_>>()?;
-        Ok(LoadReport::new(facts.generator(), facts.scale(), phases, self.steps))
+        let phases = (1..).zip(rows).zip(ends.windows(2)).map(phase).collect();
+        let provenance = Provenance::read(self.source);
+        Ok(LoadReport::new(provenance.generator(), provenance.scale(), phases, self.steps))
     }
 }
 

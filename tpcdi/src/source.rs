@@ -51,14 +51,14 @@ pub(crate) struct Batch {
 }
 
 impl Source {
-    /// Finds the batches. Their files are not looked at until each batch's turn comes.
+    /// Finds the batches, and the files of the first. No file is read until its batch's turn comes.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let numbers = list(folder)?.into_iter().filter_map(|name| number_between("Batch", &name, ""));
         let source = Self { folder: folder.into(), batches: numbers.max().unwrap_or(1) };
         match (1..=source.batches).map(|batch| source.batch_folder(batch)).find(|batch| !batch.is_dir()) {
             Some(missing) => Err(Error::in_source(&missing, "the batch's folder is missing")),
-            None => Ok(source),
+            None => source.files(1).map(|_| source),
         }
     }
 
@@ -77,6 +77,12 @@ impl Source {
 
     /// `previous_date` is that of the batch before.
     pub(crate) fn batch(&self, number: u32, previous_date: Option<NaiveDate>) -> Result<Batch> {
+        let files = self.files(number)?;
+        let date = read_date(&self.batch_folder(number).join("BatchDate.txt"), previous_date)?;
+        Ok(Batch { number, date, files })
+    }
+
+    fn files(&self, number: u32) -> Result<BTreeMap<&'static str, Vec<String>>> {
         let folder = self.batch_folder(number);
         let names = list(&folder)?;
         let own = if Phase::of(number) == Phase::Historical { HISTORICAL } else { INCREMENTAL };
@@ -87,7 +93,7 @@ impl Source {
             let paths = paths.iter().map(|name| path_text(&folder.join(name))).collect::<Result<_>>()?;
             files.insert(source.split_once('.').map_or(*source, |(stem, _)| stem), paths);
         }
-        Ok(Batch { number, date: read_date(&folder.join("BatchDate.txt"), previous_date)?, files })
+        Ok(files)
     }
 
     /// The `*_audit.csv` files that there are.

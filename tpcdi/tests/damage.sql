@@ -5,6 +5,11 @@
 -- caught by: standard 1, extra 41
 DELETE FROM Audit WHERE BatchID = 3;
 
+-- damage: source files were cut off at the end of a line
+-- caught by: extra 46, extra 47
+UPDATE SourceTotals SET Records = Records - 1
+WHERE Measure = 'Source rows' AND Content IN ('CashTransaction', 'TradeHistory');
+
 -- damage: the answer key lacks a data set
 -- caught by: standard 2
 DELETE FROM Audit WHERE DataSet = 'Generator';

@@ -41,6 +41,8 @@ pub(super) struct Cursor {
     /// The names of the open elements, each after a `/`.
     open: String,
     roots: usize,
+    /// The first element below the root.
+    first_child: Option<String>,
     done: bool,
     rows: Rows,
 }
@@ -87,8 +89,8 @@ impl Format for Xml {
         let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
         let reader = Reader::from_reader(BufReader::with_capacity(256 * 1024, file.take(0)));
         let rows = Rows { counts: vec![0; self.paths.nodes.len()], ..Rows::default() };
-        let (event, open) = Default::default();
-        Ok(Cursor { path: path.into(), reader, event, range, line: 1, open, roots: 0, done: false, rows })
+        let (path, (event, open, first_child)) = (path.into(), Default::default());
+        Ok(Cursor { path, reader, event, range, line: 1, open, roots: 0, first_child, done: false, rows })
     }
 
     fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
@@ -111,7 +113,7 @@ impl Format for Xml {
 
 impl Xml {
     fn read_event(&self, cursor: &mut Cursor) -> Result<(), String> {
-        let Cursor { reader, event, range, line, open, roots, done, rows, .. } = cursor;
+        let Cursor { reader, event, range, line, open, roots, first_child, done, rows, .. } = cursor;
         let offset = reader.buffer_position();
         event.clear();
         // The limit keeps one endless tag or text from filling the memory.
@@ -123,6 +125,9 @@ impl Xml {
             }
             if !rows.inside.is_empty() {
                 return rows.open_child(&self.paths, start, *line);
+            }
+            if !open.is_empty() {
+                first_child.get_or_insert_with(|| start.name().0.into());
             }
             if start.local_name().as_ref() == self.paths.nodes[RECORD].name {
                 *done = offset >= range.end;
@@ -153,7 +158,13 @@ impl Xml {
             Event::Eof if !open.is_empty() => {
                 return Err(format!("the file is truncated: it ends inside {open}"));
             }
-            Event::Eof => *done = true,
+            Event::Eof => match first_child {
+                Some(other) if rows.counts[RECORD] == 0 => {
+                    let record = &self.paths.nodes[RECORD].name;
+                    return Err(format!("the file has elements such as <{other}>, but no record <{record}>"));
+                }
+                _ => *done = true,
+            },
             _ => {}
         }
         *line += count_line_ends(event);

@@ -17,6 +17,9 @@ pub(super) struct Manifest {
     pub version: u64,
     /// Microseconds since 1970, UTC.
     pub committed_at: i64,
+    /// The version at which the database was last emptied, and all earlier ones removed.
+    #[serde(default)]
+    pub emptied_at: u64,
     pub catalog: Catalog,
 }
 
@@ -28,9 +31,15 @@ struct Preamble {
 }
 
 impl Manifest {
-    pub fn new(version: u64, catalog: Catalog) -> Self {
-        let committed_at = chrono::Utc::now().timestamp_micros();
-        Self { format: FORMAT.into(), format_version: FORMAT_VERSION, version, committed_at, catalog }
+    /// The start of a history.
+    pub fn empty(version: u64) -> Self {
+        let (format, committed_at) = (FORMAT.into(), chrono::Utc::now().timestamp_micros());
+        let catalog = Catalog::new();
+        Self { format, format_version: FORMAT_VERSION, version, committed_at, emptied_at: version, catalog }
+    }
+
+    pub fn followed_by(&self, catalog: Catalog) -> Self {
+        Self { emptied_at: self.emptied_at, catalog, ..Self::empty(self.version + 1) }
     }
 
     pub fn file_name(version: u64) -> String {

@@ -94,17 +94,22 @@ impl Store {
     /// The latest version, whichever process committed it.
     pub(super) fn latest(&self) -> Result<Arc<Manifest>> {
         let mut seen = self.newest_seen.lock();
-        let next = manifest_path(&self.root, seen.version + 1);
-        if self.fs.exists(&next).map_err(|cause| Error::io("look for", &next, cause))? {
+        // Old versions are removed oldest first, so the next one can only be gone if this one is too.
+        if self.has_version(seen.version + 1)? || !self.has_version(seen.version)? {
             *seen = Arc::new(read_newest(&*self.fs, &self.root)?);
         }
         Ok(seen.clone())
     }
 
+    fn has_version(&self, version: u64) -> Result<bool> {
+        let path = manifest_path(&self.root, version);
+        self.fs.exists(&path).map_err(|cause| Error::io("look for", &path, cause))
+    }
+
     /// The stored tables and views as an earlier commit left them.
     pub fn snapshot_at(&self, version: u64) -> Result<Snapshot> {
-        let (path, newest) = (manifest_path(&self.root, version), self.latest()?.version);
-        if !self.fs.exists(&path).map_err(|cause| Error::io("look for", &path, cause))? {
+        if !self.has_version(version)? {
+            let newest = self.latest()?.version;
             return Err(Error::sql(format!(
                 "there is no version {version}; the latest is {newest}, and SHOW VERSIONS lists them"
             )));
@@ -133,7 +138,7 @@ impl Store {
     }
 
     /// Makes the difference between `base` and `changed` the next version. `files` are the new files it names.
-    pub(super) fn commit(&self, base: &Catalog, changed: &Catalog, files: &mut [PendingFile]) -> Result<()> {
+    pub(super) fn commit(&self, base: &Manifest, changed: &Catalog, files: &mut [PendingFile]) -> Result<()> {
         self.check_writable()?;
         files.iter_mut().try_for_each(PendingFile::wait_until_synced)?;
         if !files.is_empty() {
@@ -142,7 +147,10 @@ impl Store {
         let _committing = self.committing.lock();
         let manifest = loop {
             let latest = self.latest()?;
-            let manifest = Manifest::new(latest.version + 1, rebase(base, changed, &latest.catalog)?);
+            if latest.emptied_at > base.version {
+                return Err(self.replaced());
+            }
+            let manifest = latest.followed_by(rebase(&base.catalog, changed, &latest.catalog)?);
             let draft = write_draft(&self.fs, &self.root, &manifest)?;
             // Even a link that reports an error may have been made, so from here the files must stay.
             files.iter_mut().for_each(|file| file.keep = true);
@@ -151,8 +159,13 @@ impl Store {
             }
             files.iter_mut().for_each(|file| file.keep = false);
         };
-        sync_dir(&*self.fs, &self.root.join(MANIFESTS))
-            .map_err(|error| error.context("the commit is visible, but may not survive a power cut"))?;
+        let visible = |error: Error| error.context("the commit is visible, but may not survive a power cut");
+        // The number may have been free only because the history was removed a moment ago.
+        if !self.has_version(manifest.version - 1).map_err(visible)? {
+            remove(&*self.fs, &manifest_path(&self.root, manifest.version))?;
+            return Err(self.replaced());
+        }
+        sync_dir(&*self.fs, &self.root.join(MANIFESTS)).map_err(visible)?;
         let mut seen = self.newest_seen.lock();
         if seen.version < manifest.version {
             *seen = Arc::new(manifest);
@@ -160,12 +173,27 @@ impl Store {
         Ok(())
     }
 
+    fn replaced(&self) -> Error {
+        let root = self.root.display();
+        let message = format!("write conflict: the database in {root} was replaced; nothing was written");
+        Error::new(ErrorKind::Conflict, message)
+    }
+
     /// Empties the database and removes its history. Other files in the folder stay.
     pub fn clear(&self) -> Result<()> {
         self.check_writable()?;
         let (fs, root, newest) = (&self.fs, &self.root, self.latest()?.version);
+        // Listed first, so that no file of a later commit is among them.
+        let is_old = |name: &str| Manifest::version_of(name).is_some_and(|version| version <= newest);
+        let mut old_files = Vec::new();
+        for folder in [root.join(MANIFESTS), root.join(DATA)] {
+            let mut names = list(&**fs, &folder)?;
+            names.retain(|name| is_old(name) || NewFile::is_name(name));
+            names.sort();
+            old_files.extend(names.iter().map(|name| folder.join(name)));
+        }
         // An empty version comes first, so that a crash never leaves a manifest without its files.
-        let empty = Manifest::new(newest + 1, Catalog::new());
+        let empty = Manifest::empty(newest + 1);
         if !publish(&**fs, root, &write_draft(fs, root, &empty)?, empty.version)? {
             return Err(Error::new(
                 ErrorKind::Conflict,
@@ -173,14 +201,15 @@ impl Store {
             ));
         }
         sync_dir(&**fs, &root.join(MANIFESTS))?;
-        let is_old = |name: &str| Manifest::version_of(name).is_some_and(|version| version <= newest);
-        for folder in [root.join(MANIFESTS), root.join(DATA)] {
-            for name in list(&**fs, &folder)?.iter().filter(|name| is_old(name) || NewFile::is_name(name)) {
-                let path = folder.join(name);
-                fs.remove(&path).map_err(|cause| Error::io("remove", &path, cause))?;
-            }
-        }
-        Ok(())
+        old_files.iter().try_for_each(|path| remove(&**fs, path))
+    }
+}
+
+/// Another process may have removed it first.
+fn remove(fs: &dyn FileSystem, path: &Path) -> Result<()> {
+    match fs.remove(path) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", path, cause)),
+        _ => Ok(()),
     }
 }
 
@@ -253,7 +282,7 @@ fn initialize(fs: &Arc<dyn FileSystem>, root: &Path) -> Result<()> {
         };
     }
     create_dir(&**fs, &manifests)?;
-    publish(&**fs, root, &write_draft(fs, root, &Manifest::new(0, Catalog::new()))?, 0)?;
+    publish(&**fs, root, &write_draft(fs, root, &Manifest::empty(0))?, 0)?;
     sync_dir(&**fs, &manifests)
 }
 

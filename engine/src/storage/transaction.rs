@@ -8,6 +8,7 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
 use super::catalog::{Catalog, Entry, Part, Scope, Snapshot, Table, fold_case, unique_id};
 use super::deletions::{RowIds, delete_rows};
+use super::manifest::Manifest;
 use super::new_file::PendingFile;
 use super::rebase::{changed_names, conflict, rebase};
 use super::store::Store;
@@ -22,7 +23,8 @@ pub(crate) struct TemporaryCatalog(Arc<Mutex<Catalog>>);
 pub(crate) struct Transaction {
     store: Arc<Store>,
     temporary: TemporaryCatalog,
-    base: Snapshot,
+    base: Arc<Manifest>,
+    base_temporary: Catalog,
     state: Mutex<State>,
     table_locks: Mutex<HashMap<String, Arc<RwLock<()>>>>,
 }
@@ -41,10 +43,10 @@ struct State {
 
 impl Transaction {
     pub fn begin(store: Arc<Store>, temporary: TemporaryCatalog) -> Result<Self> {
-        let base =
-            Snapshot { stored: store.latest()?.catalog.clone(), temporary: temporary.0.lock().clone() };
-        let state = Mutex::new(State { current: base.clone(), files: Vec::new(), ended: false });
-        Ok(Self { store, temporary, base, state, table_locks: Mutex::default() })
+        let (base, base_temporary) = (store.latest()?, temporary.0.lock().clone());
+        let current = Snapshot { stored: base.catalog.clone(), temporary: base_temporary.clone() };
+        let state = Mutex::new(State { current, files: Vec::new(), ended: false });
+        Ok(Self { store, temporary, base, base_temporary, state, table_locks: Mutex::default() })
     }
 
     pub fn store(&self) -> &Arc<Store> {
@@ -137,16 +139,16 @@ impl Transaction {
         state.ended = true;
         let State { current, files, .. } = &mut *state;
         let mut temporary = None;
-        if !changed_names(&self.base.temporary, &current.temporary).is_empty() {
+        if !changed_names(&self.base_temporary, &current.temporary).is_empty() {
             let catalog = self.temporary.0.lock();
-            temporary = Some((rebase(&self.base.temporary, &current.temporary, &catalog)?, catalog));
+            temporary = Some((rebase(&self.base_temporary, &current.temporary, &catalog)?, catalog));
         }
-        if !changed_names(&self.base.stored, &current.stored).is_empty() {
+        if !changed_names(&self.base.catalog, &current.stored).is_empty() {
             // A file that a later statement made needless is not kept.
             let named = file_names(&current.stored);
             files.sort_by_key(|file| !named.contains(file.name.as_str()));
             let needed = files.partition_point(|file| named.contains(file.name.as_str()));
-            self.store.commit(&self.base.stored, &current.stored, &mut files[..needed])?;
+            self.store.commit(&self.base, &current.stored, &mut files[..needed])?;
         }
         if let Some((rebased, mut catalog)) = temporary {
             *catalog = rebased;

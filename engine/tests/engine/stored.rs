@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         changes_write_in_proportion_and_scans_keep_order,
         failed_and_rolled_back_writes_leave_no_file,
         read_only_never_writes,
+        no_commit_is_lost_when_another_process_overwrites,
         other_folders_and_newer_formats_are_refused,
         a_damaged_file_is_named,
         export_applies_deletions_and_keeps_names_out_of_paths,
@@ -28,6 +29,19 @@ pub fn trials() -> Vec<Trial> {
 fn data_files(database: &Path) -> BTreeMap<PathBuf, u64> {
     let entries = fs::read_dir(database.join("data")).unwrap().map(Result::unwrap);
     entries.map(|entry| (entry.path(), entry.metadata().unwrap().len())).collect()
+}
+
+fn no_commit_is_lost_when_another_process_overwrites() {
+    let folder = tempfile::tempdir().unwrap();
+    let [idle, busy, other] = [(); 3].map(|()| Database::open(folder.path()).unwrap().connect());
+    busy.execute("BEGIN; CREATE TABLE early AS SELECT 1 AS n").unwrap();
+    other.execute("CREATE TABLE old (n INT); INSERT INTO old VALUES (1)").unwrap();
+    let fresh = OpenOptions::new().overwrite(true).open(folder.path()).unwrap().connect();
+
+    assert_eq!(busy.execute("COMMIT").unwrap_err().kind(), ErrorKind::Conflict);
+    idle.execute("CREATE TABLE late AS SELECT 2 AS n").unwrap();
+    assert_eq!(rows(&fresh, "SELECT * FROM late"), ["2"]);
+    assert_eq!(rows(&fresh, "SHOW TABLES").len(), 1);
 }
 
 /// `format_1.sql` made the folder. Never make it again: it stands for the databases that users have.

@@ -5,7 +5,7 @@ CREATE TABLE SourceTotals (
     Measure VARCHAR NOT NULL,
     -- The account or date key, for a measure that is kept by account or by day.
     Item BIGINT,
-    -- The text of a record, for a file that is small enough to keep whole.
+    -- The text of a record, for a file that is small enough to keep whole, or the name of a source.
     Content VARCHAR,
     Records BIGINT,
     Amount DECIMAL(28,2)

@@ -61,7 +61,9 @@ Versions AS (
 SELECT
     surrogate_key_int64() OVER (PARTITION BY CA_ID, StartsOn) AS SK_AccountID,
     CA_ID                                                     AS AccountID,
-    found(b.SK_BrokerID, 'DimBroker', 'CA_B_ID', CA_B_ID)     AS SK_BrokerID,
+    found(
+        b.SK_BrokerID, 'DimBroker', 'CA_B_ID', not_empty(CA_B_ID, 'CA_B_ID')
+    )                                                         AS SK_BrokerID,
     found_on(
         CASE WHEN CustomerFrom <= StartsOn THEN SK_CustomerID END, 'DimCustomer', 'C_ID', C_ID, StartsOn
     )                                                         AS SK_CustomerID,

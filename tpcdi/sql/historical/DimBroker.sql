@@ -17,3 +17,5 @@ SELECT
     end_of_time()                                        AS EndDate
 FROM HRFile
 WHERE EmployeeJobCode = 314;
+
+SELECT repeated('HR.csv', 'EmployeeID', BrokerID) FROM DimBroker GROUP BY BrokerID HAVING count(*) > 1;

@@ -8,3 +8,5 @@ SELECT
     END,
     * EXCLUDE (SK_DateID, filename, line)
 FROM DateFile;
+
+SELECT repeated('Date.txt', 'SK_DateID', SK_DateID) FROM DimDate GROUP BY SK_DateID HAVING count(*) > 1;

@@ -10,3 +10,5 @@ SELECT
     END,
     * EXCLUDE (SK_TimeID, filename, line)
 FROM TimeFile;
+
+SELECT repeated('Time.txt', 'SK_TimeID', SK_TimeID) FROM DimTime GROUP BY SK_TimeID HAVING count(*) > 1;

@@ -1,5 +1,8 @@
 -- after: DimAccount DimDate DimSecurity DimTime TradeType
 
+CREATE TEMPORARY MACRO history_key(value, table_name, moment) AS
+    found_if_given(value, table_name, 'this trade in TradeHistory.txt, whose TH_DTS is', moment);
+
 INSERT INTO DimTrade
 WITH Moments AS (
     SELECT
@@ -21,10 +24,10 @@ Trades AS (
 SELECT
     T_ID                                                                      AS TradeID,
     a.SK_BrokerID,
-    found(create_date.SK_DateID, 'DimDate', 'TH_DTS', CreatedAt)              AS SK_CreateDateID,
-    found(create_time.SK_TimeID, 'DimTime', 'TH_DTS', CreatedAt)              AS SK_CreateTimeID,
-    found_if_given(close_date.SK_DateID, 'DimDate', 'TH_DTS', ClosedAt)       AS SK_CloseDateID,
-    found_if_given(close_time.SK_TimeID, 'DimTime', 'TH_DTS', ClosedAt)       AS SK_CloseTimeID,
+    history_key(create_date.SK_DateID, 'DimDate', CreatedAt)                  AS SK_CreateDateID,
+    history_key(create_time.SK_TimeID, 'DimTime', CreatedAt)                  AS SK_CreateTimeID,
+    history_key(close_date.SK_DateID, 'DimDate', ClosedAt)                    AS SK_CloseDateID,
+    history_key(close_time.SK_TimeID, 'DimTime', ClosedAt)                    AS SK_CloseTimeID,
     found(ST_NAME, 'StatusType', 'T_ST_ID', T_ST_ID)                          AS Status,
     found(TT_NAME, 'TradeType', 'T_TT_ID', T_TT_ID)                           AS Type,
     T_IS_CASH                                                                 AS CashFlag,

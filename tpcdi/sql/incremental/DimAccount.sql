@@ -12,7 +12,7 @@ FROM AccountFile
 LEFT JOIN DimBroker AS b ON b.BrokerID = CA_B_ID
 LEFT JOIN DimCustomer AS c ON c.CustomerID = CA_C_ID AND c.IsCurrent
 LEFT JOIN StatusType ON ST_ID = CA_ST_ID
-WHERE row_number() OVER (PARTITION BY CA_ID ORDER BY CDC_DSN DESC) = 1;
+WHERE row_number() OVER (PARTITION BY CA_ID ORDER BY CDC_DSN DESC, filename DESC, line DESC) = 1;
 
 -- Every other account follows its holder to a new version.
 INSERT INTO AccountChanges

@@ -13,7 +13,9 @@ WITH Moments AS (
     GROUP BY T_ID
 ),
 LastRows AS (
-    SELECT * FROM TradeRecords WHERE row_number() OVER (PARTITION BY T_ID ORDER BY CDC_DSN DESC) = 1
+    SELECT *
+    FROM TradeRecords
+    WHERE row_number() OVER (PARTITION BY T_ID ORDER BY CDC_DSN DESC, filename DESC, line DESC) = 1
 )
 SELECT
     t.*,

@@ -88,7 +88,10 @@ SELECT * FROM read_csv(
 CREATE OR REPLACE TEMPORARY VIEW TradeHistoryFile AS
 SELECT * FROM read_csv(
     $TradeHistory, delim => '|', quote => '', header => false,
-    columns => 'TH_T_ID BIGINT NOT NULL, TH_DTS TIMESTAMP NOT NULL, TH_ST_ID VARCHAR NOT NULL'
+    columns => $$
+        TH_T_ID  BIGINT NOT NULL,
+        TH_DTS   TIMESTAMP NOT NULL,
+        TH_ST_ID ENUM('PNDG', 'SBMT', 'CMPT', 'CNCL') NOT NULL$$
 );
 
 -- FINWIRE mixes three types of record. Content is the line after PTS, which breaks ties and shows repeats.
@@ -140,9 +143,10 @@ CREATE OR REPLACE TEMPORARY VIEW FinancialFile AS
 SELECT * FROM read_fixed_width(
     $FINWIRE, type_column => 'RecType', type_value => 'FIN', record_length => 246,
     dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', filename => true, line => true,
-    columns => finwire_columns() || '
+    columns => finwire_columns() || $$
         Year         SMALLINT NOT NULL      POSITION(19:22),
-        Quarter      TINYINT NOT NULL       POSITION(23:23),
+        Quarter      ENUM('1', '2', '3', '4') NOT NULL
+                                            POSITION(23:23),
         QtrStartDate DATE NOT NULL          POSITION(24:31),
         PostingDate  DATE                   POSITION(32:39),
         Revenue      DECIMAL(15,2) NOT NULL POSITION(40:56),
@@ -155,7 +159,7 @@ SELECT * FROM read_fixed_width(
         Liabilities  DECIMAL(15,2) NOT NULL POSITION(144:160),
         ShOut        BIGINT NOT NULL        POSITION(161:173),
         DilutedShOut BIGINT NOT NULL        POSITION(174:186),
-        CoNameOrCIK  VARCHAR NOT NULL       POSITION(187:246)'
+        CoNameOrCIK  VARCHAR NOT NULL       POSITION(187:246)$$
 );
 
 -- One row for each Account element of an action, or one for the action if it has none. Absent text is

@@ -26,7 +26,7 @@ struct Group {
 }
 
 const STANDARD: Group = Group { folder: "audit/standard", checks: 130, fixed_rows: 126, rows_per_batch: 44 };
-const EXTRA: Group = Group { folder: "audit/extra", checks: 45, fixed_rows: 57, rows_per_batch: 13 };
+const EXTRA: Group = Group { folder: "audit/extra", checks: 47, fixed_rows: 58, rows_per_batch: 16 };
 
 /// What an audit found.
 #[derive(Debug, Clone, Serialize)]

@@ -92,7 +92,8 @@ fn bad_input_exits_1_and_keeps_the_earlier_batches() {
 fn run_replaces_only_a_database_and_only_when_told() {
     let folder = tempfile::tempdir().unwrap();
     let (at, notes) = (folder.path(), folder.path().join("wh/notes.txt"));
-    write_case("bad_missing_file.case", &at.join("source"));
+    write_case("bad_date.case", &at.join("source"));
+    write_case("bad_missing_file.case", &at.join("incomplete"));
     let tables = || tpcdi(at, &["sql", "wh", "-c", "SHOW TABLES"]).stdout;
     tpcdi(at, &["sql", "wh", "-c", "CREATE TABLE Precious (n INT)"]);
     fs::write(&notes, "mine").unwrap();
@@ -105,6 +106,10 @@ fn run_replaces_only_a_database_and_only_when_told() {
     assert_holds(
         &tpcdi(at, &["run", "--source", "source", "--db", "source", "--overwrite"]).stderr,
         &["neither"],
+    );
+    assert_holds(
+        &tpcdi(at, &["run", "--source", "incomplete", "--db", "wh", "--overwrite"]).stderr,
+        &["HR.csv"],
     );
     assert_holds(&tables(), &["Precious"]);
 

@@ -79,7 +79,7 @@ fn five_batches_pass_the_whole_audit() {
     let failed: Vec<_> =
         report.standard.rows.iter().chain(&report.extra.rows).filter(|row| !row.passed).collect();
     assert!(failed.is_empty(), "{failed:#?}");
-    assert_eq!((report.standard.passed, report.extra.passed), (126 + 44 * 5, 57 + 13 * 5));
+    assert_eq!((report.standard.passed, report.extra.passed), (126 + 44 * 5, 58 + 16 * 5));
 }
 
 fn keys_and_row_counts_do_not_depend_on_threads_or_the_report() {
@@ -89,6 +89,10 @@ fn keys_and_row_counts_do_not_depend_on_threads_or_the_report() {
     let report = load(source.path(), &database);
     let row_counts = |report: &LoadReport| report.phases.iter().map(|phase| phase.rows).collect::<Vec<_>>();
     assert_eq!(row_counts(&report), row_counts(&shared().report));
+    let stated = fs::read_to_string(shared().source.join("digen_report.txt")).unwrap();
+    for phase in &report.phases {
+        assert!(stated.contains(&format!("TotalRecords for Batch{}: {}", phase.batch, phase.rows)), "{stated}");
+    }
 
     let first = Database::open(&shared().warehouse).unwrap();
     for table in ["DimAccount", "DimCustomer", "DimSecurity", "DimTrade", "FactCashBalances", "FactWatches"] {

@@ -56,7 +56,7 @@ fn run_case(path: &Path) {
     let folder = tempfile::tempdir().unwrap();
     write_case(path.to_str().unwrap(), folder.path());
     let database = Database::temporary().unwrap();
-    let outcome = Load::new(&Source::open(folder.path()).unwrap(), &database).run(&|_| {});
+    let outcome = Source::open(folder.path()).and_then(|source| Load::new(&source, &database).run(&|_| {}));
 
     match (outcome, titled("error").next()) {
         (Ok(_), None) => assert!(titled("query").count() > 0, "the case checks nothing"),
