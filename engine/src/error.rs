@@ -26,6 +26,8 @@ pub enum ErrorKind {
     Io,
     /// The folder is no database that this version can read, or a stored file is damaged.
     Storage,
+    /// The work does not fit the [memory limit](crate::OpenOptions::memory_limit).
+    Memory,
     /// [`Connection::interrupt`](crate::Connection::interrupt) stopped the statement.
     Interrupted,
     /// A bug in the engine.
@@ -206,7 +208,8 @@ impl From<&DataFusionError> for Error {
                 other => Self::sql(other.to_string().trim_start_matches("Schema error: ")),
             },
             E::NotImplemented(message) => Self::sql(format!("not supported: {message}")),
-            E::Execution(message) | E::ResourcesExhausted(message) => Self::data(message),
+            E::Execution(message) => Self::data(message),
+            E::ResourcesExhausted(message) => Self::new(ErrorKind::Memory, message),
             E::IoError(cause) => Self::new(ErrorKind::Io, cause),
             other => Self::new(ErrorKind::Internal, other),
         };

@@ -33,6 +33,7 @@ mod storage;
 
 mod cast;
 mod error;
+mod memory;
 mod params;
 mod scan;
 mod types;

@@ -24,11 +24,21 @@ use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
+use datafusion::prelude::SessionConfig;
 
 use crate::error::Result;
 
 /// The rows in a full batch.
 pub(crate) const BATCH_ROWS: usize = 8192;
+
+/// A session's setting: how many threads run its statements.
+pub(crate) struct Threads(pub usize);
+
+impl Threads {
+    pub fn of(config: &SessionConfig) -> usize {
+        config.get_extension::<Self>().map_or(1, |threads| threads.0)
+    }
+}
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -144,7 +154,7 @@ impl TableProvider for SourceTable {
     ) -> PlanResult<Arc<dyn ExecutionPlan>> {
         let sizes = self.0.part_sizes();
         // One partition, so that LIMIT gives the first rows and not those of the fastest thread.
-        let threads = if limit.is_some() { 1 } else { session.config().target_partitions() };
+        let threads = if limit.is_some() { 1 } else { Threads::of(session.config()) };
         let worthwhile = (sizes.iter().sum::<u64>() / self.0.least_share()) as usize;
         Ok(DataSourceExec::from_data_source(Scan {
             source: self.0.clone(),

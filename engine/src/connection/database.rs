@@ -13,6 +13,7 @@ use super::Connection;
 use super::runtime::Runtime;
 use super::session::build_session;
 use crate::error::{Error, Result};
+use crate::memory::default_limit;
 use crate::storage::{Access, FileSystem, LocalFileSystem, Store};
 
 /// A folder of tables, and the threads that query it. Clones share both.
@@ -82,6 +83,7 @@ impl fmt::Debug for Database {
 #[must_use]
 pub struct OpenOptions {
     threads: Option<NonZeroUsize>,
+    memory_limit: Option<usize>,
     access: Access,
     overwrite: bool,
     fs: Arc<dyn FileSystem>,
@@ -89,7 +91,13 @@ pub struct OpenOptions {
 
 impl Default for OpenOptions {
     fn default() -> Self {
-        Self { threads: None, access: Access::ReadWrite, overwrite: false, fs: Arc::new(LocalFileSystem) }
+        Self {
+            threads: None,
+            memory_limit: None,
+            access: Access::ReadWrite,
+            overwrite: false,
+            fs: Arc::new(LocalFileSystem),
+        }
     }
 }
 
@@ -102,6 +110,13 @@ impl OpenOptions {
     /// How many threads run statements.
     pub fn threads(self, threads: NonZeroUsize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// How many bytes of rows all statements and temporary tables may hold. The default is 80% of the memory on
+    /// Linux, and no limit elsewhere. Work that does not fit spills to the system's temporary folder, or fails
+    /// with [`ErrorKind::Memory`](crate::ErrorKind::Memory).
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
     }
 
     /// Never writes to the folder, which must hold a database. Temporary tables still work.
@@ -140,7 +155,7 @@ impl OpenOptions {
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         Ok(Database(Arc::new(Shared {
             store: Arc::new(store),
-            session: RwLock::new(build_session(threads)),
+            session: RwLock::new(build_session(threads, self.memory_limit.unwrap_or_else(default_limit))?),
             runtime: Runtime::new(threads)?,
             _temporary_folder: temporary_folder,
         })))

@@ -6,11 +6,18 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 
 use crate::dialect::{Decorrelate, install_semantics};
+use crate::error::Result;
+use crate::memory::Pool;
 use crate::operators;
-use crate::scan::BATCH_ROWS;
+use crate::scan::{BATCH_ROWS, Threads};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 
-pub(super) fn build_session(threads: usize) -> SessionState {
-    let mut config = SessionConfig::new().with_target_partitions(threads).with_batch_size(BATCH_ROWS);
+pub(super) fn build_session(threads: usize, memory_limit: usize) -> Result<SessionState> {
+    // With one partition DataFusion would plan no repartitioning, which even one thread needs to bound its memory.
+    let mut config = SessionConfig::new()
+        .with_target_partitions(threads.max(2))
+        .with_extension(Arc::new(Threads(threads)))
+        .with_batch_size(BATCH_ROWS);
     let options = config.options_mut();
     options.catalog.create_default_catalog_and_schema = false;
     options.sql_parser.parse_float_as_decimal = true;
@@ -21,12 +28,11 @@ pub(super) fn build_session(threads: usize) -> SessionState {
     options.optimizer.enable_round_robin_repartition = false;
     // These move the reading of struct fields into a scan, which ours cannot do, and take time to plan.
     options.optimizer.enable_leaf_expression_pushdown = false;
+    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Pool::new(memory_limit))).build_arc()?;
     let builder = SessionStateBuilder::new()
         .with_config(config)
+        .with_runtime_env(runtime)
         .with_default_features()
-        .with_physical_optimizer_rules(operators::physical_rules());
-    tpcdi_udfs::install(install_semantics(builder))
-        .with_analyzer_rule(Arc::new(Decorrelate))
-        .with_physical_optimizer_rule(operators::final_rule())
-        .build()
+        .with_physical_optimizer_rules(operators::physical_rules(threads, memory_limit));
+    Ok(tpcdi_udfs::install(install_semantics(builder)).with_analyzer_rule(Arc::new(Decorrelate)).build())
 }

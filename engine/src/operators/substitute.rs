@@ -22,6 +22,7 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
 use super::join::Join;
+use super::shuffle::Shuffle;
 use super::sort::Sort;
 use super::window::Window;
 
@@ -58,6 +59,7 @@ impl PhysicalOptimizerRule for SubstituteOperators {
 fn substitute(original: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan>> {
     let operator = Join::replacing(&**original)
         .or_else(|| Sort::replacing(&**original))
+        .or_else(|| Shuffle::replacing(&**original))
         .or_else(|| Window::replacing(&**original))?;
     Some(Arc::new(Substitute {
         original: original.clone(),
@@ -67,7 +69,7 @@ fn substitute(original: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan
 }
 
 /// The node, or the one that it stands for.
-pub(super) fn original(node: &dyn ExecutionPlan) -> &dyn ExecutionPlan {
+pub(crate) fn original(node: &dyn ExecutionPlan) -> &dyn ExecutionPlan {
     node.downcast_ref::<Substitute>().map_or(node, |substitute| &*substitute.original)
 }
 

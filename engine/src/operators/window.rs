@@ -26,9 +26,14 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, Wi
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::sort::{concat_by_column, is_integral, with_columns};
+use super::batches::{concat_by_column, with_columns};
+use super::estimate::estimate_rows;
 use super::substitute::{Batches, Operator, original};
+use crate::memory::bytes_of;
 use crate::scan::BATCH_ROWS;
+use datafusion::execution::memory_pool::MemoryConsumer;
+
+const MAX_UNPARTITIONED_ROWS: f64 = 2_000_000.0;
 
 #[derive(Debug)]
 pub(super) struct Window {
@@ -52,20 +57,15 @@ impl Window {
     pub fn replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
         let (input, calls) =
             match (node.downcast_ref::<BoundedWindowAggExec>(), node.downcast_ref::<WindowAggExec>()) {
-                (Some(window), _) if window.input_order_mode == InputOrderMode::Sorted => {
-                    (window.input(), window.window_expr())
-                }
+                (Some(window), _) if is_at_hand(window) => (window.input(), window.window_expr()),
                 (_, Some(window)) => (window.input(), window.window_expr()),
                 _ => return None,
             };
         let keys = calls.first()?.partition_by().to_vec();
         let plain = |key: &Arc<dyn PhysicalExpr>| {
-            key.data_type(&input.schema()).is_ok_and(|kind| is_integral(&kind) || kind.is_string())
+            key.data_type(&input.schema()).is_ok_and(|kind| !kind.is_floating() && !kind.is_nested())
         };
-        if !follows_sort(input)
-            || !keys.iter().all(plain)
-            || calls.iter().any(|call| call.partition_by() != keys)
-        {
+        if !keys.iter().all(plain) || calls.iter().any(|call| call.partition_by() != keys) {
             return None;
         }
         let functions =
@@ -116,7 +116,13 @@ impl Window {
     }
 }
 
-/// Without a sort DataFusion can stream a huge partition, which this would hold in memory.
+/// DataFusion can stream a huge partition, which this would hold in memory.
+fn is_at_hand(window: &BoundedWindowAggExec) -> bool {
+    window.input_order_mode == InputOrderMode::Sorted
+        && follows_sort(window.input())
+        && (!window.partition_keys().is_empty() || estimate_rows(window.input()) <= MAX_UNPARTITIONED_ROWS)
+}
+
 fn follows_sort(node: &Arc<dyn ExecutionPlan>) -> bool {
     let node = original(&**node);
     let passes_rows_on = node.is::<ProjectionExec>()
@@ -133,12 +139,19 @@ impl Operator for Window {
     }
 
     fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
+        let memory = MemoryConsumer::new("one partition of a window").register(task.memory_pool());
         let input = self.input.execute(partition, task)?.map_ok(Some).chain(stream::iter([Ok(None)]));
         let mut waiting = Vec::new();
         let computed = input.map(move |batch| {
             let _timing = busy.timer();
             let whole = match batch? {
-                Some(batch) => self.take_whole(&mut waiting, batch)?,
+                Some(batch) => {
+                    // Computing makes a copy of the rows that wait.
+                    let bytes = 2 * bytes_of(batch.columns());
+                    let whole = self.take_whole(&mut waiting, batch)?;
+                    memory.try_resize(if whole.is_empty() { memory.size() + bytes } else { bytes })?;
+                    whole
+                }
                 None => std::mem::take(&mut waiting),
             };
             self.compute(whole).map(stream::iter)

@@ -13,6 +13,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 use super::Context;
 use crate::error::Result;
+use crate::operators::original;
 
 pub(crate) struct Query {
     pub plan: Arc<dyn ExecutionPlan>,
@@ -52,6 +53,6 @@ impl Query {
     /// is no order to keep, and a partition that waited its turn would pile up rows.
     pub fn keeps_order(&self) -> bool {
         self.plan.output_partitioning().partition_count() == 1
-            || !self.plan.exists(|node| Ok(node.is::<RepartitionExec>())).unwrap_or(true)
+            || !self.plan.exists(|node| Ok(original(&**node).is::<RepartitionExec>())).unwrap_or(true)
     }
 }

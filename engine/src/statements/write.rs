@@ -59,7 +59,12 @@ impl Write {
         let store = context.transaction.store();
         let query = Query::new(context, plan, Vec::new()).await?;
         let empty_share = || Share {
-            writer: TableWriter::new(store.clone(), target.table.clone(), target.scope),
+            writer: TableWriter::new(
+                store.clone(),
+                target.table.clone(),
+                target.scope,
+                query.task.memory_pool(),
+            ),
             deleted: RowIds::new(),
             repeated: None,
             rows: 0,

@@ -71,7 +71,7 @@ impl Table {
             self.schema(|column| column.stored_as.clone()).fields().iter().map(nullable).collect();
         let schema = Arc::new(Schema::new(fields));
         for part in &mut self.parts {
-            if let Part::Memory(batch) = part {
+            if let Part::Memory(batch, _) = part {
                 let mut arrays = batch.columns().to_vec();
                 change(&mut arrays, batch.num_rows());
                 *batch = RecordBatch::try_new(schema.clone(), arrays)?;

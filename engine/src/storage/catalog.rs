@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::sql::sqlparser::ast::Expr;
 use serde::{Deserialize, Serialize};
 
@@ -127,9 +128,9 @@ impl Column {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Part {
     Parquet(Arc<DataFile>),
-    /// A temporary table's.
+    /// A temporary table's. The parts of one write share what they count against the memory limit.
     #[serde(skip)]
-    Memory(RecordBatch),
+    Memory(RecordBatch, Arc<MemoryReservation>),
 }
 
 impl Part {
@@ -137,14 +138,14 @@ impl Part {
     pub fn rows(&self) -> u64 {
         match self {
             Self::Parquet(data) => data.file.rows,
-            Self::Memory(batch) => batch.num_rows() as u64,
+            Self::Memory(batch, _) => batch.num_rows() as u64,
         }
     }
 
     pub fn deleted_rows(&self) -> u64 {
         match self {
             Self::Parquet(data) => data.deletions.as_ref().map_or(0, |deletions| deletions.rows),
-            Self::Memory(_) => 0,
+            Self::Memory(..) => 0,
         }
     }
 }

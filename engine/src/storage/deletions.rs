@@ -64,8 +64,8 @@ pub(super) fn delete_rows(
             continue;
         }
         remaining.push(match part {
-            Part::Memory(batch) => match live_rows(rows, 0..part.rows()) {
-                Some(live) => Part::Memory(filter_record_batch(batch, &live)?),
+            Part::Memory(batch, memory) => match live_rows(rows, 0..part.rows()) {
+                Some(live) => Part::Memory(filter_record_batch(batch, &live)?, memory.clone()),
                 None => part.clone(),
             },
             Part::Parquet(data) => {

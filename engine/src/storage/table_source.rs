@@ -115,7 +115,7 @@ impl Source for TableSource {
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
         match self.table.parts[piece.part].clone() {
             Part::Parquet(data) => self.read_file(&data, piece, request),
-            Part::Memory(batch) => {
+            Part::Memory(batch, _) => {
                 let (first, rows) = (piece.range.start, (piece.range.end - piece.range.start) as usize);
                 let stored = |column| batch.column(column).slice(first as usize, rows);
                 Ok(Box::new([self.assemble(&request, row_id(piece.part, first), rows, stored)].into_iter()))

@@ -12,6 +12,8 @@ use super::new_file::{NewFile, PendingFile};
 use super::parquet_writer::ParquetWriter;
 use super::store::Store;
 use crate::error::Result;
+use crate::memory::bytes_of;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
 
 /// Fewer rows than this wait in memory, so that a small write makes one file however many threads computed it.
 const SMALL_WRITE_ROWS: usize = 32 * 1024;
@@ -29,7 +31,8 @@ pub(crate) struct Written {
 pub(crate) struct TableWriter {
     store: Arc<Store>,
     table: Arc<Table>,
-    scope: Scope,
+    /// Set for a temporary table, whose rows stay in memory.
+    memory: Option<Arc<MemoryReservation>>,
     schema: SchemaRef,
     waiting: Vec<RecordBatch>,
     open: Option<ParquetWriter<NewFile>>,
@@ -37,9 +40,12 @@ pub(crate) struct TableWriter {
 }
 
 impl TableWriter {
-    pub fn new(store: Arc<Store>, table: Arc<Table>, scope: Scope) -> Self {
+    pub fn new(store: Arc<Store>, table: Arc<Table>, scope: Scope, pool: &Arc<dyn MemoryPool>) -> Self {
+        let charge =
+            || Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(pool));
+        let memory = (scope == Scope::Temporary).then(charge);
         let schema = table.schema(|column| column.stored_as.clone());
-        Self { store, table, scope, schema, waiting: Vec::new(), open: None, written: Written::default() }
+        Self { store, table, memory, schema, waiting: Vec::new(), open: None, written: Written::default() }
     }
 
     /// Takes one array for each column, of any type that can be cast to the column's.
@@ -48,8 +54,9 @@ impl TableWriter {
             return Ok(());
         }
         let batch = RecordBatch::try_new(self.schema.clone(), conform(&self.table, arrays)?)?;
-        if self.scope == Scope::Temporary {
-            self.written.parts.push(Part::Memory(batch));
+        if let Some(memory) = &self.memory {
+            memory.try_grow(bytes_of(batch.columns()))?;
+            self.written.parts.push(Part::Memory(batch, memory.clone()));
             return Ok(());
         }
         self.waiting.push(batch);

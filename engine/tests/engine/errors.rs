@@ -85,6 +85,8 @@ fn statements_at_the_limits_run() {
     assert_eq!(rows(&connection, &format!("SELECT {}", nested("(", "1", ")", 99))), ["1"]);
     assert_eq!(rows(&connection, &nested("SELECT * FROM (", "SELECT 1", ")", 99)), ["1"]);
     assert_eq!(rows(&connection, &format!("SELECT 0{}", " + 1".repeat(1000))), ["1000"]);
+    let mixed = format!("SELECT n{} FROM (VALUES (7), (8)) AS t (n)", " * 4 / 2 % 100 / 2".repeat(240));
+    assert_eq!(rows(&connection, &mixed), ["7", "8"]);
     let values = format!("INSERT INTO orders VALUES (0){}", ", (-1)".repeat(3000));
     assert_eq!(connection.execute(&values).unwrap(), 3001);
 }

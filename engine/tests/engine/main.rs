@@ -5,6 +5,7 @@
 mod dml_model;
 mod errors;
 mod manual;
+mod memory;
 mod operators;
 mod readers;
 mod slt;
@@ -33,6 +34,7 @@ fn main() -> std::process::ExitCode {
         stored::trials(),
         readers::trials(),
         operators::trials(),
+        memory::trials(),
         errors::trials(),
         manual::trials(),
         dml_model::trials(),

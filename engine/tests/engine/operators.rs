@@ -23,7 +23,7 @@ fn tables() -> [String; 3] {
                 CAST(value % 3 AS INT) AS few,
                 nullif(value * 31 % 97 - 48, 5) * 190000000000000000 AS wide,
                 CAST(nullif(value * 17 % 1000, 34) AS DECIMAL(8,2)) AS price,
-                CAST(CAST(value * 13 % 400 AS INT) AS DATE) AS day,
+                DATE '1970-01-01' + CAST(value * 13 % 400 AS INT) AS day,
                 CAST(CASE WHEN value % 11 > 0 THEN repeat('é', value % 9) || (value % 150) END AS VARCHAR) AS name
             FROM range({rows})"
         )
@@ -88,6 +88,8 @@ fn sorts_agree() {
         "SELECT id FROM big ORDER BY wide / 4, few, id",
         "SELECT id FROM big ORDER BY wide / 4, wide / 8 DESC, wide / 16, id",
         "SELECT id FROM small ORDER BY nullif(few, few), id DESC",
+        "SELECT id FROM big ORDER BY few DESC, id",
+        "SELECT id FROM big ORDER BY CAST(price AS DOUBLE), few = 1, [dense], id",
         "SELECT * FROM none ORDER BY name, id",
     ];
     assert_agreement("PackedSort", true, &queries);

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use serde::Serialize;
 use tpcdi::{AuditReport, DISCLAIMER};
-use tpcdi_engine::OpenOptions;
 
+use super::resources::Resources;
 use super::{bars, json_file, summary};
 
 #[derive(clap::Args)]
@@ -17,6 +17,8 @@ pub struct Args {
     /// Also write every result row to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    #[command(flatten)]
+    resources: Resources,
 }
 
 #[derive(Serialize)]
@@ -26,7 +28,7 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let database = OpenOptions::new().read_only(true).open(&args.db)?;
+    let database = args.resources.options().read_only(true).open(&args.db)?;
     args.json.as_deref().map(json_file::check_writable).transpose()?;
     let audit = bars::with_bar(|progress| tpcdi::audit(&database, progress))?;
     args.json

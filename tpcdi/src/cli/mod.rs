@@ -6,6 +6,7 @@ mod export;
 mod interrupt;
 mod json_file;
 mod output;
+mod resources;
 mod run;
 mod sql;
 mod summary;

@@ -1,7 +1,6 @@
 //! `tpcdi run`.
 
 use std::fs;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -9,8 +8,9 @@ use serde::Serialize;
 use tempfile::TempDir;
 use tpcdi::{AuditReport, DISCLAIMER, Load, LoadReport, Source};
 use tpcdi_datagen::{Generator, Scale};
-use tpcdi_engine::{Database, OpenOptions};
+use tpcdi_engine::Database;
 
+use super::resources::Resources;
 use super::{audit, bars, interrupt, json_file, summary};
 
 const DEFAULT_DB: &str = "warehouse";
@@ -29,19 +29,11 @@ pub struct Args {
     /// Replace the database if there is one
     #[arg(long)]
     overwrite: bool,
-    /// Threads that do the work [default: one per core]
-    #[arg(long, value_name = "N", value_parser = threads)]
-    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    resources: Resources,
     /// Also write the figures and every audit result to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-}
-
-fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|threads: &NonZeroUsize| threads.get() <= 1024)
-        .ok_or("expected a number from 1 to 1024")
 }
 
 #[derive(Serialize)]
@@ -56,8 +48,7 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let threads =
-        args.threads.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let threads = args.resources.threads();
     let folder = args.db.clone().unwrap_or_else(|| default_folder(args.overwrite));
     if Database::exists(&folder)? && !args.overwrite {
         bail!("{} already holds a database; pass --overwrite to replace it", folder.display());
@@ -71,7 +62,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let source =
         Source::open(args.source.as_deref().or(generated.as_ref().map(TempDir::path)).context("no source")?)?;
 
-    let database = OpenOptions::new().threads(threads).overwrite(args.overwrite).open(&folder)?;
+    let database = args.resources.options().overwrite(args.overwrite).open(&folder)?;
     let load = bars::with_bar(|progress| Load::new(&source, &database).run(progress))?;
     let peak_memory_bytes = peak_memory_bytes();
     drop(generated);

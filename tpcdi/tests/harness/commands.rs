@@ -123,6 +123,8 @@ fn bad_usage_exits_2() {
     let usages = [
         "run --threads 0",
         "run --scale 0",
+        "run --memory-limit 4",
+        "sql --memory-limit much",
         "run --scale 1 --source x",
         "generate --scale 1 --out x --batches 0",
     ];

@@ -91,7 +91,10 @@ fn keys_and_row_counts_do_not_depend_on_threads_or_the_report() {
     assert_eq!(row_counts(&report), row_counts(&shared().report));
     let stated = fs::read_to_string(shared().source.join("digen_report.txt")).unwrap();
     for phase in &report.phases {
-        assert!(stated.contains(&format!("TotalRecords for Batch{}: {}", phase.batch, phase.rows)), "{stated}");
+        assert!(
+            stated.contains(&format!("TotalRecords for Batch{}: {}", phase.batch, phase.rows)),
+            "{stated}"
+        );
     }
 
     let first = Database::open(&shared().warehouse).unwrap();

@@ -11,7 +11,6 @@ use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::compute::try_binary;
 use datafusion::arrow::datatypes::{DataType, Date32Type, Decimal128Type, Field, FieldRef, Int64Type, i256};
 use datafusion::arrow::error::ArrowError;
-use datafusion::common::utils::take_function_args;
 use datafusion::common::{DFSchema, Result, ScalarValue, exec_err};
 use datafusion::logical_expr::{
     BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
@@ -54,7 +53,12 @@ pub(super) fn check_numbers(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
         }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             let needs_check = match (&result, *op) {
-                (DataType::Decimal128(digits, _), op) => op == Operator::Divide || *digits == MAX_DIGITS,
+                (DataType::Decimal128(digits, _), op) => {
+                    op == Operator::Divide || *digits == MAX_DIGITS || Checked::of(left).is_some()
+                }
+                _ if Checked::of(left).is_some() => {
+                    result.is_integer() && left.get_type(schema)?.is_integer()
+                }
                 // Arrow checks this one.
                 (_, Operator::Divide) => false,
                 (_, Operator::Modulo) => {
@@ -93,26 +97,62 @@ fn magnitude_bits(expr: &Expr, schema: &DFSchema) -> Option<u32> {
 
 /// Has a decimal division give the places that are wanted in the end: rounding twice takes 0.4999999 to 1.
 pub(super) fn round_quotient_once(quotient: &mut Expr, places: i8) {
-    if let Expr::ScalarFunction(call) = quotient
-        && let Some(division @ Checked { op: Operator::Divide, .. }) = call.func.inner().downcast_ref()
+    if let Some(mut chain) = Checked::of(quotient).cloned()
+        && let Some(Step { op: Operator::Divide, result: result @ DataType::Decimal128(..) }) =
+            chain.steps.last_mut()
+        && let Expr::ScalarFunction(call) = quotient
         && (0..=MAX_DIGITS as i8).contains(&places)
     {
-        let result = DataType::Decimal128(MAX_DIGITS, places);
-        call.func = Arc::new(Checked { result, ..division.clone() }.into());
+        *result = DataType::Decimal128(MAX_DIGITS, places);
+        call.func = Arc::new(chain.into());
     }
 }
 
+/// A chain of operators, applied from the left. DataFusion would take cubic time to plan as many nested calls.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Checked {
-    op: Operator,
-    result: DataType,
+    /// One for each argument after the first.
+    steps: Vec<Step>,
     signature: Signature,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Step {
+    op: Operator,
+    result: DataType,
+}
+
 impl Checked {
+    fn of(expr: &Expr) -> Option<&Self> {
+        let Expr::ScalarFunction(call) = expr else { return None };
+        call.func.inner().downcast_ref()
+    }
+
     fn call(left: Expr, op: Operator, right: Expr, result: DataType) -> Expr {
-        let signature = Signature::any(2, Volatility::Immutable);
-        ScalarUDF::from(Self { op, result, signature }).call(vec![left, right])
+        let (mut steps, mut args) = match (Self::of(&left).map(|chain| chain.steps.clone()), left) {
+            (Some(steps), Expr::ScalarFunction(call)) => (steps, call.args),
+            (_, left) => (Vec::new(), vec![left]),
+        };
+        steps.push(Step { op, result });
+        args.push(right);
+        ScalarUDF::from(Self { steps, signature: Signature::variadic_any(Volatility::Immutable) }).call(args)
+    }
+
+    fn result(&self) -> DataType {
+        self.steps.last().map_or(DataType::Null, |step| step.result.clone())
+    }
+}
+
+impl Step {
+    fn apply(&self, left: ColumnarValue, right: ColumnarValue, rows: usize) -> Result<ColumnarValue> {
+        let values = self.compute(left, right, rows)?;
+        // 128 bits hold a little more than 38 digits.
+        if let Some(decimals) = values.as_primitive_opt::<Decimal128Type>()
+            && decimals.validate_decimal_precision(decimals.precision()).is_err()
+        {
+            return exec_err!("overflow: the result of {} does not fit {}", self.op, type_name(&self.result));
+        }
+        Ok(ColumnarValue::Array(values))
     }
 
     fn compute(&self, left: ColumnarValue, right: ColumnarValue, rows: usize) -> Result<ArrayRef> {
@@ -136,6 +176,7 @@ impl Checked {
             Operator::Plus => numeric::add(&*left, &*right),
             Operator::Minus => numeric::sub(&*left, &*right),
             Operator::Multiply => numeric::mul(&*left, &*right),
+            Operator::Divide => numeric::div(&*left, &*right),
             _ if self.result.is_decimal() => numeric::rem(&*left, &*right),
             // A remainder fails when its quotient does.
             _ => numeric::div(&*left, &*right).and_then(|_| numeric::rem(&*left, &*right)),
@@ -145,19 +186,14 @@ impl Checked {
 
 impl ScalarUDFImpl for Checked {
     fn name(&self) -> &str {
-        match self.op {
-            Operator::Plus => "checked_add",
-            Operator::Minus => "checked_subtract",
-            Operator::Multiply => "checked_multiply",
-            Operator::Divide => "rounded_divide",
-            _ => "checked_remainder",
-        }
+        "checked_arithmetic"
     }
 
-    /// The operator's own, by which the nodes above refer to the column.
+    /// The operators' own, by which the nodes above refer to the column.
     fn schema_name(&self, args: &[Expr]) -> Result<String> {
-        let [left, right] = take_function_args(self.name(), args)?;
-        Ok(format!("{} {} {}", left.schema_name(), self.op, right.schema_name()))
+        let operators =
+            [String::new()].into_iter().chain(self.steps.iter().map(|step| format!(" {} ", step.op)));
+        Ok(operators.zip(args).map(|(op, arg)| format!("{op}{}", arg.schema_name())).collect())
     }
 
     fn signature(&self) -> &Signature {
@@ -165,12 +201,12 @@ impl ScalarUDFImpl for Checked {
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(self.result.clone())
+        Ok(self.result())
     }
 
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let nullable = args.arg_fields.iter().any(|arg| arg.is_nullable());
-        Ok(Arc::new(Field::new(self.name(), self.result.clone(), nullable)))
+        Ok(Arc::new(Field::new(self.name(), self.result(), nullable)))
     }
 
     fn is_strict(&self) -> bool {
@@ -178,15 +214,12 @@ impl ScalarUDFImpl for Checked {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let [left, right] = take_function_args(self.name(), args.args)?;
-        let values = self.compute(left, right, args.number_rows)?;
-        // 128 bits hold a little more than 38 digits.
-        if let Some(decimals) = values.as_primitive_opt::<Decimal128Type>()
-            && decimals.validate_decimal_precision(decimals.precision()).is_err()
-        {
-            return exec_err!("overflow: the result of {} does not fit {}", self.op, type_name(&self.result));
-        }
-        Ok(ColumnarValue::Array(values))
+        let mut operands = args.args.into_iter();
+        let first = operands.next().unwrap_or(ColumnarValue::Scalar(ScalarValue::Null));
+        self.steps
+            .iter()
+            .zip(operands)
+            .try_fold(first, |left, (step, right)| step.apply(left, right, args.number_rows))
     }
 }
 

@@ -106,7 +106,8 @@ impl Index {
             return Ok(values.iter().map(|value| value.wrapping_sub(*lowest) as u64).collect());
         }
         let mut hashes = vec![0; arrays[0].len()];
-        create_hashes(arrays, &RandomState::default(), &mut hashes)?;
+        // Not the shuffle's seed, under which the keys of one bucket share their low bits.
+        create_hashes(arrays, &RandomState::with_seed(0x6A6F_696E), &mut hashes)?;
         Ok(hashes)
     }
 

@@ -6,7 +6,7 @@
 mod index;
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use datafusion::arrow::array::{
     Array, ArrayRef, NullBufferBuilder, RecordBatch, UInt32Array, new_null_array,
@@ -15,30 +15,32 @@ use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::cast::as_boolean_array;
 use datafusion::common::{JoinSide, JoinType, NullEquality};
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
 use datafusion::logical_expr::{Accumulator, Operator as Comparison};
 use datafusion::physical_expr::expressions::{BinaryExpr, DynamicFilterPhysicalExpr, lit};
 use datafusion::physical_expr::{PhysicalExpr, conjunction};
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::metrics::Time;
-use futures::future::{BoxFuture, Shared};
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 
-use super::sort::{concat_by_column, is_integral, with_columns};
+use super::batches::{concat_by_column, is_integral, with_columns};
+use super::estimate::INDEX_BYTES;
+use super::shared_work::SharedWork;
 use super::substitute::{Batches, Operator};
+use crate::memory::bytes_of;
 use index::{Index, Pairs, Probe};
 
 /// The side that is held in memory.
 struct Held {
     rows: RecordBatch,
     index: Index,
+    _memory: MemoryReservation,
 }
-
-type Holding = Shared<BoxFuture<'static, Result<Arc<Held>, Arc<DataFusionError>>>>;
 
 #[derive(Debug)]
 pub(super) struct Join {
@@ -53,8 +55,8 @@ pub(super) struct Join {
     schema: SchemaRef,
     /// Tells the streamed side's scan which keys can match.
     scan_filter: Option<Arc<DynamicFilterPhysicalExpr>>,
-    /// All partitions share the held side, and whichever asks first builds it.
-    holding: OnceLock<Holding>,
+    /// `None` if each partition holds its own bucket.
+    shared: Option<SharedWork<Held>>,
 }
 
 impl Join {
@@ -66,15 +68,16 @@ impl Join {
             matches!(types, (Ok(a), Ok(b)) if a == b && (is_integral(&a) || a == DataType::Utf8View))
         });
         let is_lookup = matches!(join.join_type, JoinType::Inner | JoinType::Right)
-            && join.mode == PartitionMode::CollectLeft
             && join.null_equality == NullEquality::NullEqualsNothing;
         if !comparable || !is_lookup || node.fetch().is_some() {
             return None;
         }
         let all_columns = || (0..join.join_schema().fields().len()).collect();
+        let is_shared = join.mode == PartitionMode::CollectLeft;
         let scan_filter = node
             .dynamic_expressions_produced()
             .pop()
+            .filter(|_| is_shared)
             .and_then(|filter| (filter as Arc<dyn std::any::Any + Send + Sync>).downcast().ok());
         Some(Arc::new(Self {
             held: join.left.clone(),
@@ -86,16 +89,27 @@ impl Join {
             columns: join.projection.as_ref().map_or_else(all_columns, |projection| projection.to_vec()),
             schema: node.schema(),
             scan_filter,
-            holding: OnceLock::new(),
+            shared: is_shared.then(|| SharedWork::new(join.right.output_partitioning().partition_count())),
         }))
     }
 
-    /// It must not refer to `self`, which keeps it.
-    fn start_holding(&self, task: Arc<TaskContext>, busy: Time) -> Holding {
+    fn hold(
+        &self,
+        partition: usize,
+        task: Arc<TaskContext>,
+        busy: Time,
+    ) -> impl Future<Output = Result<Held>> + use<> {
         let (input, keys) = (self.held.clone(), self.held_keys.clone());
         let (scan_filter, streamed_keys) = (self.scan_filter.clone(), self.streamed_keys.clone());
-        let hold = async move {
-            let batches = input.execute(0, task)?.try_collect().await?;
+        async move {
+            let memory = MemoryConsumer::new("the smaller side of a join").register(task.memory_pool());
+            let charge = |batch: &RecordBatch| {
+                memory.try_grow(bytes_of(batch.columns()) + INDEX_BYTES * batch.num_rows())
+            };
+            let batches = input
+                .execute(partition, task)?
+                .map(|batch| batch.and_then(|batch| charge(&batch).map(|()| batch)));
+            let batches = batches.try_collect().await?;
             let _timing = busy.timer();
             let rows = concat_by_column(input.schema(), batches)?;
             let keys = evaluate(&keys, &rows)?;
@@ -103,9 +117,8 @@ impl Join {
                 scan_filter.update(within_bounds(&streamed_keys, &keys)?)?;
                 scan_filter.mark_complete();
             }
-            Ok(Arc::new(Held { index: Index::new(keys)?, rows }))
-        };
-        hold.map(|held: Result<_>| held.map_err(Arc::new)).boxed().shared()
+            Ok(Held { index: Index::new(keys)?, rows, _memory: memory })
+        }
     }
 
     /// Joins the next rows of a batch. They may be few if each has many partners.
@@ -140,10 +153,13 @@ impl Operator for Join {
     }
 
     fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
-        let holding = self.holding.get_or_init(|| self.start_holding(task.clone(), busy.clone())).clone();
+        let holding = match &self.shared {
+            Some(shared) => shared.get(self.hold(0, task.clone(), busy.clone())),
+            None => self.hold(partition, task.clone(), busy.clone()).map_ok(Arc::new).boxed(),
+        };
         let input = self.streamed.execute(partition, task)?;
         let joined = async move {
-            let held = holding.await.map_err(DataFusionError::Shared)?;
+            let held = holding.await?;
             let results = input.map(move |batch| {
                 let (batch, join, held, busy) = (batch?, self.clone(), held.clone(), busy.clone());
                 let mut probe = {

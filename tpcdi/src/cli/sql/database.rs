@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tempfile::TempDir;
-use tpcdi_engine::{Connection, Database, OpenOptions};
+use tpcdi_engine::{Connection, Database};
 
 use super::cancel::{Cancel, Target};
+use crate::cli::resources::Resources;
 
 pub struct OpenDatabase {
     pub connection: Connection,
@@ -20,7 +21,12 @@ pub struct OpenDatabase {
 
 impl OpenDatabase {
     /// Without a path, the database is temporary. Ctrl-C acts on it from now on.
-    pub fn open(path: Option<&Path>, read_only: bool, cancel: &Cancel) -> anyhow::Result<Self> {
+    pub fn open(
+        path: Option<&Path>,
+        read_only: bool,
+        resources: Resources,
+        cancel: &Cancel,
+    ) -> anyhow::Result<Self> {
         let (folder, temporary) = match path {
             Some(path) => (path.to_owned(), None),
             None => {
@@ -29,7 +35,7 @@ impl OpenDatabase {
             }
         };
         let is_new = !folder.exists();
-        let database = OpenOptions::new().read_only(read_only && path.is_some()).open(&folder)?;
+        let database = resources.options().read_only(read_only && path.is_some()).open(&folder)?;
         let connection = database.connect();
         let temporary_folder = temporary.is_some().then_some(folder);
         cancel.aim_at(Some(Target { connection: connection.clone(), temporary_folder }));

@@ -25,6 +25,7 @@ use clap::ArgMatches;
 
 use super::interrupt;
 use super::output::Format;
+use super::resources::Resources;
 use cancel::Cancel;
 use database::OpenDatabase;
 use script::Script;
@@ -49,13 +50,15 @@ pub struct Args {
     /// Print no banner, row counts of writes, or other notices
     #[arg(short, long)]
     quiet: bool,
+    #[command(flatten)]
+    resources: Resources,
 }
 
 pub fn run(args: &Args, matches: &ArgMatches) -> anyhow::Result<()> {
     let scripts = scripts(args, matches)?;
     let is_interactive = scripts.is_empty() && io::stdin().is_terminal();
     let cancel = Cancel::on_ctrl_c(is_interactive)?;
-    let database = OpenDatabase::open(args.db.as_deref(), args.read_only, &cancel)?;
+    let database = OpenDatabase::open(args.db.as_deref(), args.read_only, args.resources, &cancel)?;
     let shell = Shell::new(database, cancel.clone(), args);
     if is_interactive {
         return repl::run(shell);

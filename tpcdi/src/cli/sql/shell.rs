@@ -13,6 +13,7 @@ use super::input::{self, Entry};
 use super::{Args, commands, diagnostic, lexer};
 use crate::cli::notice;
 use crate::cli::output::{self, Format, Palette, Screen, text};
+use crate::cli::resources::Resources;
 
 pub const ROLLED_BACK: &str = "the transaction has no COMMIT, and was rolled back";
 
@@ -34,6 +35,7 @@ pub struct Shell {
     pub max_rows: usize,
     pub shows_time: bool,
     pub read_only: bool,
+    pub resources: Resources,
     /// How many `.read` commands are running.
     pub nested_scripts: usize,
     shows_notices: bool,
@@ -49,6 +51,7 @@ impl Shell {
             max_rows: DEFAULT_MAX_ROWS,
             shows_time: false,
             read_only: args.read_only,
+            resources: args.resources,
             nested_scripts: 0,
             shows_notices: !args.quiet && io::stderr().is_terminal(),
         }

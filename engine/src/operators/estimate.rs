@@ -1,0 +1,66 @@
+//! Guesses the size of a plan's result from row counts alone, and so always has an answer.
+
+use std::sync::Arc;
+
+use datafusion::common::JoinType;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::memory::LazyMemoryExec;
+use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+
+use super::original;
+
+const UNKNOWN_ROWS: f64 = 50_000.0;
+/// For text, and other values of no fixed width.
+const VARIABLE_BYTES: usize = 24;
+/// What an index takes for each row.
+pub(super) const INDEX_BYTES: usize = 16;
+
+/// The memory that the rows take when they are held with an index.
+pub(super) fn estimate_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
+    let schema = node.schema();
+    let widths =
+        schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(VARIABLE_BYTES));
+    estimate_rows(node) * (widths.sum::<usize>() + INDEX_BYTES) as f64
+}
+
+pub(super) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
+    let node = original(&**node);
+    if let Some(scan) = node.downcast_ref::<DataSourceExec>() {
+        let statistics = scan.data_source().partition_statistics(None).ok();
+        return statistics
+            .and_then(|known| known.num_rows.get_value().copied())
+            .map_or(UNKNOWN_ROWS, |rows| rows as f64);
+    }
+    if node.is::<ScalarSubqueryExec>() {
+        return estimate_rows(node.children()[0]);
+    }
+    let inputs: Vec<f64> = node.children().into_iter().map(estimate_rows).collect();
+    let hash_join = node.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type);
+    let join_type =
+        hash_join.or(node.downcast_ref::<NestedLoopJoinExec>().map(NestedLoopJoinExec::join_type));
+    let rows = match (&inputs[..], join_type, node.downcast_ref::<AggregateExec>()) {
+        ([], ..) if node.is::<LazyMemoryExec>() => UNKNOWN_ROWS,
+        ([], ..) => 1.0,
+        (&[left, right], Some(join_type), _) => join_rows(*join_type, left, right),
+        (&[left, right], ..) if node.is::<CrossJoinExec>() => left * right,
+        (_, _, Some(aggregate)) if aggregate.group_expr().is_empty() => 1.0,
+        (&[input], _, Some(aggregate)) if *aggregate.mode() != AggregateMode::Partial => input / 2.0,
+        (&[input], ..) if node.is::<FilterExec>() => input / 2.0,
+        _ => inputs.iter().sum(),
+    };
+    node.fetch().map_or(rows, |fetch| rows.min(fetch as f64))
+}
+
+/// Takes a join for a lookup, in which each row of the larger side finds one partner.
+fn join_rows(join_type: JoinType, left: f64, right: f64) -> f64 {
+    match join_type {
+        JoinType::Inner | JoinType::Full => left.max(right),
+        JoinType::Left | JoinType::LeftAnti | JoinType::LeftMark => left,
+        JoinType::Right | JoinType::RightAnti | JoinType::RightMark => right,
+        JoinType::LeftSemi | JoinType::RightSemi => left.min(right),
+    }
+}

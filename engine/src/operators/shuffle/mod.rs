@@ -1,0 +1,146 @@
+//! Deals rows into buckets by the hash of their keys, and keeps them until each bucket's turn.
+//!
+//! A bucket gives its rows in the input's order. What does not fit in memory goes to a temporary file.
+
+mod dealt;
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::hash_utils::create_hashes;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr_common::utils::evaluate_expressions_to_arrays;
+use datafusion::physical_plan::metrics::Time;
+use datafusion::physical_plan::repartition::{REPARTITION_RANDOM_STATE, RepartitionExec};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
+use futures::future::try_join_all;
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+
+use super::shared_work::SharedWork;
+use super::spill::{Place, Spill};
+use super::substitute::{Batches, Operator};
+use dealt::{Dealt, collect, spans};
+
+#[derive(Debug)]
+pub(super) struct Shuffle {
+    dealer: Arc<Dealer>,
+    hands: SharedWork<Vec<Hand>>,
+}
+
+#[derive(Debug)]
+struct Dealer {
+    input: Arc<dyn ExecutionPlan>,
+    keys: Vec<Arc<dyn PhysicalExpr>>,
+    /// A power of two.
+    buckets: usize,
+}
+
+/// The rows of one input partition. Those in the file came first.
+struct Hand {
+    schema: SchemaRef,
+    spill: Spill,
+    held: Vec<Dealt>,
+    memory: MemoryReservation,
+}
+
+impl Shuffle {
+    pub fn replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
+        let repartition = node.downcast_ref::<RepartitionExec>().filter(|node| !node.preserve_order())?;
+        let Partitioning::Hash(keys, buckets) = repartition.partitioning().clone() else { return None };
+        let dealer = Arc::new(Dealer { input: repartition.input().clone(), keys, buckets });
+        buckets.is_power_of_two().then(|| Arc::new(Self { dealer, hands: SharedWork::new(buckets) }) as _)
+    }
+}
+
+impl Operator for Shuffle {
+    fn name(&self) -> &'static str {
+        "Shuffle"
+    }
+
+    fn execute(self: Arc<Self>, bucket: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
+        let hands = self.hands.get(self.dealer.clone().deal_all(task, busy.clone()));
+        let batches = hands.map_ok(move |hands| {
+            let pieces: Vec<_> = (hands.iter().enumerate())
+                .flat_map(|(position, hand)| hand.pieces(bucket).map(move |piece| (position, piece)))
+                .collect();
+            stream::iter(pieces).map(move |(position, piece)| {
+                let _timing = busy.timer();
+                hands[position].read(bucket, piece)
+            })
+        });
+        Ok(batches.try_flatten_stream().boxed())
+    }
+}
+
+impl Dealer {
+    async fn deal_all(self: Arc<Self>, task: Arc<TaskContext>, busy: Time) -> Result<Vec<Hand>> {
+        let start = |partition| {
+            let dealing = SpawnedTask::spawn(self.clone().deal(partition, task.clone(), busy.clone()));
+            async { dealing.await.map_err(|cause| DataFusionError::ExecutionJoin(Box::new(cause)))? }
+        };
+        try_join_all((0..self.input.output_partitioning().partition_count()).map(start)).await
+    }
+
+    async fn deal(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Hand> {
+        let memory = MemoryConsumer::new("a shuffle").with_can_spill(true).register(task.memory_pool());
+        let mut hand =
+            Hand { schema: self.input.schema(), spill: Spill::default(), held: Vec::new(), memory };
+        let mut input = self.input.execute(partition, task)?;
+        while let Some(batch) = input.try_next().await? {
+            let dealt = {
+                let _timing = busy.timer();
+                Dealt::new(&batch, &self.hashes(&batch)?, self.buckets)?
+            };
+            let fits = hand.memory.try_grow(dealt.bytes()).is_ok();
+            hand.held.push(dealt);
+            if !fits {
+                hand.spill(self.buckets).await?;
+            }
+        }
+        Ok(hand)
+    }
+
+    /// The same as DataFusion's, whose operator may be dealing the other side of a join.
+    fn hashes(&self, batch: &RecordBatch) -> Result<Vec<u64>> {
+        let mut hashes = vec![0; batch.num_rows()];
+        let keys = evaluate_expressions_to_arrays(&self.keys, batch)?;
+        create_hashes(&keys, REPARTITION_RANDOM_STATE.random_state(), &mut hashes)?;
+        Ok(hashes)
+    }
+}
+
+/// Where a batch's worth of one bucket's rows are.
+enum Piece {
+    Spilled(Place),
+    Held(std::ops::Range<usize>),
+}
+
+impl Hand {
+    fn pieces(&self, bucket: usize) -> impl Iterator<Item = Piece> {
+        let held = spans(&self.held, bucket).into_iter().map(Piece::Held);
+        self.spill.places(bucket).map(Piece::Spilled).chain(held)
+    }
+
+    fn read(&self, bucket: usize, piece: Piece) -> Result<RecordBatch> {
+        match piece {
+            Piece::Spilled(place) => self.spill.read(place),
+            Piece::Held(span) => collect(&self.schema, &self.held[span], bucket),
+        }
+    }
+
+    async fn spill(&mut self, buckets: usize) -> Result<()> {
+        for bucket in 0..buckets {
+            for span in spans(&self.held, bucket) {
+                self.spill.write(bucket, &collect(&self.schema, &self.held[span], bucket)?).await?;
+            }
+        }
+        self.held.clear();
+        self.memory.free();
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! A sort of as many rows at once as fit in memory. DataFusion sorts every batch and merges them all.
+
+mod order;
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::take_arrays;
+use datafusion::error::Result;
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::physical_expr::LexOrdering;
+use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, Time};
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::streaming_merge::StreamingMergeBuilder;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+
+use super::batches::{concat_by_column, with_columns};
+use super::spill::Spill;
+use super::substitute::{Batches, Operator};
+use crate::memory::{bytes_of, limit_of};
+use crate::scan::{BATCH_ROWS, Threads};
+use order::sorted_order;
+
+/// What finding the order takes for each row.
+const ORDER_BYTES: usize = 32;
+/// A merge holds one batch of each run, so theirs are small.
+const SPILLED_BATCH_ROWS: usize = 1024;
+
+#[derive(Debug)]
+pub(super) struct Sort {
+    input: Arc<dyn ExecutionPlan>,
+    keys: LexOrdering,
+}
+
+impl Sort {
+    pub fn replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
+        let sort = node.downcast_ref::<SortExec>().filter(|sort| sort.fetch().is_none())?;
+        Some(Arc::new(Self { input: sort.input().clone(), keys: sort.expr().clone() }))
+    }
+
+    async fn run(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
+        let memory = MemoryConsumer::new("a sort").register(task.memory_pool());
+        // All threads together leave most of the memory to other work.
+        let sorters =
+            self.input.output_partitioning().partition_count().min(Threads::of(task.session_config()));
+        let run_bytes = limit_of(&task) / 4 / sorters;
+        let (mut batches, mut spill, mut runs) = (Vec::new(), Spill::default(), 0);
+        let mut input = self.input.execute(partition, task)?;
+        while let Some(batch) = input.try_next().await? {
+            let bytes = bytes_of(batch.columns()) + ORDER_BYTES * batch.num_rows();
+            if memory.size() + bytes > run_bytes || memory.try_grow(bytes).is_err() {
+                self.spill_run(mem::take(&mut batches), &mut spill, runs, &busy).await?;
+                runs += 1;
+                memory.try_resize(bytes)?;
+            }
+            batches.push(batch);
+        }
+        if runs > 0 {
+            self.spill_run(batches, &mut spill, runs, &busy).await?;
+            memory.free();
+            return self.merge(spill, runs + 1, memory);
+        }
+        let keep_charged = move |_: &_| _ = &memory;
+        Ok(stream::iter(self.sorted(batches, BATCH_ROWS, busy)?.inspect(keep_charged)).boxed())
+    }
+
+    fn sorted(
+        &self,
+        batches: Vec<RecordBatch>,
+        batch_rows: usize,
+        busy: Time,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
+        let timing = busy.timer();
+        let all = concat_by_column(self.input.schema(), batches)?;
+        let keys =
+            self.keys.iter().map(|key| key.evaluate_to_sort_column(&all)).collect::<Result<Vec<_>>>()?;
+        let order = sorted_order(&keys, all.num_rows())?;
+        drop(timing);
+        Ok((0..order.len()).step_by(batch_rows).map(move |start| {
+            let _timing = busy.timer();
+            let rows = order.slice(start, batch_rows.min(order.len() - start));
+            with_columns(all.schema(), take_arrays(all.columns(), &rows, None)?, rows.len())
+        }))
+    }
+
+    async fn spill_run(
+        &self,
+        batches: Vec<RecordBatch>,
+        spill: &mut Spill,
+        run: usize,
+        busy: &Time,
+    ) -> Result<()> {
+        for batch in self.sorted(batches, SPILLED_BATCH_ROWS, busy.clone())? {
+            spill.write(run, &batch?).await?;
+        }
+        Ok(())
+    }
+
+    fn merge(&self, spill: Spill, runs: usize, memory: MemoryReservation) -> Result<Batches> {
+        let spill = Arc::new(spill);
+        let read = |run| {
+            let (places, spill): (Vec<_>, _) = (spill.places(run).collect(), spill.clone());
+            let batches = stream::iter(places).map(move |place| spill.read(place));
+            Box::pin(RecordBatchStreamAdapter::new(self.input.schema(), batches)) as _
+        };
+        let merge = StreamingMergeBuilder::new()
+            .with_streams((0..runs).map(read).collect())
+            .with_schema(self.input.schema())
+            .with_expressions(&self.keys)
+            .with_metrics(BaselineMetrics::new(&ExecutionPlanMetricsSet::new(), 0))
+            .with_batch_size(BATCH_ROWS)
+            .with_reservation(memory);
+        Ok(merge.build()?.boxed())
+    }
+}
+
+impl Operator for Sort {
+    fn name(&self) -> &'static str {
+        "PackedSort"
+    }
+
+    fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
+        Ok(self.run(partition, task, busy).try_flatten_stream().boxed())
+    }
+}

@@ -1,0 +1,69 @@
+//! Under a memory limit, work gives the same rows or a clear error.
+
+use std::num::NonZeroUsize;
+
+use libtest_mimic::Trial;
+use tpcdi_engine::{Database, ErrorKind, OpenOptions};
+
+use crate::{rows, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![large_work_spills_and_gives_the_same_rows, work_that_cannot_fit_fails_clearly]
+}
+
+/// About 50 MB in memory.
+const CREATE: &str = "CREATE TABLE t AS SELECT
+        value AS id,
+        nullif(value * 7919 % 50021, 7) AS k,
+        CAST(nullif(value % 1000, 34) - 500 AS DECIMAL(8,2)) AS price,
+        (value % 97 - 48) * 190000000000000000 AS wide,
+        CAST(value % 9 AS DOUBLE) AS ratio,
+        value % 3 = 0 AS flag,
+        CASE WHEN value % 11 > 0 THEN 'a name of some length ' || (value % 5000) END AS name
+    FROM range(500000)";
+
+fn limited(bytes: usize) -> OpenOptions {
+    OpenOptions::new().threads(NonZeroUsize::new(2).unwrap()).memory_limit(bytes)
+}
+
+fn large_work_spills_and_gives_the_same_rows() {
+    let folder = tempfile::tempdir().unwrap();
+    let roomy = Database::open(folder.path()).unwrap().connect();
+    roomy.execute(CREATE).unwrap();
+    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let totals = "sum(id % 7 * price), count(price), sum(id % 5 * (wide % 1009)), sum(ratio), count(*) FILTER (WHERE flag),
+        sum(id % 3 * length(name))";
+    let queries = [
+        format!(
+            "SELECT {totals}, sum(n * id) FROM (SELECT *, row_number() OVER (PARTITION BY k ORDER BY id) AS n FROM t)"
+        ),
+        format!("SELECT {totals} FROM (SELECT DISTINCT * FROM t)"),
+        format!("SELECT {totals}, max(b) FROM t JOIN (SELECT id - 1 AS a, name AS b FROM t) ON a = id"),
+        format!("SELECT {totals}, max(b) FROM t FULL JOIN (SELECT 2 * id AS a, name AS b FROM t) ON a = id"),
+        "SELECT k, count(*) FROM t GROUP BY k, id % 2 ORDER BY 1, 2".into(),
+    ];
+    for sql in &queries {
+        assert!(rows(&tight, &format!("EXPLAIN {sql}")).concat().contains("Shuffle"), "{sql}");
+        assert_eq!(rows(&tight, sql), rows(&roomy, sql), "{sql}");
+    }
+    assert_eq!(rows(&tight, &queries[1]), rows(&roomy, &format!("SELECT {totals} FROM t")));
+    let sorted = "SELECT * FROM t ORDER BY k DESC, id";
+    assert!(rows(&tight, sorted) == rows(&roomy, sorted));
+}
+
+fn work_that_cannot_fit_fails_clearly() {
+    let connection = limited(10_000_000).open_temporary().unwrap().connect();
+    connection.execute(CREATE).unwrap();
+    let fits = "CREATE TEMPORARY TABLE copy AS SELECT id FROM t; DROP TABLE copy;";
+    connection.execute(&fits.repeat(4)).unwrap();
+    for sql in [
+        "CREATE TEMPORARY TABLE copy AS SELECT * FROM t",
+        "SELECT count(*), max(a.name || b.name) FROM t AS a JOIN t AS b ON a.flag = b.flag",
+        "SELECT *, count(*) OVER (PARTITION BY id >= 0) FROM t",
+        "SELECT array_agg(name), array_agg(id), array_agg(wide) FROM t",
+    ] {
+        let error = connection.execute(sql).expect_err(sql);
+        assert_eq!(error.kind(), ErrorKind::Memory, "{sql}: {error}");
+        assert!(error.to_string().contains("the memory limit of 10 MB is too low"), "{error}");
+    }
+}
