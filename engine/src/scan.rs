@@ -21,6 +21,8 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
+use datafusion::physical_plan::coop::cooperative;
+use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
@@ -30,6 +32,9 @@ use crate::error::Result;
 
 /// The rows in a full batch.
 pub(crate) const BATCH_ROWS: usize = 8192;
+
+/// Small enough that statistics let a lookup skip most of a file, large enough to compress well.
+pub(crate) const ROW_GROUP_ROWS: usize = 128 * 1024;
 
 /// A session's setting: how many threads run its statements.
 pub(crate) struct Threads(pub usize);
@@ -175,7 +180,12 @@ impl DataSource for Scan {
     fn open(&self, partition: usize, _context: Arc<TaskContext>) -> PlanResult<SendableRecordBatchStream> {
         let batches = read_pieces(self.source.clone(), self.shares[partition].clone(), self.request.clone());
         let stream = futures::stream::iter(batches.map(|batch| Ok(batch?)));
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.request.schema.clone(), stream)))
+        Ok(Box::pin(cooperative(RecordBatchStreamAdapter::new(self.request.schema.clone(), stream))))
+    }
+
+    /// Or DataFusion would wrap the scan, and rebuild all that is above it.
+    fn scheduling_type(&self) -> SchedulingType {
+        SchedulingType::Cooperative
     }
 
     fn fmt_as(&self, _format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
@@ -230,6 +240,9 @@ impl DataSource for Scan {
     ) -> PlanResult<FilterPushdownPropagation<Arc<dyn DataSource>>> {
         let result =
             FilterPushdownPropagation::with_parent_pushdown_result(vec![PushedDown::No; filters.len()]);
+        if filters.is_empty() {
+            return Ok(result);
+        }
         let mut request = Request::clone(&self.request);
         request.filters.extend(filters);
         Ok(result.with_updated_node(Arc::new(Self { request: Arc::new(request), ..self.clone() })))

@@ -38,12 +38,16 @@ impl Span {
     /// The field's text within `all`, with doubled quotes made single.
     #[inline]
     pub fn text(self, all: &str, quote: char) -> std::borrow::Cow<'_, str> {
-        let text = &all[self.range()];
-        if !self.has(Self::ESCAPED) {
-            return text.into();
+        #[cold]
+        fn unescape(text: &str, quote: &str) -> String {
+            text.replace(&quote.repeat(2), quote)
         }
-        let quote = quote.to_string();
-        text.replace(&quote.repeat(2), &quote).into()
+        let text = &all[self.range()];
+        if self.has(Self::ESCAPED) {
+            unescape(text, quote.encode_utf8(&mut [0; 4])).into()
+        } else {
+            text.into()
+        }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Dates, times and timestamps from text.
 
 use chrono::format::{Item, Parsed, StrftimeItems};
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Timelike};
+use chrono::{DateTime, NaiveDateTime, Timelike};
 
 use super::values::{Problem, append_digits};
 use crate::error::{Error, Result};
@@ -60,7 +60,16 @@ fn number(digits: &[u8]) -> Result<u32, Problem> {
 
 #[inline]
 fn days(year: u32, month: u32, day: u32) -> Result<i32, Problem> {
-    Ok(NaiveDate::from_ymd_opt(year as i32, month, day).ok_or(Problem::Malformed)?.to_epoch_days())
+    const DAYS_BEFORE_MONTH: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+    // Chrono's calls are not inlined, and would take longer than the rest of reading a date.
+    let is_leap = year.is_multiple_of(4) & (!year.is_multiple_of(100) | year.is_multiple_of(400));
+    let days_up_to = |month: u32| DAYS_BEFORE_MONTH[month as usize] + u32::from(is_leap & (month >= 2));
+    if !(1..=12).contains(&month) || day == 0 || days_up_to(month - 1) + day > days_up_to(month) {
+        return Err(Problem::Malformed);
+    }
+    let days_before =
+        |year: u32| (365 * year + year.div_ceil(4) - year.div_ceil(100) + year.div_ceil(400)) as i32;
+    Ok(days_before(year) - days_before(1970) + (days_up_to(month - 1) + day - 1) as i32)
 }
 
 #[inline]
@@ -207,5 +216,16 @@ mod tests {
         assert_eq!(pattern("%d.%m.%Y").date(b"02.01.70"), Err(Problem::Malformed));
         assert_eq!(pattern("%d %b %Y").date(b"03 Jan 1970"), Ok(2));
         assert_eq!(pattern("%Y%m%d").date(b"19701301"), Err(Problem::Malformed));
+    }
+
+    #[test]
+    fn days_agree_with_the_calendar() {
+        for (year, month, day) in
+            (0..=2401).flat_map(|y| (0..=13).flat_map(move |m| [0, 1, 28, 29, 30, 31, 32].map(|d| (y, m, d))))
+        {
+            let expected =
+                chrono::NaiveDate::from_ymd_opt(year as i32, month, day).map(|date| date.to_epoch_days());
+            assert_eq!(days(year, month, day).ok(), expected, "{year}-{month}-{day}");
+        }
     }
 }

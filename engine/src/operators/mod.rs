@@ -2,6 +2,7 @@
 
 mod batches;
 mod buckets;
+mod effort;
 mod estimate;
 mod join;
 mod join_sides;
@@ -19,6 +20,8 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 
 use buckets::{ChooseBuckets, LimitLanes};
+pub(crate) use effort::PassesAsNeeded;
+use effort::{AddSorts, RulesBySize};
 use join_sides::JoinSides;
 pub(crate) use substitute::original;
 use unambiguous_pushdown::UnambiguousPushdown;
@@ -44,7 +47,20 @@ pub(crate) fn physical_rules(threads: usize, memory_limit: usize) -> Vec<Rule> {
             _ => rule,
         }
     };
+    let for_small = |rule: &Rule| -> Option<Rule> {
+        match rule.name() {
+            "join_selection" => Some(Arc::new(JoinSides { shared_bytes: f64::INFINITY })),
+            "EnsureRequirements" => Some(Arc::new(AddSorts)),
+            "aggregate_statistics"
+            | "CombinePartialFinalAggregate"
+            | "EnsureCooperative"
+            | "SanityCheckPlan" => Some(rule.clone()),
+            _ => None,
+        }
+    };
+    let stock = PhysicalOptimizer::new().rules;
+    let (small, large) =
+        (stock.iter().filter_map(for_small).collect(), stock.into_iter().map(replace).collect());
     // Substitutes come last, since other rules do not know them.
-    let substitute: Rule = Arc::new(substitute::SubstituteOperators);
-    PhysicalOptimizer::new().rules.into_iter().map(replace).chain([substitute]).collect()
+    vec![Arc::new(RulesBySize { small, large }), Arc::new(substitute::SubstituteOperators)]
 }

@@ -7,12 +7,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::config::ConfigOptions;
+use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::limit::LocalLimitExec;
+
+use crate::scan::ROW_GROUP_ROWS;
 
 /// No filter passes a limit, and no query has this one, which is beyond `BIGINT`.
 const BARRIER: usize = usize::MAX;
@@ -26,6 +30,15 @@ impl PhysicalOptimizerRule for UnambiguousPushdown {
         plan: Arc<dyn ExecutionPlan>,
         config: &ConfigOptions,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        // The logical rules have moved filters as far as they go, so the only gain is in skipping row groups.
+        let has_row_groups = |node: &Arc<dyn ExecutionPlan>| {
+            let Some(scan) = node.downcast_ref::<DataSourceExec>() else { return Ok(false) };
+            let rows = scan.data_source().partition_statistics(None)?.num_rows;
+            Ok(matches!(rows, Precision::Exact(rows) if rows > ROW_GROUP_ROWS))
+        };
+        if !plan.exists(has_row_groups)? {
+            return Ok(plan);
+        }
         let guarded = plan.transform_up(|node| {
             let (schema, mut names) = (node.schema(), HashSet::new());
             Ok(if schema.fields().iter().all(|field| names.insert(field.name())) {

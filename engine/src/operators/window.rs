@@ -12,6 +12,7 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::functions_window::{lead_lag, nth_value, row_number};
 use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::PhysicalExpr;
@@ -31,7 +32,6 @@ use super::estimate::estimate_rows;
 use super::substitute::{Batches, Operator, original};
 use crate::memory::bytes_of;
 use crate::scan::BATCH_ROWS;
-use datafusion::execution::memory_pool::MemoryConsumer;
 
 const MAX_UNPARTITIONED_ROWS: f64 = 2_000_000.0;
 

@@ -10,6 +10,7 @@ mod fs;
 mod keys;
 mod manifest;
 mod new_file;
+mod parquet_integers;
 mod parquet_reader;
 mod parquet_writer;
 mod rebase;

@@ -29,6 +29,9 @@ use crate::error::{Error, Result};
 use crate::scan::{BATCH_ROWS, Batches, Request};
 use crate::types::ColumnType;
 
+/// Fewer rows are read sooner than a filter is tried on their statistics.
+const WORTH_SKIPPING_ROWS: u64 = 4096;
+
 pub(super) struct ParquetFile {
     content: Content,
     footer: ArrowReaderMetadata,
@@ -66,6 +69,7 @@ impl ParquetFile {
     pub fn stretches(&self, rows: Range<u64>, request: &Request) -> Vec<Stretch> {
         // Skipping is only a shortcut, so filters that cannot be used for it are no error.
         let wanted = conjunction_opt(request.filters.iter().cloned())
+            .filter(|_| rows.end - rows.start >= WORTH_SKIPPING_ROWS)
             .and_then(|filter| {
                 PruningPredicateBuilder::new().with_file_schema(request.schema.clone()).build(filter)
             })

@@ -5,23 +5,37 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use datafusion::arrow::array::{Array, AsArray, RecordBatch};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::parquet::arrow::ArrowWriter;
-use datafusion::parquet::arrow::arrow_writer::ArrowWriterOptions;
-use datafusion::parquet::basic::{Compression, Encoding, ZstdLevel};
-use datafusion::parquet::errors::ParquetError;
+use datafusion::parquet::arrow::arrow_writer::{
+    ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
+};
+use datafusion::parquet::basic::{Compression, ZstdLevel};
+use datafusion::parquet::errors::{ParquetError, Result as ParquetResult};
 use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
+use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
 
+use super::parquet_integers::IntegerChunk;
 use crate::error::{Error, ErrorKind, Result};
+use crate::scan::{BATCH_ROWS, ROW_GROUP_ROWS};
 
-/// Small enough that statistics let a lookup skip most of a file, large enough to compress well.
-const ROW_GROUP_ROWS: usize = 128 * 1024;
+/// With fewer rows, setting up Zstandard for each column takes longer than the rest of a write or a read.
+const ZSTD_ROWS: usize = 2048;
 
 pub(crate) struct ParquetWriter<W: Write + Send> {
-    writer: ArrowWriter<W>,
+    file: SerializedFileWriter<W>,
+    factory: ArrowRowGroupWriterFactory,
+    schema: SchemaRef,
+    /// The open row group, with one for each leaf of the schema.
+    chunks: Vec<Chunk>,
     path: PathBuf,
     rows: u64,
+}
+
+enum Chunk {
+    Integers(Box<IntegerChunk>),
+    Other(Box<ArrowColumnWriter>),
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
@@ -30,8 +44,10 @@ impl<W: Write + Send> ParquetWriter<W> {
         // Arrow's own schema would tie the file to our in-memory layouts, which other readers may lack.
         let options =
             ArrowWriterOptions::new().with_properties(properties(sample)).with_skip_arrow_metadata(true);
-        let writer = ArrowWriter::try_new_with_options(output, sample.schema(), options);
-        Ok(Self { writer: writer.map_err(|cause| write_error(&path, cause))?, path, rows: 0 })
+        let (file, factory) = ArrowWriter::try_new_with_options(output, sample.schema(), options)
+            .and_then(ArrowWriter::into_serialized_writer)
+            .map_err(|cause| write_error(&path, cause))?;
+        Ok(Self { file, factory, schema: sample.schema(), chunks: Vec::new(), path, rows: 0 })
     }
 
     pub fn rows(&self) -> u64 {
@@ -39,12 +55,70 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.rows += batch.num_rows() as u64;
-        self.writer.write(batch).map_err(|cause| write_error(&self.path, cause))
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let room = ROW_GROUP_ROWS - self.rows as usize % ROW_GROUP_ROWS;
+            let rows = room.min(batch.num_rows() - start);
+            let written = self.add_to_group(&batch.slice(start, rows));
+            let closed = written.and_then(|()| if rows == room { self.close_group() } else { Ok(()) });
+            closed.map_err(|cause| write_error(&self.path, cause))?;
+            (start, self.rows) = (start + rows, self.rows + rows as u64);
+        }
+        Ok(())
     }
 
-    pub fn finish(self) -> Result<W> {
-        self.writer.into_inner().map_err(|cause| write_error(&self.path, cause))
+    pub fn finish(mut self) -> Result<W> {
+        self.close_group()
+            .and_then(|()| self.file.into_inner())
+            .map_err(|cause| write_error(&self.path, cause))
+    }
+
+    fn open_group(&mut self) -> ParquetResult<()> {
+        let leaves = self.file.schema_descr();
+        let chunk = |(leaf, stock)| {
+            let field = self.schema.field(leaves.get_column_root_idx(leaf));
+            let integers = IntegerChunk::new(field.data_type(), leaves.column(leaf));
+            integers.map_or_else(|| Chunk::Other(Box::new(stock)), |chunk| Chunk::Integers(Box::new(chunk)))
+        };
+        let stock = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+        self.chunks = stock.into_iter().enumerate().map(chunk).collect();
+        Ok(())
+    }
+
+    fn add_to_group(&mut self, batch: &RecordBatch) -> ParquetResult<()> {
+        if self.chunks.is_empty() {
+            self.open_group()?;
+        }
+        let mut chunks = self.chunks.iter_mut().peekable();
+        for (field, array) in self.schema.fields().iter().zip(batch.columns()) {
+            if let Some(Chunk::Integers(chunk)) = chunks.next_if(|chunk| matches!(chunk, Chunk::Integers(_)))
+            {
+                chunk.write(array)?;
+                continue;
+            }
+            for (leaf, chunk) in compute_leaves(field, array)?.iter().zip(&mut chunks) {
+                if let Chunk::Other(chunk) = chunk {
+                    chunk.write(leaf)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn close_group(&mut self) -> ParquetResult<()> {
+        if self.chunks.is_empty() {
+            return Ok(());
+        }
+        let mut group = self.file.next_row_group()?;
+        for chunk in self.chunks.drain(..) {
+            match chunk {
+                Chunk::Integers(chunk) => {
+                    chunk.close().and_then(|(pages, result)| group.append_column(&pages, result))?
+                }
+                Chunk::Other(chunk) => chunk.close()?.append_to_row_group(&mut group)?,
+            }
+        }
+        group.close().map(drop)
     }
 }
 
@@ -59,22 +133,17 @@ fn write_error(path: &Path, cause: ParquetError) -> Error {
 /// Building dictionaries is most of the cost of Parquet's defaults, so only text that repeats gets one.
 fn properties(sample: &RecordBatch) -> WriterProperties {
     let mut builder = WriterProperties::builder()
-        .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
-        .set_write_batch_size(crate::scan::BATCH_ROWS)
+        .set_write_batch_size(BATCH_ROWS)
         .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
         .set_dictionary_enabled(false)
-        .set_compression(Compression::ZSTD(ZstdLevel::default()));
+        .set_compression(Compression::SNAPPY);
     for (field, array) in sample.schema_ref().fields().iter().zip(sample.columns()) {
         let column = ColumnPath::from(field.name().as_str());
         builder = match field.data_type() {
-            DataType::Utf8View => builder.set_column_dictionary_enabled(column, repeats(array)),
-            DataType::Int32
-            | DataType::Int64
-            | DataType::Date32
-            | DataType::Time64(_)
-            | DataType::Timestamp(..)
-            | DataType::Decimal128(2..=18, _) => {
-                builder.set_column_encoding(column, Encoding::DELTA_BINARY_PACKED)
+            DataType::Utf8View if repeats(array) => builder.set_column_dictionary_enabled(column, true),
+            DataType::Utf8View if sample.num_rows() >= ZSTD_ROWS => {
+                builder.set_column_compression(column, Compression::ZSTD(ZstdLevel::default()))
             }
             _ => builder,
         };

@@ -12,7 +12,7 @@ use super::deletions::{deletion_vector, live_rows, row_id};
 use super::parquet_reader::ParquetFile;
 use super::store::Store;
 use crate::error::Result;
-use crate::scan::{Batches, Piece, Request, Source};
+use crate::scan::{Batches, Piece, ROW_GROUP_ROWS, Request, Source};
 
 /// The column that tells `UPDATE`, `DELETE` and `MERGE` which row they are looking at.
 /// Its capitals keep it apart from users' names, which are case-folded.
@@ -109,7 +109,7 @@ impl Source for TableSource {
     }
 
     fn least_share(&self) -> u64 {
-        32 * 1024
+        ROW_GROUP_ROWS as u64
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {

@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use libtest_mimic::Trial;
+use proptest::prelude::{any, prop_oneof};
+use tpcdi_engine::arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use tpcdi_engine::arrow::compute::concat_batches;
+use tpcdi_engine::arrow::datatypes::{Decimal128Type, Int8Type, Int32Type};
 use tpcdi_engine::arrow::util::pretty::pretty_format_batches;
 use tpcdi_engine::{Database, ErrorKind, OpenOptions};
 
-use crate::{cells, rows, trials};
+use crate::{cells, check_property, rows, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -21,6 +26,7 @@ pub fn trials() -> Vec<Trial> {
         no_commit_is_lost_when_another_process_overwrites,
         other_folders_and_newer_formats_are_refused,
         a_damaged_file_is_named,
+        integers_read_back_as_written,
         export_applies_deletions_and_keeps_names_out_of_paths,
     ]
 }
@@ -29,6 +35,42 @@ pub fn trials() -> Vec<Trial> {
 fn data_files(database: &Path) -> BTreeMap<PathBuf, u64> {
     let entries = fs::read_dir(database.join("data")).unwrap().map(Result::unwrap);
     entries.map(|entry| (entry.path(), entry.metadata().unwrap().len())).collect()
+}
+
+/// Our own encoder writes these columns, and the Parquet crate reads them.
+fn integers_read_back_as_written() {
+    let shape =
+        (prop_oneof![0..3_usize, 60..70_usize, 250..520_usize, 16_380..16_400_usize], 0..64_u32, 0..4_u8);
+    check_property(60, (shape, any::<i64>()), |((length, narrowing, nulls), seed)| {
+        let value = |row: usize| {
+            let mixed = (seed ^ row as i64).wrapping_mul(0x2545_F491_4F6C_DD1D).rotate_left(29);
+            let extreme = [i64::MIN, i64::MAX].get(row % 300).filter(|_| narrowing == 0);
+            (mixed & 3 >= i64::from(nulls) + i64::from(nulls / 3))
+                .then(|| *extreme.unwrap_or(&(mixed >> narrowing)))
+        };
+        let wide: Int64Array = (0..length).map(value).collect();
+        let columns: [(&str, ArrayRef); 4] = [
+            ("i32", Arc::new(wide.unary::<_, Int32Type>(|value| (value >> (32 - narrowing.min(32))) as i32))),
+            ("i8", Arc::new(wide.unary::<_, Int8Type>(|value| value as i8))),
+            (
+                "cents",
+                Arc::new(
+                    wide.unary::<_, Decimal128Type>(|value| (value / 10).into())
+                        .with_precision_and_scale(18, 2)
+                        .unwrap(),
+                ),
+            ),
+            ("i64", Arc::new(wide)),
+        ];
+        let written =
+            RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))
+                .unwrap();
+        let connection = Database::temporary().unwrap().connect();
+        connection.execute("CREATE TABLE t (i32 INT, i8 TINYINT, cents DECIMAL(18,2), i64 BIGINT)").unwrap();
+        connection.append("t", [written.clone()]).unwrap();
+        let read: Vec<_> = connection.query("FROM t").unwrap().map(Result::unwrap).collect();
+        assert_eq!(concat_batches(&written.schema(), &read).unwrap(), written);
+    });
 }
 
 fn no_commit_is_lost_when_another_process_overwrites() {

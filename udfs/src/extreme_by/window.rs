@@ -1,13 +1,12 @@
-//! The window form of `max_by` and `min_by`: one pass over a partition with a monotonic queue of row numbers.
+//! The window form of `max_by` and `min_by`: two passes over a partition, whatever the frame's size.
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayData, ArrayRef, ArrowNativeTypeOp, AsArray, UInt64Array, UInt64Builder,
-    downcast_primitive_array, make_array, make_comparator,
+    Array, ArrayData, ArrayRef, ArrowNativeTypeOp, AsArray, UInt64Array, downcast_primitive_array,
+    make_array, make_comparator,
 };
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::take;
@@ -19,6 +18,8 @@ use datafusion::logical_expr::{PartitionEvaluator, Signature, Volatility, Window
 
 use super::frame::Frame;
 use super::{Extreme, Y_ORDER};
+
+const NO_ROW: usize = usize::MAX;
 
 /// Takes `x`, `y`, and the window's sort keys if the frame needs them.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -114,30 +115,39 @@ fn winners(
     nulls: Option<&NullBuffer>,
     compare: impl Fn(usize, usize) -> Ordering,
 ) -> UInt64Array {
-    let mut winners = UInt64Builder::with_capacity(frames.len());
-    // The rows of the frame that no later row beats. The front one wins; each enters and leaves once.
-    let mut contenders = VecDeque::<usize>::new();
-    let mut previous = 0..0;
-    for frame in frames {
+    let is_valid = |row: usize| nulls.is_none_or(|nulls| nulls.is_valid(row));
+    let better = |earlier: usize, later: usize| {
+        let later_wins = later != NO_ROW && (earlier == NO_ROW || extreme.prefers(compare(later, earlier)));
+        if later_wins { later } else { earlier }
+    };
+    let entry = |row: usize| if is_valid(row) { row } else { NO_ROW };
+    // A frame is cut at a pivot. For each row before it, the best from there up to the pivot is known, and
+    // the rows after it need only their best so far. A running best seldom changes, so branches are predicted.
+    let (mut front, mut best_to_pivot) = (0..0, Vec::new());
+    let (mut end, mut best_since_pivot) = (0, NO_ROW);
+    let winner = |frame: &Range<usize>| {
+        if frame.is_empty() {
+            return NO_ROW as u64;
+        }
         // Frames move back only at the end of a month: a month before 30 March 23:00 is later than a month
         // before 31 March 01:00.
-        if frame.start < previous.start || frame.end < previous.end {
-            contenders.clear();
-            previous = 0..0;
+        if !front.contains(&frame.start) || frame.end < end {
+            (front, end, best_since_pivot) = (frame.clone(), frame.end, NO_ROW);
+            best_to_pivot.clear();
+            best_to_pivot.extend(frame.clone().rev().scan(NO_ROW, |best, row| {
+                *best = better(entry(row), *best);
+                Some(*best)
+            }));
         }
-        for row in previous.end.max(frame.start)..frame.end {
-            if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
-                while contenders.back().is_some_and(|&last| extreme.prefers(compare(row, last))) {
-                    contenders.pop_back();
-                }
-                contenders.push_back(row);
-            }
-        }
-        while contenders.front().is_some_and(|&first| first < frame.start) {
-            contenders.pop_front();
-        }
-        winners.append_option(contenders.front().map(|&row| row as u64));
-        previous = frame.clone();
+        best_since_pivot = (end..frame.end).map(entry).fold(best_since_pivot, better);
+        end = frame.end;
+        better(best_to_pivot[front.end - 1 - frame.start], best_since_pivot) as u64
+    };
+    let winners: Vec<_> = frames.iter().map(winner).collect();
+    let found = |row: &u64| *row != NO_ROW as u64;
+    if winners.iter().all(found) {
+        winners.into()
+    } else {
+        winners.into_iter().map(|row| Some(row).filter(found)).collect()
     }
-    winners.finish()
 }

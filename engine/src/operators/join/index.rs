@@ -2,195 +2,228 @@
 
 use std::ops::Range;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
-use datafusion::arrow::buffer::{NullBuffer, ScalarBuffer};
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Int64Type};
+use datafusion::arrow::array::ArrayRef;
 use datafusion::common::exec_err;
-use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 
-/// The end of a chain.
+use super::keys::Keys;
+
+/// In place of a row.
 const NONE: u32 = u32::MAX;
 /// Bounds a result batch when rows have many partners.
 const MAX_PAIRS: usize = 64 * 1024;
+/// So many partners are copied at once, whether or not a key has as many, which spares a branch for each.
+const STRIDE: usize = 8;
 
-/// Chains of rows, one for each bucket.
 pub(super) struct Index {
-    keys: Vec<Key>,
-    addressing: Addressing,
-    heads: Vec<u32>,
-    links: Vec<Link>,
+    keys: Keys,
+    first_rows: FirstRows,
+    /// `None` if no key repeats.
+    groups: Option<Groups>,
 }
 
-enum Addressing {
-    /// One integer key with few gaps. Its distance from the lowest is its bucket, so a chain holds one key.
+/// From a key to the first held row that has it.
+enum FirstRows {
+    /// One integer key with few gaps, whose distance from the lowest is its place.
     Direct {
         lowest: i64,
+        rows: Vec<u32>,
     },
-    Hashed,
+    Hashed(Vec<Slot>),
 }
 
 #[derive(Clone, Copy)]
-struct Link {
-    next: u32,
-    /// The high half of the row's hash, which rules out most other keys in its chain.
+struct Slot {
+    row: u32,
+    /// The high half of the key's hash, which rules out most other keys.
     tag: u32,
 }
 
-enum Key {
-    Integers(ScalarBuffer<i64>),
-    Texts(StringViewArray),
+/// The rows of each key, side by side.
+struct Groups {
+    /// For a key's first row, where the key's rows start. They end where the next row's start.
+    starts: Vec<u32>,
+    rows: Vec<u32>,
 }
 
 /// Rows that match, in the order of the streamed ones.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Pairs {
     pub held: Vec<u32>,
-    pub streamed: Vec<u32>,
+    /// `None` if each streamed row is there once.
+    pub streamed: Option<Vec<u32>>,
 }
 
-/// How far the search for one batch's partners has come.
+/// How far the pairing of one batch has come.
 pub(super) struct Probe {
-    keys: Vec<Key>,
-    /// The start of each row's chain, and its tag.
-    starts: Vec<Link>,
+    first_rows: Vec<u32>,
     next_row: usize,
 }
 
 impl Index {
     pub fn new(arrays: Vec<ArrayRef>) -> Result<Self> {
-        let (rows, keys, nulls) = (arrays[0].len(), to_keys(&arrays)?, any_null(&arrays));
-        if rows >= NONE as usize {
+        let keys = Keys::new(arrays)?;
+        if keys.len() >= NONE as usize {
             return exec_err!("a join cannot hold more than {NONE} rows");
         }
-        let is_valid = |row: &usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*row));
-        let mut index = Self { keys, addressing: Addressing::Hashed, heads: Vec::new(), links: Vec::new() };
-        let mut buckets = (2 * rows).next_power_of_two();
-        if let [Key::Integers(values)] = &index.keys[..] {
-            let valid = (0..rows).filter(is_valid).map(|row| values[row]);
-            if let (Some(lowest), Some(highest)) = (valid.clone().min(), valid.max())
-                && highest.abs_diff(lowest) < 32 * rows as u64 + 4096
-                && highest.abs_diff(lowest) < (1 << 20).max(4 * rows as u64)
-            {
-                (index.addressing, buckets) =
-                    (Addressing::Direct { lowest }, highest.abs_diff(lowest) as usize + 1);
+        let mut firsts = vec![NONE; keys.len()];
+        let first_rows = match dense_range(&keys) {
+            Some((values, lowest, places)) => {
+                let mut rows = vec![NONE; places];
+                for row in keys.valid_rows() {
+                    let first = &mut rows[values[row].abs_diff(lowest) as usize];
+                    *first = (*first).min(row as u32);
+                    firsts[row] = *first;
+                }
+                FirstRows::Direct { lowest, rows }
             }
-        }
-        index.heads = vec![NONE; buckets];
-        index.links = vec![Link { next: NONE, tag: 0 }; rows];
-        let addresses = index.addresses(&arrays, &index.keys)?;
-        // Backwards, so that each chain is in the rows' order.
-        for row in (0..rows).rev().filter(is_valid) {
-            let (bucket, tag) = index.split(addresses[row]);
-            index.links[row] = Link { next: std::mem::replace(&mut index.heads[bucket], row as u32), tag };
-        }
-        Ok(index)
+            None => {
+                // A small table is kept sparse, so that a key which it lacks meets an empty slot at once.
+                let size = (2 * keys.len()).max((16 * keys.len()).min(1 << 15)).next_power_of_two();
+                let (mut slots, hashes) = (vec![Slot { row: NONE, tag: 0 }; size], keys.hashes()?);
+                for row in keys.valid_rows() {
+                    let place = find(&slots, hashes[row], |held| keys.equal(held, &keys, row));
+                    slots[place] = Slot { row: slots[place].row.min(row as u32), tag: tag(hashes[row]) };
+                    firsts[row] = slots[place].row;
+                }
+                FirstRows::Hashed(slots)
+            }
+        };
+        let repeats = firsts.iter().zip(0..).any(|(&first, row)| first < row);
+        Ok(Self { keys, first_rows, groups: repeats.then(|| Groups::new(&firsts)) })
     }
 
     pub fn probe(&self, arrays: Vec<ArrayRef>) -> Result<Probe> {
-        let keys = to_keys(&arrays)?;
-        let start = |address| {
-            let (bucket, tag) = self.split(address);
-            Link { next: self.heads.get(bucket).copied().unwrap_or(NONE), tag }
+        let keys = Keys::new(arrays)?;
+        let mut first_rows: Vec<_> = match &self.first_rows {
+            FirstRows::Direct { lowest, rows } => {
+                let place =
+                    |value: &i64| usize::try_from(value.wrapping_sub(*lowest) as u64).unwrap_or(usize::MAX);
+                let values = keys.only_integers().unwrap_or_default();
+                values.iter().map(|value| rows.get(place(value)).copied().unwrap_or(NONE)).collect()
+            }
+            FirstRows::Hashed(slots) => {
+                let hashes = keys.hashes()?;
+                // Tags first and keys after, so that each loop can have many loads from memory under way.
+                let mut rows: Vec<_> =
+                    hashes.iter().map(|&hash| slots[find(slots, hash, |_| true)].row).collect();
+                for (row, held) in rows.iter_mut().enumerate() {
+                    let is_equal = |held| self.keys.equal(held, &keys, row);
+                    if *held != NONE && !is_equal(*held as usize) {
+                        *held = slots[find(slots, hashes[row], is_equal)].row;
+                    }
+                }
+                rows
+            }
         };
-        let mut starts: Vec<_> = self.addresses(&arrays, &keys)?.into_iter().map(start).collect();
-        if let Some(nulls) = any_null(&arrays) {
-            (!nulls.inner()).set_indices().for_each(|row| starts[row].next = NONE);
+        keys.null_rows().for_each(|row| first_rows[row] = NONE);
+        Ok(Probe { first_rows, next_row: 0 })
+    }
+}
+
+/// The values, the lowest, and how many places they span, if a table of that size is worth its memory.
+fn dense_range(keys: &Keys) -> Option<(&[i64], i64, usize)> {
+    let values = keys.only_integers()?;
+    let bounds = keys.valid_rows().map(|row| (values[row], values[row]));
+    let (lowest, highest) = bounds.reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))?;
+    let rows = values.len() as u64;
+    let most = (32 * rows + (1 << 16)).min((1 << 20).max(4 * rows));
+    (highest.abs_diff(lowest) < most).then(|| (values, lowest, highest.abs_diff(lowest) as usize + 1))
+}
+
+#[inline]
+fn tag(hash: u64) -> u32 {
+    (hash >> 32) as u32
+}
+
+/// The slot that has the key, or the empty one where it would go.
+#[inline]
+fn find(slots: &[Slot], hash: u64, has_key: impl Fn(usize) -> bool) -> usize {
+    let mut place = hash as usize;
+    loop {
+        place &= slots.len() - 1;
+        let slot = slots[place];
+        if slot.row == NONE || (slot.tag == tag(hash) && has_key(slot.row as usize)) {
+            return place;
         }
-        Ok(Probe { keys, starts, next_row: 0 })
+        place += 1;
+    }
+}
+
+impl Groups {
+    fn new(firsts: &[u32]) -> Self {
+        let keyed = || firsts.iter().zip(0..).filter(|(first, _)| **first != NONE);
+        let mut starts = vec![0_u32; firsts.len() + 2];
+        keyed().for_each(|(&first, _)| starts[first as usize + 2] += 1);
+        (2..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
+        let mut rows = vec![0; firsts.len() + STRIDE];
+        for (&first, row) in keyed() {
+            let next = &mut starts[first as usize + 1];
+            rows[*next as usize] = row;
+            *next += 1;
+        }
+        Self { starts, rows }
     }
 
-    fn addresses(&self, arrays: &[ArrayRef], keys: &[Key]) -> Result<Vec<u64>> {
-        if let (Addressing::Direct { lowest }, [Key::Integers(values)]) = (&self.addressing, keys) {
-            return Ok(values.iter().map(|value| value.wrapping_sub(*lowest) as u64).collect());
-        }
-        let mut hashes = vec![0; arrays[0].len()];
-        // Not the shuffle's seed, under which the keys of one bucket share their low bits.
-        create_hashes(arrays, &RandomState::with_seed(0x6A6F_696E), &mut hashes)?;
-        Ok(hashes)
-    }
-
-    /// The bucket, which may lie past the end, and the tag.
     #[inline]
-    fn split(&self, address: u64) -> (usize, u32) {
-        match self.addressing {
-            Addressing::Direct { .. } => (usize::try_from(address).unwrap_or(usize::MAX), 0),
-            Addressing::Hashed => (address as usize & (self.heads.len() - 1), (address >> 32) as u32),
-        }
+    fn of(&self, first_row: u32) -> Range<usize> {
+        let bounds = self.starts.get(first_row as usize..).and_then(<[u32]>::first_chunk);
+        bounds.map_or(0..0, |&[start, end]| start as usize..end as usize)
     }
 }
 
 impl Probe {
     pub fn is_done(&self) -> bool {
-        self.next_row == self.starts.len()
+        self.next_row == self.first_rows.len()
     }
 
-    /// The next streamed rows, and all their pairs.
+    /// The next streamed rows, and all their pairs, in which streamed rows count from the first of them.
     pub fn next_pairs(&mut self, index: &Index) -> (Range<usize>, Pairs) {
-        let first_row = self.next_row;
-        let capacity = 2 * (self.starts.len() - first_row);
-        let mut pairs = Pairs { held: Vec::with_capacity(capacity), streamed: Vec::with_capacity(capacity) };
-        for start in &self.starts[first_row..] {
-            let mut held = start.next;
-            while let Some(link) = index.links.get(held as usize) {
-                if link.tag == start.tag {
-                    pairs.push(held, self.next_row as u32);
-                }
-                held = link.next;
-            }
-            self.next_row += 1;
-            if pairs.held.len() >= MAX_PAIRS {
-                break;
-            }
-        }
-        for keys in
-            index.keys.iter().zip(&self.keys).filter(|_| matches!(index.addressing, Addressing::Hashed))
-        {
-            match keys {
-                (Key::Integers(held), Key::Integers(streamed)) => {
-                    pairs.retain(|_, h, s| held[h] == streamed[s])
-                }
-                (Key::Texts(held), Key::Texts(streamed)) => {
-                    pairs.retain(|_, h, s| held.value(h) == streamed.value(s))
-                }
-                _ => pairs = Pairs::default(),
-            }
-        }
-        (first_row..self.next_row, pairs)
+        let (start, first_rows) = (self.next_row, &self.first_rows[self.next_row..]);
+        let (rows, pairs) = match &index.groups {
+            None => (first_rows.len(), pair_with_one(first_rows)),
+            Some(groups) => pair_with_all(first_rows, groups),
+        };
+        self.next_row += rows;
+        (start..self.next_row, pairs)
     }
 }
 
-impl Pairs {
-    #[inline]
-    pub fn push(&mut self, held: u32, streamed: u32) {
-        self.held.push(held);
-        self.streamed.push(streamed);
+fn pair_with_one(first_rows: &[u32]) -> Pairs {
+    if !first_rows.contains(&NONE) {
+        return Pairs { held: first_rows.into(), streamed: None };
     }
-
-    /// `keep` gets a pair's position, its held row and its streamed row.
-    pub fn retain(&mut self, keep: impl Fn(usize, usize, usize) -> bool) {
-        let mut kept = 0;
-        for position in 0..self.held.len() {
-            let (held, streamed) = (self.held[position], self.streamed[position]);
-            (self.held[kept], self.streamed[kept]) = (held, streamed);
-            kept += usize::from(keep(position, held as usize, streamed as usize));
-        }
-        self.held.truncate(kept);
-        self.streamed.truncate(kept);
+    let (mut held, mut streamed, mut count) = (vec![0; first_rows.len()], vec![0; first_rows.len()], 0);
+    for (&first, row) in first_rows.iter().zip(0..) {
+        (held[count], streamed[count]) = (first, row);
+        count += usize::from(first != NONE);
     }
+    held.truncate(count);
+    streamed.truncate(count);
+    Pairs { held, streamed: Some(streamed) }
 }
 
-fn to_keys(arrays: &[ArrayRef]) -> Result<Vec<Key>> {
-    let key = |array: &ArrayRef| match array.as_string_view_opt() {
-        Some(texts) => Ok(Key::Texts(texts.clone())),
-        None => {
-            Ok(Key::Integers(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().clone()))
+fn pair_with_all(first_rows: &[u32], groups: &Groups) -> (usize, Pairs) {
+    let (mut spans, mut total) = (Vec::with_capacity(first_rows.len()), 0);
+    for &first in first_rows {
+        if total >= MAX_PAIRS {
+            break;
         }
-    };
-    arrays.iter().map(key).collect()
-}
-
-fn any_null(arrays: &[ArrayRef]) -> Option<NullBuffer> {
-    arrays.iter().fold(None, |nulls, array| NullBuffer::union(nulls.as_ref(), array.nulls()))
+        let span = groups.of(first);
+        total += span.len();
+        spans.push(span);
+    }
+    let (mut held, mut streamed, mut count) = (vec![0; total + STRIDE], vec![0; total + STRIDE], 0);
+    for (span, row) in spans.iter().zip(0..) {
+        held[count..count + STRIDE].copy_from_slice(&groups.rows[span.start..span.start + STRIDE]);
+        streamed[count..count + STRIDE].fill(row);
+        if span.len() > STRIDE {
+            held[count..count + span.len()].copy_from_slice(&groups.rows[span.clone()]);
+            streamed[count..count + span.len()].fill(row);
+        }
+        count += span.len();
+    }
+    held.truncate(total);
+    streamed.truncate(total);
+    (spans.len(), Pairs { held, streamed: Some(streamed) })
 }

@@ -3,15 +3,13 @@
 //! DataFusion copies each column of each streamed row into its result. When every row finds one partner,
 //! as in most lookups, this passes those columns on untouched.
 
+mod gather;
 mod index;
+mod keys;
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    Array, ArrayRef, NullBufferBuilder, RecordBatch, UInt32Array, new_null_array,
-};
-use datafusion::arrow::compute::take;
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::cast::as_boolean_array;
 use datafusion::common::{JoinSide, JoinType, NullEquality};
@@ -33,7 +31,8 @@ use super::estimate::INDEX_BYTES;
 use super::shared_work::SharedWork;
 use super::substitute::{Batches, Operator};
 use crate::memory::bytes_of;
-use index::{Index, Pairs, Probe};
+use gather::Gather;
+use index::{Index, Probe};
 
 /// The side that is held in memory.
 struct Held {
@@ -123,27 +122,29 @@ impl Join {
 
     /// Joins the next rows of a batch. They may be few if each has many partners.
     fn join_next(&self, held: &Held, batch: &RecordBatch, probe: &mut Probe) -> Result<RecordBatch> {
-        let (rows, mut pairs) = probe.next_pairs(&held.index);
-        if let Some(filter) = self.filter.as_ref().filter(|_| !pairs.held.is_empty()) {
-            let gather = Gather::new(held, batch, &rows, pairs.clone(), false);
+        let (rows, pairs) = probe.next_pairs(&held.index);
+        let mut gather = Gather::new(&held.rows, batch.slice(rows.start, rows.len()), pairs);
+        if let Some(filter) = self.filter.as_ref().filter(|_| gather.len() > 0) {
             let sides = filter.column_indices().iter().map(|column| gather.column(column.side, column.index));
             let candidates =
-                with_columns(filter.schema().clone(), sides.collect::<Result<_>>()?, pairs.held.len())?;
+                with_columns(filter.schema().clone(), sides.collect::<Result<_>>()?, gather.len())?;
             let verdicts = filter.expression().evaluate(&candidates)?.into_array(candidates.num_rows())?;
             let verdicts = as_boolean_array(&verdicts)?;
             let accepted = verdicts
                 .nulls()
                 .map_or_else(|| verdicts.values().clone(), |known| verdicts.values() & known.inner());
-            pairs.retain(|position, _, _| accepted.value(position));
+            gather = gather.filter(&accepted);
         }
-        let gather = Gather::new(held, batch, &rows, pairs, self.keeps_unmatched);
+        if self.keeps_unmatched {
+            gather = gather.with_unmatched();
+        }
         let width = held.rows.num_columns();
         let column = |&position: &usize| match position.checked_sub(width) {
             None => gather.column(JoinSide::Left, position),
             Some(position) => gather.column(JoinSide::Right, position),
         };
         let columns = self.columns.iter().map(column).collect::<Result<_>>()?;
-        with_columns(self.schema.clone(), columns, gather.streamed_rows.len())
+        with_columns(self.schema.clone(), columns, gather.len())
     }
 }
 
@@ -194,63 +195,4 @@ fn within_bounds(keys: &[Arc<dyn PhysicalExpr>], values: &[ArrayRef]) -> Result<
         bound(Comparison::LtEq, &mut MaxAccumulator::try_new(values.data_type())?)?;
     }
     Ok(conjunction(bounds))
-}
-
-/// Fetches either side's columns for a list of pairs.
-struct Gather<'a> {
-    held: &'a RecordBatch,
-    streamed: &'a RecordBatch,
-    /// NULL for a streamed row without a partner.
-    held_rows: UInt32Array,
-    streamed_rows: UInt32Array,
-    /// Set if the pairs have each of these rows once.
-    unchanged: Option<Range<usize>>,
-}
-
-impl<'a> Gather<'a> {
-    fn new(
-        held: &'a Held,
-        streamed: &'a RecordBatch,
-        rows: &Range<usize>,
-        mut pairs: Pairs,
-        add_unmatched: bool,
-    ) -> Self {
-        let is_each_once = |list: &[u32]| list.len() == rows.len() && list.is_sorted_by(|a, b| a < b);
-        let mut nulls = None;
-        if add_unmatched && !is_each_once(&pairs.streamed) {
-            let (mut all, mut matched, mut next) = (Pairs::default(), NullBufferBuilder::new(rows.len()), 0);
-            for row in rows.start as u32..rows.end as u32 {
-                let first = next;
-                while pairs.streamed.get(next) == Some(&row) {
-                    all.push(pairs.held[next], row);
-                    matched.append_non_null();
-                    next += 1;
-                }
-                if next == first {
-                    all.push(0, row);
-                    matched.append_null();
-                }
-            }
-            (pairs, nulls) = (all, matched.finish());
-        }
-        let unchanged = is_each_once(&pairs.streamed).then(|| rows.clone());
-        Self {
-            held: &held.rows,
-            streamed,
-            held_rows: UInt32Array::new(pairs.held.into(), nulls),
-            streamed_rows: pairs.streamed.into(),
-            unchanged,
-        }
-    }
-
-    fn column(&self, side: JoinSide, position: usize) -> Result<ArrayRef> {
-        Ok(match (side, &self.unchanged) {
-            (JoinSide::Left, _) if self.held.num_rows() == 0 => {
-                new_null_array(self.held.column(position).data_type(), self.held_rows.len())
-            }
-            (JoinSide::Left, _) => take(self.held.column(position), &self.held_rows, None)?,
-            (_, Some(rows)) => self.streamed.column(position).slice(rows.start, rows.len()),
-            (_, None) => take(self.streamed.column(position), &self.streamed_rows, None)?,
-        })
-    }
 }

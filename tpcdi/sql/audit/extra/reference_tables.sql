@@ -35,7 +35,9 @@ WHERE HourID = date_part('hour', TimeValue)
 -- Industry, StatusType, TaxRate and TradeType hold exactly the records of their files. Counts the records
 -- that only one side has.
 WITH Entries AS (
-    SELECT Measure AS TableName, Content, -1 AS Side FROM SourceTotals WHERE Content IS NOT NULL
+    SELECT Measure AS TableName, Content, -1 AS Side
+    FROM SourceTotals
+    WHERE Measure IN ('Industry', 'StatusType', 'TaxRate', 'TradeType')
     UNION ALL
     SELECT 'Industry', concat_ws('|', IN_ID, IN_NAME, IN_SC_ID), 1 FROM Industry
     UNION ALL

@@ -1,0 +1,90 @@
+//! The key columns of some rows, in a form that is quick to compare.
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
+use datafusion::arrow::buffer::{NullBuffer, ScalarBuffer};
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::{DataType, Date32Type, Int64Type};
+use datafusion::common::hash_utils::{RandomState, create_hashes};
+use datafusion::error::Result;
+
+/// A view holds text up to this length itself.
+const INLINE_BYTES: u32 = 12;
+
+pub(super) struct Keys {
+    arrays: Vec<ArrayRef>,
+    columns: Vec<Column>,
+    nulls: Option<NullBuffer>,
+}
+
+enum Column {
+    Integers(ScalarBuffer<i64>),
+    Texts(StringViewArray),
+}
+
+impl Keys {
+    /// There is at least one array, and each is integral or text.
+    pub fn new(arrays: Vec<ArrayRef>) -> Result<Self> {
+        let column = |array: &ArrayRef| {
+            Ok(match array.data_type() {
+                DataType::Utf8View => Column::Texts(array.as_string_view().clone()),
+                DataType::Date32 => Column::Integers(
+                    array.as_primitive::<Date32Type>().values().iter().map(|&day| i64::from(day)).collect(),
+                ),
+                _ => Column::Integers(
+                    cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().clone(),
+                ),
+            })
+        };
+        let nulls = arrays.iter().fold(None, |nulls, array| NullBuffer::union(nulls.as_ref(), array.nulls()));
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+        Ok(Self { columns: arrays.iter().map(column).collect::<Result<_>>()?, nulls, arrays })
+    }
+
+    pub fn len(&self) -> usize {
+        self.arrays[0].len()
+    }
+
+    pub fn only_integers(&self) -> Option<&[i64]> {
+        if let [Column::Integers(values)] = &self.columns[..] { Some(values) } else { None }
+    }
+
+    pub fn valid_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(|&row| self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
+    }
+
+    pub fn null_rows(&self) -> impl Iterator<Item = usize> {
+        self.nulls.iter().flat_map(|nulls| (!nulls.inner()).set_indices().collect::<Vec<_>>())
+    }
+
+    pub fn hashes(&self) -> Result<Vec<u64>> {
+        let mut hashes = vec![0; self.len()];
+        // Not the shuffle's seed, under which the keys of one bucket share their low bits.
+        create_hashes(&self.arrays, &RandomState::with_seed(0x6A6F_696E), &mut hashes)?;
+        Ok(hashes)
+    }
+
+    #[inline]
+    pub fn equal(&self, row: usize, other: &Self, other_row: usize) -> bool {
+        self.columns.iter().zip(&other.columns).all(|columns| match columns {
+            (Column::Integers(ours), Column::Integers(theirs)) => ours[row] == theirs[other_row],
+            (Column::Texts(ours), Column::Texts(theirs)) => match ours.views()[row] {
+                view if view as u32 <= INLINE_BYTES => view == theirs.views()[other_row],
+                _ => equal_text(ours.value(row).as_bytes(), theirs.value(other_row).as_bytes()),
+            },
+            _ => false,
+        })
+    }
+}
+
+/// Most keys are so short that a call to compare them would cost more than the comparison.
+#[inline]
+fn equal_text(a: &[u8], b: &[u8]) -> bool {
+    match a.len() {
+        8..=16 => {
+            a.len() == b.len()
+                && a.first_chunk::<8>() == b.first_chunk()
+                && a.last_chunk::<8>() == b.last_chunk()
+        }
+        _ => a == b,
+    }
+}
