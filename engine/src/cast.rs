@@ -10,8 +10,9 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{
-    DataType, Decimal128Type, DurationMicrosecondType, Float64Type, Int64Type, IntervalMonthDayNanoType,
-    IntervalUnit, TimeUnit, TimestampMicrosecondType,
+    DataType, Date32Type, Decimal128Type, DurationMicrosecondType, Float64Type, Int64Type,
+    IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit, Time64MicrosecondType, TimeUnit,
+    TimestampMicrosecondType,
 };
 use datafusion::arrow::util::display::array_value_to_string;
 
@@ -39,6 +40,10 @@ enum Conversion {
     FromEpochSeconds,
     ToEpochSeconds,
     ToDuration,
+    /// Whole days apart, since the rest is held in nanoseconds.
+    ToInterval,
+    /// As Arrow does, without a calendar for each value.
+    PartOfMoment,
     Elements,
     Fields,
     Refused,
@@ -53,6 +58,8 @@ impl Conversion {
             (_, T::Timestamp(..)) if from.is_numeric() => Self::FromEpochSeconds,
             (T::Timestamp(..), _) if to.is_numeric() => Self::ToEpochSeconds,
             (T::Interval(_) | T::Time32(_) | T::Time64(_), T::Duration(_)) => Self::ToDuration,
+            (T::Duration(_), &INTERVAL) => Self::ToInterval,
+            (&TIMESTAMP, T::Date32 | T::Time64(TimeUnit::Microsecond)) => Self::PartOfMoment,
             // Arrow would read 20240101 as a number of days.
             _ if from.is_numeric() && is_day_or_time(to) => Self::Refused,
             _ if is_day_or_time(from) && to.is_numeric() => Self::Refused,
@@ -73,7 +80,7 @@ impl Conversion {
     }
 }
 
-/// Whether Arrow's cast gives what [`cast`] gives.
+/// Whether [`cast`] leaves the work to Arrow.
 pub(crate) fn is_arrow_cast(from: &DataType, to: &DataType) -> bool {
     Conversion::between(from, to).is_none()
 }
@@ -122,6 +129,25 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
         Some(Conversion::ToDuration) => {
             let steps = [&DataType::Time64(TimeUnit::Microsecond), &DataType::Int64, &DURATION, to];
             steps.into_iter().try_fold(array.slice(0, array.len()), |array, step| arrow_cast(&array, step))
+        }
+        Some(Conversion::ToInterval) => {
+            let interval = |micros: i64| {
+                let days = (micros / MICROS_PER_DAY).try_into().ok()?;
+                Some(IntervalMonthDayNano::new(0, days, micros % MICROS_PER_DAY * 1000))
+            };
+            let durations = arrow_cast(array, &DURATION)?;
+            Ok(Arc::new(map::<DurationMicrosecondType, IntervalMonthDayNanoType>(
+                &durations, to, on_failure, interval,
+            )?))
+        }
+        Some(Conversion::PartOfMoment) => {
+            let moments = array.as_primitive::<TimestampMicrosecondType>();
+            Ok(match to {
+                DataType::Date32 => {
+                    Arc::new(moments.unary::<_, Date32Type>(|at| at.div_euclid(MICROS_PER_DAY) as i32))
+                }
+                _ => Arc::new(moments.unary::<_, Time64MicrosecondType>(|at| at.rem_euclid(MICROS_PER_DAY))),
+            })
         }
         Some(Conversion::Elements | Conversion::Fields) => cast_parts(array, to, on_failure),
         Some(Conversion::Refused) => {

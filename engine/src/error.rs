@@ -140,6 +140,14 @@ impl Error {
         Self::sql(format!("{what} is not supported"))
     }
 
+    /// Fails on the first clause that is present, so that none is ignored.
+    pub(crate) fn refuse(clauses: &[(&str, bool)]) -> Result<()> {
+        clauses
+            .iter()
+            .find(|(_, present)| *present)
+            .map_or(Ok(()), |(clause, _)| Err(Self::unsupported(clause)))
+    }
+
     pub(crate) fn input(file: &str, line: u64, field: Option<&str>, message: impl fmt::Display) -> Self {
         let location = InputLocation { file: file.into(), line, field: field.map(Into::into) };
         Self { location: Some(Box::new(location)), ..Self::data(message) }
@@ -190,10 +198,15 @@ impl From<DataFusionError> for Error {
 impl From<&DataFusionError> for Error {
     fn from(error: &DataFusionError) -> Self {
         use DataFusionError as E;
+        const NO_MATCH: &str = "No function matches";
         let converted = match error.find_root() {
             E::External(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
             E::ArrowError(cause, _) => Self::from(&**cause),
             E::SQL(cause, _) => Self::sql(cause),
+            // Before the useful part it lists every attempt, and may call the user's mistake a bug of its own.
+            E::Plan(message) if message.starts_with("Internal error") && message.contains(NO_MATCH) => {
+                Self::sql(&message[message.find(NO_MATCH).unwrap_or(0)..])
+            }
             E::Plan(message) | E::Configuration(message) => Self::sql(message),
             E::SchemaError(cause, _) => match &**cause {
                 SchemaError::FieldNotFound { field, valid_fields } => {

@@ -77,17 +77,24 @@ impl ColumnType {
             | T::Datetime(None | Some(0..=6)) => Self::Timestamp,
             T::Timestamp(None | Some(0..=6), _) => Self::TimestampUtc,
             T::Array(Element::SquareBracket(element, None) | Element::AngleBracket(element)) => {
-                Self::List(Box::new(Self::from_sql(element)?))
+                Self::List(Box::new(Self::part_from_sql(element)?))
             }
             T::Struct(fields, _) if !fields.is_empty() => {
                 let field = |field: &sql::StructField| match &field.field_name {
-                    Some(name) => Ok((name.value.clone(), Self::from_sql(&field.field_type)?)),
+                    Some(name) => Ok((name.value.clone(), Self::part_from_sql(&field.field_type)?)),
                     None => Err(Error::sql(format!("every field of {declared} needs a name"))),
                 };
                 Self::Struct(fields.iter().map(field).collect::<Result<_>>()?)
             }
             other => return Err(Error::unsupported(format!("the type {other}"))),
         })
+    }
+
+    fn part_from_sql(declared: &sql::DataType) -> Result<Self> {
+        match Self::from_sql(declared)? {
+            Self::BoundedText(_) => Err(Error::unsupported(format!("{declared} within a list or struct"))),
+            other => Ok(other),
+        }
     }
 
     fn decimal(digits: &sql::ExactNumberInfo) -> Result<Self> {

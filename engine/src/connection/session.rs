@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::optimizer::Optimizer;
 use datafusion::prelude::SessionConfig;
 
-use crate::dialect::{Decorrelate, install_semantics};
+use crate::dialect::{Decorrelate, Shielded, install_semantics};
 use crate::error::Result;
 use crate::memory::Pool;
 use crate::operators;
 use crate::scan::{BATCH_ROWS, Threads};
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 
 pub(super) fn build_session(threads: usize, memory_limit: usize) -> Result<SessionState> {
     // With one partition DataFusion would plan no repartitioning, which even one thread needs to bound its memory.
@@ -28,11 +29,22 @@ pub(super) fn build_session(threads: usize, memory_limit: usize) -> Result<Sessi
     options.optimizer.enable_round_robin_repartition = false;
     // These move the reading of struct fields into a scan, which ours cannot do, and take time to plan.
     options.optimizer.enable_leaf_expression_pushdown = false;
+    // `PassesAsNeeded` repeats them.
+    options.optimizer.max_passes = 1;
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Pool::new(memory_limit))).build_arc()?;
     let builder = SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(runtime)
         .with_default_features()
+        .with_optimizer_rules(vec![Arc::new(operators::PassesAsNeeded(logical_rules()))])
         .with_physical_optimizer_rules(operators::physical_rules(threads, memory_limit));
     Ok(tpcdi_udfs::install(install_semantics(builder)).with_analyzer_rule(Arc::new(Decorrelate)).build())
+}
+
+fn logical_rules() -> Optimizer {
+    let mut optimizer = Optimizer::new();
+    for rule in optimizer.rules.iter_mut().filter(|rule| rule.name() == "simplify_expressions") {
+        *rule = Arc::new(Shielded(rule.clone()));
+    }
+    optimizer
 }

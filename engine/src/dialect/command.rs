@@ -5,6 +5,7 @@ use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
+use super::standard_forms::move_with_into_insert;
 use super::syntax::select;
 
 pub(crate) enum Command {
@@ -39,7 +40,7 @@ pub(super) fn parse_command(parser: &mut Parser) -> Result<Command, ParserError>
         let if_exists = parser.parse_keywords(&[Keyword::IF, Keyword::EXISTS]);
         return Ok(Command::DropMacro { name: parser.parse_object_name(false)?, if_exists });
     }
-    Ok(Command::Sql(Box::new(parser.parse_statement()?)))
+    Ok(Command::Sql(Box::new(move_with_into_insert(parser.parse_statement()?))))
 }
 
 fn parse_show(parser: &mut Parser) -> Result<Show, ParserError> {

@@ -4,6 +4,8 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Query, TableFactor};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
@@ -14,13 +16,15 @@ use crate::error::{Error, Result};
 const MAX_BYTES: usize = 16 * 1024 * 1024;
 /// Brackets and `CASE`s within each other.
 pub(super) const MAX_NESTING: usize = 100;
+/// Subqueries that stand as a value or condition within each other. Each doubles the time of DataFusion's checks.
+const MAX_SUBQUERIES: usize = 12;
 /// Operators, or set operations, in one chain.
 const MAX_CHAIN: usize = 1000;
 /// Tables in one `FROM`.
 pub(super) const MAX_JOINED: usize = 100;
 /// Uses of tables, once every `WITH` query or view is put in its places.
 const MAX_TABLE_USES: usize = 2000;
-/// Expressions that the calls of macros add to a statement.
+/// Expressions that macros add to a statement, or that one expression comes to when it is spelled out.
 pub(super) const MAX_EXPANDED: usize = 100_000;
 
 pub(super) fn exceeded(what: &str, limit: usize) -> Error {
@@ -76,11 +80,59 @@ pub(super) fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn check_subqueries(plan: &LogicalPlan) -> Result<()> {
+    fn depth(plan: &LogicalPlan) -> usize {
+        let mut deepest = plan.inputs().into_iter().map(depth).max().unwrap_or(0);
+        _ = plan.apply_subqueries(|subquery| {
+            deepest = deepest.max(1 + depth(subquery));
+            Ok(TreeNodeRecursion::Continue)
+        });
+        deepest
+    }
+    if depth(plan) > MAX_SUBQUERIES {
+        Err(exceeded("subqueries within each other", MAX_SUBQUERIES))
+    } else {
+        Ok(())
+    }
+}
+
+/// The optimiser copies the value that `BETWEEN` or `coalesce` tests, so each one within another doubles the work.
+pub(super) fn check_copies(expr: &Expr) -> Result<()> {
+    fn copies(expr: &Expr, each: usize) -> usize {
+        let doubled = match expr {
+            Expr::Between(_) => 1,
+            Expr::ScalarFunction(call) if matches!(call.name(), "coalesce" | "nvl") => {
+                call.args.len().saturating_sub(1)
+            }
+            _ => 0,
+        };
+        let (mut total, mut position) = (each - 1, 0);
+        _ = expr.apply_children(|part| {
+            let each = if position < doubled { (2 * each).min(MAX_EXPANDED) } else { each };
+            (total, position) = (total + copies(part, each), position + 1);
+            Ok(TreeNodeRecursion::Continue)
+        });
+        total
+    }
+    match copies(expr, 1) {
+        0..MAX_EXPANDED => Ok(()),
+        _ => Err(exceeded("expressions once BETWEEN and coalesce are spelled out", MAX_EXPANDED)),
+    }
+}
+
 /// The uses of tables that a statement and its views have come to so far.
 #[derive(Default)]
 pub(super) struct TableUses(Cell<usize>);
 
 impl TableUses {
+    /// For a plan that is only looked at.
+    pub fn without_counting<T>(&self, plan: impl FnOnce() -> T) -> T {
+        let before = self.0.get();
+        let planned = plan();
+        self.0.set(before);
+        planned
+    }
+
     pub fn add(&self, query: &mut Query) -> Result<()> {
         let mut sizes = HashMap::new();
         let uses = |query: &mut Query, sizes: &HashMap<String, usize>| {

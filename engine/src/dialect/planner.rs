@@ -16,7 +16,7 @@ use datafusion::sql::sqlparser::ast::{self, Ident, Statement, VisitMut};
 use datafusion::sql::sqlparser::tokenizer::Location;
 
 use super::display_names::DisplayNames;
-use super::limits::TableUses;
+use super::limits::{TableUses, check_subqueries};
 use super::macros::expand_macros;
 use super::parse::Parsed;
 use super::rewrite::rewrite;
@@ -78,6 +78,11 @@ impl<'a> Planner<'a> {
     pub fn query(&self, mut query: ast::Query, values: Option<DFSchema>) -> Result<LogicalPlan> {
         self.names.borrow_mut().name_results(&mut query, self.parsed);
         self.rewrite(&mut query)?;
+        self.plan(query, values)
+    }
+
+    /// Plans a query that has been rewritten.
+    pub(super) fn plan(&self, mut query: ast::Query, values: Option<DFSchema>) -> Result<LogicalPlan> {
         self.table_uses.add(&mut query)?;
         let plan = |query| {
             let mut context = self.context();
@@ -119,6 +124,7 @@ impl<'a> Planner<'a> {
 
     /// Completes a plan: fills in its parameters, and then settles its types.
     pub fn fill_params(&self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        check_subqueries(&plan)?;
         let bound = self.bound.borrow();
         Ok(resolve(if bound.is_empty() { plan } else { plan.with_param_values(bound.clone())? })?)
     }

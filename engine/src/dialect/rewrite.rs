@@ -11,28 +11,46 @@ use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, simple_name};
 use super::planner::Planner;
 use super::readers::open_reader;
 use super::semantics::{cut_to_length, refuse_ignored_clauses, type_text_in_values};
-use super::walk::{Node, walk};
+use super::standard_forms::{escape_with_backslash, fetch_as_limit, row_in_as_exists};
+use super::syntax::take;
+use super::using::{shares_columns, spell_out_using};
+use super::walk::{Node, walk, walk_own_expressions};
 use super::where_aliases::inline_windows;
 use crate::error::{Error, Result};
 
 pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()> {
+    let mut has_using = false;
     walk(tree, &mut |node| match node {
         Node::Query(query) => rewrite_query(planner, query),
-        Node::Select(select) => rewrite_select(planner, select),
+        Node::QueryEnd(_) => Ok(()),
+        Node::Select(select) => {
+            has_using |= shares_columns(&mut select.from);
+            rewrite_select(planner, select)
+        }
         Node::Table(table) => rewrite_table(planner, table),
         Node::Expr(expr) => {
             refuse_ignored_clauses(planner, expr)?;
             cut_to_length(expr);
+            escape_with_backslash(expr)?;
             rewrite_expression(planner, expr)
         }
         Node::Value(value) => rewrite_value(planner, &mut value.value).map_err(|error| error.at(value.span)),
-    })
+    })?;
+    if has_using { spell_out_using(planner, tree) } else { Ok(()) }
 }
 
 fn rewrite_query(planner: &Planner, query: &mut Query) -> Result<()> {
     if let SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) = *query.body {
-        return Err(Error::sql("a statement that writes cannot follow WITH or stand in a query"));
+        return Err(Error::sql(
+            "only INSERT can follow WITH, and no statement that writes can stand in a query",
+        ));
     }
+    Error::refuse(&[
+        ("FOR", !query.locks.is_empty() || query.for_clause.is_some()),
+        ("SETTINGS", query.settings.is_some()),
+        ("FORMAT", query.format_clause.is_some()),
+    ])?;
+    fetch_as_limit(query)?;
     type_text_in_values(&mut query.body);
     query.with.iter().flat_map(|with| &with.cte_tables).for_each(|cte| declare_columns(planner, &cte.alias));
     Ok(())
@@ -45,6 +63,14 @@ fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
     if select.from.iter().map(|item| 1 + item.joins.len()).sum::<usize>() > MAX_JOINED {
         return Err(exceeded("tables in one FROM", MAX_JOINED));
     }
+    Error::refuse(&[("PREWHERE", select.prewhere.is_some()), ("CONNECT BY", !select.connect_by.is_empty())])?;
+    select.selection.iter_mut().for_each(row_in_as_exists);
+    walk_own_expressions(&mut select.from, &mut |expr| {
+        Error::refuse(&[(
+            "a window function in FROM or ON",
+            matches!(expr, Expr::Function(call) if call.over.is_some()),
+        )])
+    })?;
     // `FROM t` alone would give rows without columns.
     if select.projection.is_empty() {
         select.projection.push(SelectItem::Wildcard(Default::default()));
@@ -60,15 +86,18 @@ fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
 fn rewrite_table(planner: &Planner, table: &mut TableFactor) -> Result<()> {
     if let TableFactor::Table { alias, sample, .. } | TableFactor::Derived { alias, sample, .. } = table {
         alias.iter().for_each(|alias| declare_columns(planner, alias));
-        // DataFusion would pass over the clause and read every row.
-        if sample.is_some() {
-            return Err(Error::unsupported("TABLESAMPLE"));
-        }
+        Error::refuse(&[("TABLESAMPLE", sample.is_some())])?;
     }
+    Error::refuse(&[
+        ("PIVOT", matches!(table, TableFactor::Pivot { .. })),
+        ("UNPIVOT", matches!(table, TableFactor::Unpivot { .. })),
+        ("MATCH_RECOGNIZE", matches!(table, TableFactor::MatchRecognize { .. })),
+    ])?;
     open_reader(planner, table)
 }
 
 fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
+    Error::refuse(&[("SIMILAR TO", matches!(expr, Expr::SimilarTo { .. }))])?;
     if let Expr::Function(call) = expr
         && let Ok(name) = simple_name(&call.name)
     {
@@ -80,9 +109,7 @@ fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
             IS_NOT_DISTINCT_FROM => Expr::IsNotDistinctFrom,
             other => return Err(Error::unsupported(format!("the operator {other}"))),
         };
-        let [left, right] =
-            [left, right].map(|side| Box::new(mem::replace(&mut **side, Expr::value(Value::Null))));
-        *expr = build(left, right);
+        *expr = build(Box::new(take(left)), Box::new(take(right)));
     }
     Ok(())
 }

@@ -2,9 +2,31 @@
 
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    Expr, GroupByExpr, ObjectName, Query, Select, SelectFlavor, SelectItem, SetExpr, TableFactor,
-    TableWithJoins,
+    BinaryOperator, Expr, GroupByExpr, Ident, ObjectName, Query, Select, SelectFlavor, SelectItem, SetExpr,
+    TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins, Value,
 };
+
+pub(crate) fn quoted(name: &str) -> Ident {
+    Ident::with_quote('"', name)
+}
+
+pub(crate) fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
+    Expr::BinaryOp { left: Box::new(left), op, right: Box::new(right) }
+}
+
+/// Leaves NULL in its place.
+pub(crate) fn take(expr: &mut Expr) -> Expr {
+    std::mem::replace(expr, Expr::value(Value::Null))
+}
+
+pub(crate) fn alias(name: &str, columns: impl IntoIterator<Item = Ident>) -> TableAlias {
+    let columns = columns.into_iter().map(|name| TableAliasColumnDef { name, data_type: None }).collect();
+    TableAlias { explicit: true, name: quoted(name), columns, at: None }
+}
+
+pub(crate) fn derived(query: Query, alias: TableAlias) -> TableFactor {
+    TableFactor::Derived { lateral: false, subquery: Box::new(query), alias: Some(alias), sample: None }
+}
 
 pub(crate) fn table(name: ObjectName) -> TableFactor {
     TableFactor::Table {
@@ -35,7 +57,10 @@ pub(crate) fn select(
         select_modifiers: None,
         top: None,
         top_before_distinct: false,
-        projection: values.into_iter().map(SelectItem::UnnamedExpr).collect(),
+        projection: match values.is_empty() {
+            true => vec![SelectItem::Wildcard(Default::default())],
+            false => values.into_iter().map(SelectItem::UnnamedExpr).collect(),
+        },
         exclude: None,
         into: None,
         from: [TableWithJoins { relation: first, joins: Vec::new() }].into_iter().chain(others).collect(),

@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 /// A part of the tree. Expressions come after their own parts, and the others before theirs.
 pub(crate) enum Node<'a> {
     Query(&'a mut Query),
+    /// The same query again, after its parts.
+    QueryEnd(&'a mut Query),
     Select(&'a mut Select),
     Table(&'a mut TableFactor),
     Expr(&'a mut Expr),
@@ -30,6 +32,23 @@ pub(crate) fn walk_expressions(
     walk(tree, &mut |node| if let Node::Expr(expr) = node { visit(expr) } else { Ok(()) })
 }
 
+/// Passes over subqueries, whose names have a scope of their own.
+pub(crate) fn walk_own_expressions(
+    tree: &mut impl VisitMut,
+    visit: &mut dyn FnMut(&mut Expr) -> Result<()>,
+) -> Result<()> {
+    let mut depth = 0;
+    walk(tree, &mut |node| {
+        match node {
+            Node::Query(_) => depth += 1,
+            Node::QueryEnd(_) => depth -= 1,
+            Node::Expr(expr) if depth == 0 => visit(expr)?,
+            _ => {}
+        }
+        Ok(())
+    })
+}
+
 struct Walker<'a>(&'a mut dyn FnMut(Node) -> Result<()>);
 
 impl Walker<'_> {
@@ -43,6 +62,10 @@ impl VisitorMut for Walker<'_> {
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
         self.visit(Node::Query(query))
+    }
+
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        self.visit(Node::QueryEnd(query))
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {

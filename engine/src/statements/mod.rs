@@ -183,10 +183,6 @@ fn written_table(command: &Command) -> Option<(&ObjectName, Intent)> {
     Some((changed, Intent::Change))
 }
 
-/// Fails on the first clause that is present, so that none is ignored.
 fn refuse_clauses(statement: &str, clauses: &[(&str, bool)]) -> Result<()> {
-    match clauses.iter().find(|(_, present)| *present) {
-        Some((clause, _)) => Err(Error::unsupported(format!("{statement} with {clause}"))),
-        None => Ok(()),
-    }
+    Error::refuse(clauses).map_err(|error| Error::sql(format!("{statement} with {error}")))
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch};
-use datafusion::arrow::datatypes::UInt64Type;
+use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type, UInt64Type};
 use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::arrow::util::display::array_value_to_string;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,9 @@ pub(crate) async fn check_keys(
                 let batch: RecordBatch = batch?;
                 let Some((row_ids, values)) = batch.columns().split_last() else { continue };
                 let row_ids = row_ids.as_primitive::<UInt64Type>();
-                for (row, encoded) in converter.convert_columns(values)?.iter().enumerate() {
+                for (row, encoded) in
+                    converter.convert_columns(&without_negative_zero(values))?.iter().enumerate()
+                {
                     let repeats = match is_new {
                         true => {
                             values.iter().all(|column| column.is_valid(row))
@@ -72,6 +74,22 @@ pub(crate) async fn check_keys(
         }
     }
     Ok(())
+}
+
+/// -0.0 equals 0.0, but would be encoded apart.
+fn without_negative_zero(columns: &[ArrayRef]) -> Vec<ArrayRef> {
+    let plain = |column: &ArrayRef| -> ArrayRef {
+        match column.data_type() {
+            DataType::Float32 => {
+                Arc::new(column.as_primitive::<Float32Type>().unary::<_, Float32Type>(|x| x + 0.0))
+            }
+            DataType::Float64 => {
+                Arc::new(column.as_primitive::<Float64Type>().unary::<_, Float64Type>(|x| x + 0.0))
+            }
+            _ => column.clone(),
+        }
+    };
+    columns.iter().map(plain).collect()
 }
 
 /// As in `id = 1, shop = north`. `values` holds the columns at `positions`.

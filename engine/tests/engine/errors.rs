@@ -53,6 +53,7 @@ fn oversized_statements_are_refused() {
         format!("SELECT {}", nested("(", "1", ")", 100_000)),
         format!("SELECT {}", nested("CASE WHEN true THEN ", "1", " END", 5000)),
         nested("SELECT * FROM (", "SELECT 1", ")", 5000),
+        format!("SELECT {}", nested("(SELECT ", "1", ")", 40)),
         format!("SELECT 1{}", " + 1".repeat(100_000)),
         format!("SELECT {}true", "NOT ".repeat(100_000)),
         format!("SELECT 1{}", "::INT".repeat(100_000)),
@@ -61,6 +62,8 @@ fn oversized_statements_are_refused() {
         format!("SELECT 1{}", " UNION SELECT 1".repeat(100_000)),
         format!("SELECT 1 FROM orders{}", ", orders".repeat(5000)),
         format!("SELECT {}", nested("twice(", "1", ")", 40)),
+        format!("SELECT {} FROM orders", nested("coalesce(", "amount", ", 1)", 40)),
+        format!("SELECT {} FROM orders", nested("(", "amount > 0", " BETWEEN false AND true)", 40)),
         format!(
             "WITH c0 AS (SELECT 1){} FROM c39",
             doubling(&|n| format!(", c{n} AS (FROM c{0} UNION ALL FROM c{0})", n - 1))

@@ -20,7 +20,7 @@ const FAILURE: u8 = 1;
 
 /// An embedded SQL engine for data integration, with a benchmark derived from TPC-DI.
 #[derive(Parser)]
-#[command(name = "tpcdi", version)]
+#[command(name = "tpcdi", version, propagate_version = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -18,7 +18,7 @@ use datafusion::logical_expr::{
 };
 
 use super::casts::convert;
-use crate::cast::{MICROS_PER_DAY, moment, type_name};
+use crate::cast::{INTERVAL, MICROS_PER_DAY, moment, type_name};
 
 pub(super) const MAX_DIGITS: u8 = 38;
 
@@ -35,8 +35,23 @@ pub(super) fn check_days(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
     Ok(())
 }
 
+/// `interval * count`, which DataFusion's planner would refuse.
+pub(super) fn scale_interval(interval: Expr, count: Expr) -> Expr {
+    Checked::call(interval, Operator::Multiply, count, INTERVAL)
+}
+
 /// Replaces an operator on numbers, whose operands have been coerced.
 pub(super) fn check_numbers(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
+    if let Expr::BinaryExpr(BinaryExpr { left, op, right }) = expr
+        && matches!(op, Operator::BitwiseShiftLeft | Operator::BitwiseShiftRight)
+        && let kind = left.get_type(schema)?
+        && kind.is_integer()
+    {
+        convert(left, &kind, &DataType::Int64);
+        convert(right, &kind, &DataType::Int64);
+        *expr = Checked::call(mem::take(left), *op, mem::take(right), DataType::Int64);
+        return Ok(());
+    }
     let is_arithmetic = |expr: &Expr| matches!(expr, Expr::BinaryExpr(it) if it.op.is_numerical_operators());
     if !is_arithmetic(expr) && !matches!(expr, Expr::Negative(_)) {
         return Ok(());
@@ -164,6 +179,9 @@ impl Step {
             let sign = if self.op == Operator::Minus { -1 } else { 1 };
             return add_days(&left.into_array(rows)?, sign, &right.into_array(rows)?);
         }
+        if matches!(self.op, Operator::BitwiseShiftLeft | Operator::BitwiseShiftRight) {
+            return shift(&left.into_array(rows)?, self.op, &right.into_array(rows)?);
+        }
         let left: Box<dyn Datum> = match (left, &right) {
             (ColumnarValue::Scalar(left), ColumnarValue::Array(_)) => Box::new(Scalar::new(left.to_array()?)),
             (left, _) => Box::new(left.into_array(rows)?),
@@ -231,6 +249,19 @@ fn add_days(dates: &dyn Array, sign: i64, days: &dyn Array) -> Result<ArrayRef> 
         in_calendar.ok_or_else(|| ArrowError::ArithmeticOverflow(format!("a date moved by {days} days")))
     })?;
     Ok(Arc::new(sums))
+}
+
+fn shift(values: &dyn Array, op: Operator, bits: &dyn Array) -> Result<ArrayRef> {
+    let (values, bits) = (values.as_primitive::<Int64Type>(), bits.as_primitive::<Int64Type>());
+    let shifted = try_binary::<_, _, _, Int64Type>(values, bits, |value, bits| {
+        let shifted = match (op, bits) {
+            (_, ..0) => None,
+            (Operator::BitwiseShiftRight, _) => Some(value >> bits.min(63)),
+            _ => (i128::from(value) << bits.min(64)).try_into().ok(),
+        };
+        shifted.ok_or_else(|| ArrowError::ArithmeticOverflow(format!("{value} {op} {bits}")))
+    })?;
+    Ok(Arc::new(shifted))
 }
 
 fn divide(dividends: &dyn Array, divisors: &dyn Array, places: i8) -> Result<Decimal128Array> {

@@ -48,11 +48,27 @@ pub(super) fn correct_cast(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
     Ok(())
 }
 
-/// The optimiser moves a plain cast to the other side of a comparison, which is wrong for one that rounds.
+/// The optimiser moves a plain cast to the other side of a comparison, which is wrong for one that rounds or may fail.
 fn stays_plain(from: &DataType, to: &DataType) -> bool {
-    let rounds =
-        matches!((from, to), (DataType::Decimal128(_, had), DataType::Decimal128(_, has)) if has < had);
-    !rounds && is_arrow_cast(from, to)
+    let narrows = match (range(from), range(to)) {
+        (Some(from), Some(to)) => to.0 > from.0 || to.1 < from.1 || to.2 < from.2,
+        _ => false,
+    };
+    !narrows && is_arrow_cast(from, to)
+}
+
+/// The least and greatest whole number that an exact type holds, roughly, and its places.
+fn range(kind: &DataType) -> Option<(f64, f64, i8)> {
+    let values = kind.primitive_width().map(|bytes| 256_f64.powi(bytes as i32));
+    match *kind {
+        DataType::Decimal128(digits, places) => {
+            let bound = 10_f64.powi(i32::from(digits) - i32::from(places));
+            Some((-bound, bound, places))
+        }
+        _ if kind.is_signed_integer() => Some((-values? / 2.0, values? / 2.0, 0)),
+        _ if kind.is_unsigned_integer() => Some((0.0, values?, 0)),
+        _ => None,
+    }
 }
 
 fn build(value: Expr, from: &DataType, to: DataType, on_failure: OnFailure) -> Expr {

@@ -6,6 +6,7 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::functions::{core, datetime};
+use datafusion::functions_nested::range;
 use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
 use datafusion::logical_expr::{
@@ -13,7 +14,7 @@ use datafusion::logical_expr::{
 };
 
 use super::common_type::merged_type;
-use super::moments;
+use super::{moments, series};
 use crate::cast::{INTERVAL, TIMESTAMP};
 
 pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
@@ -26,6 +27,8 @@ pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
         (datetime::date_trunc(), Kind::Truncate),
         (datetime::now(&options), Kind::Now),
         (datetime::to_timestamp(&options), Kind::ToTimestamp),
+        (range::gen_series_udf(), Kind::Series),
+        (range::range_udf(), Kind::Series),
     ];
     replaced.into_iter().map(|(stock, kind)| {
         let volatility = stock.signature().volatility;
@@ -45,6 +48,7 @@ enum Kind {
     Truncate,
     Now,
     ToTimestamp,
+    Series,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -99,6 +103,12 @@ impl ScalarUDFImpl for Redefined {
                 Some(common) => self.stock_types(&[unit.clone(), common]),
                 None => self.stock_types(types),
             },
+            (Kind::Series, _) => match types.get(..2).and_then(merged_type) {
+                Some(common @ DataType::Timestamp(..)) if types.len() == 3 => {
+                    Ok(vec![common.clone(), common, INTERVAL])
+                }
+                _ => self.stock_types(types),
+            },
             (Kind::ToTimestamp, [_]) => Ok(types.to_vec()),
             (Kind::ToTimestamp, [_, _, ..]) => Ok(vec![DataType::Utf8View; types.len()]),
             _ => plan_err!("{} does not take {} arguments", self.name(), types.len()),
@@ -108,6 +118,10 @@ impl ScalarUDFImpl for Redefined {
     fn return_type(&self, types: &[DataType]) -> Result<DataType> {
         match (self.kind, types) {
             (Kind::Choice, [value, ..]) | (Kind::Bin | Kind::Truncate, [_, value, ..]) => Ok(value.clone()),
+            (Kind::Series, [moment @ DataType::Timestamp(..), ..]) => {
+                Ok(DataType::new_list(moment.clone(), true))
+            }
+            (Kind::Series, _) => self.stock.return_type(types),
             _ => Ok(TIMESTAMP),
         }
     }
@@ -127,6 +141,9 @@ impl ScalarUDFImpl for Redefined {
             (Kind::Bin, DataType::Timestamp(..)) => moments::bin(&args),
             (Kind::Truncate, DataType::Timestamp(..)) => moments::truncate(&self.stock, args),
             (Kind::ToTimestamp, _) => moments::to_timestamp(&args),
+            (Kind::Series, _) if matches!(args.args[0].data_type(), DataType::Timestamp(..)) => {
+                series::lists(&args, self.name() == "generate_series")
+            }
             _ => self.stock.inner().invoke_with_args(args),
         }
     }

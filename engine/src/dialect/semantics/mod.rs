@@ -4,7 +4,9 @@
 //! Some rules act on tokens, some on the syntax tree, and the rest in [`resolve`], one pass over the plan.
 
 mod arithmetic;
+mod bags;
 mod call_clauses;
+mod calls;
 mod casts;
 mod common_type;
 mod durations;
@@ -13,6 +15,7 @@ mod moments;
 mod operands;
 mod resolve;
 mod series;
+mod shield;
 mod sum;
 mod total;
 mod typed_syntax;
@@ -24,6 +27,7 @@ use datafusion::execution::SessionStateBuilder;
 pub(super) use call_clauses::refuse_ignored_clauses;
 pub(super) use durations::spell_out_durations;
 pub(super) use resolve::{resolve, resolve_expression};
+pub(crate) use shield::Shielded;
 pub(super) use typed_syntax::{cut_to_length, type_text_in_values};
 
 /// Adds to a builder that already has its default features. Of two functions with one name the later wins.

@@ -8,9 +8,10 @@ use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExp
 use datafusion::logical_expr::{Expr, ExprSchemable, Operator};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
+use super::arithmetic::scale_interval;
 use super::casts::convert;
 use super::common_type::{make_comparable, merged_type};
-use crate::cast::{DURATION, TIMESTAMP};
+use crate::cast::{DURATION, INTERVAL, TIMESTAMP};
 
 /// Fits operands while the SQL is being planned, since the planner asks for each result's type at once.
 #[derive(Debug)]
@@ -24,6 +25,7 @@ impl ExprPlanner for Operands {
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         use BinaryOperator as Sql;
         let op = match raw.op {
+            Sql::Multiply => return Ok(plan_product(raw, schema)),
             Sql::Plus => Operator::Plus,
             Sql::Minus => Operator::Minus,
             Sql::StringConcat => Operator::StringConcat,
@@ -38,6 +40,21 @@ impl ExprPlanner for Operands {
             fit_operands(&mut raw.left, op, &mut raw.right, schema)?;
         }
         Ok(PlannerResult::Original(raw))
+    }
+}
+
+fn plan_product(
+    RawBinaryExpr { op, left, right }: RawBinaryExpr,
+    schema: &DFSchema,
+) -> PlannerResult<RawBinaryExpr> {
+    let scaled = |interval, mut count, kind| {
+        convert(&mut count, &kind, &DataType::Int64);
+        PlannerResult::Planned(scale_interval(interval, count))
+    };
+    match (left.get_type(schema), right.get_type(schema)) {
+        (Ok(INTERVAL), Ok(kind)) if kind.is_integer() => scaled(left, right, kind),
+        (Ok(kind), Ok(INTERVAL)) if kind.is_integer() => scaled(right, left, kind),
+        _ => PlannerResult::Original(RawBinaryExpr { op, left, right }),
     }
 }
 
@@ -75,6 +92,14 @@ fn fit_moments(left: &mut Expr, op: Operator, right: &mut Expr, schema: &DFSchem
         [T::Date32, time @ (T::Time32(_) | T::Time64(_))] => {
             convert(left, &T::Date32, &TIMESTAMP);
             convert(right, time, &DURATION);
+        }
+        // Counts kept as text, as audit scripts have them. Any other text is an error.
+        [left_type, right_type]
+            if types.iter().any(T::is_string)
+                && types.iter().all(|kind| kind.is_string() || kind.is_integer()) =>
+        {
+            convert(left, left_type, &T::Int64);
+            convert(right, right_type, &T::Int64);
         }
         [left_type, right_type] if op == Operator::Minus && !left_type.is_numeric() => {
             if let Some(common) = merged_type(&types) {

@@ -9,19 +9,22 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRewriter};
-use datafusion::common::{DFSchema, Result, ScalarValue};
-use datafusion::logical_expr::expr::{InSubquery, SetComparison, WindowFunctionDefinition};
+use datafusion::common::{DFSchema, Result};
+use datafusion::logical_expr::expr::{InSubquery, SetComparison};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::expr_schema::cast_subquery;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Union, Values};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
-use super::arithmetic::{check_days, check_numbers, round_quotient_once};
+use super::arithmetic::{check_days, check_numbers};
+use super::bags::count_copies;
+use super::calls::fit_call;
 use super::casts::{convert, correct_cast};
 use super::common_type::{compared_type, make_comparable, merge, merged_type};
 use super::operands::fit_operands;
 use super::sum::check_aggregate;
+use crate::dialect::limits::check_copies;
 
 pub(crate) fn resolve(plan: LogicalPlan) -> Result<LogicalPlan> {
     plan.transform_up_with_subqueries(|plan| resolve_node(plan).map(Transformed::yes)).data()
@@ -41,13 +44,14 @@ fn resolve_node(plan: LogicalPlan) -> Result<LogicalPlan> {
         if matches!(expr, Expr::Column(_)) {
             return Ok(Transformed::no(expr));
         }
+        check_copies(&expr)?;
         let name = names.save(&expr);
         Ok(Transformed::yes(name.restore(resolve_expression(expr, &schema)?)))
     });
     match resolved.data()? {
         LogicalPlan::Union(union) => resolve_union(union),
         LogicalPlan::Values(values) => resolve_values(values),
-        LogicalPlan::Join(join) => resolve_join_keys(join)?.recompute_schema(),
+        LogicalPlan::Join(join) => count_copies(resolve_join_keys(join)?),
         // It has its input's columns, whatever they are.
         filter @ LogicalPlan::Filter(_) => Ok(filter),
         other => other.recompute_schema(),
@@ -103,32 +107,16 @@ fn choose_types(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
             results.extend(case.else_expr.as_deref_mut());
             merge(results, schema)?;
         }
-        Expr::ScalarFunction(call) => match (call.func.name(), &mut call.args[..]) {
-            ("coalesce" | "nvl" | "make_array", values) | ("nvl2", [_, values @ ..]) => {
-                merge(values.iter_mut().collect(), schema)?
-            }
-            ("round", [quotient]) => round_quotient_once(quotient, 0),
-            ("round", [quotient, Expr::Literal(ScalarValue::Int64(Some(places @ 0..=38)), _)]) => {
-                round_quotient_once(quotient, *places as i8)
-            }
-            _ => {}
-        },
-        Expr::WindowFunction(window) => {
-            if let WindowFunctionDefinition::WindowUDF(function) = &window.fun
-                && let ("lag" | "lead", [value, _, default]) = (function.name(), &mut window.params.args[..])
-                && value.get_type(schema)? != DataType::Null
-            {
-                merge(vec![value, default], schema)?;
-                convert(default, &default.get_type(schema)?, &value.get_type(schema)?);
-            }
+        Expr::ScalarFunction(_) | Expr::AggregateFunction(_) | Expr::WindowFunction(_) => {
+            fit_call(expr, schema)?
         }
         _ => {}
     }
     Ok(())
 }
 
-/// The keys of `USING`, `INTERSECT` and `EXCEPT`.
-fn resolve_join_keys(mut join: Join) -> Result<LogicalPlan> {
+/// The keys of `INTERSECT` and `EXCEPT`.
+fn resolve_join_keys(mut join: Join) -> Result<Join> {
     for (left, right) in &mut join.on {
         let types = [left.get_type(join.left.schema())?, right.get_type(join.right.schema())?];
         if let Some(common) = compared_type(&types) {
@@ -136,7 +124,7 @@ fn resolve_join_keys(mut join: Join) -> Result<LogicalPlan> {
             convert(right, &types[1], &common);
         }
     }
-    Ok(LogicalPlan::Join(join))
+    Ok(join)
 }
 
 fn resolve_union(mut union: Union) -> Result<LogicalPlan> {

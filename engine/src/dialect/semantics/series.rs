@@ -1,16 +1,20 @@
-//! The table functions `generate_series` and `range` over dates and timestamps, in microseconds.
+//! `generate_series` and `range` over dates and timestamps, in microseconds.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, TimestampMicrosecondArray};
+use datafusion::arrow::array::{
+    Array, ArrayBuilder, ArrayRef, AsArray, ListBuilder, TimestampMicrosecondArray,
+    TimestampMicrosecondBuilder,
+};
 use datafusion::arrow::datatypes::{
-    DataType, Field, IntervalMonthDayNano, Schema, SchemaRef, TimestampMicrosecondType,
+    DataType, Field, IntervalMonthDayNano, IntervalMonthDayNanoType, Schema, SchemaRef,
+    TimestampMicrosecondType,
 };
 use datafusion::catalog::{TableFunction, TableFunctionArgs, TableFunctionImpl, TableProvider};
 use datafusion::common::stats::Precision;
-use datafusion::common::{Result as PlanResult, ScalarValue, plan_err};
-use datafusion::logical_expr::Expr;
+use datafusion::common::{Result as PlanResult, ScalarValue, exec_err, plan_err};
+use datafusion::logical_expr::{ColumnarValue, Expr, ScalarFunctionArgs};
 
 use super::common_type::merged_type;
 use super::moments::{add_months, fixed_length};
@@ -85,6 +89,27 @@ impl Steps {
         let forwards = self.months > 0 || self.micros > 0;
         (if forwards { at <= self.last } else { at >= self.last }).then_some(at)
     }
+}
+
+/// The form that gives a list for each row.
+pub(super) fn lists(args: &ScalarFunctionArgs, includes_end: bool) -> PlanResult<ColumnarValue> {
+    const MAX_ELEMENTS: usize = 100_000_000;
+    let columns = ColumnarValue::values_to_arrays(&args.args)?;
+    let [starts, ends] = [0, 1].map(|bound| columns[bound].as_primitive::<TimestampMicrosecondType>());
+    let moments = TimestampMicrosecondBuilder::new().with_data_type(starts.data_type().clone());
+    let mut lists = ListBuilder::new(moments);
+    for ((start, end), step) in
+        starts.iter().zip(ends).zip(columns[2].as_primitive::<IntervalMonthDayNanoType>())
+    {
+        let steps =
+            start.zip(end).zip(step).map(|((start, end), step)| Steps::new(start, end, step, includes_end));
+        let steps = steps.transpose()?;
+        if steps.is_some_and(|steps| steps.nth((MAX_ELEMENTS - lists.values().len()) as i64).is_some()) {
+            return exec_err!("the series have more than {MAX_ELEMENTS} elements");
+        }
+        lists.append_option(steps.map(|steps| (0..).map_while(move |n| steps.nth(n)).map(Some)));
+    }
+    Ok(ColumnarValue::Array(Arc::new(lists.finish())))
 }
 
 #[derive(Debug)]

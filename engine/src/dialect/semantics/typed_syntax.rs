@@ -1,10 +1,9 @@
 //! What the written types of a syntax tree imply, and DataFusion's planner would lose.
 
-use std::mem;
-
 use datafusion::sql::sqlparser::ast::{CastKind, DataType, Expr, SetExpr, Value};
 
 use crate::dialect::parse::call;
+use crate::dialect::syntax::take;
 use crate::types::ColumnType;
 
 /// A cast to `VARCHAR(n)` keeps the first n characters.
@@ -47,8 +46,4 @@ fn written_type(expr: &mut Expr) -> Option<&mut DataType> {
         Expr::TypedString(literal) => Some(&mut literal.data_type),
         _ => None,
     }
-}
-
-fn take(expr: &mut Expr) -> Expr {
-    mem::replace(expr, Expr::value(Value::Null))
 }
