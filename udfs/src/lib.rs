@@ -8,6 +8,8 @@
 //! | `coalesce`, `nvl`, `ifnull` | As DataFusion's, but text beside a date is read as a date |
 //! | `year`, `quarter`, `month`, `day` | Parts of a date or timestamp |
 //! | `round_div` | Exact decimal division, rounded once |
+//! | `dv_hashkey`, `dv_hashdiff` | Data Vault hashes. With `_text` after the name, the text that is hashed |
+//! | `to_geography` | WKT or WKB as canonical WKT |
 //! | `error` | Fails the statement with a message |
 //!
 //! Each function carries its manual as DataFusion `Documentation`. Window functions also become legal in
@@ -50,12 +52,14 @@ mod coalesce;
 mod date_part;
 mod error;
 mod extreme_by;
+mod geography;
 mod list;
 mod manual;
 mod rewrite;
 mod round_div;
 mod surrogate_key;
 mod types;
+mod vault;
 mod window_in_where;
 
 use std::sync::{Arc, LazyLock};
@@ -70,6 +74,7 @@ use datafusion::prelude::SessionContext;
 use crate::coalesce::Coalesce;
 use crate::date_part::{Part, PartOfDate};
 use crate::extreme_by::{Extreme, ExtremeBy};
+use crate::vault::{Kind, VaultHash};
 
 /// Adds this crate's functions, planner and analyzer rules to a context. A second call changes nothing.
 ///
@@ -110,7 +115,7 @@ fn has_subscript_planner(planners: &[Arc<dyn ExprPlanner>]) -> bool {
     planners.iter().any(|planner| Arc::ptr_eq(planner, &SUBSCRIPT_PLANNER))
 }
 
-fn scalar_functions() -> [ScalarUDF; 11] {
+fn scalar_functions() -> [ScalarUDF; 16] {
     [
         Coalesce::variadic().into(),
         Coalesce::nvl().into(),
@@ -123,6 +128,11 @@ fn scalar_functions() -> [ScalarUDF; 11] {
         PartOfDate::new(Part::Month).into(),
         PartOfDate::new(Part::Day).into(),
         round_div::RoundDiv::new().into(),
+        geography::ToGeography::new().into(),
+        VaultHash::new(Kind::Key).into(),
+        VaultHash::new(Kind::KeyText).into(),
+        VaultHash::new(Kind::Diff).into(),
+        VaultHash::new(Kind::DiffText).into(),
     ]
 }
 

@@ -19,4 +19,5 @@ mod registry;
 mod round_div;
 mod support;
 mod surrogate_key;
+mod vault;
 mod window_in_where;

@@ -3,9 +3,13 @@ use datafusion::prelude::SessionContext;
 
 use crate::support::Db;
 
-const FUNCTIONS: [&str; 15] = [
+const FUNCTIONS: [&str; 20] = [
     "coalesce",
     "day",
+    "dv_hashdiff",
+    "dv_hashdiff_text",
+    "dv_hashkey",
+    "dv_hashkey_text",
     "error",
     "ifnull",
     "list",
@@ -18,6 +22,7 @@ const FUNCTIONS: [&str; 15] = [
     "quarter",
     "round_div",
     "surrogate_key_int64",
+    "to_geography",
     "year",
 ];
 
