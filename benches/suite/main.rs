@@ -10,7 +10,9 @@
 )]
 
 mod functions;
+mod history;
 mod operators;
+mod peer;
 mod readers;
 mod storage;
 mod workload;
@@ -34,7 +36,9 @@ fn main() {
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2))
         .configure_from_args();
-    for benchmarks in [workload::run, readers::run, storage::run, functions::run, operators::run] {
+    for benchmarks in
+        [workload::run, readers::run, storage::run, functions::run, operators::run, history::run]
+    {
         benchmarks(&mut criterion);
     }
     criterion.final_summary();

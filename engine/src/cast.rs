@@ -6,18 +6,19 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDateTime};
 use datafusion::arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, StructArray,
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, StructArray, new_null_array,
 };
+use datafusion::arrow::compute::kernels::cmp::distinct;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{
-    DataType, Date32Type, Decimal128Type, DurationMicrosecondType, Float64Type, Int64Type,
+    DataType, Date32Type, Decimal128Type, DurationMicrosecondType, FieldRef, Fields, Float64Type, Int64Type,
     IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit, Time64MicrosecondType, TimeUnit,
     TimestampMicrosecondType,
 };
 use datafusion::arrow::util::display::array_value_to_string;
 
 use crate::error::{Error, Result};
-use crate::types::ColumnType;
+use crate::types::{ColumnType, fold_case};
 
 pub(crate) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 pub(crate) const DURATION: DataType = DataType::Duration(TimeUnit::Microsecond);
@@ -66,13 +67,16 @@ impl Conversion {
             (T::List(from), T::List(to)) if !is_arrow_cast(from.data_type(), to.data_type()) => {
                 Self::Elements
             }
-            (T::Struct(from), T::Struct(to))
-                if from.iter().map(|field| field.name()).eq(to.iter().map(|field| field.name()))
-                    && from
-                        .iter()
-                        .zip(to)
-                        .any(|(from, to)| !is_arrow_cast(from.data_type(), to.data_type())) =>
-            {
+            (T::Struct(from), T::Struct(to)) => {
+                let are_alike = |(from, to): (&FieldRef, &FieldRef)| {
+                    from.name() == to.name() && is_arrow_cast(from.data_type(), to.data_type())
+                };
+                // Without a name in common, as from a row of values, fields go by position.
+                let is_positional =
+                    from.len() == to.len() && to.iter().all(|field| find_field(from, field.name()).is_none());
+                if is_positional || from.len() == to.len() && from.iter().zip(to).all(are_alike) {
+                    return None;
+                }
                 Self::Fields
             }
             _ => return None,
@@ -156,6 +160,30 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
     }
 }
 
+/// A cast that refuses to round a number, or to drop the time of day.
+pub(crate) fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let converted = cast(array, to, OnFailure::Error)?;
+    let from = array.data_type();
+    let is_exact_number = to.is_integer() || to.is_decimal();
+    let may_round = (is_exact_number && (from.is_decimal() || from.is_floating()))
+        || (*to == DataType::Date32 && matches!(from, DataType::Timestamp(..)));
+    if from != to && may_round {
+        let differs = distinct(array, &cast(&converted, from, OnFailure::Null)?)?;
+        let is_zero = |row: &usize| array_value_to_string(array, *row).is_ok_and(|shown| shown == "-0.0");
+        if let Some(row) = differs.values().set_indices().find(|row| !is_zero(row)) {
+            let value = array_value_to_string(array, row)?;
+            return Err(Error::data(format!("{value} does not fit {} without loss", type_name(to))));
+        }
+    }
+    Ok(converted)
+}
+
+/// The field of the same name, in the same case if there is one.
+pub(crate) fn find_field(fields: &Fields, name: &str) -> Option<usize> {
+    let exact = fields.find(name).map(|(position, _)| position);
+    exact.or_else(|| fields.iter().position(|field| fold_case(field.name()) == fold_case(name)))
+}
+
 fn cast_parts(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> Result<ArrayRef> {
     let nulls = array.nulls().cloned();
     match to {
@@ -165,8 +193,16 @@ fn cast_parts(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> Result
             Ok(Arc::new(ListArray::try_new(element.clone(), lists.offsets().clone(), values, nulls)?))
         }
         DataType::Struct(fields) => {
-            let columns = array.as_struct().columns().iter().zip(fields);
-            let columns = columns.map(|(column, field)| cast(column, field.data_type(), on_failure));
+            let given = array.as_struct();
+            if let Some(surplus) =
+                given.fields().iter().find(|field| find_field(fields, field.name()).is_none())
+            {
+                return Err(Error::data(format!("{} has no field {}", type_name(to), surplus.name())));
+            }
+            let columns = fields.iter().map(|field| match find_field(given.fields(), field.name()) {
+                Some(position) => cast(given.column(position), field.data_type(), on_failure),
+                None => Ok(new_null_array(field.data_type(), given.len())),
+            });
             Ok(Arc::new(StructArray::try_new(fields.clone(), columns.collect::<Result<_>>()?, nulls)?))
         }
         other => Err(Error::sql(format!("{} has no parts", type_name(other)))),

@@ -31,6 +31,8 @@ mod formats;
 
 mod storage;
 
+pub mod schema;
+
 mod cast;
 mod error;
 mod memory;

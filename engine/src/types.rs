@@ -12,7 +12,12 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 
 const UTC: &str = "+00:00";
-const MAX_PRECISION: u8 = 38;
+pub(crate) const MAX_PRECISION: u8 = 38;
+
+/// The form in which names are compared, and in which DataFusion sees them.
+pub(crate) fn fold_case(name: &str) -> String {
+    name.to_lowercase()
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

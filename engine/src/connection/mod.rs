@@ -155,6 +155,11 @@ impl Connection {
         }
         match outcome {
             Outcome::Query(query) => Ok(Rows::start(query, self.database.clone(), transaction, watch)),
+            Outcome::Report { counts, changed, notices } => {
+                // The work is committed, so an interrupt must no longer make it look failed.
+                let watch = Interrupter::default().watch();
+                Ok(Rows::start(counts, self.database.clone(), transaction, watch).reporting(changed, notices))
+            }
             Outcome::Changed(rows) => Ok(Rows::none(Some(rows))),
             Outcome::Done => Ok(Rows::none(None)),
         }

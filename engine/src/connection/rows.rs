@@ -28,6 +28,7 @@ const LOOKAHEAD: usize = 4;
 pub struct Rows {
     schema: SchemaRef,
     changed: Option<u64>,
+    notices: Vec<String>,
     partitions: VecDeque<Partition>,
     /// Keeps alive the threads, and the uncommitted files that the query may read.
     _resources: Option<(Database, Arc<Transaction>)>,
@@ -40,7 +41,7 @@ struct Partition {
 }
 
 impl Rows {
-    /// The columns, under their declared names. There are none unless the statement is a query.
+    /// The columns, under their declared names. There are none unless the statement is a query or `APPLY`.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
@@ -50,8 +51,23 @@ impl Rows {
         self.changed
     }
 
+    /// What the user should know, though the statement succeeded: that an empty snapshot deleted nothing, say.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    pub(super) fn reporting(self, changed: u64, notices: Vec<String>) -> Self {
+        Self { changed: Some(changed), notices, ..self }
+    }
+
     pub(super) fn none(changed: Option<u64>) -> Self {
-        Self { schema: Arc::new(Schema::empty()), changed, partitions: VecDeque::new(), _resources: None }
+        Self {
+            schema: Arc::new(Schema::empty()),
+            changed,
+            notices: Vec::new(),
+            partitions: VecDeque::new(),
+            _resources: None,
+        }
     }
 
     pub(super) fn start(
@@ -84,7 +100,13 @@ impl Rows {
             }
         };
         let partitions = (0..plan.output_partitioning().partition_count()).map(start).collect();
-        Self { schema, changed: None, partitions, _resources: Some((database, transaction)) }
+        Self {
+            schema,
+            changed: None,
+            notices: Vec::new(),
+            partitions,
+            _resources: Some((database, transaction)),
+        }
     }
 
     /// Runs the statement to its end.

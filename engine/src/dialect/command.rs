@@ -5,11 +5,13 @@ use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
+use super::apply::{Apply, parse_apply};
 use super::standard_forms::move_with_into_insert;
 use super::syntax::select;
 
 pub(crate) enum Command {
     Sql(Box<Statement>),
+    Apply(Box<Apply>),
     CopyFrom { table: ObjectName, columns: Vec<Ident>, file: CopyFile },
     CopyTo { query: Box<Query>, file: CopyFile },
     DropMacro { name: ObjectName, if_exists: bool },
@@ -30,6 +32,9 @@ pub(crate) struct CopyFile {
 }
 
 pub(super) fn parse_command(parser: &mut Parser) -> Result<Command, ParserError> {
+    if let Some(apply) = parse_apply(parser)? {
+        return Ok(Command::Apply(Box::new(apply)));
+    }
     if parser.parse_keyword(Keyword::COPY) {
         return parse_copy(parser);
     }

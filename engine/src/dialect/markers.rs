@@ -37,9 +37,61 @@ pub(super) fn mark_clauses(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan>
     marked
 }
 
+/// Removes `WITH SCHEMA EVOLUTION` from before the `INTO` of a statement, and tells whether it was there.
+pub(super) fn take_schema_evolution(tokens: &mut Vec<TokenWithSpan>) -> bool {
+    let is_clause = |five: &[TokenWithSpan]| {
+        starts_with(&five[1..], &[K::WITH, K::SCHEMA])
+            && starts_with(&five[4..], &[K::INTO])
+            && five[3].token.to_string() == "evolution"
+            && ["insert", "merge", "changes", "snapshot"].contains(&&*five[0].token.to_string())
+    };
+    let verb = tokens.windows(5).position(is_clause);
+    verb.map(|verb| tokens.drain(verb + 1..verb + 4)).is_some()
+}
+
 fn starts_with(tokens: &[TokenWithSpan], keywords: &[K]) -> bool {
     let is = |(token, keyword): (&TokenWithSpan, &K)| matches!(&token.token, Token::Word(word) if word.keyword == *keyword);
     tokens.len() >= keywords.len() && tokens.iter().zip(keywords).all(is)
+}
+
+/// The keywords outside brackets, up to the enclosing bracket or a set operator. It works backwards too.
+fn level<'a>(tokens: impl Iterator<Item = &'a TokenWithSpan>, inwards: Token) -> impl Iterator<Item = K> {
+    let mut depth = 0;
+    let keywords = tokens.map_while(move |token| match &token.token {
+        Token::LParen | Token::RParen => {
+            depth += if token.token == inwards { 1 } else { -1 };
+            (depth >= 0).then_some(K::NoKeyword)
+        }
+        Token::Word(word) if depth == 0 => {
+            Some(word.keyword).filter(|it| !matches!(it, K::UNION | K::INTERSECT))
+        }
+        _ => Some(K::NoKeyword),
+    });
+    keywords.filter(|keyword| *keyword != K::NoKeyword)
+}
+
+/// Whether a `FROM` after these tokens is the first word of a query.
+fn starts_query(before: &[TokenWithSpan]) -> bool {
+    let is = |back: usize, keyword| {
+        before.len().checked_sub(back).is_some_and(|at| starts_with(&before[at..], &[keyword]))
+    };
+    match before.last().map(|last| &last.token) {
+        None => true,
+        Some(Token::LParen) => !is(2, K::TRIM),
+        _ if [K::AS, K::UNION, K::INTERSECT, K::EXCEPT, K::ALL, K::DESCRIBE, K::EXPLAIN]
+            .into_iter()
+            .any(|it| is(1, it)) =>
+        {
+            true
+        }
+        _ => {
+            let mut keywords = level(before.iter().rev(), Token::RParen);
+            let nearest = keywords
+                .find(|it| matches!(it, K::SELECT | K::FROM | K::UPDATE | K::DELETE | K::WITH | K::INSERT));
+            matches!(nearest, Some(K::WITH | K::INSERT))
+                && (is(2, K::INTO) || is(1, K::NAME) || before[before.len() - 1].token == Token::RParen)
+        }
+    }
 }
 
 /// How many tokens at the start of `rest` to replace, and with what.
@@ -69,6 +121,12 @@ fn replacement(before: &[TokenWithSpan], rest: &[TokenWithSpan]) -> Option<(usiz
             4,
             vec![Token::LParen, marker(VERSION_AS_OF), Token::RArrow, version.token.clone(), Token::RParen],
         ))
+    } else if starts_with(rest, &[K::FROM])
+        && starts_query(before)
+        && !level(rest.iter(), Token::LParen).any(|it| it == K::SELECT)
+    {
+        // The parser takes no other clause after a `FROM` that has no `SELECT`.
+        Some((1, vec![keyword("SELECT"), Token::Mul, keyword("FROM")]))
     } else if after_table && starts_with(rest, &[K::BY, K::NAME]) {
         Some((2, bracketed(marker(BY_NAME))))
     } else if starts_with(rest, &[K::THEN, K::UPDATE, K::SET]) && star_at(3) {

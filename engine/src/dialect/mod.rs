@@ -1,5 +1,6 @@
 //! From SQL text to a DataFusion logical plan. Users' text reaches DataFusion only this way.
 
+mod apply;
 mod command;
 mod context_provider;
 mod decorrelate;
@@ -22,6 +23,7 @@ mod walk;
 mod where_aliases;
 mod words;
 
+pub(crate) use apply::{Apply, Clauses, DeleteCap, Selection};
 pub(crate) use command::{Command, CopyFile, Show};
 pub(crate) use decorrelate::Decorrelate;
 pub(crate) use macros::prepare_macro;

@@ -13,7 +13,7 @@ use datafusion::sql::sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan
 
 use super::command::{self, Command};
 use super::limits::{MAX_NESTING, check_depth, check_length, exceeded};
-use super::markers::mark_clauses;
+use super::markers::{mark_clauses, take_schema_evolution};
 use super::semantics::spell_out_durations;
 use super::words::near_keyword;
 use crate::error::{Error, Result};
@@ -26,6 +26,8 @@ pub(super) const IS_NOT_DISTINCT_FROM: &str = "IS NOT DISTINCT FROM";
 #[derive(Default)]
 pub(crate) struct Parsed {
     pub sql: String,
+    /// It says `WITH SCHEMA EVOLUTION`.
+    pub evolves_schema: bool,
     spellings: HashMap<Location, String>,
 }
 
@@ -92,22 +94,28 @@ fn parse<T>(sql: &str, rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>)
     let mut spellings = HashMap::new();
     for token in &mut tokens {
         if let Token::Word(word) = &mut token.token {
+            // A common name for a column, which the parser would take for a function.
+            if word.keyword == Keyword::USER {
+                word.keyword = Keyword::NoKeyword;
+            }
             let folded = fold_case(&word.value);
             if folded != word.value {
                 spellings.insert(token.span.start, std::mem::replace(&mut word.value, folded));
             }
         }
     }
+    let mut tokens = join_distinct_operators(spell_out_durations(tokens));
+    let evolves_schema = take_schema_evolution(&mut tokens);
     let mut parser = Parser::new(&GenericDialect)
         // The parser counts a subquery as several levels.
         .with_recursion_limit(3 * MAX_NESTING)
-        .with_tokens_with_locations(mark_clauses(join_distinct_operators(spell_out_durations(tokens))));
+        .with_tokens_with_locations(mark_clauses(tokens));
     let parsed = rule(&mut parser).and_then(|parsed| match parser.peek_token() {
         next if next.token == Token::EOF => Ok(parsed),
         next => parser.expected("end of statement", next),
     });
     let parsed = parsed.map_err(|cause| syntax_error(cause, &parser.into_tokens()))?;
-    Ok((parsed, Parsed { sql: sql.into(), spellings }))
+    Ok((parsed, Parsed { sql: sql.into(), evolves_schema, spellings }))
 }
 
 /// The parser gives its position only as the end of its message, and none if the text ends too soon.

@@ -10,8 +10,8 @@ use super::limits::{MAX_JOINED, exceeded};
 use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, simple_name};
 use super::planner::Planner;
 use super::readers::open_reader;
-use super::semantics::{cut_to_length, refuse_ignored_clauses, type_text_in_values};
-use super::standard_forms::{escape_with_backslash, fetch_as_limit, row_in_as_exists};
+use super::semantics::{cast_to_geography, cut_to_length, refuse_ignored_clauses, type_text_in_values};
+use super::standard_forms::{escape_with_backslash, fetch_as_limit, quote_field_names, row_in_as_exists};
 use super::syntax::take;
 use super::using::{shares_columns, spell_out_using};
 use super::walk::{Node, walk, walk_own_expressions};
@@ -31,7 +31,9 @@ pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()>
         Node::Expr(expr) => {
             refuse_ignored_clauses(planner, expr)?;
             cut_to_length(expr);
+            cast_to_geography(expr)?;
             escape_with_backslash(expr)?;
+            quote_field_names(expr);
             rewrite_expression(planner, expr)
         }
         Node::Value(value) => rewrite_value(planner, &mut value.value).map_err(|error| error.at(value.span)),

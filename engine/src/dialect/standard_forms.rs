@@ -3,7 +3,7 @@
 use std::mem;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Fetch, LimitClause, Query, SetExpr, Statement, Value, ValueWithSpan,
+    AccessExpr, BinaryOperator, Expr, Fetch, LimitClause, Query, SetExpr, Statement, Value, ValueWithSpan,
 };
 
 use super::syntax::{alias, binary, derived, quoted, select, take};
@@ -56,6 +56,20 @@ pub(super) fn row_in_as_exists(condition: &mut Expr) {
             }
         }
         _ => {}
+    }
+}
+
+/// DataFusion takes `.name` only straight after a column, and `.'name'` anywhere.
+pub(super) fn quote_field_names(expr: &mut Expr) {
+    let Expr::CompoundFieldAccess { root, access_chain } = expr else { return };
+    let in_column_name = |access: &&mut AccessExpr| {
+        matches!(**root, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+            && matches!(access, AccessExpr::Dot(_))
+    };
+    for access in access_chain.iter_mut().skip_while(in_column_name) {
+        if let AccessExpr::Dot(Expr::Identifier(name)) = access {
+            *access = AccessExpr::Dot(Expr::value(Value::SingleQuotedString(mem::take(&mut name.value))));
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `columns` option: `name TYPE [NOT NULL] [place], ...`, where the place's syntax is the format's own.
 
+use datafusion::arrow::datatypes::DataType as ArrowType;
 use datafusion::sql::sqlparser::ast::{DataType, EnumMember};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
@@ -14,6 +15,8 @@ pub(super) struct FileColumn {
     pub name: String,
     pub data_type: ColumnType,
     pub nullable: bool,
+    /// No file has a value in it, so its type is still open.
+    pub is_empty: bool,
     /// The only texts that an `ENUM` column accepts.
     pub allowed: Option<Vec<String>>,
     /// The tokens that say where the field is.
@@ -26,9 +29,14 @@ impl FileColumn {
             name: name.into(),
             data_type: data_type.clone(),
             nullable: true,
+            is_empty: false,
             allowed: None,
             place: Vec::new(),
         }
+    }
+
+    pub fn arrow_type(&self) -> ArrowType {
+        if self.is_empty { ArrowType::Null } else { self.data_type.to_arrow() }
     }
 
     pub fn can_have(data_type: &ColumnType) -> bool {
@@ -79,7 +87,7 @@ fn parse_column(parser: &mut Parser) -> Result<FileColumn> {
             other => other.to_string(),
         });
     }
-    let column = FileColumn { name, data_type, nullable, allowed, place };
+    let column = FileColumn { name, data_type, nullable, is_empty: false, allowed, place };
     if !FileColumn::can_have(&column.data_type) {
         return Err(column.error(format!("{} cannot be read from text", column.data_type)));
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{
     ArrayRef, BooleanArray, Int64Array, NullBufferBuilder, PrimitiveArray, RecordBatch, StringViewArray,
-    StringViewBuilder,
+    StringViewBuilder, new_null_array,
 };
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType, DataType, Field, Schema, SchemaRef};
@@ -42,8 +42,8 @@ pub(super) struct Fields<'a> {
     pub records: &'a Records,
     /// The line of each span, where a record has several.
     pub field_lines: Option<&'a [u64]>,
-    /// Which field of a record holds each declared column, if not the one in the same position.
-    pub order: Option<&'a [usize]>,
+    /// Which field of a record holds each declared column, if not the one in the same position, and if any does.
+    pub order: Option<&'a [Option<usize>]>,
     /// The character that is doubled in [`Span::ESCAPED`] fields.
     pub quote: char,
 }
@@ -79,7 +79,7 @@ impl Converter {
 
     pub fn schema(&self) -> SchemaRef {
         let declared =
-            self.columns.iter().map(|c| Field::new(fold_case(&c.name), c.data_type.to_arrow(), c.nullable));
+            self.columns.iter().map(|c| Field::new(fold_case(&c.name), c.arrow_type(), c.nullable));
         let origins = self.origins.iter().map(|origin| match origin {
             Origin::Filename => Field::new("filename", DataType::Utf8View, false),
             Origin::Line => Field::new("line", DataType::Int64, false),
@@ -92,7 +92,12 @@ impl Converter {
         let mut arrays = Vec::with_capacity(self.columns.len() + self.origins.len());
         let mut first_bad: Option<(usize, BadValue)> = None;
         for (position, column) in self.columns.iter().enumerate() {
-            let field = fields.order.map_or(position, |order| order[position]);
+            let Some(field) =
+                fields.order.map_or(Some(position), |order| order[position]).filter(|_| !column.is_empty)
+            else {
+                arrays.push(new_null_array(&column.arrow_type(), fields.records.len()));
+                continue;
+            };
             match self.convert_column(column, fields, field, request.columns.contains(&position)) {
                 Ok(array) => arrays.push(array),
                 Err(bad) if first_bad.as_ref().is_none_or(|(_, first)| bad.row < first.row) => {

@@ -27,6 +27,7 @@ pub(super) struct Delimited {
     header: Option<bool>,
     /// The header may have no field but the declared ones.
     exact_header: bool,
+    may_lack_columns: bool,
     skip: usize,
     null_text: Option<String>,
     quoted_nulls: bool,
@@ -43,7 +44,7 @@ pub(super) struct Cursor {
 struct Header {
     names: Vec<String>,
     /// The field of each declared column.
-    order: Vec<usize>,
+    order: Vec<Option<usize>>,
 }
 
 /// What one call to [`Delimited::split`] should do.
@@ -73,6 +74,7 @@ impl Format for Delimited {
             quote,
             header: options.flag("header")?,
             exact_header: options.declared.is_some(),
+            may_lack_columns: options.may_lack_columns,
             skip: options.count("skip")?.unwrap_or(0),
             null_text: options.text("nullstr")?,
             quoted_nulls: options.flag("allow_quoted_nulls")?.unwrap_or(false),
@@ -137,7 +139,7 @@ impl Format for Delimited {
 
 /// The first record's fields, trimmed. `options` need not declare columns.
 pub(super) fn first_record(mut options: Options, path: &str) -> Result<Vec<String>> {
-    options.declare_columns(std::iter::empty());
+    options.declared = Some(Vec::new());
     let converter = Converter::new(&mut options, "")?;
     let format = Delimited::new(&mut options, converter)?;
     let mut blocks = Blocks::open(path)?;
@@ -174,22 +176,22 @@ impl Delimited {
         }
         // A header that has none of the names says nothing against the declared order.
         if named == 0 && names.len() == columns.len() {
-            return Ok(Some(Header { order: (0..names.len()).collect(), names }));
+            return Ok(Some(Header { order: (0..names.len()).map(Some).collect(), names }));
         }
         let mut order = Vec::new();
         for column in columns {
             let mut matches = (0..names.len()).filter(|&field| folded[field] == fold_case(&column.name));
             let problem = match (matches.next(), matches.next()) {
-                (Some(field), None) => {
+                (field, None) if field.is_some() || self.may_lack_columns => {
                     order.push(field);
                     continue;
                 }
                 (None, _) => format!("the header {} lacks it", quote(&names.join(", "))),
-                (Some(_), Some(_)) => "the header has it twice".into(),
+                (Some(_), _) => "the header has it twice".into(),
             };
             return Err(Error::input(path, line, Some(&column.name), problem));
         }
-        match (0..names.len()).find(|field| self.exact_header && !order.contains(field)) {
+        match (0..names.len()).find(|field| self.exact_header && !order.contains(&Some(*field))) {
             Some(surplus) => {
                 Err(Error::input(path, line, Some(&names[surplus]), "there is no column for it"))
             }

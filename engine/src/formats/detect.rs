@@ -6,11 +6,12 @@
 use datafusion::arrow::array::AsArray;
 
 use super::OpenedFiles;
+use super::columns::FileColumn;
 use super::delimited::{Delimited, first_record};
 use super::file_source::FileSource;
 use super::options::Options;
 use super::paths::files;
-use super::{temporal, values};
+use super::seen::Seen;
 use crate::error::{Error, Result};
 use crate::scan::read_all;
 use crate::storage::fold_case;
@@ -73,7 +74,7 @@ fn detect(options: &mut Options, path: String) -> Result<()> {
         true => Ok(field.clone()),
         false => Ok(format!("column{position}")),
     };
-    let names = first.iter().enumerate().map(name).collect::<Result<Vec<_>>>()?;
+    let mut names = first.iter().enumerate().map(name).collect::<Result<Vec<_>>>()?;
     if let Some(twice) = names
         .iter()
         .enumerate()
@@ -87,16 +88,28 @@ fn detect(options: &mut Options, path: String) -> Result<()> {
         ));
     }
 
+    for (path, _) in files(options)?.iter().skip(1).filter(|_| has_header) {
+        for name in first_record(options.clone(), path)? {
+            if !name.is_empty() && !names.iter().any(|known| fold_case(known) == fold_case(&name)) {
+                names.push(name);
+            }
+        }
+    }
+    options.may_lack_columns = true;
+
     let mut as_text = options.clone();
-    as_text.declare_columns(names.iter().map(|name| (name.as_str(), &ColumnType::Text)));
+    as_text.declared = Some(names.iter().map(|name| FileColumn::new(name, &ColumnType::Text)).collect());
     let mut seen = vec![Seen::default(); names.len()];
     for batch in read_all(FileSource::<Delimited>::open(as_text)?.source)? {
         for (seen, column) in seen.iter_mut().zip(batch?.columns()) {
             *seen = column.as_string_view().iter().flatten().fold(*seen, Seen::with);
         }
     }
-    let types: Vec<_> = seen.iter().map(Seen::column_type).collect();
-    options.declare_columns(names.iter().map(String::as_str).zip(&types));
+    let column = |(name, seen): (&String, &Seen)| FileColumn {
+        is_empty: seen.is_empty(),
+        ..FileColumn::new(name, &seen.column_type())
+    };
+    options.declared = Some(names.iter().zip(&seen).map(column).collect());
     Ok(())
 }
 
@@ -119,66 +132,5 @@ fn detect_delimiter(options: &Options, path: &str) -> Result<&'static str> {
         )),
         [(first, _), ..] => Ok(first),
         [] => Ok(DELIMITERS[0]),
-    }
-}
-
-/// What a column's values have ruled out so far.
-#[derive(Debug, Clone, Copy, Default)]
-struct Seen {
-    any: bool,
-    not_boolean: bool,
-    not_number: bool,
-    not_integer: bool,
-    not_date: bool,
-    not_time: bool,
-    not_timestamp: bool,
-    not_zoned: bool,
-    whole_digits: usize,
-    places: usize,
-}
-
-impl Seen {
-    fn with(mut self, value: &str) -> Self {
-        let text = value.as_bytes().trim_ascii();
-        if text.is_empty() {
-            return self;
-        }
-        self.any = true;
-        self.not_boolean =
-            self.not_boolean || !(text.eq_ignore_ascii_case(b"true") || text.eq_ignore_ascii_case(b"false"));
-        self.not_date = self.not_date || temporal::date(text).is_err();
-        self.not_time = self.not_time || temporal::time(text).is_err();
-        self.not_timestamp = self.not_timestamp || temporal::timestamp(text).is_err();
-        self.not_zoned =
-            self.not_zoned || temporal::timestamp(text).is_ok() || temporal::timestamp_utc(text).is_err();
-        if !self.not_number {
-            let mut halves = text.strip_prefix(b"-").unwrap_or(text).splitn(2, |&byte| byte == b'.');
-            let (whole, fraction) = (halves.next().unwrap_or_default(), halves.next());
-            let is_digits = |digits: &[u8]| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
-            self.not_number =
-                !is_digits(whole) || !fraction.is_none_or(is_digits) || (whole.len() > 1 && whole[0] == b'0');
-            self.not_integer = self.not_integer || values::integer::<i64>(text).is_err();
-            self.whole_digits = self.whole_digits.max(whole.len());
-            self.places = self.places.max(fraction.map_or(0, <[u8]>::len));
-        }
-        self
-    }
-
-    fn column_type(&self) -> ColumnType {
-        let digits = self.whole_digits + self.places;
-        match self {
-            Self { any: false, .. } => ColumnType::Text,
-            Self { not_boolean: false, .. } => ColumnType::Boolean,
-            Self { not_number: false, not_integer: false, .. } => ColumnType::Int64,
-            Self { not_number: false, .. } if digits <= 38 => ColumnType::Decimal {
-                precision: if digits <= 18 { 18 } else { 38 },
-                scale: self.places as u8,
-            },
-            Self { not_date: false, .. } => ColumnType::Date,
-            Self { not_time: false, .. } => ColumnType::Time,
-            Self { not_timestamp: false, .. } => ColumnType::Timestamp,
-            Self { not_zoned: false, .. } => ColumnType::TimestampUtc,
-            _ => ColumnType::Text,
-        }
     }
 }

@@ -11,10 +11,12 @@ mod detect;
 mod file_source;
 mod file_writer;
 mod fixed_width;
+mod json;
 mod options;
 mod parquet;
 mod paths;
 mod records;
+mod seen;
 mod specials;
 mod temporal;
 mod values;
@@ -24,17 +26,29 @@ mod xml_paths;
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+
 pub(crate) use file_writer::FileWriter;
 pub(crate) use options::Options;
 
 use crate::error::{Error, Result};
 use crate::scan::Source;
+use crate::types::fold_case;
 use file_source::FileSource;
 
 /// A reader, and the declared spellings of its columns.
 pub(crate) struct OpenedFiles {
     pub source: Arc<dyn Source>,
     pub column_names: Vec<String>,
+}
+
+impl OpenedFiles {
+    /// `source` is given the columns under their case-folded names.
+    fn new<S: Source>(columns: &Fields, source: impl FnOnce(SchemaRef) -> S) -> Self {
+        let folded = columns.iter().map(|field| Field::clone(field).with_name(fold_case(field.name())));
+        let source = Arc::new(source(Arc::new(Schema::new(folded.collect::<Fields>()))));
+        Self { source, column_names: columns.iter().map(|field| field.name().clone()).collect() }
+    }
 }
 
 /// A table function that reads files.
@@ -45,7 +59,7 @@ pub(crate) struct Reader {
     open: fn(Options) -> Result<OpenedFiles>,
 }
 
-pub(crate) const READERS: [Reader; 4] = [
+pub(crate) const READERS: [Reader; 5] = [
     Reader {
         name: "read_csv",
         syntax: "read_csv(paths [, columns => 'name TYPE, ...', delim => ',', header => true, ...])",
@@ -59,9 +73,15 @@ pub(crate) const READERS: [Reader; 4] = [
         open: FileSource::<fixed_width::FixedWidth>::open,
     },
     Reader {
+        name: "read_json",
+        syntax: "read_json(paths)",
+        description: "Reads JSON objects that follow each other or stand in an array, and detects their fields and types.",
+        open: json::open,
+    },
+    Reader {
         name: "read_parquet",
         syntax: "read_parquet(paths)",
-        description: "Reads Parquet files that have the same columns.",
+        description: "Reads Parquet files, and merges their schemas.",
         open: parquet::open,
     },
     Reader {
@@ -105,13 +125,22 @@ impl FileKind {
     }
 
     pub fn reader(self) -> &'static str {
-        if self == Self::Parquet { "read_parquet" } else { "read_csv" }
+        match self {
+            Self::Parquet => "read_parquet",
+            Self::JsonLines => "read_json",
+            Self::Csv | Self::Tsv => "read_csv",
+        }
+    }
+
+    /// Whether a file has names and types of its own.
+    pub fn describes_itself(self) -> bool {
+        matches!(self, Self::Parquet | Self::JsonLines)
     }
 
     pub fn open(self, mut options: Options) -> Result<OpenedFiles> {
         match self {
             Self::Parquet => parquet::open(options),
-            Self::JsonLines => Err(Error::unsupported("reading JSON")),
+            Self::JsonLines => json::open(options),
             Self::Csv => detect::open(options),
             Self::Tsv => {
                 options.set_default("delim", "\t".into());

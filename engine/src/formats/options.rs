@@ -18,11 +18,20 @@ pub(crate) struct Options {
     known: Vec<&'static str>,
     /// Takes the place of the option `columns`, and stands for all of a file's fields.
     pub(super) declared: Option<Vec<FileColumn>>,
+    /// The columns are those of all files together, so a header need not have each.
+    pub(super) may_lack_columns: bool,
 }
 
 impl Options {
     pub fn new(function: &str, paths: ScalarValue) -> Self {
-        Self { function: function.into(), paths, named: BTreeMap::new(), known: Vec::new(), declared: None }
+        Self {
+            function: function.into(),
+            paths,
+            named: BTreeMap::new(),
+            known: Vec::new(),
+            declared: None,
+            may_lack_columns: false,
+        }
     }
 
     pub fn set(&mut self, name: &str, value: ScalarValue) -> Result<()> {
@@ -40,10 +49,6 @@ impl Options {
             FileColumn { nullable: column.nullable, ..FileColumn::new(&column.name, data_type) }
         };
         self.declared = Some(columns.map(column).collect());
-    }
-
-    pub(super) fn declare_columns<'a>(&mut self, columns: impl Iterator<Item = (&'a str, &'a ColumnType)>) {
-        self.declared = Some(columns.map(|(name, data_type)| FileColumn::new(name, data_type)).collect());
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

@@ -3,9 +3,8 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::arrow::array::{RecordBatch, new_null_array};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 use datafusion::common::stats::Precision;
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::{
@@ -15,9 +14,10 @@ use datafusion::parquet::arrow::arrow_reader::{
 use super::OpenedFiles;
 use super::options::Options;
 use super::paths::files;
+use crate::cast::{OnFailure, cast, find_field};
 use crate::error::{Error, Result};
 use crate::scan::{BATCH_ROWS, Batches, Piece, Request, Source};
-use crate::storage::fold_case;
+use crate::schema::merge_ignoring_case;
 use crate::types::ColumnType;
 
 #[derive(Debug)]
@@ -30,44 +30,32 @@ struct ParquetFiles {
 struct ParquetFile {
     path: String,
     footer: ArrowReaderMetadata,
-    /// Where the file has each column.
-    positions: Vec<usize>,
 }
 
 pub(super) fn open(options: Options) -> Result<OpenedFiles> {
     let paths = files(&options)?;
     options.finish()?;
-    let mut column_names = Vec::new();
-    let mut all = ParquetFiles { schema: Arc::new(Schema::empty()), files: Vec::new() };
+    let (mut files, mut columns) = (Vec::new(), Fields::empty());
     for (path, _) in paths {
         let file = File::open(&path).map_err(|cause| Error::io("open", &path, cause))?;
         let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())
             .map_err(|cause| unreadable(&path, cause))?;
-        let own =
-            Schema::new(footer.schema().fields().iter().map(|field| normalized(field)).collect::<Vec<_>>());
-        if all.files.is_empty() {
-            column_names = footer.schema().fields().iter().map(|field| field.name().clone()).collect();
-            all.schema = Arc::new(own.clone());
-        }
-        let positions: Option<Vec<_>> = all
-            .schema
-            .fields()
-            .iter()
-            .map(|wanted| own.fields().iter().position(|field| field == wanted))
-            .collect();
-        let Some(positions) = positions.filter(|found| found.len() == own.fields().len()) else {
-            let first = all.files.first().map_or("", |first| &first.path);
-            return Err(Error::data(format!("{path} has other columns or types than {first}")));
-        };
-        all.files.push(ParquetFile { path, footer, positions });
+        let own: Fields = footer.schema().fields().iter().map(|field| normalized(field)).collect();
+        columns = merge_ignoring_case(&columns, &own).map_err(|error| error.context(&path))?;
+        files.push(ParquetFile { path, footer });
     }
-    Ok(OpenedFiles { source: Arc::new(all), column_names })
+    Ok(OpenedFiles::new(&columns, |schema| ParquetFiles { schema, files }))
 }
 
-/// The field with a type that a table could have, where there is one.
+/// The field with a type that a table could have, where there is one. A column of NULLs stays open to any.
 fn normalized(field: &Field) -> Field {
-    let stored = ColumnType::from_arrow(field.data_type()).map(|column_type| column_type.to_arrow());
-    Field::new(fold_case(field.name()), stored.unwrap_or_else(|_| field.data_type().clone()), true)
+    let kind = match field.data_type() {
+        DataType::Null => DataType::Null,
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| normalized(field)).collect()),
+        DataType::List(element) => DataType::new_list(normalized(element).data_type().clone(), true),
+        other => ColumnType::from_arrow(other).map_or_else(|_| other.clone(), |stored| stored.to_arrow()),
+    };
+    Field::new(field.name(), kind, true)
 }
 
 fn unreadable(path: &str, cause: impl std::fmt::Display) -> Error {
@@ -99,11 +87,15 @@ impl Source for ParquetFiles {
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let ParquetFile { path, footer, positions } = &self.files[piece.part];
-        let wanted: Vec<_> = request.columns.iter().map(|&column| positions[column]).collect();
+        let ParquetFile { path, footer } = &self.files[piece.part];
+        let wanted = request
+            .schema
+            .fields()
+            .iter()
+            .filter_map(|field| find_field(footer.schema().fields(), field.name()));
         let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
-            .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted.iter().copied()))
+            .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted))
             .with_offset(piece.range.start as usize)
             .with_limit((piece.range.end - piece.range.start) as usize)
             .with_batch_size(BATCH_ROWS)
@@ -112,16 +104,12 @@ impl Source for ParquetFiles {
         let path = path.clone();
         Ok(Box::new(reader.map(move |batch| {
             let batch: RecordBatch = batch.map_err(|cause| unreadable(&path, cause))?;
-            let strict = CastOptions { safe: false, ..CastOptions::default() };
-            let array = |(position, field): (&usize, &Arc<Field>)| {
-                let in_batch = wanted.iter().filter(|other| *other < position).count();
-                cast_with_options(batch.column(in_batch), field.data_type(), &strict)
-                    .map_err(|cause| unreadable(&path, cause))
+            let array = |field: &FieldRef| match find_field(batch.schema_ref().fields(), field.name()) {
+                Some(position) => cast(batch.column(position), field.data_type(), OnFailure::Error)
+                    .map_err(|cause| unreadable(&path, cause)),
+                None => Ok(new_null_array(field.data_type(), batch.num_rows())),
             };
-            request.batch(
-                wanted.iter().zip(request.schema.fields()).map(array).collect::<Result<_>>()?,
-                batch.num_rows(),
-            )
+            request.batch(request.schema.fields().iter().map(array).collect::<Result<_>>()?, batch.num_rows())
         })))
     }
 }

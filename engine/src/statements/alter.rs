@@ -71,6 +71,6 @@ pub(super) async fn alter(context: &Context, snapshot: &Snapshot, statement: Alt
         let old_columns: Vec<_> = (0..target.table.columns.len()).collect();
         fill(&planner, Target { table: Arc::new(altered.emptied()), ..target.clone() }, rows, &old_columns)?
     };
-    write.action = Action::Rewrite { old: target.table };
+    write.action = Action::Rewrite;
     write.run(context).await.map(|_| Outcome::Done)
 }

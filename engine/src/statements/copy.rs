@@ -25,13 +25,13 @@ pub(super) fn from(
     let positions = target.positions(&columns.into_iter().map(ObjectName::from).collect::<Vec<_>>())?;
     let planner = context.planner(snapshot);
     let (kind, mut options) = open_options(&planner, file)?;
-    if kind != FileKind::Parquet {
+    if !kind.describes_itself() {
         options.declare_table(positions.iter().map(|&position| &target.table.columns[position]));
     }
     let opened = kind.open(options)?;
     let relation = planner.add_relation(opened.source, &opened.column_names, None, Ident::new("file"));
     let (source, names) = planner.named_query(select_all(relation))?;
-    if kind != FileKind::Parquet {
+    if !kind.describes_itself() {
         return fill(&planner, target, source, &positions);
     }
     if let Some(surplus) =

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::FieldRef;
 use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::sql::sqlparser::ast::helpers::stmt_create_table::CreateTableBuilder;
 use datafusion::sql::sqlparser::ast::{
@@ -10,14 +9,14 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::definition::declared_table;
+use super::evolve::column_for;
 use super::target::{Target, check_writable};
 use super::write::{Action, Write};
 use super::{Context, Outcome, refuse_clauses};
 use crate::dialect::{prepare_macro, simple_name};
 use crate::error::{Error, Result};
 use crate::params::Params;
-use crate::storage::{Column, Entry, Macro, Scope, Snapshot, Table, View, Written, fold_case};
-use crate::types::ColumnType;
+use crate::storage::{Entry, Macro, Scope, Snapshot, Table, View, Written, fold_case};
 
 /// Where a new entry goes, and what happens if its name is taken.
 struct Slot<'a> {
@@ -66,23 +65,14 @@ pub(super) fn table(context: &Context, snapshot: &Snapshot, statement: CreateTab
     let (plan, table) = match statement.query {
         Some(query) => {
             let (plan, names) = context.planner(snapshot).named_query(*query)?;
-            let column = |(field, name): (&FieldRef, String)| match ColumnType::from_arrow(field.data_type())
-            {
-                Ok(data_type) => Ok(Column::new(name, data_type)),
-                Err(error) => Err(error.context(format!("column {name}"))),
-            };
-            let columns = context
-                .result_schema(&plan)?
-                .fields()
-                .iter()
-                .zip(names)
-                .map(column)
-                .collect::<Result<_>>()?;
+            let columns =
+                context.named_fields(&plan, &names)?.iter().map(column_for).collect::<Result<_>>()?;
             (plan, Table::new(name, columns)?)
         }
         None => (LogicalPlanBuilder::empty(false).build()?, declared_table(context, name, &statement)?),
     };
-    let target = Target { scope, table: Arc::new(table), alias: simple_name(&statement.name)?.clone() };
+    let table = Arc::new(table);
+    let target = Target { scope, seen: table.clone(), table, alias: simple_name(&statement.name)?.clone() };
     Ok(Some(Write { target, action: Action::Create { replace: or_replace }, plan }))
 }
 

@@ -10,10 +10,11 @@ use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{self, Ident, Insert, SetExpr, TableObject, Value, Values};
 
+use super::evolve::evolved_for_inserts;
 use super::target::{Target, value_name};
 use super::write::{Action, Write};
 use super::{Context, Intent, Outcome, refuse_clauses};
-use crate::dialect::{BY_NAME, Planner, is_marker};
+use crate::dialect::{BY_NAME, Planner, is_marker, simple_name};
 use crate::error::{Error, Result};
 use crate::storage::{Snapshot, fold_case};
 
@@ -41,7 +42,22 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) ->
         // DEFAULT VALUES
         return fill(&planner, target, LogicalPlanBuilder::empty(true).build()?, &[]);
     };
-    if insert.columns.first().is_some_and(|column| is_marker(column, BY_NAME)) {
+    let by_name = insert.columns.first().is_some_and(|column| is_marker(column, BY_NAME));
+    if context.parsed.evolves_schema {
+        refuse_clauses(
+            "INSERT",
+            &[("SCHEMA EVOLUTION but neither BY NAME nor a column list", insert.columns.is_empty())],
+        )?;
+        let (source, mut names) = planner.named_query(*query)?;
+        if !by_name {
+            target.check_width(insert.columns.len(), names.len())?;
+            let spelling = |name| Ok(context.parsed.spelling(simple_name(name)?));
+            names = insert.columns.iter().map(spelling).collect::<Result<_>>()?;
+        }
+        let table = Arc::new(evolved_for_inserts(&target.table, &context.named_fields(&source, &names)?)?);
+        return fill_by_name(&planner, Target { table, ..target }, source, &names);
+    }
+    if by_name {
         let (source, names) = planner.named_query(*query)?;
         return fill_by_name(&planner, target, source, &names);
     }

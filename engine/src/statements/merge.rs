@@ -1,19 +1,23 @@
 //! `MERGE`: one join of target and source, in which each row takes the first clause that fits it.
 
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::Field;
 use datafusion::common::{Column, DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::Case;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::{
-    self, Assignment, AssignmentTarget, Merge, MergeAction, MergeClause, MergeClauseKind as Kind,
-    MergeInsertExpr, MergeInsertKind,
+    self, AssignmentTarget, Merge, MergeAction, MergeClause, MergeClauseKind as Kind, MergeInsertExpr,
+    MergeInsertKind, ObjectName,
 };
 
+use super::evolve::{evolved, evolved_for_inserts};
 use super::target::{Target, value_name};
 use super::write::{Action, Write};
 use super::{Context, refuse_clauses};
 use crate::dialect::{BY_NAME, NOTHING, Planner, is_marker, select_all};
 use crate::error::{Error, Result};
-use crate::storage::{ROW_ID, Snapshot, fold_case};
+use crate::storage::{ROW_ID, Snapshot, Table, fold_case};
 
 /// NULL where the join found no source row.
 const IN_SOURCE: &str = "IN SOURCE";
@@ -25,6 +29,8 @@ struct Sides<'a> {
     target: &'a DFSchema,
     source: &'a DFSchema,
     both: &'a DFSchema,
+    /// The source may lack some of the target's columns.
+    evolves: bool,
 }
 
 struct Clause {
@@ -44,14 +50,19 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, merge: Merge) -> R
         "MERGE",
         &[("RETURNING", merge.output.is_some()), ("no WHEN clause", merge.clauses.is_empty())],
     )?;
-    let target = Target::from_factor(context, snapshot, &merge.table)?;
+    let mut target = Target::from_factor(context, snapshot, &merge.table)?;
     let planner = context.planner(snapshot);
-    let read = |factor| planner.query(select_all(factor), None);
-    let stored = read(target.with_row_ids(context, &planner))?;
-    let source = add_column(read(merge.source)?, lit(true).alias(IN_SOURCE))?.build()?;
+    let (source, names) = planner.named_query(select_all(merge.source))?;
+    let evolves = context.parsed.evolves_schema;
+    if evolves {
+        target.table =
+            Arc::new(evolve(&target.table, context.named_fields(&source, &names)?, &merge.clauses)?);
+    }
+    let stored = planner.query(select_all(target.with_row_ids(context, &planner)), None)?;
+    let source = add_column(source, lit(true).alias(IN_SOURCE))?.build()?;
 
     let both = stored.schema().join(source.schema())?;
-    let sides = Sides { target: stored.schema(), source: source.schema(), both: &both };
+    let sides = Sides { target: stored.schema(), source: source.schema(), both: &both, evolves };
     let on = planner.expression(*merge.on, &both)?;
     let key = on
         .column_refs()
@@ -106,17 +117,11 @@ fn compile_clause(clause: MergeClause, target: &Target, planner: &Planner, sides
         Kind::NotMatched | Kind::NotMatchedByTarget => (column(ROW_ID).is_null(), sides.source),
         Kind::NotMatchedBySource => (column(IN_SOURCE).is_null(), sides.target),
     };
-    if let Some(predicate) = clause.predicate {
+    if let Some(predicate) = clause.predicate.clone() {
         // CASE, unlike AND, keeps the predicate from being tried on the other kinds of row.
         condition = case(None, [(condition, planner.expression(predicate, visible)?)]);
     }
-    let marked = |marker| match &clause.action {
-        MergeAction::Insert(insert) => insert.columns.iter().any(|name| is_marker(name, marker)),
-        MergeAction::Update(update) => {
-            matches!(&update.assignments[..], [Assignment { target: AssignmentTarget::ColumnName(name), .. }] if is_marker(name, marker))
-        }
-        MergeAction::Delete { .. } => false,
-    };
+    let marked = |marker| written_columns(&clause.action).into_iter().any(|name| is_marker(name, marker));
     if marked(NOTHING) {
         return Ok(Clause { condition, effect: Effect::Nothing });
     }
@@ -125,7 +130,10 @@ fn compile_clause(clause: MergeClause, target: &Target, planner: &Planner, sides
             "MERGE",
             &[("SET * for rows that have no source", clause.clause_kind == Kind::NotMatchedBySource)],
         )?;
-        return Ok(Clause { condition, effect: Effect::Write(row_by_name(target, sides.source)?) });
+        return Ok(Clause {
+            condition,
+            effect: Effect::Write(row_by_name(&clause, target, planner, sides)?),
+        });
     }
     let row: Vec<_> = match clause.action {
         MergeAction::Delete { .. } => return Ok(Clause { condition, effect: Effect::Delete }),
@@ -144,15 +152,54 @@ fn compile_clause(clause: MergeClause, target: &Target, planner: &Planner, sides
 }
 
 /// For `*`: each column takes the source's of the same name. The source may have more, such as an operation code.
-fn row_by_name(target: &Target, source: &DFSchema) -> Result<Vec<Expr>> {
-    let value = |name: &String| match source.qualified_field_with_unqualified_name(&fold_case(name)) {
-        Ok(field) => Ok(Expr::Column(field.into())),
-        Err(_) => Err(Error::sql(format!(
-            "* needs one source column for each of {}, and finds none for {name}",
-            target.table.name
-        ))),
+fn row_by_name(clause: &MergeClause, target: &Target, planner: &Planner, sides: &Sides) -> Result<Vec<Expr>> {
+    let value = |position: usize| {
+        let name = &target.table.columns[position].name;
+        match sides.source.qualified_field_with_unqualified_name(&fold_case(name)) {
+            Ok(field) => Ok(Expr::Column(field.into())),
+            Err(_) if !sides.evolves => Err(Error::sql(format!(
+                "* needs one source column for each of {}, and finds none for {name}",
+                target.table.name
+            ))),
+            Err(_) if clause.clause_kind == Kind::Matched => {
+                planner.expression(target.current_value(position), sides.both)
+            }
+            Err(_) => planner.standalone(target.default_value(position)?),
+        }
     };
-    target.table.columns.iter().map(|column| value(&column.name)).collect()
+    (0..target.table.columns.len()).map(value).collect()
+}
+
+fn written_columns(action: &MergeAction) -> Vec<&ObjectName> {
+    match action {
+        MergeAction::Insert(insert) => insert.columns.iter().collect(),
+        MergeAction::Update(update) => {
+            let names = update.assignments.iter().flat_map(|assignment| match &assignment.target {
+                AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
+                AssignmentTarget::Tuple(names) => names,
+            });
+            names.collect()
+        }
+        MergeAction::Delete { .. } => Vec::new(),
+    }
+}
+
+/// Takes in the source's columns that a clause writes by name: under `*` all, and otherwise those that are new.
+fn evolve(table: &Table, mut source: Vec<Field>, clauses: &[MergeClause]) -> Result<Table> {
+    let has_star = |clause: &MergeClause| {
+        written_columns(&clause.action).into_iter().any(|name| is_marker(name, BY_NAME))
+    };
+    if clauses.iter().any(|clause| has_star(clause) && matches!(clause.action, MergeAction::Insert(_))) {
+        return evolved_for_inserts(table, &source);
+    }
+    if !clauses.iter().any(has_star) {
+        let written = clauses.iter().flat_map(|clause| written_columns(&clause.action));
+        let written: Vec<_> = written.filter_map(|name| Some(&name.0.last()?.as_ident()?.value)).collect();
+        source.retain(|field| {
+            written.contains(&&fold_case(field.name())) && table.column_position(field.name()).is_err()
+        });
+    }
+    evolved(table, &source)
 }
 
 fn inserted_row(insert: MergeInsertExpr, target: &Target) -> Result<Vec<ast::Expr>> {

@@ -4,11 +4,13 @@
 //! DataFusion's own `UPDATE` and `DELETE` are never used: they lose any condition that is not a plain filter.
 
 mod alter;
+mod apply;
 mod copy;
 mod create;
 mod definition;
 mod delete;
 mod drop;
+mod evolve;
 mod explain;
 mod insert;
 mod merge;
@@ -45,6 +47,12 @@ pub(crate) struct Context {
 pub(crate) enum Outcome {
     /// A query that is planned, and has not started.
     Query(Query),
+    /// The work is done, and the query only tells of it.
+    Report {
+        counts: Query,
+        changed: u64,
+        notices: Vec<String>,
+    },
     /// The number of rows written or deleted.
     Changed(u64),
     Done,
@@ -80,9 +88,13 @@ enum Intent {
 }
 
 pub(crate) async fn run(context: &Context, command: Command) -> Result<Outcome> {
-    let (snapshot, _turn) = context.take_turn(written_table(&command)).await?;
+    let written = written_table(&command);
+    let changes_columns =
+        |(name, intent)| (name, if context.parsed.evolves_schema { Intent::Change } else { intent });
+    let (snapshot, _turn) = context.take_turn(written.map(changes_columns)).await?;
     match command {
         Command::Sql(statement) => run_sql(context, &snapshot, *statement).await,
+        Command::Apply(statement) => apply::apply(context, &snapshot, *statement).await,
         Command::CopyFrom { table, columns, file } => {
             copy::from(context, &snapshot, &table, columns, file)?.count(context).await
         }
@@ -159,6 +171,7 @@ fn compile_write(context: &Context, snapshot: &Snapshot, statement: Statement) -
 
 fn written_table(command: &Command) -> Option<(&ObjectName, Intent)> {
     let statement = match command {
+        Command::Apply(statement) => return Some((&statement.target, Intent::Change)),
         Command::CopyFrom { table, .. } => return Some((table, Intent::Append)),
         Command::Sql(statement) => match &**statement {
             Statement::Explain { statement, .. } => statement,

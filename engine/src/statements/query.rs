@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::TaskContext;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use futures::TryStreamExt;
+use futures::future::try_join_all;
 
 use super::Context;
 use crate::error::Result;
@@ -22,7 +25,39 @@ pub(crate) struct Query {
     pub schema: SchemaRef,
 }
 
+/// Takes the rows of one partition, on that partition's thread.
+pub(super) trait Sink: Send + 'static {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()>;
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Sink for Vec<RecordBatch> {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.push(batch.clone());
+        Ok(())
+    }
+}
+
 impl Query {
+    /// Runs all partitions side by side, each into a sink of its own.
+    pub(super) async fn drain<S: Sink>(&self, mut new_sink: impl FnMut() -> Result<S>) -> Result<Vec<S>> {
+        let mut tasks = Vec::new();
+        for partition in 0..self.plan.output_partitioning().partition_count() {
+            let (mut batches, mut sink) = (self.plan.execute(partition, self.task.clone())?, new_sink()?);
+            let task = SpawnedTask::spawn(async move {
+                while let Some(batch) = batches.try_next().await? {
+                    sink.take(&batch)?;
+                }
+                sink.finish().map(|()| sink)
+            });
+            tasks.push(async { task.await? });
+        }
+        try_join_all(tasks).await
+    }
+
     /// Columns past the end of `names` keep the plan's.
     pub(super) async fn new(context: &Context, plan: LogicalPlan, names: Vec<String>) -> Result<Self> {
         let plan = context.session.create_physical_plan(&plan).await?;

@@ -15,6 +15,8 @@ use crate::storage::{Entry, ROW_ID, Scope, Snapshot, Table, TableSource, fold_ca
 pub(super) struct Target {
     pub scope: Scope,
     pub table: Arc<Table>,
+    /// As the statement found it, before any change to its columns.
+    pub seen: Arc<Table>,
     /// What the statement calls the table.
     pub alias: Ident,
 }
@@ -25,7 +27,7 @@ impl Target {
         match snapshot.find(&name.value) {
             Some((scope, Entry::Table(table))) => {
                 check_writable(context, scope)?;
-                Ok(Self { scope, table: table.clone(), alias: name.clone() })
+                Ok(Self { scope, table: table.clone(), seen: table.clone(), alias: name.clone() })
             }
             Some((_, other)) => {
                 Err(Error::sql(format!("{} is a {}, not a table", other.name(), other.kind())))

@@ -6,18 +6,17 @@ use std::sync::Arc;
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::UInt64Type;
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
-use futures::TryStreamExt;
-use futures::future::try_join_all;
+use datafusion::physical_plan::ExecutionPlan;
 
+use super::query::Sink;
 use super::target::Target;
 use super::{Context, Outcome, Query};
 use crate::error::{Error, Result};
 use crate::scan::read_columns;
-use crate::storage::{Entry, RowIds, Table, TableSource, TableWriter, check_keys, describe_row};
+use crate::storage::{
+    Change, Entry, RowIds, Shelf, Table, TableSource, TableWriter, check_keys, describe_row,
+};
 
 pub(super) struct Write {
     pub target: Target,
@@ -29,8 +28,8 @@ pub(super) struct Write {
 pub(super) enum Action {
     /// The plan gives the new table's rows.
     Create { replace: bool },
-    /// The plan gives all rows of a table that takes the place of `old`.
-    Rewrite { old: Arc<Table> },
+    /// The plan gives all rows of a table that takes the place of the one that was seen.
+    Rewrite,
     /// The plan gives rows to add.
     Insert,
     /// The plan gives row ids, in which one may repeat.
@@ -42,6 +41,7 @@ pub(super) enum Action {
 
 /// One partition's share of the change.
 struct Share {
+    action: Action,
     writer: TableWriter,
     deleted: RowIds,
     repeated: Option<u64>,
@@ -56,9 +56,13 @@ impl Write {
     /// Returns the number of rows changed, and the plan with its metrics.
     pub async fn run(self, context: &Context) -> Result<(u64, Arc<dyn ExecutionPlan>)> {
         let Self { target, action, plan } = self;
+        if !matches!(action, Action::Create { .. }) {
+            target.table.check_has_no_history()?;
+        }
         let store = context.transaction.store();
         let query = Query::new(context, plan, Vec::new()).await?;
         let empty_share = || Share {
+            action: action.clone(),
             writer: TableWriter::new(
                 store.clone(),
                 target.table.clone(),
@@ -69,14 +73,8 @@ impl Write {
             repeated: None,
             rows: 0,
         };
-        let mut tasks = Vec::new();
-        for partition in 0..query.plan.output_partitioning().partition_count() {
-            let batches = query.plan.execute(partition, query.task.clone())?;
-            let task = SpawnedTask::spawn(empty_share().fill(batches, action.clone()));
-            tasks.push(async { task.await? });
-        }
         let mut all = empty_share();
-        for share in try_join_all(tasks).await? {
+        for share in query.drain(|| Ok(empty_share())).await? {
             all.repeated = all.repeated.or(share.repeated).or_else(|| (&all.deleted & &share.deleted).min());
             all.deleted |= share.deleted;
             all.rows += share.rows;
@@ -92,48 +90,52 @@ impl Write {
         let (transaction, written) = (&context.transaction, all.writer.finish()?);
         check_keys(store, &target.table, &all.deleted, &written).await?;
         match action {
-            Action::Rewrite { old } => {
-                transaction.alter(target.scope, &old, Table::clone(&target.table), written)?
+            Action::Rewrite => {
+                transaction.alter(target.scope, &target.seen, Table::clone(&target.table), written)?
             }
             Action::Create { replace } => {
                 transaction.create(target.scope, Entry::Table(target.table), written, replace)?
             }
             // With a key it has read the table, so it is no plain append.
-            Action::Insert if target.table.keys.is_empty() => {
+            Action::Insert
+                if target.table.keys.is_empty() && target.table.has_definition_of(&target.seen) =>
+            {
                 transaction.append(target.scope, &target.table, written)?
             }
-            Action::Delete => {
-                all.rows = all.deleted.len();
-                transaction.modify(target.scope, &target.table, &all.deleted, written)?;
-            }
-            Action::Insert | Action::Replace { .. } => {
-                transaction.modify(target.scope, &target.table, &all.deleted, written)?
+            Action::Insert | Action::Delete | Action::Replace { .. } => {
+                if let Action::Delete = action {
+                    all.rows = all.deleted.len();
+                }
+                let change = Change { shelf: Shelf::Rows, deleted: all.deleted, written };
+                transaction.modify(target.scope, Some(&target.seen), &target.table, vec![change])?
             }
         }
         Ok((all.rows, query.plan))
     }
 }
 
-impl Share {
-    async fn fill(mut self, mut batches: SendableRecordBatchStream, action: Action) -> Result<Self> {
-        while let Some(batch) = batches.try_next().await? {
-            self.rows += batch.num_rows() as u64;
-            match action {
-                Action::Create { .. } | Action::Rewrite { .. } | Action::Insert => {
-                    self.writer.write(batch.columns())?
-                }
-                Action::Delete => self.delete(&batch),
-                Action::Replace { .. } => {
-                    self.delete(&batch);
-                    self.writer
-                        .write(&filter_record_batch(&batch, batch.column(1).as_boolean())?.columns()[2..])?;
-                }
+impl Sink for Share {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.rows += batch.num_rows() as u64;
+        match self.action {
+            Action::Create { .. } | Action::Rewrite | Action::Insert => self.writer.write(batch.columns()),
+            Action::Delete => {
+                self.delete(batch);
+                Ok(())
+            }
+            Action::Replace { .. } => {
+                self.delete(batch);
+                self.writer.write(&filter_record_batch(batch, batch.column(1).as_boolean())?.columns()[2..])
             }
         }
-        self.writer.close_file()?;
-        Ok(self)
     }
 
+    fn finish(&mut self) -> Result<()> {
+        self.writer.close_file()
+    }
+}
+
+impl Share {
     fn delete(&mut self, batch: &RecordBatch) {
         for row_id in batch.column(0).as_primitive::<UInt64Type>().iter().flatten() {
             if !self.deleted.insert(row_id) {

@@ -9,15 +9,11 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::sql::sqlparser::ast::Expr;
 use serde::{Deserialize, Serialize};
 
+use super::history::History;
 use super::keys::Key;
 use crate::error::{Error, ErrorKind, Result};
 use crate::params::Params;
-use crate::types::ColumnType;
-
-/// The form in which names are compared, and in which DataFusion sees them.
-pub(crate) fn fold_case(name: &str) -> String {
-    name.to_lowercase()
-}
+use crate::types::{ColumnType, fold_case};
 
 /// A number that no other process or call will draw.
 pub(super) fn unique_id() -> Result<u64> {
@@ -62,6 +58,9 @@ pub(crate) struct Table {
     pub columns: Vec<Column>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<Key>,
+    /// Set once `APPLY` has begun to keep a record for the table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
     /// Drawn anew by every change but a plain append. Of two states with one lineage, the
     /// shorter one's parts are therefore the first parts of the longer.
     pub(super) lineage: u64,
@@ -73,7 +72,8 @@ impl Table {
         if columns.is_empty() {
             return Err(Error::sql(format!("table {name} needs at least one column")));
         }
-        let table = Self { name, columns, keys: Vec::new(), lineage: unique_id()?, parts: Vec::new() };
+        let table =
+            Self { name, columns, keys: Vec::new(), history: None, lineage: unique_id()?, parts: Vec::new() };
         for (position, column) in table.columns.iter().enumerate() {
             if table.column_position(&column.name)? != position {
                 return Err(Error::sql(format!(
@@ -99,6 +99,11 @@ impl Table {
         Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()))
     }
 
+    pub fn has_definition_of(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|table| table.history.as_ref().map(|history| &history.rules));
+        self.columns == other.columns && ours == theirs
+    }
+
     pub fn live_rows(&self) -> u64 {
         self.parts.iter().map(|part| part.rows() - part.deleted_rows()).sum()
     }
@@ -108,7 +113,7 @@ impl Table {
 pub(crate) struct Column {
     pub name: String,
     /// The column's name in the Parquet files. It outlasts a rename, so that no file needs rewriting.
-    pub(super) stored_as: String,
+    pub stored_as: String,
     #[serde(rename = "type")]
     pub data_type: ColumnType,
     pub nullable: bool,

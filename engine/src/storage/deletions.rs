@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::arrow::array::{BooleanArray, BooleanBufferBuilder};
 use datafusion::arrow::compute::filter_record_batch;
 use roaring::{RoaringBitmap, RoaringTreemap};
 use twox_hash::XxHash3_64;
 
-use super::catalog::{DataFile, Part};
+use super::catalog::{DataFile, Part, Table};
 use super::new_file::PendingFile;
 use super::store::Store;
 use crate::error::{Error, Result};
@@ -19,6 +20,29 @@ pub(crate) type RowIds = RoaringTreemap;
 /// The part's position is in the high half, which is also how [`RowIds`] groups them.
 pub(super) fn row_id(part: usize, row: u64) -> u64 {
     (part as u64) << 32 | row
+}
+
+/// A mark for each row of a table, which several threads can set in any order.
+pub(crate) struct RowMarks(Vec<Vec<AtomicU64>>);
+
+impl RowMarks {
+    pub fn new(table: &Table) -> Self {
+        let words = |part: &Part| (0..part.rows().div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
+        Self(table.parts.iter().map(words).collect())
+    }
+
+    /// Returns whether the row was marked already.
+    pub fn mark(&self, id: u64) -> bool {
+        self.word(id).fetch_or(1 << (id % 64), Ordering::Relaxed) & 1 << (id % 64) != 0
+    }
+
+    pub fn is_marked(&self, id: u64) -> bool {
+        self.word(id).load(Ordering::Relaxed) & 1 << (id % 64) != 0
+    }
+
+    fn word(&self, id: u64) -> &AtomicU64 {
+        &self.0[(id >> 32) as usize][id as u32 as usize / 64]
+    }
 }
 
 pub(super) fn deletion_vector(store: &Store, data: &DataFile) -> Result<Arc<RoaringBitmap>> {

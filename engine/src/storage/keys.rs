@@ -39,7 +39,7 @@ pub(crate) async fn check_keys(
     written: &Written,
 ) -> Result<()> {
     for key in table.keys.iter().filter(|_| !written.parts.is_empty()) {
-        let added = Arc::new(Table { parts: written.parts.clone(), ..table.emptied() });
+        let added = written.as_table(table);
         let fields =
             key.columns.iter().map(|&column| SortField::new(table.columns[column].data_type.to_arrow()));
         let converter = RowConverter::new(fields.collect())?;

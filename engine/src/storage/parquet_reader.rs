@@ -14,7 +14,7 @@ use datafusion::common::{Column as PlanColumn, ScalarValue};
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 use datafusion::parquet::errors::Result as ParquetResult;
 use datafusion::parquet::file::metadata::RowGroupMetaData;
@@ -37,7 +37,7 @@ pub(super) struct ParquetFile {
     footer: ArrowReaderMetadata,
     path: PathBuf,
     /// Where the file has each of the table's columns. It lacks those that were added later.
-    pub positions: Vec<Option<usize>>,
+    positions: Vec<Option<usize>>,
 }
 
 /// Consecutive rows of one row group.
@@ -91,18 +91,27 @@ impl ParquetFile {
         stretches
     }
 
-    /// `columns` are positions in the file, and the batches hold them in its order.
-    pub fn read(&self, stretch: &Stretch, columns: &[usize]) -> Result<Batches> {
-        let path = self.path.clone();
+    /// Reads those of the requested columns that the file has. `chosen` narrows the stretch to some of its rows.
+    pub fn read(&self, stretch: &Stretch, chosen: Option<&[u32]>, request: &Request) -> Result<Batches> {
+        let columns = request.columns.iter().filter_map(|&column| *self.positions.get(column)?);
         let reader =
             ParquetRecordBatchReaderBuilder::new_with_metadata(self.content.clone(), self.footer.clone())
-                .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
+                .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns))
                 .with_row_groups(vec![stretch.group])
+                .with_batch_size(BATCH_ROWS);
+        let reader = match chosen {
+            Some([]) => return Ok(Box::new(std::iter::empty())),
+            Some(chosen @ [.., last]) => {
+                let in_group = |row: u32| (u64::from(row) - stretch.rows.start + stretch.skipped) as usize;
+                let ranges = chosen.iter().map(|&row| in_group(row)..in_group(row) + 1);
+                reader.with_row_selection(RowSelection::from_consecutive_ranges(ranges, in_group(*last) + 1))
+            }
+            None => reader
                 .with_offset(stretch.skipped as usize)
-                .with_limit((stretch.rows.end - stretch.rows.start) as usize)
-                .with_batch_size(BATCH_ROWS)
-                .build()
-                .map_err(|cause| Error::damaged(&path, cause))?;
+                .with_limit((stretch.rows.end - stretch.rows.start) as usize),
+        };
+        let path = self.path.clone();
+        let reader = reader.build().map_err(|cause| Error::damaged(&path, cause))?;
         Ok(Box::new(
             reader.map(move |batch: Result<RecordBatch, _>| {
                 batch.map_err(|cause| Error::damaged(&path, cause))
@@ -178,8 +187,9 @@ impl GroupStatistics<'_> {
     fn converter(&self, column: &PlanColumn) -> Option<StatisticsConverter<'_>> {
         let position = self.request.columns[self.request.schema.index_of(&column.name).ok()?];
         let field = self.footer.schema().fields().get((*self.positions.get(position)?)?)?;
-        // Parquet's bounds leave out NaN, which SQL sorts above every number.
-        if field.data_type().is_floating() {
+        // Parquet's bounds leave out NaN, which SQL sorts above every number, and are of the type before any widening.
+        let wanted = self.request.schema.field_with_name(&column.name).ok()?.data_type();
+        if field.data_type().is_floating() || field.data_type() != wanted {
             return None;
         }
         StatisticsConverter::try_new(field.name(), self.footer.schema(), self.footer.parquet_schema()).ok()

@@ -1,18 +1,23 @@
 //! One state of a table, as a source of rows.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array, new_null_array};
-use datafusion::arrow::compute::filter_record_batch;
-use datafusion::arrow::datatypes::{DataType, Field, SchemaBuilder, SchemaRef};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array, UInt64Array, new_null_array};
+use datafusion::arrow::compute::{filter_record_batch, take_arrays};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, SchemaBuilder, SchemaRef};
 use datafusion::common::stats::Precision;
+use roaring::RoaringBitmap;
 
-use super::catalog::{DataFile, Part, Table, fold_case};
-use super::deletions::{deletion_vector, live_rows, row_id};
+use super::catalog::{DataFile, Part, Table};
+use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
 use super::parquet_reader::ParquetFile;
 use super::store::Store;
+use crate::cast::{OnFailure, cast};
 use crate::error::Result;
 use crate::scan::{Batches, Piece, ROW_GROUP_ROWS, Request, Source};
+use crate::types::fold_case;
 
 /// The column that tells `UPDATE`, `DELETE` and `MERGE` which row they are looking at.
 /// Its capitals keep it apart from users' names, which are case-folded.
@@ -23,11 +28,13 @@ pub(crate) struct TableSource {
     store: Arc<Store>,
     table: Arc<Table>,
     schema: SchemaRef,
+    /// For each part, the only rows to read.
+    chosen: Option<HashMap<u32, RoaringBitmap>>,
 }
 
 impl TableSource {
     pub fn new(store: Arc<Store>, table: Arc<Table>) -> Self {
-        Self { schema: table.schema(|column| fold_case(&column.name)), store, table }
+        Self { schema: table.schema(|column| fold_case(&column.name)), store, table, chosen: None }
     }
 
     /// Adds [`ROW_ID`] as the last column.
@@ -37,57 +44,86 @@ impl TableSource {
         Self { schema: Arc::new(schema.finish()), ..self }
     }
 
-    /// The requested columns of `rows` rows from `first_id` on. `stored` fetches the table's own.
+    /// Reads these rows alone, which must be live ones, and passes over the others without decoding them.
+    pub fn only(self, ids: &RowIds) -> Self {
+        Self { chosen: Some(ids.bitmaps().map(|(part, rows)| (part, rows.clone())).collect()), ..self }
+    }
+
+    /// `None` stands for all of them.
+    fn chosen_among(&self, part: usize, rows: &Range<u64>) -> Option<Vec<u32>> {
+        let chosen = self.chosen.as_ref()?.get(&(part as u32));
+        Some(chosen.iter().flat_map(|chosen| chosen.range(rows.start as u32..rows.end as u32)).collect())
+    }
+
+    /// Makes the requested columns of rows as they were written, which may have been under an older definition.
     fn assemble(
         &self,
         request: &Request,
-        first_id: u64,
-        rows: usize,
-        stored: impl Fn(usize) -> ArrayRef,
+        written: &RecordBatch,
+        ids: impl Iterator<Item = u64> + Clone,
     ) -> Result<RecordBatch> {
-        let array = |&column: &usize| {
-            if column < self.table.columns.len() {
-                stored(column)
-            } else {
-                Arc::new(UInt64Array::from_iter_values(first_id..first_id + rows as u64))
+        let array = |(&position, field): (&usize, &FieldRef)| -> Result<ArrayRef> {
+            let Some(column) = self.table.columns.get(position) else {
+                return Ok(Arc::new(UInt64Array::from_iter_values(ids.clone())));
+            };
+            match written.column_by_name(&column.stored_as) {
+                Some(values) if values.data_type() == field.data_type() => Ok(values.clone()),
+                Some(values) => cast(values, field.data_type(), OnFailure::Error),
+                None => Ok(new_null_array(field.data_type(), written.num_rows())),
             }
         };
-        request.batch(request.columns.iter().map(array).collect(), rows)
+        let arrays = request.columns.iter().zip(request.schema.fields()).map(array);
+        request.batch(arrays.collect::<Result<_>>()?, written.num_rows())
     }
 
     fn read_file(self: Arc<Self>, data: &DataFile, piece: Piece, request: Arc<Request>) -> Result<Batches> {
         let file = ParquetFile::open(&self.store, &data.file, &self.table)?;
         let deleted = deletion_vector(&self.store, data)?;
-        let mut columns: Vec<_> =
-            request.columns.iter().filter_map(|&column| *file.positions.get(column)?).collect();
-        columns.sort_unstable();
-        columns.dedup();
         let stretches = file.stretches(piece.range, &request);
         Ok(Box::new(stretches.into_iter().flat_map(move |stretch| -> Batches {
-            let batches = match file.read(&stretch, &columns) {
+            let chosen = self.chosen_among(piece.part, &stretch.rows);
+            let batches = match file.read(&stretch, chosen.as_deref(), &request) {
                 Ok(batches) => batches,
                 Err(error) => return Box::new([Err(error)].into_iter()),
             };
-            let (source, request, deleted, columns) =
-                (self.clone(), request.clone(), deleted.clone(), columns.clone());
-            let positions = file.positions.clone();
-            let mut next_row = stretch.rows.start;
+            let (source, request, deleted, mut done) = (self.clone(), request.clone(), deleted.clone(), 0);
             Box::new(batches.map(move |batch| {
-                let batch = batch?;
-                let rows = next_row..next_row + batch.num_rows() as u64;
-                next_row = rows.end;
-                let stored = |column: usize| match positions[column] {
-                    Some(at) => batch.column(columns.partition_point(|&earlier| earlier < at)).clone(),
-                    None => new_null_array(source.schema.field(column).data_type(), batch.num_rows()),
-                };
-                let batch =
-                    source.assemble(&request, row_id(piece.part, rows.start), batch.num_rows(), stored)?;
+                let (batch, start) = (batch?, done);
+                done += batch.num_rows();
+                if let Some(chosen) = &chosen {
+                    let ids = chosen[start..done].iter().map(|&row| row_id(piece.part, row.into()));
+                    return source.assemble(&request, &batch, ids);
+                }
+                let rows = stretch.rows.start + start as u64..stretch.rows.start + done as u64;
+                let batch = source.assemble(
+                    &request,
+                    &batch,
+                    row_id(piece.part, rows.start)..row_id(piece.part, rows.end),
+                )?;
                 match live_rows(&deleted, rows) {
                     Some(live) => Ok(filter_record_batch(&batch, &live)?),
                     None => Ok(batch),
                 }
             }))
         })))
+    }
+
+    fn read_memory(
+        &self,
+        batch: &RecordBatch,
+        Piece { part, range }: Piece,
+        request: &Request,
+    ) -> Result<RecordBatch> {
+        let rows = batch.slice(range.start as usize, (range.end - range.start) as usize);
+        let rows = self.assemble(request, &rows, row_id(part, range.start)..row_id(part, range.end))?;
+        match self.chosen_among(part, &range) {
+            Some(chosen) => {
+                let positions =
+                    UInt32Array::from_iter_values(chosen.iter().map(|row| row - range.start as u32));
+                request.batch(take_arrays(rows.columns(), &positions, None)?, chosen.len())
+            }
+            None => Ok(rows),
+        }
     }
 }
 
@@ -101,7 +137,8 @@ impl Source for TableSource {
     }
 
     fn rows(&self) -> Precision<usize> {
-        Precision::Exact(self.table.live_rows() as usize)
+        let chosen = self.chosen.as_ref().map(|chosen| chosen.values().map(RoaringBitmap::len).sum());
+        Precision::Exact(chosen.unwrap_or_else(|| self.table.live_rows()) as usize)
     }
 
     fn part_sizes(&self) -> Vec<u64> {
@@ -115,11 +152,7 @@ impl Source for TableSource {
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
         match self.table.parts[piece.part].clone() {
             Part::Parquet(data) => self.read_file(&data, piece, request),
-            Part::Memory(batch, _) => {
-                let (first, rows) = (piece.range.start, (piece.range.end - piece.range.start) as usize);
-                let stored = |column| batch.column(column).slice(first as usize, rows);
-                Ok(Box::new([self.assemble(&request, row_id(piece.part, first), rows, stored)].into_iter()))
-            }
+            Part::Memory(batch, _) => Ok(Box::new([self.read_memory(&batch, piece, &request)].into_iter())),
         }
     }
 }

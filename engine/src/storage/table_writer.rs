@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
 
 use super::catalog::{DataFile, Part, Scope, Table};
 use super::conform::conform;
@@ -12,8 +14,8 @@ use super::new_file::{NewFile, PendingFile};
 use super::parquet_writer::ParquetWriter;
 use super::store::Store;
 use crate::error::Result;
-use crate::memory::bytes_of;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use crate::memory::{bytes_of, limit_of};
+use crate::scan::Threads;
 
 /// Fewer rows than this wait in memory, so that a small write makes one file however many threads computed it.
 const SMALL_WRITE_ROWS: usize = 32 * 1024;
@@ -27,12 +29,22 @@ pub(crate) struct Written {
     pub(super) files: Vec<PendingFile>,
 }
 
+impl Written {
+    /// The rows as a table of that definition, which can be read for as long as they are kept.
+    pub fn as_table(&self, definition: &Table) -> Arc<Table> {
+        Arc::new(Table { parts: self.parts.clone(), ..definition.emptied() })
+    }
+}
+
 /// Takes the rows of one partition, in order.
 pub(crate) struct TableWriter {
     store: Arc<Store>,
     table: Arc<Table>,
     /// Set for a temporary table, whose rows stay in memory.
     memory: Option<Arc<MemoryReservation>>,
+    /// Once they take so many bytes, further rows go to files after all.
+    memory_share: usize,
+    only_checks: bool,
     schema: SchemaRef,
     waiting: Vec<RecordBatch>,
     open: Option<ParquetWriter<NewFile>>,
@@ -45,7 +57,30 @@ impl TableWriter {
             || Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(pool));
         let memory = (scope == Scope::Temporary).then(charge);
         let schema = table.schema(|column| column.stored_as.clone());
-        Self { store, table, memory, schema, waiting: Vec::new(), open: None, written: Written::default() }
+        let (waiting, open, written) = Default::default();
+        Self {
+            store,
+            table,
+            memory,
+            memory_share: usize::MAX,
+            only_checks: false,
+            schema,
+            waiting,
+            open,
+            written,
+        }
+    }
+
+    /// For rows that a statement sets aside, and never commits.
+    pub fn scratch(store: Arc<Store>, table: Arc<Table>, task: &TaskContext) -> Self {
+        let share = limit_of(task) / 8 / Threads::of(task.session_config());
+        let memory_share = if store.check_writable().is_ok() { share } else { usize::MAX };
+        Self { memory_share, ..Self::new(store, table, Scope::Temporary, task.memory_pool()) }
+    }
+
+    /// Holds rows against the columns' constraints, and keeps none.
+    pub fn only_checking(self) -> Self {
+        Self { only_checks: true, ..self }
     }
 
     /// Takes one array for each column, of any type that can be cast to the column's.
@@ -54,7 +89,10 @@ impl TableWriter {
             return Ok(());
         }
         let batch = RecordBatch::try_new(self.schema.clone(), conform(&self.table, arrays)?)?;
-        if let Some(memory) = &self.memory {
+        if self.only_checks {
+            return Ok(());
+        }
+        if let Some(memory) = self.memory.as_ref().filter(|memory| memory.size() < self.memory_share) {
             memory.try_grow(bytes_of(batch.columns()))?;
             self.written.parts.push(Part::Memory(batch, memory.clone()));
             return Ok(());

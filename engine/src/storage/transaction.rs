@@ -6,14 +6,16 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
-use super::catalog::{Catalog, Entry, Part, Scope, Snapshot, Table, fold_case, unique_id};
+use super::catalog::{Catalog, Entry, Part, Scope, Snapshot, Table, unique_id};
 use super::deletions::{RowIds, delete_rows};
+use super::history::Shelf;
 use super::manifest::Manifest;
 use super::new_file::PendingFile;
 use super::rebase::{changed_names, conflict, rebase};
 use super::store::Store;
 use super::table_writer::Written;
 use crate::error::{Error, Result};
+use crate::types::fold_case;
 
 /// The temporary tables, views and macros of one connection.
 #[derive(Debug, Clone, Default)]
@@ -27,6 +29,13 @@ pub(crate) struct Transaction {
     base_temporary: Catalog,
     state: Mutex<State>,
     table_locks: Mutex<HashMap<String, Arc<RwLock<()>>>>,
+}
+
+/// What a statement does to one shelf of a table.
+pub(crate) struct Change {
+    pub shelf: Shelf,
+    pub deleted: RowIds,
+    pub written: Written,
 }
 
 pub(crate) enum TableLock {
@@ -117,19 +126,35 @@ impl Transaction {
         Ok(())
     }
 
-    /// Deletes some rows of `seen` and adds others.
-    pub fn modify(&self, scope: Scope, seen: &Table, deleted: &RowIds, mut written: Written) -> Result<()> {
-        if deleted.is_empty() && written.parts.is_empty() {
+    /// Puts `table` with the changes in the place of `seen`, whose rows it has and whose definition it may widen.
+    /// Without `seen` the table is new.
+    pub fn modify(
+        &self,
+        scope: Scope,
+        seen: Option<&Table>,
+        table: &Table,
+        changes: Vec<Change>,
+    ) -> Result<()> {
+        let is_idle = |change: &Change| change.deleted.is_empty() && change.written.parts.is_empty();
+        if changes.iter().all(is_idle) && seen.is_some_and(|seen| seen.has_definition_of(table)) {
             return Ok(());
         }
-        let remaining = delete_rows(&self.store, &seen.parts, deleted, &mut written.files)?;
-        let lineage = unique_id()?;
+        let (mut table, mut files) = (Table { lineage: unique_id()?, ..table.clone() }, Vec::new());
+        for Change { shelf, deleted, written } in changes {
+            let Some(parts) = table.parts_on(shelf) else { continue };
+            *parts = delete_rows(&self.store, parts, &deleted, &mut files)?;
+            parts.extend(written.parts);
+            files.extend(written.files);
+        }
         let mut state = self.open_state()?;
-        let table = state.table_mut(scope, seen, |now| now.lineage == seen.lineage)?;
-        table.parts = remaining;
-        table.parts.extend(written.parts);
-        table.lineage = lineage;
-        state.files.extend(written.files);
+        let key = fold_case(&table.name);
+        match seen {
+            Some(seen) => _ = state.table_mut(scope, seen, |now| now.lineage == seen.lineage)?,
+            None if state.current.find_in(scope, &key).is_some() => return Err(conflict(None, &table.name)),
+            None => {}
+        }
+        state.current.catalog_mut(scope).insert(key, Entry::Table(Arc::new(table)));
+        state.files.extend(files);
         Ok(())
     }
 
@@ -186,7 +211,7 @@ fn file_names(catalog: &Catalog) -> HashSet<&str> {
     let mut names = HashSet::new();
     for entry in catalog.values() {
         let Entry::Table(table) = entry else { continue };
-        for part in &table.parts {
+        for part in table.all_parts() {
             if let Part::Parquet(data) = part {
                 names.extend([&data.file].into_iter().chain(&data.deletions).map(|file| file.name.as_str()));
             }

@@ -4,10 +4,12 @@
 
 mod dml_model;
 mod errors;
+mod history_model;
 mod manual;
 mod memory;
 mod operators;
 mod readers;
+mod schemas;
 mod slt;
 mod stored;
 mod subqueries;
@@ -38,6 +40,8 @@ fn main() -> std::process::ExitCode {
         errors::trials(),
         manual::trials(),
         dml_model::trials(),
+        history_model::trials(),
+        schemas::trials(),
         subqueries::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()

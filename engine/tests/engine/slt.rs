@@ -64,14 +64,19 @@ impl DB for Session {
                 sql = sql.replace(&format!("{start}{kind}"), &format!("{start}TEMPORARY {kind}"));
             }
         }
-        // `NAMES` before a query asks for its column names.
-        let result = self.connection.query(sql.trim_start_matches("NAMES "))?;
+        // `NAMES` before a statement asks for its column names, and `NOTICES` for its notices.
+        let result =
+            self.connection.query(sql.trim_start_matches("NAMES ").trim_start_matches("NOTICES "))?;
         let names: Vec<_> = result.schema().fields().iter().map(|field| field.name().clone()).collect();
         if names.is_empty() {
             return Ok(DBOutput::StatementComplete(result.changed().unwrap_or(0)));
         }
         let types = vec![DefaultColumnType::Any; names.len()];
-        let mut rows = if sql.starts_with("NAMES ") { vec![names] } else { cells(result)? };
+        let mut rows = match sql.split(' ').next() {
+            Some("NAMES") => vec![names],
+            Some("NOTICES") => result.notices().iter().map(|notice| vec![notice.clone()]).collect(),
+            _ => cells(result)?,
+        };
         for cell in rows.iter_mut().flatten() {
             *cell = if cell.is_empty() {
                 "(empty)".into()

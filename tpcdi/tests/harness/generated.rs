@@ -9,7 +9,7 @@ use libtest_mimic::Trial;
 use tempfile::TempDir;
 use tpcdi::{Load, LoadReport, Source, audit};
 use tpcdi_datagen::Generator;
-use tpcdi_engine::{Database, OpenOptions};
+use tpcdi_engine::{Database, OpenOptions, Params};
 
 use crate::{rows, trials};
 
@@ -68,6 +68,7 @@ pub fn trials() -> Vec<Trial> {
         keys_and_row_counts_do_not_depend_on_threads_or_the_report,
         a_wrong_birth_date_key_is_corrected_openly,
         phases_lie_between_their_records,
+        apply_changes_gives_the_customer_versions,
     ]
 }
 
@@ -121,6 +122,30 @@ fn a_wrong_birth_date_key_is_corrected_openly() {
         .collect();
     assert!(report.is_ok());
     assert_eq!(noticed, [(41, Some(2))]);
+}
+
+fn apply_changes_gives_the_customer_versions() {
+    let connection = Database::temporary().unwrap().connect();
+    let apply = "APPLY CHANGES INTO Customers FROM (
+            SELECT * FROM read_xml($path, record => 'Action', columns => '
+                ActionType VARCHAR PATH @ActionType, ActionTS TIMESTAMP PATH @ActionTS, Turn BIGINT ORDINAL PATH .,
+                C_ID BIGINT PATH Customer/@C_ID, LastName VARCHAR PATH Customer/Name/C_L_NAME')
+            WHERE ActionType IN ('NEW', 'UPDCUST', 'INACT') AND Turn % 3 = $part
+        )
+        KEYS (C_ID) IGNORE NULL UPDATES SEQUENCE BY CAST(ActionTS AS DATE), ActionTS, Turn TRACK HISTORY ON ActionTS";
+    let path = shared().source.join("Batch1/CustomerMgmt.xml");
+    for part in [2, 0, 1] {
+        connection
+            .execute_with(apply, &Params::new().with("path", path.to_str().unwrap()).with("part", part))
+            .unwrap();
+    }
+    let applied =
+        rows(&connection, "SELECT C_ID, LastName, valid_from, valid_to FROM Customers ORDER BY 1, 3");
+    let loaded = "SELECT CustomerID, LastName, EffectiveDate,
+            coalesce(lead(EffectiveDate) OVER (PARTITION BY CustomerID ORDER BY EffectiveDate), '9999-12-31')
+        FROM DimCustomer WHERE BatchID = 1 ORDER BY 1, 3";
+    assert!(applied.len() > 320);
+    assert_eq!(applied, rows(&Database::open(&shared().warehouse).unwrap().connect(), loaded));
 }
 
 fn phases_lie_between_their_records() {

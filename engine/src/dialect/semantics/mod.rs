@@ -10,6 +10,7 @@ mod calls;
 mod casts;
 mod common_type;
 mod durations;
+mod field_names;
 mod functions;
 mod moments;
 mod operands;
@@ -28,11 +29,13 @@ pub(super) use call_clauses::refuse_ignored_clauses;
 pub(super) use durations::spell_out_durations;
 pub(super) use resolve::{resolve, resolve_expression};
 pub(crate) use shield::Shielded;
-pub(super) use typed_syntax::{cut_to_length, type_text_in_values};
+pub(super) use typed_syntax::{cast_to_geography, cut_to_length, type_text_in_values};
 
 /// Adds to a builder that already has its default features. Of two functions with one name the later wins.
 pub(crate) fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
-    builder.expr_planners().get_or_insert_default().push(Arc::new(operands::Operands));
+    let planners = builder.expr_planners().get_or_insert_default();
+    planners.insert(0, Arc::new(field_names::FieldNames));
+    planners.push(Arc::new(operands::Operands));
     builder.scalar_functions().get_or_insert_default().extend(functions::replacements().map(Arc::new));
     builder.table_functions().iter_mut().for_each(series::extend_to_all_dates);
     builder

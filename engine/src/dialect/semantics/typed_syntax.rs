@@ -4,6 +4,7 @@ use datafusion::sql::sqlparser::ast::{CastKind, DataType, Expr, SetExpr, Value};
 
 use crate::dialect::parse::call;
 use crate::dialect::syntax::take;
+use crate::error::{Error, Result};
 use crate::types::ColumnType;
 
 /// A cast to `VARCHAR(n)` keeps the first n characters.
@@ -15,6 +16,18 @@ pub(crate) fn cut_to_length(expr: &mut Expr) {
         let length = Expr::value(Value::Number(length.min(i32::MAX as u64).to_string(), false));
         *expr = call("left", vec![take(expr), length]);
     }
+}
+
+/// A geography is held as its canonical text.
+pub(crate) fn cast_to_geography(expr: &mut Expr) -> Result<()> {
+    if let Expr::Cast { kind, expr: shape, data_type: DataType::Custom(name, parameters), .. } = expr
+        && parameters.is_empty()
+        && name.to_string() == "geography"
+    {
+        Error::refuse(&[("TRY_CAST to GEOGRAPHY", matches!(kind, CastKind::TryCast | CastKind::SafeCast))])?;
+        *expr = call("to_geography", vec![take(shape)]);
+    }
+    Ok(())
 }
 
 /// In a column of `VALUES`, a text literal is read as the dates or timestamps beside it.

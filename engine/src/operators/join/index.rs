@@ -1,4 +1,4 @@
-//! Finds the held rows whose keys equal a streamed row's. A key with a NULL equals none.
+//! Finds the held rows whose keys equal a streamed row's. A key with a NULL equals none, unless NULLs are held.
 
 use std::ops::Range;
 
@@ -17,6 +17,7 @@ const STRIDE: usize = 8;
 
 pub(super) struct Index {
     keys: Keys,
+    holds_nulls: bool,
     first_rows: FirstRows,
     /// `None` if no key repeats.
     groups: Option<Groups>,
@@ -61,8 +62,8 @@ pub(super) struct Probe {
 }
 
 impl Index {
-    pub fn new(arrays: Vec<ArrayRef>) -> Result<Self> {
-        let keys = Keys::new(arrays)?;
+    pub fn new(arrays: Vec<ArrayRef>, holds_nulls: bool) -> Result<Self> {
+        let keys = Keys::new(arrays, holds_nulls)?;
         if keys.len() >= NONE as usize {
             return exec_err!("a join cannot hold more than {NONE} rows");
         }
@@ -90,11 +91,11 @@ impl Index {
             }
         };
         let repeats = firsts.iter().zip(0..).any(|(&first, row)| first < row);
-        Ok(Self { keys, first_rows, groups: repeats.then(|| Groups::new(&firsts)) })
+        Ok(Self { keys, holds_nulls, first_rows, groups: repeats.then(|| Groups::new(&firsts)) })
     }
 
     pub fn probe(&self, arrays: Vec<ArrayRef>) -> Result<Probe> {
-        let keys = Keys::new(arrays)?;
+        let keys = Keys::new(arrays, self.holds_nulls)?;
         let mut first_rows: Vec<_> = match &self.first_rows {
             FirstRows::Direct { lowest, rows } => {
                 let place =

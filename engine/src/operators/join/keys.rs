@@ -2,8 +2,10 @@
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use datafusion::arrow::buffer::{NullBuffer, ScalarBuffer};
-use datafusion::arrow::compute::cast;
+use datafusion::arrow::compute::kernels::zip::zip;
+use datafusion::arrow::compute::{cast, is_null};
 use datafusion::arrow::datatypes::{DataType, Date32Type, Int64Type};
+use datafusion::common::ScalarValue;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 
@@ -23,7 +25,10 @@ enum Column {
 
 impl Keys {
     /// There is at least one array, and each is integral or text.
-    pub fn new(arrays: Vec<ArrayRef>) -> Result<Self> {
+    pub fn new(mut arrays: Vec<ArrayRef>, null_is_value: bool) -> Result<Self> {
+        if null_is_value {
+            arrays = arrays.iter().map(without_nulls).collect::<Result<Vec<_>>>()?.concat();
+        }
         let column = |array: &ArrayRef| {
             Ok(match array.data_type() {
                 DataType::Utf8View => Column::Texts(array.as_string_view().clone()),
@@ -74,6 +79,12 @@ impl Keys {
             _ => false,
         })
     }
+}
+
+/// As two keys: whether it is NULL, and the value or else a fixed one.
+fn without_nulls(key: &ArrayRef) -> Result<Vec<ArrayRef>> {
+    let (missing, filler) = (is_null(key)?, ScalarValue::new_default(key.data_type())?.to_scalar()?);
+    Ok(vec![cast(&missing, &DataType::Int64)?, zip(&missing, &filler, key)?])
 }
 
 /// Most keys are so short that a call to compare them would cost more than the comparison.

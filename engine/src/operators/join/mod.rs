@@ -49,6 +49,7 @@ pub(super) struct Join {
     streamed_keys: Vec<Arc<dyn PhysicalExpr>>,
     filter: Option<JoinFilter>,
     keeps_unmatched: bool,
+    nulls_match: bool,
     /// Positions among the held side's columns followed by the streamed side's.
     columns: Vec<usize>,
     schema: SchemaRef,
@@ -66,8 +67,8 @@ impl Join {
             let types = (held.data_type(&join.left.schema()), streamed.data_type(&join.right.schema()));
             matches!(types, (Ok(a), Ok(b)) if a == b && (is_integral(&a) || a == DataType::Utf8View))
         });
-        let is_lookup = matches!(join.join_type, JoinType::Inner | JoinType::Right)
-            && join.null_equality == NullEquality::NullEqualsNothing;
+        let is_lookup = matches!(join.join_type, JoinType::Inner | JoinType::Right);
+        let nulls_match = join.null_equality == NullEquality::NullEqualsNull;
         if !comparable || !is_lookup || node.fetch().is_some() {
             return None;
         }
@@ -85,6 +86,7 @@ impl Join {
             streamed_keys,
             filter: join.filter.clone(),
             keeps_unmatched: join.join_type == JoinType::Right,
+            nulls_match,
             columns: join.projection.as_ref().map_or_else(all_columns, |projection| projection.to_vec()),
             schema: node.schema(),
             scan_filter,
@@ -98,7 +100,7 @@ impl Join {
         task: Arc<TaskContext>,
         busy: Time,
     ) -> impl Future<Output = Result<Held>> + use<> {
-        let (input, keys) = (self.held.clone(), self.held_keys.clone());
+        let (input, keys, nulls_match) = (self.held.clone(), self.held_keys.clone(), self.nulls_match);
         let (scan_filter, streamed_keys) = (self.scan_filter.clone(), self.streamed_keys.clone());
         async move {
             let memory = MemoryConsumer::new("the smaller side of a join").register(task.memory_pool());
@@ -112,11 +114,14 @@ impl Join {
             let _timing = busy.timer();
             let rows = concat_by_column(input.schema(), batches)?;
             let keys = evaluate(&keys, &rows)?;
+            let holds_nulls = nulls_match && keys.iter().any(|key| key.null_count() > 0);
             if let Some(scan_filter) = scan_filter {
-                scan_filter.update(within_bounds(&streamed_keys, &keys)?)?;
+                if !holds_nulls {
+                    scan_filter.update(within_bounds(&streamed_keys, &keys)?)?;
+                }
                 scan_filter.mark_complete();
             }
-            Ok(Held { index: Index::new(keys)?, rows, _memory: memory })
+            Ok(Held { index: Index::new(keys, holds_nulls)?, rows, _memory: memory })
         }
     }
 

@@ -79,6 +79,9 @@ impl Shell {
         self.cancel.check()?;
         let start = Instant::now();
         let rows = self.connection().query(sql)?;
+        rows.notices()
+            .iter()
+            .for_each(|message| notice(format_args!("notice: {}", text::printable_lines(message))));
         let mut words = lexer::words(sql).map(str::to_ascii_uppercase);
         let [verb, object] = [words.next(), words.next()].map(Option::unwrap_or_default);
         if !rows.schema().fields().is_empty() {

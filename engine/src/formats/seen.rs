@@ -1,0 +1,72 @@
+//! The type that all of a column's values fit.
+
+use super::{temporal, values};
+use crate::types::ColumnType;
+
+/// What a column's values have ruled out so far.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Seen {
+    /// Even a blank one.
+    any_text: bool,
+    any: bool,
+    not_boolean: bool,
+    not_number: bool,
+    not_integer: bool,
+    not_date: bool,
+    not_time: bool,
+    not_timestamp: bool,
+    not_zoned: bool,
+    whole_digits: usize,
+    places: usize,
+}
+
+impl Seen {
+    pub fn with(mut self, value: &str) -> Self {
+        let text = value.as_bytes().trim_ascii();
+        self.any_text = true;
+        if text.is_empty() {
+            return self;
+        }
+        self.any = true;
+        self.not_boolean =
+            self.not_boolean || !(text.eq_ignore_ascii_case(b"true") || text.eq_ignore_ascii_case(b"false"));
+        self.not_date = self.not_date || temporal::date(text).is_err();
+        self.not_time = self.not_time || temporal::time(text).is_err();
+        self.not_timestamp = self.not_timestamp || temporal::timestamp(text).is_err();
+        self.not_zoned =
+            self.not_zoned || temporal::timestamp(text).is_ok() || temporal::timestamp_utc(text).is_err();
+        if !self.not_number {
+            let mut halves = text.strip_prefix(b"-").unwrap_or(text).splitn(2, |&byte| byte == b'.');
+            let (whole, fraction) = (halves.next().unwrap_or_default(), halves.next());
+            let is_digits = |digits: &[u8]| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
+            self.not_number =
+                !is_digits(whole) || !fraction.is_none_or(is_digits) || (whole.len() > 1 && whole[0] == b'0');
+            self.not_integer = self.not_integer || values::integer::<i64>(text).is_err();
+            self.whole_digits = self.whole_digits.max(whole.len());
+            self.places = self.places.max(fraction.map_or(0, <[u8]>::len));
+        }
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.any_text
+    }
+
+    pub fn column_type(&self) -> ColumnType {
+        let digits = self.whole_digits + self.places;
+        match self {
+            Self { any: false, .. } => ColumnType::Text,
+            Self { not_boolean: false, .. } => ColumnType::Boolean,
+            Self { not_number: false, not_integer: false, .. } => ColumnType::Int64,
+            Self { not_number: false, .. } if digits <= 38 => ColumnType::Decimal {
+                precision: if digits <= 18 { 18 } else { 38 },
+                scale: self.places as u8,
+            },
+            Self { not_date: false, .. } => ColumnType::Date,
+            Self { not_time: false, .. } => ColumnType::Time,
+            Self { not_timestamp: false, .. } => ColumnType::Timestamp,
+            Self { not_zoned: false, .. } => ColumnType::TimestampUtc,
+            _ => ColumnType::Text,
+        }
+    }
+}

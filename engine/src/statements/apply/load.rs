@@ -1,0 +1,154 @@
+//! What one `APPLY` works with: the target as it will be, the rules, and the query that gives the events.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
+use datafusion::functions_aggregate::expr_fn::max;
+use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::sql::sqlparser::ast;
+
+use super::columns::{create, find_bookkeeping, fit};
+use super::plans::{collect, column, scan};
+use super::rules::{Wishes, settle};
+use super::source::{Source, column_names};
+use crate::cast::{OnFailure, TIMESTAMP, cast, find_field};
+use crate::dialect::{Apply, Planner, select_all, simple_name};
+use crate::error::{Error, Result};
+use crate::statements::target::check_writable;
+use crate::statements::{Context, refuse_clauses};
+use crate::storage::{Entry, History, Rules, Scope, Shelf, Snapshot, Table};
+
+pub(super) struct Load {
+    pub scope: Scope,
+    /// `None` if the target is new.
+    pub seen: Option<Arc<Table>>,
+    pub table: Arc<Table>,
+    pub rules: Rules,
+    /// A mirror without `AS OF` remembers nothing, and its table stays a plain one.
+    pub keeps_record: bool,
+    pub is_scoped: bool,
+    /// A snapshot's date. It is a constant if there is no `AS OF`.
+    pub date: ScalarValue,
+    /// The table's positions of the columns that come from the source. An event's values are numbered like this list.
+    pub values: Vec<usize>,
+    /// The positions of [`History::BOOKKEEPING`], for type 2.
+    pub bookkeeping: Option<[usize; 4]>,
+}
+
+impl Load {
+    /// Also gives the source as the columns of [`Shelf::Events`], not yet cast.
+    pub fn plan(context: &Context, snapshot: &Snapshot, statement: Apply) -> Result<(Self, LogicalPlan)> {
+        let Apply { is_preview, is_snapshot, target, source, keys, clauses } = statement;
+        refuse_clauses("SCD TYPE 1", &[("TRACK HISTORY", clauses.is_type_1 && clauses.tracked.is_some())])?;
+        let keeps_record = !is_snapshot || clauses.as_of.is_some();
+        if !keeps_record && !clauses.is_type_1 {
+            return Err(Error::sql("a type 2 snapshot needs AS OF; for a mirror, say STORED AS SCD TYPE 1"));
+        }
+        let name = context.parsed.spelling(simple_name(&target)?);
+        let (scope, seen) = match snapshot.find(&name) {
+            Some((scope, Entry::Table(table))) => (scope, Some(table.clone())),
+            Some((_, other)) => {
+                return Err(Error::sql(format!("{} is a {}, not a table", other.name(), other.kind())));
+            }
+            None => (Scope::Stored, None),
+        };
+        if !is_preview {
+            check_writable(context, scope)?;
+        }
+        let planner = context.planner(snapshot);
+        let date = clauses
+            .as_of
+            .clone()
+            .map_or(Ok(ScalarValue::Int8(Some(0))), |date| snapshot_date(&planner, date))?;
+        let (plan, names) = planner.named_query(select_all(source))?;
+        let source = Source::new(context, &planner, plan, &names, &clauses, is_snapshot.then_some(&date))?;
+
+        let stored = source.stored_fields(&clauses.columns, keys.iter().chain(&clauses.scope))?;
+        let types = source.sequence_types(context, &planner)?;
+        let valid_from = Some(&types[0]).filter(|_| !clauses.is_type_1);
+        let mut table = match &seen {
+            Some(seen) => fit(
+                seen,
+                &stored,
+                &column_names(source.sequence.iter().chain([&source.deletes])),
+                valid_from.is_some(),
+                context.parsed.evolves_schema,
+            )?,
+            None => create(name, &stored, valid_from)?,
+        };
+        let bookkeeping = valid_from.map(|_| find_bookkeeping(&table)).transpose()?;
+        let is_given = |expr: &Expr| match expr {
+            Expr::Column(column) if find_field(&stored, &column.name).is_some() => Some(column.name.clone()),
+            _ => None,
+        };
+        let wishes = Wishes {
+            is_snapshot,
+            keeps_record,
+            keys: &keys,
+            clauses: &clauses,
+            sequence: types.into_iter().zip(source.sequence.iter().map(is_given)).collect(),
+            in_sequence: column_names(&source.sequence),
+            valid_from: bookkeeping.map(|[_, valid_from, ..]| valid_from),
+        };
+        let rules =
+            settle(&table, &wishes).map_err(|error| error.context(format!("table {}", table.name)))?;
+        if keeps_record {
+            table.history.get_or_insert_with(|| History::new(rules.clone(), 0)).rules = rules.clone();
+        }
+        let values: Vec<_> =
+            (0..table.columns.len()).filter(|&at| !rules.is_bookkeeping(&table.columns[at])).collect();
+        let events = source.into_events(values.iter().map(|&at| &table.columns[at]), &stored)?;
+        let (table, is_scoped) = (Arc::new(table), !clauses.scope.is_empty());
+        let load = Self { scope, seen, table, rules, keeps_record, is_scoped, date, values, bookkeeping };
+        Ok((load, planner.fill_params(events)?))
+    }
+
+    /// Whether the target has versions that `APPLY` did not write.
+    pub fn takes_over(&self) -> bool {
+        self.bookkeeping.is_some()
+            && self.seen.as_ref().is_some_and(|seen| seen.history.is_none() && seen.live_rows() > 0)
+    }
+
+    /// Makes surrogate keys go on from those that such versions have.
+    pub async fn take_over(&mut self, context: &Context) -> Result<()> {
+        let Some([key, ..]) = self.bookkeeping.filter(|_| self.takes_over()) else { return Ok(()) };
+        let highest = scan(context, &self.table, None)?.aggregate(Vec::<Expr>::new(), [max(column(key))])?;
+        let highest = cast(collect(context, highest).await?.column(0), &DataType::Int64, OnFailure::Error)?;
+        if let (ScalarValue::Int64(Some(highest)), Some(history)) =
+            (ScalarValue::try_from_array(&highest, 0)?, &mut Arc::make_mut(&mut self.table).history)
+        {
+            history.next_key = highest.saturating_add(1);
+        }
+        Ok(())
+    }
+
+    pub fn shelf(&self, shelf: Shelf) -> Arc<Table> {
+        Arc::new(self.table.shelf(shelf, &self.rules))
+    }
+
+    /// Where an event has the values of these columns.
+    pub fn value_positions<'a>(&self, stored_names: impl IntoIterator<Item = &'a String>) -> Vec<usize> {
+        let position =
+            |name: &String| self.values.iter().position(|&at| self.table.columns[at].stored_as == *name);
+        stored_names.into_iter().filter_map(position).collect()
+    }
+
+    pub fn time_type(&self) -> DataType {
+        self.rules.sequence[0].data_type.to_arrow()
+    }
+}
+
+/// Text is read as a date, or else as a timestamp.
+fn snapshot_date(planner: &Planner, written: ast::Expr) -> Result<ScalarValue> {
+    let date = planner.constant(written)?;
+    match date.try_as_str() {
+        _ if date.is_null() => Err(Error::data("AS OF is NULL")),
+        Some(text) => {
+            let kind =
+                if text.is_some_and(|text| text.trim().len() <= 10) { DataType::Date32 } else { TIMESTAMP };
+            Ok(ScalarValue::try_from_array(&cast(&date.to_array()?, &kind, OnFailure::Error)?, 0)?)
+        }
+        None => Ok(date),
+    }
+}
