@@ -7,7 +7,7 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::optimizer::Optimizer;
 use datafusion::prelude::SessionConfig;
 
-use crate::dialect::{Decorrelate, Shielded, install_semantics};
+use crate::dialect::{Decorrelate, NameConvertedKeys, Shielded, install_semantics};
 use crate::error::Result;
 use crate::memory::Pool;
 use crate::operators;
@@ -36,7 +36,10 @@ pub(super) fn build_session(threads: usize, memory_limit: usize) -> Result<Sessi
         .with_config(config)
         .with_runtime_env(runtime)
         .with_default_features()
-        .with_optimizer_rules(vec![Arc::new(operators::PassesAsNeeded(logical_rules()))])
+        .with_optimizer_rules(vec![
+            Arc::new(operators::PassesAsNeeded(logical_rules())),
+            Arc::new(NameConvertedKeys),
+        ])
         .with_physical_optimizer_rules(operators::physical_rules(threads, memory_limit));
     Ok(tpcdi_udfs::install(install_semantics(builder)).with_analyzer_rule(Arc::new(Decorrelate)).build())
 }

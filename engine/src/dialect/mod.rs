@@ -31,6 +31,6 @@ pub(crate) use markers::{BY_NAME, NOTHING, is_marker};
 pub(crate) use parse::{Parsed, parse_command, parse_expression, simple_name};
 pub(crate) use planner::Planner;
 pub use script::{ScriptStatement, is_complete, split_script};
-pub(crate) use semantics::{Shielded, install as install_semantics};
+pub(crate) use semantics::{NameConvertedKeys, Shielded, install as install_semantics};
 pub(crate) use syntax::{select, select_all, table};
 pub use words::{keywords, quote_name};

@@ -26,6 +26,7 @@ use std::sync::Arc;
 use datafusion::execution::SessionStateBuilder;
 
 pub(super) use call_clauses::refuse_ignored_clauses;
+pub(crate) use casts::NameConvertedKeys;
 pub(super) use durations::spell_out_durations;
 pub(super) use resolve::{resolve, resolve_expression};
 pub(crate) use shield::Shielded;
