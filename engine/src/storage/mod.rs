@@ -8,14 +8,15 @@ mod conform;
 mod deletions;
 mod fs;
 mod history;
+mod integers;
 mod keys;
 mod manifest;
 mod new_file;
-mod parquet_integers;
 mod parquet_reader;
 mod parquet_writer;
 mod rebase;
 mod store;
+mod stretch_reader;
 mod table_source;
 mod table_writer;
 #[cfg(test)]

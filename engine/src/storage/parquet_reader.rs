@@ -1,13 +1,13 @@
 //! Reading a stored Parquet file through the file seam, skipping row groups by their statistics.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use datafusion::arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
+use datafusion::arrow::array::{ArrayRef, BooleanArray, UInt64Array};
 use datafusion::arrow::datatypes::{Field, FieldRef, Schema};
 use datafusion::common::pruning::PruningStatistics;
 use datafusion::common::{Column as PlanColumn, ScalarValue};
@@ -19,12 +19,15 @@ use datafusion::parquet::arrow::arrow_reader::{
 use datafusion::parquet::errors::Result as ParquetResult;
 use datafusion::parquet::file::metadata::RowGroupMetaData;
 use datafusion::parquet::file::reader::{ChunkReader, Length};
+use datafusion::parquet::file::serialized_reader::SerializedPageReader;
 use datafusion::physical_expr::conjunction_opt;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 
 use super::catalog::{StoredFile, Table};
 use super::fs::ReadableFile;
+use super::integers::{CREATED_BY, IntegerPages};
 use super::store::Store;
+use super::stretch_reader::{StretchReader, Wanted};
 use crate::error::{Error, Result};
 use crate::scan::{BATCH_ROWS, Batches, Request};
 use crate::types::ColumnType;
@@ -93,30 +96,68 @@ impl ParquetFile {
 
     /// Reads those of the requested columns that the file has. `chosen` narrows the stretch to some of its rows.
     pub fn read(&self, stretch: &Stretch, chosen: Option<&[u32]>, request: &Request) -> Result<Batches> {
-        let columns = request.columns.iter().filter_map(|&column| *self.positions.get(column)?);
-        let reader =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(self.content.clone(), self.footer.clone())
-                .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns))
-                .with_row_groups(vec![stretch.group])
-                .with_batch_size(BATCH_ROWS);
-        let reader = match chosen {
+        let in_group = |row: u64| (row - stretch.rows.start + stretch.skipped) as usize;
+        let wanted = match chosen {
             Some([]) => return Ok(Box::new(std::iter::empty())),
-            Some(chosen @ [.., last]) => {
-                let in_group = |row: u32| (u64::from(row) - stretch.rows.start + stretch.skipped) as usize;
-                let ranges = chosen.iter().map(|&row| in_group(row)..in_group(row) + 1);
-                reader.with_row_selection(RowSelection::from_consecutive_ranges(ranges, in_group(*last) + 1))
-            }
-            None => reader
-                .with_offset(stretch.skipped as usize)
-                .with_limit((stretch.rows.end - stretch.rows.start) as usize),
+            Some(chosen) => Wanted::Some(chosen.iter().map(|&row| in_group(row.into())).collect()),
+            None => Wanted::All(in_group(stretch.rows.start)..in_group(stretch.rows.end)),
         };
+        let columns = request.columns.iter().filter_map(|&column| *self.positions.get(column)?);
         let path = self.path.clone();
-        let reader = reader.build().map_err(|cause| Error::damaged(&path, cause))?;
-        Ok(Box::new(
-            reader.map(move |batch: Result<RecordBatch, _>| {
-                batch.map_err(|cause| Error::damaged(&path, cause))
-            }),
-        ))
+        let mut reader = self
+            .reader(stretch.group, columns.collect(), wanted)
+            .map_err(|cause| Error::damaged(&path, cause))?;
+        Ok(Box::new(std::iter::from_fn(move || {
+            reader.next_batch().map_err(|cause| Error::damaged(&path, cause)).transpose()
+        })))
+    }
+
+    fn reader(
+        &self,
+        group: usize,
+        columns: BTreeSet<usize>,
+        remaining: Wanted,
+    ) -> ParquetResult<StretchReader> {
+        let (mut integers, mut ours, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
+        for column in columns {
+            let pages = self.integer_pages(group, column)?;
+            if pages.is_some() { &mut ours } else { &mut theirs }.push(column);
+            integers.extend(pages);
+        }
+        let schema = Arc::new(self.footer.schema().project(&[&ours[..], &theirs].concat())?);
+        let others = || {
+            let reader =
+                ParquetRecordBatchReaderBuilder::new_with_metadata(self.content.clone(), self.footer.clone())
+                    .with_projection(ProjectionMask::roots(
+                        self.footer.parquet_schema(),
+                        theirs.iter().copied(),
+                    ))
+                    .with_row_groups(vec![group])
+                    .with_batch_size(BATCH_ROWS);
+            match &remaining {
+                Wanted::All(rows) => reader.with_offset(rows.start).with_limit(rows.len()).build(),
+                Wanted::Some(rows) => {
+                    let (ranges, end) =
+                        (rows.iter().map(|&row| row..row + 1), rows.last().map_or(0, |last| last + 1));
+                    reader.with_row_selection(RowSelection::from_consecutive_ranges(ranges, end)).build()
+                }
+            }
+        };
+        let others = (!theirs.is_empty()).then(others).transpose()?;
+        Ok(StretchReader { schema, integers, others, remaining })
+    }
+
+    fn integer_pages(&self, group: usize, column: usize) -> ParquetResult<Option<IntegerPages>> {
+        let (metadata, leaves) = (self.footer.metadata(), self.footer.parquet_schema());
+        let leaf = (column..leaves.num_columns()).find(|&leaf| leaves.get_column_root_idx(leaf) == column);
+        let Some(leaf) = leaf.filter(|_| metadata.file_metadata().created_by() == Some(CREATED_BY)) else {
+            return Ok(None);
+        };
+        let (chunk, rows) =
+            (metadata.row_group(group).column(leaf), metadata.row_group(group).num_rows() as usize);
+        IntegerPages::new(chunk, self.footer.schema().field(column).data_type(), || {
+            Ok(Box::new(SerializedPageReader::new(Arc::new(self.content.clone()), chunk, rows, None)?))
+        })
     }
 }
 

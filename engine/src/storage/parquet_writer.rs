@@ -16,7 +16,7 @@ use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties}
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
 
-use super::parquet_integers::IntegerChunk;
+use super::integers::{CREATED_BY, IntegerChunk};
 use crate::error::{Error, ErrorKind, Result};
 use crate::scan::{BATCH_ROWS, ROW_GROUP_ROWS};
 
@@ -133,6 +133,7 @@ fn write_error(path: &Path, cause: ParquetError) -> Error {
 /// Building dictionaries is most of the cost of Parquet's defaults, so only text that repeats gets one.
 fn properties(sample: &RecordBatch) -> WriterProperties {
     let mut builder = WriterProperties::builder()
+        .set_created_by(CREATED_BY.into())
         .set_write_batch_size(BATCH_ROWS)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)

@@ -37,7 +37,7 @@ fn data_files(database: &Path) -> BTreeMap<PathBuf, u64> {
     entries.map(|entry| (entry.path(), entry.metadata().unwrap().len())).collect()
 }
 
-/// Our own encoder writes these columns, and the Parquet crate reads them.
+/// Our own code writes these columns. It reads them in a table, and the Parquet crate does in `read_parquet`.
 fn integers_read_back_as_written() {
     let shape =
         (prop_oneof![0..3_usize, 60..70_usize, 250..520_usize, 16_380..16_400_usize], 0..64_u32, 0..4_u8);
@@ -68,8 +68,14 @@ fn integers_read_back_as_written() {
         let connection = Database::temporary().unwrap().connect();
         connection.execute("CREATE TABLE t (i32 INT, i8 TINYINT, cents DECIMAL(18,2), i64 BIGINT)").unwrap();
         connection.append("t", [written.clone()]).unwrap();
-        let read: Vec<_> = connection.query("FROM t").unwrap().map(Result::unwrap).collect();
-        assert_eq!(concat_batches(&written.schema(), &read).unwrap(), written);
+        let exported = tempfile::tempdir().unwrap();
+        let file = format!("'{}/t.parquet'", exported.path().display());
+        connection.execute(&format!("COPY t TO {file}")).unwrap();
+        for source in ["t", &file] {
+            let read: Vec<_> =
+                connection.query(&format!("FROM {source}")).unwrap().map(Result::unwrap).collect();
+            assert_eq!(concat_batches(&written.schema(), &read).unwrap(), written);
+        }
     });
 }
 

@@ -1,6 +1,4 @@
-//! Encodes a column that Parquet stores as integers, in its `DELTA_BINARY_PACKED` form.
-//!
-//! Most cells are such, and the Parquet crate's encoder takes them one at a time.
+//! Writes the pages of an integer column.
 
 use bytes::Bytes;
 use datafusion::arrow::array::{Array, ArrowPrimitiveType, AsArray, BooleanBufferBuilder};
@@ -14,17 +12,15 @@ use datafusion::parquet::file::statistics::Statistics;
 use datafusion::parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use datafusion::parquet::schema::types::ColumnDescPtr;
 
+use super::{BLOCK, MINIBLOCK, by_width};
+
 const PAGE_ROWS: usize = 16 * 1024;
-/// Values whose differences share one least difference.
-const BLOCK: usize = 256;
-/// Values whose differences share one width.
-const MINIBLOCK: usize = 64;
 
 /// Adds an array's values that are not NULL to a list.
 type Append = fn(&dyn Array, &mut Vec<i64>);
 
 /// One column of one row group.
-pub(super) struct IntegerChunk {
+pub(crate) struct IntegerChunk {
     column: ColumnDescPtr,
     append: Append,
     /// The open page's values, and which of its rows have one.
@@ -196,28 +192,14 @@ fn encode(values: &[i64], wrap: impl Fn(i64) -> i64, output: &mut Vec<u8>) {
             let excess = miniblock.map(|difference| difference.wrapping_sub(least) as u64);
             let width = u64::BITS - excess.iter().fold(0, |all, bits| all | bits).leading_zeros();
             output[widths + position] = width as u8;
-            pack(&excess, width, output);
+            by_width!(pack(&excess, width as usize, output));
         }
     }
 }
 
-/// With the width a constant, the compiler unrolls the packing into plain shifts.
-fn pack(values: &[u64; MINIBLOCK], width: u32, output: &mut Vec<u8>) {
-    macro_rules! by_width {
-        ($($width:literal)*) => {
-            match width {
-                0 => {}
-                $($width => pack_eights(values, $width, output),)*
-                _ => pack_eights(values, width as usize, output),
-            }
-        };
-    }
-    by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
-}
-
 /// Eight values fill exactly `width` bytes.
 #[inline(always)]
-fn pack_eights(values: &[u64; MINIBLOCK], width: usize, output: &mut Vec<u8>) {
+fn pack(values: &[u64; MINIBLOCK], width: usize, output: &mut Vec<u8>) {
     for eight in values.as_chunks::<8>().0 {
         let mut words = [0_u64; 9];
         for (position, value) in eight.iter().enumerate() {
