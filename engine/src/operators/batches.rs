@@ -1,6 +1,8 @@
 //! What our operators share in handling Arrow batches.
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::error::Result;
@@ -30,6 +32,39 @@ pub(super) fn concat_by_column(schema: SchemaRef, batches: Vec<RecordBatch>) -> 
     for batch in batches {
         pieces.iter_mut().zip(batch.columns()).for_each(|(pieces, piece)| pieces.push(piece.clone()));
     }
-    let whole = |pieces: Vec<ArrayRef>| concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-    with_columns(schema, pieces.into_iter().map(whole).collect::<Result<_, _>>()?, rows)
+    let whole = |pieces: Vec<ArrayRef>| concat_arrays(&pieces);
+    with_columns(schema, pieces.into_iter().map(whole).collect::<Result<_>>()?, rows)
+}
+
+pub(super) fn concat_arrays(pieces: &[ArrayRef]) -> Result<ArrayRef> {
+    Ok(with_few_buffers(concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?))
+}
+
+/// Each slice of a text column lists all of the column's buffers, and `concat` joins such lists. Left alone they
+/// multiply from one operator to the next, until they outweigh the rows.
+pub(super) fn with_few_buffers(array: ArrayRef) -> ArrayRef {
+    const FEW: usize = 32;
+    match array.as_string_view_opt() {
+        Some(texts) if texts.data_buffers().len() > FEW => Arc::new(texts.gc()),
+        _ => array,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::arrow::array::StringViewArray;
+
+    use super::*;
+
+    #[test]
+    fn lists_of_text_buffers_do_not_multiply() {
+        let texts = (0..20).map(|n| format!("too long to stand in a view: {n}"));
+        let whole: ArrayRef = Arc::new(StringViewArray::from_iter_values(texts));
+        let mut rebuilt = whole.clone();
+        for _ in 0..4 {
+            rebuilt = concat_arrays(&(0..20).map(|row| rebuilt.slice(row, 1)).collect::<Vec<_>>()).unwrap();
+            assert!(rebuilt.as_string_view().data_buffers().len() <= 32);
+        }
+        assert_eq!(&rebuilt, &whole);
+    }
 }

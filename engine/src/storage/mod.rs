@@ -4,6 +4,7 @@
 
 mod alter;
 mod catalog;
+mod compaction;
 mod conform;
 mod deletions;
 mod fs;

@@ -18,7 +18,7 @@ use crate::memory::{bytes_of, limit_of};
 use crate::scan::Threads;
 
 /// Fewer rows than this wait in memory, so that a small write makes one file however many threads computed it.
-const SMALL_WRITE_ROWS: usize = 32 * 1024;
+pub(super) const SMALL_WRITE_ROWS: usize = 32 * 1024;
 /// Bounds the size of a deletion vector.
 const FILE_ROWS: u64 = 16 * 1024 * 1024;
 
@@ -56,8 +56,12 @@ impl TableWriter {
         let charge =
             || Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(pool));
         let memory = (scope == Scope::Temporary).then(charge);
+        Self { memory, ..Self::stored(store, table) }
+    }
+
+    pub(super) fn stored(store: Arc<Store>, table: Arc<Table>) -> Self {
         let schema = table.schema(|column| column.stored_as.clone());
-        let (waiting, open, written) = Default::default();
+        let (memory, waiting, open, written) = Default::default();
         Self {
             store,
             table,

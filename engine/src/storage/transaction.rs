@@ -7,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
 use super::catalog::{Catalog, Entry, Part, Scope, Snapshot, Table, unique_id};
+use super::compaction::compact;
 use super::deletions::{RowIds, delete_rows};
 use super::history::Shelf;
 use super::manifest::Manifest;
@@ -145,6 +146,11 @@ impl Transaction {
             *parts = delete_rows(&self.store, parts, &deleted, &mut files)?;
             parts.extend(written.parts);
             files.extend(written.files);
+            let shelved = table.history.as_ref().map(|history| table.shelf(shelf, &history.rules));
+            let compacted = compact(&self.store, shelved.as_ref().unwrap_or(&table), &mut files)?;
+            if let Some(parts) = table.parts_on(shelf) {
+                *parts = compacted;
+            }
         }
         let mut state = self.open_state()?;
         let key = fold_case(&table.name);

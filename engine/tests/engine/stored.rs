@@ -21,6 +21,8 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_database_of_format_1_opens_whole,
         changes_write_in_proportion_and_scans_keep_order,
+        many_changes_leave_few_files_in_order,
+        a_mostly_deleted_file_is_rewritten,
         failed_and_rolled_back_writes_leave_no_file,
         read_only_never_writes,
         no_commit_is_lost_when_another_process_overwrites,
@@ -133,6 +135,42 @@ fn changes_write_in_proportion_and_scans_keep_order() {
         ["299999 130004", "270007 -1"]
     );
     assert_eq!(rows(&connection, "SELECT count(*), count(n) FROM t WHERE id >= 131072"), ["168000 168000"]);
+}
+
+/// The rows in each file of table `t`, deleted ones included.
+fn file_rows(database: &Path) -> Vec<u64> {
+    let manifests = fs::read_dir(database.join("manifests")).unwrap().map(|entry| entry.unwrap().path());
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&fs::read(manifests.max().unwrap()).unwrap()).unwrap();
+    let parts = manifest["catalog"]["t"]["table"]["parts"].as_array().unwrap();
+    parts.iter().map(|part| part["parquet"]["file"]["rows"].as_u64().unwrap()).collect()
+}
+
+fn many_changes_leave_few_files_in_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Database::open(folder.path()).unwrap().connect();
+    connection.execute("CREATE TABLE t AS SELECT value AS n, 0 AS gone FROM range(40000)").unwrap();
+    for n in 0..100 {
+        if n == 50 {
+            connection.execute("ALTER TABLE t DROP COLUMN gone; ALTER TABLE t ADD COLUMN note TEXT").unwrap();
+        }
+        connection.execute(&format!("UPDATE t SET n = n + 40000 WHERE n = {n}")).unwrap();
+    }
+    let files = file_rows(folder.path());
+    assert!(files.len() <= 16 && files[0] == 40_000, "{files:?}");
+    let expected: Vec<_> = (100..40_100).map(|n| n.to_string()).collect();
+    assert_eq!(rows(&connection, "SELECT n FROM t WHERE note IS NULL"), expected);
+    assert_eq!(rows(&connection, "SELECT max(n) FROM t VERSION AS OF 11"), ["40009"]);
+}
+
+fn a_mostly_deleted_file_is_rewritten() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Database::open(folder.path()).unwrap().connect();
+    connection.execute("CREATE TABLE t AS FROM range(4000); DELETE FROM t WHERE value > 1000").unwrap();
+    assert_eq!(file_rows(folder.path()), [4000]);
+    connection.execute("DELETE FROM t WHERE value = 0").unwrap();
+    assert_eq!(file_rows(folder.path()), [1000]);
+    assert_eq!(rows(&connection, "SELECT sum(value) FROM t"), ["500500"]);
 }
 
 fn failed_and_rolled_back_writes_leave_no_file() {

@@ -40,8 +40,8 @@ static MANUALS: LazyLock<[Documentation; 4]> = LazyLock::new(|| {
             "dv_hashkey_text(key [, child, ...])",
             "Returns the values as text, joined by `|~~|`.",
             &[KEY, CHILD],
-            "SELECT dv_hashkey_text(('C1', NULL), 1.50)",
-            "C1|~~|dv_unknown|~~|1.50",
+            "SELECT dv_hashkey_text(('C1', NULL), 7)",
+            "C1|~~|dv_unknown|~~|7",
         ),
         manual(
             "dv_hashdiff(key [, field, ...])",

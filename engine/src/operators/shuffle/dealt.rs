@@ -6,12 +6,12 @@ use datafusion::arrow::array::{
     Array, ArrayData, ArrayRef, NullBufferBuilder, RecordBatch, UInt32Array, make_array,
 };
 use datafusion::arrow::buffer::{Buffer, NullBuffer};
-use datafusion::arrow::compute::{concat, take};
+use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{ArrowNativeType, ArrowNativeTypeOp, DataType, FieldRef, SchemaRef};
 use datafusion::error::Result;
 
 use crate::memory::bytes_of;
-use crate::operators::batches::with_columns;
+use crate::operators::batches::{concat_arrays, with_columns, with_few_buffers};
 use crate::scan::BATCH_ROWS;
 
 pub(super) struct Dealt {
@@ -74,7 +74,7 @@ impl Dealt {
                 Some(16) => narrow::<i128>(array, order.values()),
                 _ => None,
             };
-            narrowed.map_or_else(|| take(array, &order, None).map(Column::Plain), Ok)
+            narrowed.map_or_else(|| take(array, &order, None).map(with_few_buffers).map(Column::Plain), Ok)
         };
         Ok(Self { starts, columns: batch.columns().iter().map(column).collect::<Result<_, _>>()? })
     }
@@ -140,7 +140,7 @@ pub(super) fn collect(schema: &SchemaRef, batches: &[Dealt], bucket: usize) -> R
                     Column::Plain(array) => Some(array.slice(rows.start, rows.len())),
                     Column::Narrow { .. } => None,
                 });
-                Ok(concat(&slices.collect::<Vec<_>>().iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+                concat_arrays(&slices.collect::<Vec<_>>())
             }
         }
     };
