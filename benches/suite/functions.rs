@@ -83,6 +83,21 @@ pub fn run(criterion: &mut Criterion) {
             "SELECT sum(year(day) + quarter(day) + month(day) + day(day)) FROM t",
             total(&|id| 2001 + 1 + 3 + 1 + id % 31),
         ),
+        (
+            "dv_hashkey",
+            "SELECT count(*) FROM t WHERE dv_hashkey(k) = md5('7')",
+            total(&|id| u64::from(id % KEYS == 7)),
+        ),
+        (
+            "dv_hashdiff",
+            "SELECT count(*) FROM t WHERE dv_hashdiff(k, odd) = md5('7|~~|1')",
+            total(&|id| u64::from(id % KEYS == 7)),
+        ),
+        (
+            "to_geography",
+            "SELECT count(*) FROM t WHERE to_geography(concat('point (', odd, '0 2.0)')) = 'POINT(10 2)'",
+            total(&|id| id % 2),
+        ),
     ];
     time_queries(group(criterion, "function").throughput(Throughput::Elements(ROWS)), &connection, &queries);
 }

@@ -37,6 +37,10 @@ pub fn run(criterion: &mut Criterion) {
     let element =
         |r: Row| format!("<r id='{}' day='{}'><n>{}</n><p>{}</p></r>\n", r.id, r.day, r.name, r.price);
     write("xml", "<rows>", element, "</rows>");
+    let object = |r: Row| {
+        format!(r#"{{"id": {}, "day": "{}", "name": "{}", "price": {}}} "#, r.id, r.day, r.name, r.price)
+    };
+    write("json", "", object, "");
 
     let columns = "columns => 'id BIGINT, day DATE, name VARCHAR, price DECIMAL(8,2)'";
     let positions =
@@ -49,7 +53,13 @@ pub fn run(criterion: &mut Criterion) {
         .execute(&format!("COPY (FROM read_csv({csv}, {columns})) TO {parquet} (FORMAT parquet)"))
         .unwrap();
     let cents: u64 = (0..ROWS).map(|id| id % 1000 * 100 + id % 100).sum();
-    let expected = format!("{} 2024-12-28 {ROWS} {}.{:02}", (0..ROWS).sum::<u64>(), cents / 100, cents % 100);
+    let name_bytes: usize = (0..ROWS).map(|id| row(id).name.len()).sum();
+    let expected = format!(
+        "{} 2024-12-28 Customer number 999 {name_bytes} {}.{:02}",
+        (0..ROWS).sum::<u64>(),
+        cents / 100,
+        cents % 100
+    );
 
     let mut readers = group(criterion, "reader");
     for (name, reader, options) in [
@@ -57,11 +67,14 @@ pub fn run(criterion: &mut Criterion) {
         ("quoted csv", "read_csv", Some(columns)),
         ("fixed width", "read_fixed_width", Some(positions)),
         ("xml", "read_xml", Some(paths)),
+        ("json", "read_json", None),
         ("parquet", "read_parquet", None),
     ] {
         let (file, options) =
             (literal(name), options.map_or(String::new(), |options| format!(", {options}")));
-        let sql = format!("SELECT sum(id), max(day), count(name), sum(price) FROM {reader}({file}{options})");
+        let sql = format!(
+            "SELECT sum(id), max(day), max(name), sum(octet_length(name)), sum(price) FROM {reader}({file}{options})"
+        );
         readers.throughput(Throughput::Bytes(fs::metadata(path(name)).unwrap().len()));
         readers
             .bench_function(name, |bencher| bencher.iter(|| assert_eq!(answer(&connection, &sql), expected)));

@@ -20,7 +20,10 @@ pub fn run(criterion: &mut Criterion) {
         );
         connection.execute(&create).unwrap();
         let totals = |table| {
-            answer(&connection, &format!("SELECT sum(account), sum(price), max(status) FROM {table}"))
+            answer(
+                &connection,
+                &format!("SELECT sum(id), sum(account), sum(day(day)), sum(price), max(status) FROM {table}"),
+            )
         };
         let write = |_| {
             let start = Instant::now();

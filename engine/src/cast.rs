@@ -163,19 +163,53 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
 /// A cast that refuses to round a number, or to drop the time of day.
 pub(crate) fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let converted = cast(array, to, OnFailure::Error)?;
-    let from = array.data_type();
-    let is_exact_number = to.is_integer() || to.is_decimal();
-    let may_round = (is_exact_number && (from.is_decimal() || from.is_floating()))
-        || (*to == DataType::Date32 && matches!(from, DataType::Timestamp(..)));
-    if from != to && may_round {
-        let differs = distinct(array, &cast(&converted, from, OnFailure::Null)?)?;
-        let is_zero = |row: &usize| array_value_to_string(array, *row).is_ok_and(|shown| shown == "-0.0");
-        if let Some(row) = differs.values().set_indices().find(|row| !is_zero(row)) {
-            let value = array_value_to_string(array, row)?;
-            return Err(Error::data(format!("{value} does not fit {} without loss", type_name(to))));
-        }
-    }
+    check_nothing_lost(array, &converted)?;
     Ok(converted)
+}
+
+fn check_nothing_lost(given: &ArrayRef, converted: &ArrayRef) -> Result<()> {
+    use DataType as T;
+    let (from, to) = (given.data_type(), converted.data_type());
+    let compared_as = match (from, to) {
+        _ if from == to => return Ok(()),
+        (T::List(_), T::List(_)) => {
+            return check_nothing_lost(&elements(given), &elements(converted));
+        }
+        (T::Struct(from), T::Struct(to)) => {
+            let (given, converted) = (given.as_struct().flatten().1, converted.as_struct().flatten().1);
+            return from.iter().enumerate().try_for_each(|(position, field)| {
+                let place = find_field(to, field.name()).unwrap_or(position);
+                converted
+                    .get(place)
+                    .map_or(Ok(()), |converted| check_nothing_lost(&given[position], converted))
+            });
+        }
+        _ if from.is_string() && to.is_decimal() => &T::Decimal256(76, 38),
+        (_, T::Date32) if from.is_string() => &TIMESTAMP,
+        (T::Timestamp(..), T::Date32) => from,
+        // Hardly any decimal fraction is a float, so the nearest one must do.
+        _ if from.is_decimal() && to.is_floating() => return Ok(()),
+        _ if from.is_integer() && !to.is_floating() => return Ok(()),
+        _ if from.is_numeric() && to.is_numeric() => from,
+        _ => return Ok(()),
+    };
+    let before = cast(given, compared_as, OnFailure::Null)?;
+    let differs = distinct(&before, &cast(converted, compared_as, OnFailure::Null)?)?;
+    let is_zero = |row: usize| array_value_to_string(given, row).is_ok_and(|shown| shown == "-0.0");
+    match differs.values().set_indices().find(|&row| before.is_valid(row) && !is_zero(row)) {
+        Some(row) => {
+            let value = array_value_to_string(given, row)?;
+            Err(Error::data(format!("{value} does not fit {} without loss", type_name(to))))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Those that the lists hold, which after slicing are not all of the array's.
+fn elements(lists: &ArrayRef) -> ArrayRef {
+    let lists = lists.as_list::<i32>();
+    let (first, last) = (lists.value_offsets()[0] as usize, lists.value_offsets()[lists.len()] as usize);
+    lists.values().slice(first, last - first)
 }
 
 /// The field of the same name, in the same case if there is one.

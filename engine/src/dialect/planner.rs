@@ -41,6 +41,8 @@ pub(crate) struct Planner<'a> {
     /// Relations that exist for this statement alone.
     pub(super) relations: RefCell<HashMap<String, Arc<dyn PlanSource>>>,
     pub(super) names: RefCell<DisplayNames>,
+    /// Columns that a CSV file gives as they are written, since they are bound for text columns.
+    pub text_columns: Vec<String>,
 }
 
 impl<'a> Planner<'a> {
@@ -63,6 +65,7 @@ impl<'a> Planner<'a> {
             bound,
             relations,
             names,
+            text_columns: Vec::new(),
         }
     }
 

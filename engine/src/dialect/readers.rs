@@ -16,7 +16,8 @@ pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result
     let (opened, default_alias) = match args.as_ref().map(|call| &call.args[..]) {
         None if name.quote_style == Some('\'') => {
             let kind = FileKind::of_path(&name.value).map_err(|error| error.at(name.span))?;
-            let options = Options::new(kind.reader(), ScalarValue::from(name.value.as_str()));
+            let mut options = Options::new(kind.reader(), ScalarValue::from(name.value.as_str()));
+            options.text_columns.clone_from(&planner.text_columns);
             (kind.open(options), Ident::new(kind.reader()))
         }
         Some([argument]) if named(argument).is_some_and(|(option, _)| option.value == VERSION_AS_OF) => {
@@ -43,6 +44,7 @@ fn options(planner: &Planner, function: &str, arguments: &[FunctionArg]) -> Resu
         return Err(usage());
     };
     let mut options = Options::new(function, planner.constant(paths.clone())?);
+    options.text_columns.clone_from(&planner.text_columns);
     for argument in rest {
         let (name, value) = named(argument).ok_or_else(usage)?;
         options.set(&name.value, planner.constant(value.clone())?)?;

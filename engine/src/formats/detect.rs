@@ -105,9 +105,9 @@ fn detect(options: &mut Options, path: String) -> Result<()> {
             *seen = column.as_string_view().iter().flatten().fold(*seen, Seen::with);
         }
     }
-    let column = |(name, seen): (&String, &Seen)| FileColumn {
-        is_empty: seen.is_empty(),
-        ..FileColumn::new(name, &seen.column_type())
+    let column = |(name, seen): (&String, &Seen)| match options.text_columns.contains(&fold_case(name)) {
+        true => FileColumn::new(name, &ColumnType::Text),
+        false => FileColumn { is_empty: seen.is_empty(), ..FileColumn::new(name, &seen.column_type()) },
     };
     options.declared = Some(names.iter().zip(&seen).map(column).collect());
     Ok(())

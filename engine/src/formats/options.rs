@@ -20,6 +20,8 @@ pub(crate) struct Options {
     pub(super) declared: Option<Vec<FileColumn>>,
     /// The columns are those of all files together, so a header need not have each.
     pub(super) may_lack_columns: bool,
+    /// Case-folded names of columns whose type is not to be detected.
+    pub text_columns: Vec<String>,
 }
 
 impl Options {
@@ -31,6 +33,7 @@ impl Options {
             known: Vec::new(),
             declared: None,
             may_lack_columns: false,
+            text_columns: Vec::new(),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::dialect::{Apply, Planner, select_all, simple_name};
 use crate::error::{Error, Result};
 use crate::statements::target::check_writable;
 use crate::statements::{Context, refuse_clauses};
-use crate::storage::{Entry, History, Rules, Scope, Shelf, Snapshot, Table};
+use crate::storage::{Entry, History, Rules, Scope, Shelf, Snapshot, Table, fold_case};
 
 pub(super) struct Load {
     pub scope: Scope,
@@ -56,7 +56,11 @@ impl Load {
         if !is_preview {
             check_writable(context, scope)?;
         }
-        let planner = context.planner(snapshot);
+        let mut planner = context.planner(snapshot);
+        if let (Some(seen), ast::TableFactor::Table { .. }) = (&seen, &source) {
+            let texts = seen.columns.iter().filter(|column| column.data_type.to_arrow().is_string());
+            planner.text_columns = texts.map(|column| fold_case(&column.name)).collect();
+        }
         let date = clauses
             .as_of
             .clone()
