@@ -20,6 +20,7 @@ use crate::{cells, check_property, rows, trials};
 pub fn trials() -> Vec<Trial> {
     trials![
         a_database_of_format_1_opens_whole,
+        a_history_of_format_1_takes_late_loads,
         changes_write_in_proportion_and_scans_keep_order,
         many_changes_leave_few_files_in_order,
         a_mostly_deleted_file_is_rewritten,
@@ -110,6 +111,32 @@ fn a_database_of_format_1_opens_whole() {
         assert_eq!(rows(&stored, sql), rows(&fresh, sql));
     }
     assert_eq!(rows(&stored, "SELECT * FROM Totals"), ["99 5049"]);
+}
+
+/// Likewise made once, by `format_1_history.sql`. The late loads come out right only if the hidden record is read.
+fn a_history_of_format_1_takes_late_loads() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format_1_history");
+    let copy = tempfile::tempdir().unwrap();
+    for folder in ["data", "manifests"] {
+        fs::create_dir(copy.path().join(folder)).unwrap();
+        for file in fs::read_dir(fixture.join(folder)).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), copy.path().join(folder).join(file.file_name())).unwrap();
+        }
+    }
+    let connection = Database::open(copy.path()).unwrap().connect();
+    let late = "APPLY CHANGES INTO Feed FROM (VALUES (1, 20, 'b'), (2, 10, 'c')) AS s (id, at, v)
+            KEYS (id) SEQUENCE BY at COLUMNS v;
+        APPLY SNAPSHOT INTO Stock FROM (VALUES (1, 1, 7), (2, 1, 8)) AS s (shop, sku, qty)
+            KEYS (shop, sku) AS OF 20 SCOPE (shop)";
+    connection.execute(late).unwrap();
+    assert_eq!(
+        rows(&connection, "SELECT id, valid_from, v, is_current FROM Feed ORDER BY 1, 2"),
+        ["1 10 a false", "1 20 b false", "1 30 a true", "2 10 c false"]
+    );
+    assert_eq!(
+        rows(&connection, "SELECT shop, valid_from, qty FROM Stock ORDER BY 1, 2"),
+        ["1 10 5", "1 20 7", "1 30 5", "2 10 6", "2 20 8"]
+    );
 }
 
 fn changes_write_in_proportion_and_scans_keep_order() {

@@ -116,18 +116,20 @@ fn an_ended_transaction_refuses_statements() {
 
 fn an_interrupt_stops_a_write_and_changes_nothing() {
     let (connection, _) = two_connections();
-    let endless =
-        "INSERT INTO a SELECT value FROM generate_series(1, 1000000000000000) WHERE value % 1000 = 0";
-    let outcome = thread::scope(|scope| {
-        let writing = scope.spawn(|| connection.execute(endless));
-        while !writing.is_finished() {
-            thread::sleep(std::time::Duration::from_millis(100));
-            connection.interrupt();
-        }
-        writing.join().unwrap()
-    });
-    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Interrupted);
-    assert_eq!(rows(&connection, "SELECT * FROM a"), ["1"]);
+    let endless = "SELECT value AS n FROM generate_series(1, 1000000000000000) WHERE value % 1000 = 0";
+    let mirror = format!("APPLY SNAPSHOT INTO a FROM ({endless}) KEYS (n) STORED AS SCD TYPE 1");
+    for write in [format!("INSERT INTO a {endless}"), mirror] {
+        let outcome = thread::scope(|scope| {
+            let writing = scope.spawn(|| connection.execute(&write));
+            while !writing.is_finished() {
+                thread::sleep(std::time::Duration::from_millis(100));
+                connection.interrupt();
+            }
+            writing.join().unwrap()
+        });
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Interrupted);
+        assert_eq!(rows(&connection, "SELECT * FROM a"), ["1"]);
+    }
 }
 
 fn a_result_streams_and_outlives_its_connection() {
