@@ -15,6 +15,7 @@ mod operators;
 mod peer;
 mod readers;
 mod storage;
+mod validation;
 mod workload;
 
 use std::time::Duration;
@@ -36,9 +37,15 @@ fn main() {
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2))
         .configure_from_args();
-    for benchmarks in
-        [workload::run, readers::run, storage::run, functions::run, operators::run, history::run]
-    {
+    for benchmarks in [
+        workload::run,
+        readers::run,
+        storage::run,
+        functions::run,
+        operators::run,
+        history::run,
+        validation::run,
+    ] {
         benchmarks(&mut criterion);
     }
     criterion.final_summary();

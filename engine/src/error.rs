@@ -161,6 +161,11 @@ impl Error {
         Self::new(ErrorKind::Storage, format!("{} is damaged: {cause}", path.display()))
     }
 
+    pub(crate) fn advice(mut self, advice: impl fmt::Display) -> Self {
+        self.message = format!("{}; {advice}", self.message);
+        self
+    }
+
     pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
         self.message = format!("{context}: {}", self.message);
         self

@@ -96,6 +96,36 @@ impl Request {
     }
 }
 
+/// Rows that are already computed, and what `EXPLAIN` calls them.
+#[derive(Debug)]
+pub(crate) struct OneBatch(pub &'static str, pub RecordBatch);
+
+impl Source for OneBatch {
+    fn name(&self) -> String {
+        self.0.into()
+    }
+
+    fn schema(&self) -> SchemaRef {
+        self.1.schema()
+    }
+
+    fn rows(&self) -> Precision<usize> {
+        Precision::Exact(self.1.num_rows())
+    }
+
+    fn part_sizes(&self) -> Vec<u64> {
+        vec![1]
+    }
+
+    fn least_share(&self) -> u64 {
+        1
+    }
+
+    fn read(self: Arc<Self>, _piece: Piece, request: Arc<Request>) -> Result<Batches> {
+        Ok(Box::new([Ok(self.1.project(&request.columns)?)].into_iter()))
+    }
+}
+
 /// Reads pieces in turn, opening each only when it is reached.
 fn read_pieces(source: Arc<dyn Source>, pieces: Vec<Piece>, request: Arc<Request>) -> Batches {
     Box::new(pieces.into_iter().flat_map(move |piece| {

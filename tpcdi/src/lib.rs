@@ -15,6 +15,7 @@
 mod answer_key;
 mod audit;
 mod error;
+mod listing;
 mod load;
 mod pipeline;
 mod progress;

@@ -77,7 +77,8 @@ impl Loading<'_> {
     }
 
     fn transform(&mut self, number: u32) -> Result<()> {
-        let batch = self.source.batch(number, self.batches.last().map(|previous| previous.date))?;
+        let batch =
+            self.source.batch(&self.log, number, self.batches.last().map(|previous| previous.date))?;
         let (phase, params) = (Phase::of(number), batch.params());
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
         let transaction = self.database.connect().transaction()?;
@@ -105,7 +106,7 @@ impl Loading<'_> {
             PhaseReport::new(number, rows.unsigned_abs(), (ends[1] - ends[0]) as f64 / 1e6)
         };
         let phases = (1..).zip(rows).zip(ends.windows(2)).map(phase).collect();
-        let provenance = Provenance::read(self.source);
+        let provenance = Provenance::read(&self.log, self.source);
         Ok(LoadReport::new(provenance.generator(), provenance.scale(), phases, self.steps))
     }
 }

@@ -1,8 +1,9 @@
 //! What a source says of itself: its generator and its scale.
 
-use std::fs;
+use tpcdi_engine::Connection;
 
 use crate::source::Source;
+use crate::text_rows::lines_of;
 
 /// The text of `digen_report.txt` and `Generator_audit.csv`. Either may be missing.
 pub(crate) struct Provenance {
@@ -11,8 +12,9 @@ pub(crate) struct Provenance {
 }
 
 impl Provenance {
-    pub fn read(source: &Source) -> Self {
-        let read = |name| fs::read_to_string(source.folder().join(name)).unwrap_or_default();
+    pub fn read(connection: &Connection, source: &Source) -> Self {
+        let lines = |name| lines_of(connection, &source.top()?.require(name)?);
+        let read = |name| lines(name).unwrap_or_default().join("\n");
         Self { report: read("digen_report.txt"), settings: read("Generator_audit.csv") }
     }
 

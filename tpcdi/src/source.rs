@@ -1,14 +1,15 @@
 //! A folder of source files: its batches, and each source's whole file or parts.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use chrono::NaiveDate;
-use tpcdi_engine::{Params, ScalarValue};
+use tpcdi_engine::{Connection, Params, ScalarValue};
 
 use crate::error::{Error, Result};
+use crate::listing::Listing;
 use crate::pipeline::Phase;
+use crate::text_rows::lines_of;
 
 const EVERY_BATCH: &[&str] = &[
     "CashTransaction.txt",
@@ -39,7 +40,7 @@ const ANSWER_KEY_SUFFIX: &str = "_audit.csv";
 #[derive(Debug, Clone)]
 pub struct Source {
     folder: PathBuf,
-    batches: u32,
+    batch_folders: Vec<PathBuf>,
 }
 
 /// The files of one batch.
@@ -53,59 +54,65 @@ pub(crate) struct Batch {
 impl Source {
     /// Finds the batches, and the files of the first. No file is read until its batch's turn comes.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        let folder = folder.as_ref();
-        let numbers = list(folder)?.into_iter().filter_map(|name| number_between("Batch", &name, ""));
-        let source = Self { folder: folder.into(), batches: numbers.max().unwrap_or(1) };
-        match (1..=source.batches).map(|batch| source.batch_folder(batch)).find(|batch| !batch.is_dir()) {
-            Some(missing) => Err(Error::in_source(&missing, "the batch's folder is missing")),
-            None => source.files(1).map(|_| source),
-        }
+        let top = Listing::read(folder.as_ref())?;
+        let batches =
+            top.plain_names().filter_map(|name| number_between("batch", name, "")).max().unwrap_or(1);
+        let batch_folder = |name: String| match top.find(&name)?.map(PathBuf::from) {
+            Some(found) if found.is_dir() => Ok(found),
+            _ => Err(top.error(&name, "the batch's folder is missing")),
+        };
+        let batch_folders =
+            (1..=batches.max(1)).map(|batch| batch_folder(format!("Batch{batch}"))).collect::<Result<_>>()?;
+        let source = Self { folder: folder.as_ref().into(), batch_folders };
+        source.files(1).map(|_| source)
     }
 
     /// How many batches there are, the historical one included.
     pub fn batches(&self) -> u32 {
-        self.batches
+        self.batch_folders.len() as u32
     }
 
-    pub(crate) fn folder(&self) -> &Path {
-        &self.folder
+    pub(crate) fn top(&self) -> Result<Listing> {
+        Listing::read(&self.folder)
     }
 
-    fn batch_folder(&self, batch: u32) -> PathBuf {
-        self.folder.join(format!("Batch{batch}"))
+    fn listing(&self, batch: u32) -> Result<Listing> {
+        Listing::read(&self.batch_folders[batch as usize - 1])
     }
 
     /// `previous_date` is that of the batch before.
-    pub(crate) fn batch(&self, number: u32, previous_date: Option<NaiveDate>) -> Result<Batch> {
+    pub(crate) fn batch(
+        &self,
+        connection: &Connection,
+        number: u32,
+        previous_date: Option<NaiveDate>,
+    ) -> Result<Batch> {
         let files = self.files(number)?;
-        let date = read_date(&self.batch_folder(number).join("BatchDate.txt"), previous_date)?;
+        let date = read_date(connection, &self.listing(number)?.require("BatchDate.txt")?, previous_date)?;
         Ok(Batch { number, date, files })
     }
 
     fn files(&self, number: u32) -> Result<BTreeMap<&'static str, Vec<String>>> {
-        let folder = self.batch_folder(number);
-        let names = list(&folder)?;
-        let own = if Phase::of(number) == Phase::Historical { HISTORICAL } else { INCREMENTAL };
-        let mut files = BTreeMap::new();
-        for source in own.iter().chain(EVERY_BATCH) {
-            let paths = files_of(source, &names)
-                .map_err(|(name, problem)| Error::in_source(&folder.join(name), problem))?;
-            let paths = paths.iter().map(|name| path_text(&folder.join(name))).collect::<Result<_>>()?;
-            files.insert(source.split_once('.').map_or(*source, |(stem, _)| stem), paths);
-        }
-        Ok(files)
+        let (listing, own) = (
+            self.listing(number)?,
+            if Phase::of(number) == Phase::Historical { HISTORICAL } else { INCREMENTAL },
+        );
+        let stem = |source: &'static str| source.split_once('.').map_or(source, |(stem, _)| stem);
+        own.iter().chain(EVERY_BATCH).map(|source| Ok((stem(source), files_of(source, &listing)?))).collect()
     }
 
     /// The `*_audit.csv` files that there are.
     pub(crate) fn answer_key_files(&self) -> Result<Vec<String>> {
-        let mut paths = vec![self.folder.join(format!("Generator{ANSWER_KEY_SUFFIX}"))];
-        for batch in 1..=self.batches {
-            paths.push(self.folder.join(format!("Batch{batch}{ANSWER_KEY_SUFFIX}")));
-            let folder = self.batch_folder(batch);
-            let names = list(&folder)?.into_iter().filter(|name| name.ends_with(ANSWER_KEY_SUFFIX));
-            paths.extend(names.map(|name| folder.join(name)));
+        let top = self.top()?;
+        let mut paths = Vec::from_iter(top.find(&format!("Generator{ANSWER_KEY_SUFFIX}"))?);
+        for batch in 1..=self.batches() {
+            paths.extend(top.find(&format!("Batch{batch}{ANSWER_KEY_SUFFIX}"))?);
+            let listing = self.listing(batch)?;
+            for name in listing.plain_names().filter(|name| name.ends_with(ANSWER_KEY_SUFFIX)) {
+                paths.push(listing.require(name)?);
+            }
         }
-        paths.iter().filter(|path| path.is_file()).map(|path| path_text(path)).collect()
+        Ok(paths)
     }
 }
 
@@ -122,65 +129,53 @@ pub(crate) fn batch_param(batch: u32) -> Params {
     Params::new().with("batch", batch as i32)
 }
 
-/// Sorted names.
-fn list(folder: &Path) -> Result<Vec<String>> {
-    let names = fs::read_dir(folder).and_then(|entries| {
-        entries
-            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-            .collect::<Result<Vec<_>, _>>()
-    });
-    let mut names = names.map_err(Error::unreadable(folder))?;
-    names.sort();
-    Ok(names)
-}
-
-fn path_text(path: &Path) -> Result<String> {
-    path.to_str().map(Into::into).ok_or_else(|| Error::in_source(path, "the path is not UTF-8"))
-}
-
 fn number_between(prefix: &str, name: &str, suffix: &str) -> Option<u32> {
     let digits = name.strip_prefix(prefix)?.strip_suffix(suffix)?;
     digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| digits.parse().ok())?
 }
 
 fn is_finwire_quarter(name: &str) -> bool {
-    ["Q1", "Q2", "Q3", "Q4"].iter().any(|quarter| number_between("FINWIRE", name, quarter).is_some())
+    ["q1", "q2", "q3", "q4"].iter().any(|quarter| number_between("finwire", name, quarter).is_some())
 }
 
-/// The names that make up a source, or the name at fault and why.
-fn files_of(source: &str, names: &[String]) -> Result<Vec<String>, (String, &'static str)> {
+/// The paths that make up a source.
+fn files_of(source: &str, listing: &Listing) -> Result<Vec<String>> {
     let (stem, extension) = source.split_once('.').unwrap_or((source, ""));
-    let (prefix, suffix) = (format!("{stem}_"), format!(".{extension}"));
-    let mut parts: Vec<_> =
-        names.iter().filter_map(|name| Some((number_between(&prefix, name, &suffix)?, name))).collect();
+    let (prefix, suffix) = (format!("{}_", stem.to_lowercase()), format!(".{extension}"));
+    let mut parts: Vec<_> = listing
+        .plain_names()
+        .filter_map(|name| Some((number_between(&prefix, name, &suffix)?, name)))
+        .collect();
     parts.sort();
-    let is_whole = |name: &str| name == source || (source == FINWIRE && is_finwire_quarter(name));
-    let whole: Vec<_> = names.iter().filter(|name| is_whole(name)).cloned().collect();
+    let is_whole =
+        |name: &&str| name.eq_ignore_ascii_case(source) || (source == FINWIRE && is_finwire_quarter(name));
+    let whole: Vec<_> = listing.plain_names().filter(is_whole).collect();
     if let Some((_, first_part)) = parts.first() {
         if !whole.is_empty() {
-            return Err(((*first_part).clone(), "this is a part of a source that is also there whole"));
+            return Err(listing.error(first_part, "this is a part of a source that is also there whole"));
         }
         return match (1..).zip(&parts).find(|(expected, (number, _))| expected != number) {
-            Some((expected, _)) => {
-                Err((format!("{prefix}{expected}{suffix}"), "this part is missing; parts count from 1"))
-            }
-            None => Ok(parts.into_iter().map(|(_, name)| name.clone()).collect()),
+            Some((expected, _)) => Err(listing
+                .error(&format!("{stem}_{expected}{suffix}"), "this part is missing; parts count from 1")),
+            None => parts.iter().map(|(_, name)| listing.require(name)).collect(),
         };
     }
     // The answer key shows which quarters there should be.
-    let keyed = names.iter().filter_map(|name| name.strip_suffix(ANSWER_KEY_SUFFIX));
-    let missing = keyed.filter(|name| is_whole(name)).find(|name| !whole.iter().any(|found| found == name));
-    match missing {
-        Some(quarter) => Err((quarter.into(), "the file is missing")),
-        None if whole.is_empty() && source == FINWIRE => Err(("FINWIRE*".into(), "no file matches")),
-        None if whole.is_empty() => Err((source.into(), "the file is missing")),
-        None => Ok(whole),
+    for quarter in
+        listing.plain_names().filter_map(|name| name.strip_suffix(ANSWER_KEY_SUFFIX)).filter(is_whole)
+    {
+        listing.require(&quarter.to_uppercase())?;
+    }
+    match whole.is_empty() {
+        true if source == FINWIRE => Err(listing.error("FINWIRE*", "no file matches")),
+        true => Err(listing.error(source, "the file is missing")),
+        false => whole.iter().map(|name| listing.require(name)).collect(),
     }
 }
 
-fn read_date(path: &Path, previous: Option<NaiveDate>) -> Result<NaiveDate> {
-    let text = fs::read_to_string(path).map_err(Error::unreadable(path))?;
-    let text = text.trim_start_matches('\u{feff}').trim();
+fn read_date(connection: &Connection, path: &str, previous: Option<NaiveDate>) -> Result<NaiveDate> {
+    let text = lines_of(connection, path)?.join("\n");
+    let text = text.trim();
     let date = text.parse::<NaiveDate>().ok().filter(|_| text.len() == "YYYY-MM-DD".len());
     let problem = match (date, previous) {
         (None, _) => {
@@ -191,16 +186,25 @@ fn read_date(path: &Path, previous: Option<NaiveDate>) -> Result<NaiveDate> {
         }
         (Some(date), _) => return Ok(date),
     };
-    Err(Error::in_source(path, format!("line 1: {problem}")))
+    Err(Error::in_source(Path::new(path), format!("line 1: {problem}")))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::files_of;
+    use super::*;
 
+    /// The names that were found, or the one at fault.
     fn find(source: &str, names: &str) -> Result<String, String> {
-        let names: Vec<_> = names.split(' ').map(String::from).collect();
-        files_of(source, &names).map(|found| found.join(" ")).map_err(|(name, _)| name)
+        match files_of(source, &Listing::of(Path::new(""), names.split(' ').map(String::from).collect())) {
+            Ok(found) => Ok(found.join(" ")),
+            Err(error) => Err(error.to_string().split(':').next().unwrap().into()),
+        }
+    }
+
+    #[test]
+    fn case_and_compression_do_not_matter_unless_a_file_is_there_twice() {
+        assert_eq!(find("HR.csv", "hr_2.CSV.gz HR_1.csv ._HR_1.csv"), Ok("HR_1.csv hr_2.CSV.gz".into()));
+        assert_eq!(find("HR.csv", "HR.csv HR.csv.gz"), Err("HR.csv.gz".into()));
     }
 
     #[test]

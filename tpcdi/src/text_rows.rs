@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use tpcdi_engine::Rows;
 use tpcdi_engine::arrow::array::Array;
 use tpcdi_engine::arrow::util::display::array_value_to_string;
+use tpcdi_engine::{Connection, Params, Rows};
 
 use crate::error::{Error, Result};
 
@@ -26,6 +26,13 @@ pub(crate) fn text_rows(rows: Rows) -> tpcdi_engine::Result<Vec<TextRow>> {
         }
     }
     Ok(all)
+}
+
+/// A small file's lines that are not blank. The engine reads it, since it knows every encoding and compression.
+pub(crate) fn lines_of(connection: &Connection, path: &str) -> Result<Vec<String>> {
+    let sql = "SELECT * FROM read_fixed_width($path, columns => 'Line VARCHAR POSITION(1:)')";
+    let rows = text_rows(connection.query_with(sql, &Params::new().with("path", path))?)?;
+    Ok(rows.into_iter().flat_map(TextRow::into_values).collect())
 }
 
 /// The integers in a result of one column.

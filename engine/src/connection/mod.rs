@@ -161,6 +161,7 @@ impl Connection {
                 Ok(Rows::start(counts, self.database.clone(), transaction, watch).reporting(changed, notices))
             }
             Outcome::Changed(rows) => Ok(Rows::none(Some(rows))),
+            Outcome::Noticed { changed, notices } => Ok(Rows::none(None).reporting(changed, notices)),
             Outcome::Done => Ok(Rows::none(None)),
         }
     }

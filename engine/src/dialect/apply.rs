@@ -6,6 +6,8 @@ use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::limits::MAX_NESTING;
+use super::validation::Screening;
+use super::words::take_words;
 
 pub(crate) struct Apply {
     /// `EXPLAIN APPLY`, which writes nothing.
@@ -29,6 +31,7 @@ pub(crate) struct Clauses {
     pub columns: Selection,
     pub is_type_1: bool,
     pub tracked: Option<Selection>,
+    pub screening: Screening,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +49,8 @@ pub(crate) struct Selection {
 
 const OF_CHANGES: [&str; 3] = ["ignore null updates", "apply as delete when", "sequence by"];
 const OF_SNAPSHOTS: [&str; 4] = ["as of", "scope", "max delete", "allow empty"];
-const OF_BOTH: [&str; 3] = ["columns", "stored as scd type", "track history on"];
+const OF_BOTH: [&str; 5] =
+    ["columns", "stored as scd type", "track history on", "validate with", "rejects into"];
 
 /// `None` if the statement is another.
 pub(super) fn parse_apply(parser: &mut Parser) -> Result<Option<Apply>, ParserError> {
@@ -92,6 +96,8 @@ impl Clauses {
             "allow empty" => self.allows_empty = true,
             "columns" => self.columns = parse_selection(parser)?,
             "stored as scd type" => self.is_type_1 = expect_one_of(parser, &["1", "2"])? == "1",
+            "validate with" => self.screening.rules = Some(parser.parse_identifier()?),
+            "rejects into" => self.screening.rejects = Some(parser.parse_identifier()?),
             _ => self.tracked = Some(parse_selection(parser)?),
         }
         Ok(())
@@ -146,16 +152,6 @@ fn parse_names(parser: &mut Parser) -> Result<Vec<Ident>, ParserError> {
         Token::LParen => parser.parse_parenthesized_column_list(IsOptional::Mandatory, false),
         _ => parser.parse_comma_separated(Parser::parse_identifier),
     }
-}
-
-/// Few of these words are keywords to the parser.
-fn take_words(parser: &mut Parser, words: &str) -> bool {
-    let is_next = |(ahead, word): (usize, &str)| parser.peek_nth_token_ref(ahead).token.to_string() == word;
-    let found = words.split(' ').enumerate().all(is_next);
-    if found {
-        words.split(' ').for_each(|_| parser.advance_token());
-    }
-    found
 }
 
 fn expect_one_of(parser: &mut Parser, choices: &[&'static str]) -> Result<&'static str, ParserError> {

@@ -6,13 +6,15 @@ use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::apply::{Apply, parse_apply};
+use super::external_table::parse_external_table;
 use super::standard_forms::move_with_into_insert;
 use super::syntax::select;
+use super::validation::Screening;
 
 pub(crate) enum Command {
     Sql(Box<Statement>),
     Apply(Box<Apply>),
-    CopyFrom { table: ObjectName, columns: Vec<Ident>, file: CopyFile },
+    CopyFrom { table: ObjectName, columns: Vec<Ident>, file: CopyFile, screening: Screening },
     CopyTo { query: Box<Query>, file: CopyFile },
     DropMacro { name: ObjectName, if_exists: bool },
     Show(Show),
@@ -34,6 +36,9 @@ pub(crate) struct CopyFile {
 pub(super) fn parse_command(parser: &mut Parser) -> Result<Command, ParserError> {
     if let Some(apply) = parse_apply(parser)? {
         return Ok(Command::Apply(Box::new(apply)));
+    }
+    if let Some(view) = parse_external_table(parser)? {
+        return Ok(Command::Sql(Box::new(Statement::CreateView(view))));
     }
     if parser.parse_keyword(Keyword::COPY) {
         return parse_copy(parser);
@@ -76,7 +81,10 @@ fn parse_copy(parser: &mut Parser) -> Result<Command, ParserError> {
     let table = parser.parse_object_name(false)?;
     let columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
     if parser.expect_one_of_keywords(&[Keyword::FROM, Keyword::TO])? == Keyword::FROM {
-        return Ok(Command::CopyFrom { table, columns, file: parse_file(parser)? });
+        let mut file = parse_file(parser)?;
+        let screening =
+            Screening { rules: file.take_name("validate_with"), rejects: file.take_name("rejects_table") };
+        return Ok(Command::CopyFrom { table, columns, file, screening });
     }
     let query = select(
         columns.into_iter().map(Expr::Identifier).collect(),
@@ -87,28 +95,56 @@ fn parse_copy(parser: &mut Parser) -> Result<Command, ParserError> {
     Ok(Command::CopyTo { query: Box::new(query), file: parse_file(parser)? })
 }
 
-/// `path [WITH] [(name [value], ...)]`. An option without a value is true, and a bare word is text.
-fn parse_file(parser: &mut Parser) -> Result<CopyFile, ParserError> {
-    let path = Box::new(match parser.peek_token_ref().token {
-        Token::LBracket => parser.parse_expr()?,
-        _ => Expr::Value(parser.parse_value()?),
-    });
-    let mut options = Vec::new();
-    if parser.parse_keyword(Keyword::WITH) || parser.peek_token_ref().token == Token::LParen {
-        parser.expect_token(&Token::LParen)?;
-        options = parser.parse_comma_separated(|parser| {
-            let name = parser.parse_identifier()?;
-            let _ = parser.consume_token(&Token::Eq) || parser.consume_token(&Token::RArrow);
-            let value = match parser.peek_token_ref().token {
-                Token::Comma | Token::RParen => Expr::value(Value::Boolean(true)),
-                _ => match parser.parse_expr()? {
-                    Expr::Identifier(word) => Expr::value(Value::SingleQuotedString(word.value)),
-                    other => other,
-                },
-            };
-            Ok((name, value))
-        })?;
-        parser.expect_token(&Token::RParen)?;
+impl CopyFile {
+    /// Removes an option whose value is a table's name.
+    fn take_name(&mut self, option: &str) -> Option<Ident> {
+        let position = self.options.iter().position(|(name, _)| name.value == option)?;
+        let Expr::Value(name) = &self.options[position].1 else { return None };
+        let name = Ident::with_span(name.span, name.value.clone().into_string()?);
+        self.options.remove(position);
+        Some(name)
     }
-    Ok(CopyFile { path, options })
+}
+
+/// `path [WITH] [(name [value], ...)]`.
+fn parse_file(parser: &mut Parser) -> Result<CopyFile, ParserError> {
+    let path = Box::new(parse_path(parser)?);
+    let has_options = parser.parse_keyword(Keyword::WITH) || parser.peek_token_ref().token == Token::LParen;
+    Ok(CopyFile { path, options: if has_options { parse_options(parser)? } else { Vec::new() } })
+}
+
+pub(super) fn parse_path(parser: &mut Parser) -> Result<Expr, ParserError> {
+    match parser.peek_token_ref().token {
+        Token::LBracket => parser.parse_expr(),
+        _ => parser.parse_value().map(Expr::Value),
+    }
+}
+
+/// An option without a value is true, and a bare word is text. PostgreSQL's and DataFusion's names become ours.
+pub(super) fn parse_options(parser: &mut Parser) -> Result<Vec<(Ident, Expr)>, ParserError> {
+    parser.expect_token(&Token::LParen)?;
+    let options = parser.parse_comma_separated(|parser| {
+        let mut name = parser.parse_identifier()?;
+        name.value = match name.value.to_lowercase().trim_start_matches("format.") {
+            "delimiter" | "sep" => "delim",
+            "null" | "null_value" => "nullstr",
+            "has_header" => "header",
+            "truncated_rows" => "null_padding",
+            other => other,
+        }
+        .into();
+        let _ = parser.consume_token(&Token::Eq) || parser.consume_token(&Token::RArrow);
+        let value = match parser.peek_token_ref().token {
+            Token::Comma | Token::RParen => Expr::value(Value::Boolean(true)),
+            _ => match parser.parse_expr()? {
+                Expr::Identifier(word) => {
+                    Expr::Value(Value::SingleQuotedString(word.value).with_span(word.span))
+                }
+                other => other,
+            },
+        };
+        Ok((name, value))
+    })?;
+    parser.expect_token(&Token::RParen)?;
+    Ok(options)
 }

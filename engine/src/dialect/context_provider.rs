@@ -16,6 +16,7 @@ use datafusion::logical_expr::{
 
 use super::planner::Planner;
 use super::sql_types::ColumnTypes;
+use super::validation::VALIDATORS;
 use super::where_aliases::{SELECTED, Selected};
 use crate::error::{Error, Result};
 use crate::formats::READERS;
@@ -33,6 +34,7 @@ impl ContextProvider for Planner<'_> {
         let known = READERS
             .iter()
             .map(|reader| reader.name)
+            .chain(VALIDATORS.map(|(name, ..)| name))
             .chain(self.session.table_functions().keys().map(String::as_str));
         let function = function.ok_or_else(|| Error::not_found("table function", name, known))?;
         let literal = |argument| Ok(Expr::Literal(self.evaluate(argument)?, None));

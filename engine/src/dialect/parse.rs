@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use datafusion::sql::sqlparser::ast::{
     Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident, ObjectName,
-    Statement,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
@@ -12,6 +11,7 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
 use super::command::{self, Command};
+use super::external_table::parse_external_table;
 use super::limits::{MAX_NESTING, check_depth, check_length, exceeded};
 use super::markers::{mark_clauses, take_schema_evolution};
 use super::semantics::spell_out_durations;
@@ -49,8 +49,9 @@ pub(crate) fn parse_command(sql: &str) -> Result<(Command, Parsed)> {
     parse(sql, command::parse_command)
 }
 
-pub(super) fn parse_statement(sql: &str) -> Result<(Statement, Parsed)> {
-    parse(sql, |parser| parser.parse_statement())
+/// Whether a view's definition is a `CREATE EXTERNAL TABLE`.
+pub(crate) fn is_external_table(sql: &str) -> bool {
+    parse(sql, parse_external_table).is_ok_and(|(view, _)| view.is_some())
 }
 
 pub(crate) fn parse_expression(sql: &str) -> Result<Expr> {

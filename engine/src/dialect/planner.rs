@@ -19,6 +19,7 @@ use super::display_names::DisplayNames;
 use super::limits::{TableUses, check_subqueries};
 use super::macros::expand_macros;
 use super::parse::Parsed;
+use super::readers::Intake;
 use super::rewrite::rewrite;
 use super::semantics::{resolve, resolve_expression};
 use super::where_aliases::{compute_once, find_alias_use};
@@ -41,8 +42,7 @@ pub(crate) struct Planner<'a> {
     /// Relations that exist for this statement alone.
     pub(super) relations: RefCell<HashMap<String, Arc<dyn PlanSource>>>,
     pub(super) names: RefCell<DisplayNames>,
-    /// Columns that a CSV file gives as they are written, since they are bound for text columns.
-    pub text_columns: Vec<String>,
+    pub(super) intake: RefCell<Intake>,
 }
 
 impl<'a> Planner<'a> {
@@ -53,7 +53,7 @@ impl<'a> Planner<'a> {
         parsed: &'a Parsed,
         params: &'a Params,
     ) -> Self {
-        let (enclosing_views, table_uses, bound, relations, names) = Default::default();
+        let (enclosing_views, table_uses, bound, relations, names, intake) = Default::default();
         Self {
             session,
             store,
@@ -65,7 +65,7 @@ impl<'a> Planner<'a> {
             bound,
             relations,
             names,
-            text_columns: Vec::new(),
+            intake,
         }
     }
 
@@ -195,7 +195,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    fn rewrite(&self, node: &mut impl VisitMut) -> Result<()> {
+    pub(super) fn rewrite(&self, node: &mut impl VisitMut) -> Result<()> {
         expand_macros(node, self.snapshot)?;
         rewrite(self, node)
     }

@@ -1,5 +1,7 @@
 //! Items of `FROM` that DataFusion cannot resolve: calls of file readers, whose `name => value` arguments it
-//! refuses, paths, and earlier versions of tables. Each is opened here and replaced by the name of a relation.
+//! refuses, paths, validations, and earlier versions of tables. Each is opened here and replaced by the name of a relation.
+
+use std::collections::HashMap;
 
 use datafusion::common::ScalarValue;
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident, TableFactor};
@@ -7,8 +9,42 @@ use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident,
 use super::markers::VERSION_AS_OF;
 use super::parse::simple_name;
 use super::planner::Planner;
+use super::validation::open_validator;
 use crate::error::{Error, Result};
 use crate::formats::{self, FileKind, Options};
+use crate::storage::Table;
+use crate::types::{ColumnType, fold_case};
+
+/// What a statement asks of a file that is its source. It does not reach files within a query.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Intake {
+    pub target_types: HashMap<String, ColumnType>,
+    pub keeps_bad_rows: bool,
+}
+
+impl Planner<'_> {
+    /// Runs `plan` with files being detected in view of the table that their rows are bound for.
+    pub fn bound_for<T>(&self, target: Option<&Table>, plan: impl FnOnce() -> T) -> T {
+        let columns = target.iter().flat_map(|table| &table.columns);
+        let target_types =
+            columns.map(|column| (fold_case(&column.name), column.data_type.clone())).collect();
+        self.with_intake(Intake { target_types, keeps_bad_rows: false }, plan)
+    }
+
+    pub(super) fn with_intake<T>(&self, intake: Intake, plan: impl FnOnce() -> T) -> T {
+        let before = self.intake.replace(intake);
+        let planned = plan();
+        self.intake.replace(before);
+        planned
+    }
+
+    fn reader_options(&self, function: &str, paths: ScalarValue) -> Options {
+        let mut options = Options::new(function, paths);
+        Intake { target_types: options.target_types, keeps_bad_rows: options.keeps_bad_rows } =
+            self.intake.borrow().clone();
+        options
+    }
+}
 
 pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result<()> {
     let TableFactor::Table { name, args, alias, .. } = factor else { return Ok(()) };
@@ -16,9 +52,10 @@ pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result
     let (opened, default_alias) = match args.as_ref().map(|call| &call.args[..]) {
         None if name.quote_style == Some('\'') => {
             let kind = FileKind::of_path(&name.value).map_err(|error| error.at(name.span))?;
-            let mut options = Options::new(kind.reader(), ScalarValue::from(name.value.as_str()));
-            options.text_columns.clone_from(&planner.text_columns);
-            (kind.open(options), Ident::new(kind.reader()))
+            (
+                kind.open(planner.reader_options(kind.reader(), name.value.as_str().into())),
+                Ident::new(kind.reader()),
+            )
         }
         Some([argument]) if named(argument).is_some_and(|(option, _)| option.value == VERSION_AS_OF) => {
             let version =
@@ -28,6 +65,10 @@ pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result
             return Ok(());
         }
         Some(arguments) => {
+            if let Some(plan) = open_validator(planner, &name.value, arguments) {
+                *factor = planner.add_plan(plan.map_err(|error| error.at(name.span))?, alias.take(), name);
+                return Ok(());
+            }
             let Some(open) = formats::reader(&name.value) else { return Ok(()) };
             (options(planner, &name.value, arguments).and_then(open), name.clone())
         }
@@ -43,8 +84,7 @@ fn options(planner: &Planner, function: &str, arguments: &[FunctionArg]) -> Resu
     let Some((FunctionArg::Unnamed(FunctionArgExpr::Expr(paths)), rest)) = arguments.split_first() else {
         return Err(usage());
     };
-    let mut options = Options::new(function, planner.constant(paths.clone())?);
-    options.text_columns.clone_from(&planner.text_columns);
+    let mut options = planner.reader_options(function, planner.constant(paths.clone())?);
     for argument in rest {
         let (name, value) = named(argument).ok_or_else(usage)?;
         options.set(&name.value, planner.constant(value.clone())?)?;
@@ -52,7 +92,7 @@ fn options(planner: &Planner, function: &str, arguments: &[FunctionArg]) -> Resu
     Ok(options)
 }
 
-fn named(argument: &FunctionArg) -> Option<(&Ident, &Expr)> {
+pub(super) fn named(argument: &FunctionArg) -> Option<(&Ident, &Expr)> {
     match argument {
         FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
         | FunctionArg::ExprNamed {

@@ -7,13 +7,17 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::ScalarValue;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource as PlanSource};
-use datafusion::sql::sqlparser::ast::{CreateView, Ident, Statement, TableAlias, TableFactor};
+use datafusion::sql::sqlparser::ast::{
+    CreateView, Ident, Query, SetExpr, Statement, TableAlias, TableFactor,
+};
 
+use super::command::Command;
 use super::limits::{MAX_NESTING, exceeded};
-use super::parse::parse_statement;
+use super::parse::parse_command;
 use super::planner::Planner;
-use super::syntax::table;
+use super::syntax::{select_all, table};
 use crate::error::{Error, Result};
+use crate::formats::Note;
 use crate::scan::{Source, SourceTable};
 use crate::storage::{Entry, Scope, Snapshot, TableSource, View, fold_case};
 
@@ -28,6 +32,15 @@ impl Planner<'_> {
     ) -> TableFactor {
         column_names.iter().for_each(|name| self.names.borrow_mut().declare(name));
         self.add_planned(provider_as_source(Arc::new(SourceTable(source))), alias, default_alias)
+    }
+
+    pub(super) fn add_plan(
+        &self,
+        plan: LogicalPlan,
+        alias: Option<TableAlias>,
+        default_alias: Ident,
+    ) -> TableFactor {
+        self.add_planned(Arc::new(PlannedView(plan)), alias, default_alias)
     }
 
     pub(super) fn add_planned(
@@ -101,18 +114,24 @@ impl Planner<'_> {
         if self.enclosing_views.len() >= MAX_NESTING {
             return Err(exceeded("views within each other", MAX_NESTING));
         }
-        let (Statement::CreateView(definition), parsed) = parse_statement(&view.sql)? else {
+        let (command, parsed) = parse_command(&view.sql)?;
+        let statement = if let Command::Sql(statement) = command { Some(*statement) } else { None };
+        let Some(Statement::CreateView(definition)) = statement else {
             return Err(Error::sql("its stored definition is not a view's"));
         };
         let snapshot = if scope == Scope::Stored { &snapshot.without_temporary() } else { snapshot };
         let mut inner = Planner::new(self.session, self.store, snapshot, &parsed, &view.params);
         inner.enclosing_views = self.enclosing_views.iter().cloned().chain([identity]).collect();
         inner.table_uses = self.table_uses.clone();
+        if only_renames(&definition.query) {
+            inner.intake = self.intake.clone();
+        }
         inner.view_query(definition)
     }
 
     fn view_query(&self, view: CreateView) -> Result<(LogicalPlan, Vec<String>)> {
         let (plan, mut names) = self.named_query(*view.query)?;
+        names.truncate(own_width(&plan));
         if view.columns.len() > names.len() {
             return Err(Error::sql(format!("view {} names more columns than its query has", view.name)));
         }
@@ -120,13 +139,33 @@ impl Planner<'_> {
             .iter_mut()
             .zip(&view.columns)
             .for_each(|(name, column)| *name = self.parsed.spelling(&column.name));
-        let (columns, folded) = (plan.schema().columns(), names.iter().map(|name| fold_case(name)));
-        if columns.iter().map(|column| column.name.clone()).eq(folded.clone()) {
+        let columns = plan.schema().columns();
+        let notes = columns[names.len()..].iter().map(|note| note.name.clone());
+        let folded: Vec<_> = names.iter().map(|name| fold_case(name)).chain(notes).collect();
+        if columns.iter().map(|column| &column.name).eq(&folded) {
             return Ok((plan, names));
         }
         let renamed = columns.into_iter().zip(folded).map(|(column, name)| Expr::Column(column).alias(name));
         Ok((LogicalPlanBuilder::from(plan).project(renamed)?.build()?, names))
     }
+}
+
+/// The number of a plan's columns, without a reader's notes.
+pub(super) fn own_width(plan: &LogicalPlan) -> usize {
+    plan.schema()
+        .fields()
+        .iter()
+        .take_while(|field| Note::ALL.iter().all(|note| note.name() != field.name()))
+        .count()
+}
+
+/// Whether a view is only another name for a table or a file, as an external table is.
+fn only_renames(query: &Query) -> bool {
+    let SetExpr::Select(select) = &*query.body else { return false };
+    let source = select.from.first().map(|first| &first.relation);
+    source.is_some_and(|source| {
+        matches!(source, TableFactor::Table { .. }) && *query == select_all(source.clone())
+    })
 }
 
 /// DataFusion puts the plan in the place of each scan.

@@ -1,6 +1,7 @@
 //! Keywords and quoting, for programs that write or highlight SQL.
 
 use datafusion::sql::sqlparser::keywords::{Keyword, RESERVED_FOR_COLUMN_ALIAS, RESERVED_FOR_TABLE_ALIAS};
+use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 #[rustfmt::skip]
@@ -52,4 +53,14 @@ pub(super) fn near_keyword(token: &Token) -> Option<&'static str> {
     let upper = word.value.to_ascii_uppercase();
     let is_name = word.keyword == Keyword::NoKeyword && word.quote_style.is_none() && upper.len() >= 4;
     KEYWORDS.iter().copied().filter(|_| is_name).find(|keyword| strsim::osa_distance(keyword, &upper) == 1)
+}
+
+/// Passes over these words if they come next. Few of ours are keywords to the parser.
+pub(super) fn take_words(parser: &mut Parser, words: &str) -> bool {
+    let is_next = |(ahead, word): (usize, &str)| parser.peek_nth_token_ref(ahead).token.to_string() == word;
+    let found = words.split(' ').enumerate().all(is_next);
+    if found {
+        words.split(' ').for_each(|_| parser.advance_token());
+    }
+    found
 }

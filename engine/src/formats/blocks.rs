@@ -2,14 +2,15 @@
 //!
 //! A line ends with LF, CR LF or a lone CR.
 
-use std::fs::File;
-use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::records::Span;
+use super::text::{Text, TextFile};
 use crate::error::{Error, Result};
 use crate::scan::BATCH_ROWS;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+pub(super) const GARBLED: &str = "it has bytes that are not valid UTF-8, shown as ?";
 const FIRST_BLOCK_BYTES: usize = 256 * 1024;
 const MAX_BLOCK_BYTES: usize = 2 * 1024 * 1024;
 /// Keeps an unclosed quote from pulling a whole file into memory.
@@ -17,8 +18,13 @@ pub(super) const MAX_RECORD_BYTES: usize = 64 * 1024 * 1024;
 const _: () = assert!(4 * MAX_RECORD_BYTES < Span::MAX_TEXT);
 
 /// Whole lines from the start of a record on.
+#[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
     pub text: &'a str,
+    /// Its position in the file's whole text.
+    pub offset: u64,
+    /// The positions at which a `?` stands for an invalid byte.
+    pub garbled: &'a [usize],
     pub first_line: u64,
     /// Nothing follows the text, so a record that is still open at its end will stay so.
     pub is_last: bool,
@@ -35,9 +41,11 @@ pub(super) struct Taken {
 
 pub(super) struct Blocks {
     path: String,
-    file: File,
+    text: Text,
     buffer: Vec<u8>,
-    /// The file position and the line at which the buffer starts.
+    /// `None` if an invalid byte is an error.
+    garbled: Option<Vec<usize>>,
+    /// The position and the line at which the buffer starts.
     offset: u64,
     line: u64,
     at_end: bool,
@@ -45,41 +53,34 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    pub fn open(path: &str) -> Result<Self> {
-        let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
-        let mut blocks = Self {
-            path: path.into(),
-            file,
+    pub fn open(file: &Arc<TextFile>, is_lenient: bool) -> Result<Self> {
+        Ok(Self {
+            path: file.path.clone(),
+            text: file.open()?,
             buffer: Vec::new(),
+            garbled: is_lenient.then(Vec::new),
             offset: 0,
             line: 1,
             at_end: false,
-            block_bytes: 4096,
-        };
-        blocks.fill()?;
-        if blocks.buffer.starts_with(BYTE_ORDER_MARK) {
-            blocks.buffer.drain(..BYTE_ORDER_MARK.len());
-            blocks.offset = BYTE_ORDER_MARK.len() as u64;
-        }
-        blocks.block_bytes = FIRST_BLOCK_BYTES;
-        Ok(blocks)
+            block_bytes: FIRST_BLOCK_BYTES,
+        })
     }
 
     /// Hands `take` the next block, and a longer one as long as it takes nothing.
-    /// `None` once no record starts before the file position `end`.
+    /// `None` once no record starts before the position `end`.
     pub fn next<T>(
         &mut self,
         end: u64,
         mut take: impl FnMut(&Block) -> Result<(Taken, T)>,
     ) -> Result<Option<T>> {
         loop {
-            self.fill()?;
-            if self.offset >= end || self.buffer.is_empty() {
+            if self.offset >= end || !self.fill()? {
                 return Ok(None);
             }
             let limit = usize::try_from(end - self.offset).unwrap_or(usize::MAX);
-            let block =
-                Block { text: self.whole_lines()?, first_line: self.line, is_last: self.at_end, limit };
+            let (text, garbled) = (self.valid_lines()?, self.garbled.as_deref().unwrap_or_default());
+            let (offset, first_line, is_last) = (self.offset, self.line, self.at_end);
+            let block = Block { text, offset, garbled, first_line, is_last, limit };
             let (taken, result) = take(&block)?;
             if taken.bytes > 0 {
                 self.advance(taken);
@@ -87,7 +88,7 @@ impl Blocks {
             }
             if self.at_end || self.buffer.len() >= MAX_RECORD_BYTES {
                 let message = format!(
-                    "the record is longer than {} MiB; is a quote not closed?",
+                    "the record is longer than the limit of {} MiB; is a quote not closed?",
                     MAX_RECORD_BYTES >> 20
                 );
                 return Err(Error::input(&self.path, self.line, None, message));
@@ -118,26 +119,43 @@ impl Blocks {
         Ok(())
     }
 
-    fn fill(&mut self) -> Result<()> {
-        let wanted = self.block_bytes.saturating_sub(self.buffer.len());
-        if wanted > 0 && !self.at_end {
-            self.buffer.reserve(wanted);
-            let read = (&self.file).take(wanted as u64).read_to_end(&mut self.buffer);
-            self.at_end = read.map_err(|cause| Error::io("read", &self.path, cause))? < wanted;
+    /// False if nothing is left.
+    fn fill(&mut self) -> Result<bool> {
+        while self.buffer.len() < self.block_bytes && !self.at_end {
+            let wanted = self.block_bytes - self.buffer.len();
+            let appended = self.text.append(&mut self.buffer, wanted);
+            self.at_end = appended
+                .map_err(|cause| self.text.error(self.line + count_line_ends(&self.buffer), cause))?;
         }
-        Ok(())
+        let end = self.end_of_lines();
+        if let Some(garbled) = &mut self.garbled {
+            let mut start = 0;
+            while let Err(problem) = simdutf8::compat::from_utf8(&self.buffer[start..end]) {
+                start += problem.valid_up_to();
+                self.buffer[start] = b'?';
+                garbled.push(start);
+            }
+        }
+        Ok(!self.buffer.is_empty())
     }
 
-    fn whole_lines(&self) -> Result<&str> {
-        let mut bytes = &self.buffer[..];
-        if !self.at_end {
-            // A CR at the very end may be half of a CR LF.
-            let certain = bytes.strip_suffix(b"\r").unwrap_or(bytes);
-            bytes = &bytes[..memchr::memrchr2(b'\n', b'\r', certain).map_or(0, |last| last + 1)];
+    fn end_of_lines(&self) -> usize {
+        if self.at_end {
+            return self.buffer.len();
         }
+        // A CR at the very end may be half of a CR LF.
+        let certain = self.buffer.strip_suffix(b"\r").unwrap_or(&self.buffer);
+        memchr::memrchr2(b'\n', b'\r', certain).map_or(0, |last| last + 1)
+    }
+
+    fn valid_lines(&self) -> Result<&str> {
+        let bytes = &self.buffer[..self.end_of_lines()];
         simdutf8::compat::from_utf8(bytes).map_err(|problem| {
             let (valid, rest) = bytes.split_at(problem.valid_up_to());
-            let message = format!("byte 0x{:02X} is not valid UTF-8; save the file as UTF-8", rest[0]);
+            let message = format!(
+                "byte 0x{:02X} is not valid UTF-8; save the file as UTF-8, or give the option encoding",
+                rest[0]
+            );
             Error::input(&self.path, self.line + count_line_ends(valid), None, message)
         })
     }
@@ -146,6 +164,9 @@ impl Blocks {
         self.buffer.drain(..taken.bytes);
         self.offset += taken.bytes as u64;
         self.line += taken.lines;
+        if let Some(garbled) = &mut self.garbled {
+            *garbled = garbled.iter().filter_map(|at| at.checked_sub(taken.bytes)).collect();
+        }
         // Sized to hold a little more than one batch of lines like these.
         let line_bytes = taken.bytes / (taken.lines as usize).max(1) + 1;
         self.block_bytes =
@@ -154,6 +175,11 @@ impl Blocks {
 }
 
 impl Block<'_> {
+    pub fn is_garbled(&self, range: &Range<usize>) -> bool {
+        let first = self.garbled.partition_point(|&at| at < range.start);
+        self.garbled.get(first).is_some_and(|&at| at < range.end)
+    }
+
     /// Takes every line that starts before the limit.
     pub fn take_lines(&self) -> Taken {
         let bytes = self.text.as_bytes();

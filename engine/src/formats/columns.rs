@@ -10,6 +10,8 @@ use datafusion::sql::sqlparser::tokenizer::Token;
 use crate::error::{Error, Result};
 use crate::types::ColumnType;
 
+pub(super) const MAX_COLUMNS: usize = 10_000;
+
 #[derive(Debug, Clone)]
 pub(super) struct FileColumn {
     pub name: String,
@@ -17,6 +19,8 @@ pub(super) struct FileColumn {
     pub nullable: bool,
     /// No file has a value in it, so its type is still open.
     pub is_empty: bool,
+    /// It was detected as dates that the options' patterns do not describe.
+    pub ignores_pattern: bool,
     /// The only texts that an `ENUM` column accepts.
     pub allowed: Option<Vec<String>>,
     /// The tokens that say where the field is.
@@ -30,6 +34,7 @@ impl FileColumn {
             data_type: data_type.clone(),
             nullable: true,
             is_empty: false,
+            ignores_pattern: false,
             allowed: None,
             place: Vec::new(),
         }
@@ -63,6 +68,9 @@ pub(super) fn parse_columns(text: &str) -> Result<Vec<FileColumn>> {
     let mut columns = vec![parse_column(&mut parser)?];
     while parser.consume_token(&Token::Comma) {
         columns.push(parse_column(&mut parser)?);
+        if columns.len() > MAX_COLUMNS {
+            return Err(Error::sql(format!("there are more than {MAX_COLUMNS} columns")));
+        }
     }
     Ok(columns)
 }
@@ -87,7 +95,7 @@ fn parse_column(parser: &mut Parser) -> Result<FileColumn> {
             other => other.to_string(),
         });
     }
-    let column = FileColumn { name, data_type, nullable, is_empty: false, allowed, place };
+    let column = FileColumn { nullable, allowed, place, ..FileColumn::new(&name, &data_type) };
     if !FileColumn::can_have(&column.data_type) {
         return Err(column.error(format!("{} cannot be read from text", column.data_type)));
     }

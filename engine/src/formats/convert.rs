@@ -1,19 +1,18 @@
-//! Turns the fields of a batch of records into Arrow arrays, a column at a time.
+//! Turns a batch of records into Arrow arrays, a column at a time, and reports the rows that are at fault.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, BooleanArray, Int64Array, NullBufferBuilder, PrimitiveArray, RecordBatch, StringViewArray,
-    StringViewBuilder, new_null_array,
-};
-use datafusion::arrow::buffer::NullBuffer;
-use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType, DataType, Field, Schema, SchemaRef};
+use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray, new_null_array};
+use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 
+use super::cells::Cells;
 use super::columns::{FileColumn, parse_columns};
+use super::notation::{Mark, Notation, Order};
+use super::notes::{Note, errors_as_json, repeat};
 use super::options::Options;
-use super::records::{Records, Span, quote};
-use super::temporal::{self, Pattern};
-use super::values::{self, Problem};
+use super::records::{Fault, Quoting, Records};
+use super::temporal::Pattern;
 use crate::error::{Error, Result};
 use crate::scan::Request;
 use crate::storage::fold_case;
@@ -23,16 +22,19 @@ use crate::types::ColumnType;
 #[derive(Debug)]
 pub(super) struct Converter {
     pub columns: Vec<FileColumn>,
-    /// They follow the declared columns.
-    origins: Vec<Origin>,
-    date_pattern: Option<Pattern>,
-    timestamp_pattern: Option<Pattern>,
+    /// They follow the declared columns, under these names.
+    notes: Vec<(&'static str, Note)>,
+    /// A bad row is handed on with its errors, and does not stop the statement.
+    pub keeps_bad_rows: bool,
+    pub given: GivenForms,
 }
 
-#[derive(Debug, Clone, Copy)]
-enum Origin {
-    Filename,
-    Line,
+/// What the options say of how values are written.
+#[derive(Debug)]
+pub(super) struct GivenForms {
+    pub mark: Option<Mark>,
+    pub date: Option<Pattern>,
+    pub timestamp: Option<Pattern>,
 }
 
 /// Records together with the text that they point into.
@@ -44,13 +46,33 @@ pub(super) struct Fields<'a> {
     pub field_lines: Option<&'a [u64]>,
     /// Which field of a record holds each declared column, if not the one in the same position, and if any does.
     pub order: Option<&'a [Option<usize>]>,
-    /// The character that is doubled in [`Span::ESCAPED`] fields.
-    pub quote: char,
+    pub quoting: Quoting,
+    /// Without one, only the plain forms of numbers and dates are read.
+    pub notation: Option<&'a dyn Notation>,
 }
 
-struct BadValue {
-    row: usize,
-    message: String,
+impl GivenForms {
+    pub fn new(options: &mut Options) -> Result<Self> {
+        Ok(Self {
+            mark: Mark::of_options(options)?,
+            date: options.text("dateformat")?.map(Pattern::new).transpose()?,
+            timestamp: options.text("timestampformat")?.map(Pattern::new).transpose()?,
+        })
+    }
+
+    /// A pattern for dates also tells the order in timestamps, and the reverse.
+    pub fn order(&self) -> Option<Order> {
+        self.date.iter().chain(&self.timestamp).find_map(|pattern| Order::of_pattern(&pattern.text))
+    }
+
+    fn pattern(&self, column: &FileColumn) -> Option<&Pattern> {
+        match column.data_type {
+            _ if column.ignores_pattern => None,
+            ColumnType::Date => self.date.as_ref(),
+            ColumnType::Timestamp | ColumnType::TimestampUtc => self.timestamp.as_ref(),
+            _ => None,
+        }
+    }
 }
 
 impl Converter {
@@ -59,238 +81,86 @@ impl Converter {
             Some(declared) => Ok(declared),
             None => parse_columns(&options.required_text("columns", example)?),
         };
-        let mut origins = Vec::new();
-        for (name, origin) in [("filename", Origin::Filename), ("line", Origin::Line)] {
-            origins.extend(options.flag(name)?.unwrap_or(false).then_some(origin));
+        let mut notes = Vec::new();
+        for (name, note) in [("filename", Note::File), ("line", Note::Line)] {
+            notes.extend(options.flag(name)?.unwrap_or(false).then_some((name, note)));
         }
+        notes.extend(Note::ALL.iter().filter(|_| options.keeps_bad_rows).map(|&note| (note.name(), note)));
         let converter = Self {
             columns: columns.map_err(|error| options.error(error.context("option columns")))?,
-            origins,
-            date_pattern: options.text("dateformat")?.map(Pattern::new).transpose()?,
-            timestamp_pattern: options.text("timestampformat")?.map(Pattern::new).transpose()?,
+            notes,
+            keeps_bad_rows: options.keeps_bad_rows,
+            given: GivenForms::new(options)?,
         };
-        let schema = converter.schema();
-        let mut names = schema.fields().iter().map(|field| field.name()).enumerate();
-        match names.find(|(position, name)| schema.index_of(name).is_ok_and(|first| first != *position)) {
-            Some((_, name)) => Err(options.error(format!("two columns are named {name}"))),
+        let (schema, mut names) = (converter.schema(), HashSet::new());
+        match schema.fields().iter().find(|field| !names.insert(field.name())) {
+            Some(twice) => Err(options.error(format!("two columns are named {}", twice.name()))),
             None => Ok(converter),
         }
     }
 
     pub fn schema(&self) -> SchemaRef {
-        let declared =
-            self.columns.iter().map(|c| Field::new(fold_case(&c.name), c.arrow_type(), c.nullable));
-        let origins = self.origins.iter().map(|origin| match origin {
-            Origin::Filename => Field::new("filename", DataType::Utf8View, false),
-            Origin::Line => Field::new("line", DataType::Int64, false),
-        });
-        Arc::new(Schema::new(declared.chain(origins).collect::<Vec<_>>()))
+        let declared = |c: &FileColumn| {
+            Field::new(fold_case(&c.name), c.arrow_type(), c.nullable || self.keeps_bad_rows)
+        };
+        let notes = self.notes.iter().map(|(name, note)| note.field().with_name(*name));
+        Arc::new(Schema::new(self.columns.iter().map(declared).chain(notes).collect::<Vec<_>>()))
+    }
+
+    /// For a format in which nothing is detected.
+    pub fn fields<'a>(&'a self, path: &'a str, text: &'a str, records: &'a Records) -> Fields<'a> {
+        let notation = self.given.mark.as_ref().map(|mark| mark as _);
+        Fields { path, text, records, field_lines: None, order: None, quoting: Quoting::default(), notation }
     }
 
     /// Checks every column, requested or not, so that whether a file is accepted does not depend on the query.
     pub fn convert(&self, fields: &Fields, request: &Request) -> Result<RecordBatch> {
-        let mut arrays = Vec::with_capacity(self.columns.len() + self.origins.len());
-        let mut first_bad: Option<(usize, BadValue)> = None;
-        for (position, column) in self.columns.iter().enumerate() {
-            let Some(field) =
-                fields.order.map_or(Some(position), |order| order[position]).filter(|_| !column.is_empty)
-            else {
-                arrays.push(new_null_array(&column.arrow_type(), fields.records.len()));
-                continue;
-            };
-            match self.convert_column(column, fields, field, request.columns.contains(&position)) {
-                Ok(array) => arrays.push(array),
-                Err(bad) if first_bad.as_ref().is_none_or(|(_, first)| bad.row < first.row) => {
-                    first_bad = Some((position, bad));
-                }
-                Err(_) => {}
+        let (records, mut faults) = (fields.records, Vec::new());
+        let mut wanted = vec![false; self.columns.len() + self.notes.len()];
+        request.columns.iter().for_each(|&position| wanted[position] = true);
+        let convert = |(position, column): (usize, &FileColumn)| match fields
+            .order
+            .map_or(Some(position), |order| order[position])
+            .filter(|_| !column.is_empty)
+        {
+            Some(field) => {
+                let pattern = self.given.pattern(column);
+                Cells { column, fields, field, pattern, faults: &mut faults }.convert(wanted[position])
             }
-        }
-        let lines = &fields.records.lines;
-        if let Some((position, bad)) = first_bad {
-            let line =
-                fields.field_lines.map_or(lines[bad.row], |all| all[bad.row * self.columns.len() + position]);
-            return Err(Error::input(fields.path, line, Some(&self.columns[position].name), bad.message));
-        }
-        let array = |&position: &usize| -> ArrayRef {
-            match position.checked_sub(self.columns.len()).map(|extra| self.origins[extra]) {
-                None => arrays[position].clone(),
-                Some(Origin::Filename) => Arc::new(repeat(fields.path, lines.len())),
-                Some(Origin::Line) => {
-                    Arc::new(Int64Array::from_iter_values(lines.iter().map(|&line| line as i64)))
-                }
-            }
+            None => new_null_array(&column.arrow_type(), records.len()),
         };
-        request.batch(request.columns.iter().map(array).collect(), lines.len())
-    }
-
-    fn convert_column(
-        &self,
-        column: &FileColumn,
-        fields: &Fields,
-        field: usize,
-        wanted: bool,
-    ) -> Result<ArrayRef, BadValue> {
-        let pattern = match column.data_type {
-            ColumnType::Date => self.date_pattern.as_ref(),
-            ColumnType::Timestamp | ColumnType::TimestampUtc => self.timestamp_pattern.as_ref(),
-            _ => None,
-        };
-        let cells = Cells { column, fields, field, pattern };
-        match (&column.data_type, pattern) {
-            (ColumnType::Boolean, _) => {
-                let (flags, nulls) = cells.parse(values::boolean)?;
-                Ok(Arc::new(BooleanArray::new(flags.into(), nulls)))
-            }
-            (ColumnType::Int8, _) => cells.primitive::<arrow::Int8Type>(values::integer),
-            (ColumnType::Int16, _) => cells.primitive::<arrow::Int16Type>(values::integer),
-            (ColumnType::Int32, _) => cells.primitive::<arrow::Int32Type>(values::integer),
-            (ColumnType::Int64, _) => cells.primitive::<arrow::Int64Type>(values::integer),
-            (ColumnType::Uint8, _) => cells.primitive::<arrow::UInt8Type>(values::integer),
-            (ColumnType::Uint16, _) => cells.primitive::<arrow::UInt16Type>(values::integer),
-            (ColumnType::Uint32, _) => cells.primitive::<arrow::UInt32Type>(values::integer),
-            (ColumnType::Uint64, _) => cells.primitive::<arrow::UInt64Type>(values::integer),
-            (ColumnType::Float32, _) => cells.primitive::<arrow::Float32Type>(values::float),
-            (ColumnType::Float64, _) => cells.primitive::<arrow::Float64Type>(values::float),
-            (&ColumnType::Decimal { precision, scale }, _) => {
-                cells.primitive::<arrow::Decimal128Type>(|text| values::decimal(text, precision, scale))
-            }
-            (ColumnType::Date, None) => cells.primitive::<arrow::Date32Type>(temporal::date),
-            (ColumnType::Date, Some(pattern)) => {
-                cells.primitive::<arrow::Date32Type>(|text| pattern.date(text))
-            }
-            (ColumnType::Time, _) => cells.primitive::<arrow::Time64MicrosecondType>(temporal::time),
-            (ColumnType::Timestamp, None) => {
-                cells.primitive::<arrow::TimestampMicrosecondType>(temporal::timestamp)
-            }
-            (ColumnType::TimestampUtc, None) => {
-                cells.primitive::<arrow::TimestampMicrosecondType>(temporal::timestamp_utc)
-            }
-            (kind, Some(pattern)) => {
-                let zoned = *kind == ColumnType::TimestampUtc;
-                cells.primitive::<arrow::TimestampMicrosecondType>(|text| pattern.timestamp(text, zoned))
-            }
-            _ => cells.text(wanted),
+        let arrays: Vec<_> = self.columns.iter().enumerate().map(convert).collect();
+        // A record that could not be split has no values to speak of.
+        faults.retain(|fault| records.faults.binary_search_by_key(&fault.row, |whole| whole.row).is_err());
+        faults.extend_from_slice(&records.faults);
+        faults.sort_by_key(|fault| fault.row);
+        if let Some(first) = faults.first().filter(|_| !self.keeps_bad_rows) {
+            return Err(Error::input(fields.path, first.line, first.field.as_deref(), &first.message));
         }
+        let array = |&position: &usize| match position.checked_sub(self.columns.len()) {
+            None => arrays[position].clone(),
+            Some(note) => note_array(self.notes[note].1, fields, &faults),
+        };
+        request.batch(request.columns.iter().map(array).collect(), records.len())
     }
 }
 
-/// Every row refers to one copy of the text.
-fn repeat(text: &str, rows: usize) -> StringViewArray {
-    let mut builder = StringViewBuilder::with_capacity(rows).with_fixed_block_size(text.len().max(1) as u32);
-    // It fails only past 4 GiB, which no path is.
-    let _ = builder.try_append_value_n(text, rows);
-    builder.finish()
-}
-
-/// One column of a batch of records.
-struct Cells<'a> {
-    column: &'a FileColumn,
-    fields: &'a Fields<'a>,
-    field: usize,
-    pattern: Option<&'a Pattern>,
-}
-
-impl Cells<'_> {
-    fn primitive<T: ArrowPrimitiveType>(
-        &self,
-        parse: impl Fn(&[u8]) -> Result<T::Native, Problem>,
-    ) -> Result<ArrayRef, BadValue> {
-        let (values, nulls) = self.parse(parse)?;
-        Ok(Arc::new(
-            PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.column.data_type.to_arrow()),
-        ))
-    }
-
-    fn parse<T: Default + Clone>(
-        &self,
-        parse: impl Fn(&[u8]) -> Result<T, Problem>,
-    ) -> Result<(Vec<T>, Option<NullBuffer>), BadValue> {
-        let bytes = self.fields.text.as_bytes();
-        let spans = self.fields.records.column(self.field);
-        let mut values = vec![T::default(); spans.len()];
-        let mut nulls = NullBufferBuilder::new(spans.len());
-        for (row, (span, value)) in spans.zip(&mut values).enumerate() {
-            let text = &bytes[span.range()];
-            if let Ok(parsed) = parse(text) {
-                *value = parsed;
-                continue;
-            }
-            // Spaces and NULLs are left to this second try, which keeps the usual case short.
-            let trimmed = text.trim_ascii();
-            if trimmed.is_empty() {
-                self.check_nullable(row)?;
-                nulls.append_n_non_nulls(row - nulls.len());
-                nulls.append_null();
-            } else {
-                *value = parse(trimmed).map_err(|problem| self.bad_value(row, span, problem))?;
-            }
+fn note_array(note: Note, Fields { path, text, records, .. }: &Fields, faults: &[Fault]) -> ArrayRef {
+    match note {
+        Note::File => repeat(path, records.len()),
+        Note::Line => Arc::new(Int64Array::from_iter_values(records.lines.iter().map(|&line| line as i64))),
+        Note::Raw => {
+            let raw = |row: usize| records.raw.get(row).map(|span| &text[span.range()]);
+            Arc::new((0..records.len()).map(raw).collect::<StringViewArray>())
         }
-        nulls.append_n_non_nulls(values.len() - nulls.len());
-        Ok((values, nulls.finish()))
-    }
-
-    /// The array is left empty unless it is `wanted`.
-    fn text(&self, wanted: bool) -> Result<ArrayRef, BadValue> {
-        let spans = self.fields.records.column(self.field);
-        let mut builder = StringViewBuilder::with_capacity(if wanted { spans.len() } else { 0 });
-        let restricted = self.column.allowed.is_some() || self.column.data_type != ColumnType::Text;
-        for (row, span) in spans.enumerate() {
-            if span.is_null() {
-                self.check_nullable(row)?;
-                if wanted {
-                    builder.append_null();
-                }
-            } else if wanted || restricted {
-                let text = span.text(self.fields.text, self.fields.quote);
-                if restricted {
-                    self.check_text(&text).map_err(|message| BadValue { row, message })?;
-                }
-                if wanted {
-                    builder.append_value(&text);
-                }
+        Note::Errors => {
+            let mut errors = vec![None; records.len()];
+            for of_row in faults.chunk_by(|a, b| a.row == b.row) {
+                errors[of_row[0].row] = Some(errors_as_json(
+                    of_row.iter().map(|fault| (fault.field.as_deref(), &*fault.message)),
+                ));
             }
+            Arc::new(StringViewArray::from_iter(errors))
         }
-        Ok(Arc::new(builder.finish()))
-    }
-
-    fn check_text(&self, text: &str) -> Result<(), String> {
-        match (&self.column.allowed, &self.column.data_type) {
-            (Some(allowed), _) if !allowed.iter().any(|value| value == text) => {
-                Err(format!("{} is not one of {}", quote(text), allowed.join(", ")))
-            }
-            (_, kind @ ColumnType::BoundedText(limit)) if text.chars().count() as u64 > *limit => {
-                Err(format!("{} is too long for {kind}", quote(text)))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    #[inline]
-    fn check_nullable(&self, row: usize) -> Result<(), BadValue> {
-        if self.column.nullable {
-            return Ok(());
-        }
-        Err(BadValue { row, message: "the value is empty or missing, and the column is NOT NULL".into() })
-    }
-
-    #[cold]
-    fn bad_value(&self, row: usize, span: Span, problem: Problem) -> BadValue {
-        let (value, kind) = (quote(&span.text(self.fields.text, self.fields.quote)), &self.column.data_type);
-        let form = match (self.pattern, kind) {
-            (Some(pattern), _) => format!(" of the form {}", pattern.text),
-            (None, ColumnType::Date) => " of the form YYYY-MM-DD".into(),
-            (None, ColumnType::Time) => " of the form HH:MM:SS".into(),
-            (None, ColumnType::Timestamp | ColumnType::TimestampUtc) => {
-                " of the form YYYY-MM-DD HH:MM:SS".into()
-            }
-            _ => String::new(),
-        };
-        let message = match problem {
-            Problem::Malformed => format!("{value} is not a valid {kind}{form}"),
-            Problem::OutOfRange => format!("{value} is out of range for {kind}"),
-            Problem::TooPrecise => format!("{value} has more digits than {kind} can keep"),
-        };
-        BadValue { row, message }
     }
 }

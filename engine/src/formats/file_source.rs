@@ -10,8 +10,10 @@ use datafusion::common::stats::Precision;
 
 use super::OpenedFiles;
 use super::convert::Converter;
+use super::encoding::Unmarked;
 use super::options::Options;
-use super::paths::files;
+use super::paths::text_files;
+use super::text::TextFile;
 use crate::error::Result;
 use crate::scan::{Batches, Piece, Request, Source};
 
@@ -28,11 +30,13 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
 
     fn converter(&self) -> &Converter;
 
+    fn encoding(&self) -> Unmarked;
+
     /// A guess, for choosing the sides of a join.
     fn bytes_per_row(&self) -> u64;
 
     /// Starts at the first record that begins within `range`.
-    fn open(&self, path: &str, range: Range<u64>) -> Result<Self::Cursor>;
+    fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Self::Cursor>;
 
     fn next_batch(&self, cursor: &mut Self::Cursor, request: &Request) -> Result<Option<RecordBatch>>;
 }
@@ -41,16 +45,19 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
 pub(super) struct FileSource<F> {
     function: String,
     format: F,
-    /// Paths and sizes.
-    files: Vec<(String, u64)>,
+    files: Vec<Arc<TextFile>>,
 }
 
 impl<F: Format> FileSource<F> {
-    pub fn open(mut options: Options) -> Result<OpenedFiles> {
-        let (function, files) = (options.function().to_owned(), files(&options)?);
+    pub fn open(options: Options) -> Result<OpenedFiles> {
+        Self::open_as(options, |format| format)
+    }
+
+    pub fn open_as(mut options: Options, complete: impl FnOnce(F) -> F) -> Result<OpenedFiles> {
         let converter = Converter::new(&mut options, F::COLUMNS_EXAMPLE)?;
         let column_names = converter.columns.iter().map(|column| column.name.clone()).collect();
-        let format = F::new(&mut options, converter)?;
+        let format = complete(F::new(&mut options, converter)?);
+        let (function, files) = (options.function().to_owned(), text_files(&options, format.encoding())?);
         options.finish()?;
         Ok(OpenedFiles { source: Arc::new(Self { function, format, files }), column_names })
     }
@@ -59,7 +66,7 @@ impl<F: Format> FileSource<F> {
 impl<F: Format> Source for FileSource<F> {
     fn name(&self) -> String {
         match &self.files[..] {
-            [(only, _)] => format!("{}({only})", self.function),
+            [only] => format!("{}({})", self.function, only.path),
             files => format!("{}({} files)", self.function, files.len()),
         }
     }
@@ -73,7 +80,7 @@ impl<F: Format> Source for FileSource<F> {
     }
 
     fn part_sizes(&self) -> Vec<u64> {
-        self.files.iter().map(|(_, size)| *size).collect()
+        self.files.iter().map(|file| file.size).collect()
     }
 
     fn least_share(&self) -> u64 {
@@ -81,10 +88,19 @@ impl<F: Format> Source for FileSource<F> {
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let (path, size) = &self.files[piece.part];
-        // The last piece reads to the real end, so that its checks of the end are always made.
-        let end = if piece.range.end == *size { u64::MAX } else { piece.range.end };
-        let mut cursor = Some(self.format.open(path, piece.range.start..end)?);
+        let (file, Range { start, mut end }) = (&self.files[piece.part], piece.range);
+        let is_shared = start > 0 || end < file.size;
+        if is_shared && !file.open()?.is_plain() {
+            // The first piece reads it all.
+            if start > 0 {
+                return Ok(Box::new(std::iter::empty()));
+            }
+            end = u64::MAX;
+        } else if end == file.size {
+            // The last piece reads to the real end, so that its checks of the end are always made.
+            end = u64::MAX;
+        }
+        let mut cursor = Some(self.format.open(file, start..end)?);
         Ok(Box::new(std::iter::from_fn(move || {
             let next = self.format.next_batch(cursor.as_mut()?, &request).transpose();
             if !matches!(next, Some(Ok(_))) {

@@ -41,6 +41,11 @@ enum Encoder {
 impl FileWriter {
     pub fn create(kind: FileKind, mut options: Options, schema: &Schema) -> Result<Self> {
         let [path] = <[String; 1]>::try_from(options.paths()?).map_err(|_| options.error("give one path"))?;
+        if super::without_compression(&path) != path {
+            return Err(
+                options.error(format!("{path} would not be compressed; leave out the last extension"))
+            );
+        }
         let (encoder, header) = match kind {
             FileKind::Parquet => (Encoder::Parquet(None), false),
             FileKind::JsonLines => (Encoder::JsonLines, false),
@@ -157,8 +162,11 @@ fn delimited(batch: &RecordBatch, delimiter: char, null: &str) -> Result<String>
 
 /// The `csv` crate cannot quote one field by choice, and quotes are all that tells empty text from NULL.
 fn push_field(text: &mut String, value: Option<&String>, delimiter: char, null: &str) {
+    // Spaces at either end could be taken for padding.
+    let needs_quotes =
+        |value: &str| value.contains([delimiter, '"', '\n', '\r']) || value.trim_ascii() != value;
     match value {
-        Some(value) if value.is_empty() || value == null || value.contains([delimiter, '"', '\n', '\r']) => {
+        Some(value) if value.is_empty() || value == null || needs_quotes(value) => {
             let _ = write!(text, "\"{}\"", value.replace('"', "\"\""));
         }
         Some(value) => text.push_str(value),

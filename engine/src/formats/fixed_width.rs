@@ -1,22 +1,26 @@
 //! `read_fixed_width`: one record to a line, with each field at fixed character positions.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 
-use super::blocks::{Block, Blocks, Taken, lines};
+use super::blocks::{Block, Blocks, GARBLED, Taken, lines};
 use super::columns::FileColumn;
-use super::convert::{Converter, Fields};
+use super::convert::Converter;
+use super::encoding::Unmarked;
 use super::file_source::Format;
 use super::options::Options;
-use super::records::{Records, Span, quote};
-use crate::error::{Error, Result};
+use super::records::{Fault, Records, Span, quote};
+use super::text::TextFile;
+use crate::error::Result;
 use crate::scan::{BATCH_ROWS, Request};
 use crate::storage::fold_case;
 
 #[derive(Debug)]
 pub(super) struct FixedWidth {
     converter: Converter,
+    encoding: Unmarked,
     /// Character positions from 0, one range for each column.
     positions: Vec<Range<usize>>,
     skip: usize,
@@ -57,6 +61,7 @@ impl Format for FixedWidth {
             skip: options.count("skip")?.unwrap_or(0),
             record_length: options.count("record_length")?,
             record_type,
+            encoding: Unmarked::Guessed.or_option(options)?,
             converter,
         })
     }
@@ -65,30 +70,32 @@ impl Format for FixedWidth {
         &self.converter
     }
 
+    fn encoding(&self) -> Unmarked {
+        self.encoding
+    }
+
     fn bytes_per_row(&self) -> u64 {
         self.positions.iter().map(|range| range.start as u64).max().unwrap_or(0).saturating_add(10)
     }
 
-    fn open(&self, path: &str, range: Range<u64>) -> Result<Cursor> {
-        let mut blocks = Blocks::open(path)?;
+    fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
+        let mut blocks = Blocks::open(file, self.converter.keeps_bad_rows)?;
         blocks.skip_lines(self.skip)?;
         while blocks.next(range.start, |block| Ok((block.take_lines(), ())))?.is_some() {}
-        Ok(Cursor { path: path.into(), blocks, end: range.end, records: Records::default() })
+        Ok(Cursor { path: file.path.clone(), blocks, end: range.end, records: Records::default() })
     }
 
     fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
         let Cursor { path, blocks, end, records } = cursor;
         blocks.next(*end, |block| {
-            let taken = self.split(path, block, records)?;
-            let fields =
-                Fields { path, text: block.text, records, field_lines: None, order: None, quote: '"' };
-            Ok((taken, self.converter.convert(&fields, request)?))
+            let taken = self.split(block, records);
+            Ok((taken, self.converter.convert(&self.converter.fields(path, block.text, records), request)?))
         })
     }
 }
 
 impl FixedWidth {
-    fn split(&self, path: &str, block: &Block, records: &mut Records) -> Result<Taken> {
+    fn split(&self, block: &Block, records: &mut Records) -> Taken {
         records.clear();
         let all_ascii = block.text.is_ascii();
         let mut taken = Taken::default();
@@ -104,21 +111,30 @@ impl FixedWidth {
             if text.trim_ascii_start().is_empty() || self.is_other_type(|at| &block.text[field(at).range()]) {
                 continue;
             }
-            if let Some(length) = self.record_length {
-                let extra = &block.text[field(&(length..usize::MAX)).range()];
-                if !extra.is_empty() {
-                    let message =
-                        format!("extra text {} after the record's {length} characters", quote(extra));
-                    return Err(Error::input(path, number, None, message));
+            let extra =
+                self.record_length.map(|length| (length, &block.text[field(&(length..usize::MAX)).range()]));
+            let fault = match extra.filter(|(_, extra)| !extra.is_empty()) {
+                _ if block.is_garbled(&(line.start..line.end)) => Some(GARBLED.into()),
+                Some((length, extra)) => {
+                    Some(format!("extra text {} after the record's {length} characters", quote(extra)))
                 }
+                None => None,
+            };
+            if let Some(message) = fault {
+                records.faults.push(Fault { row: records.len(), line: number, field: None, message });
+                records.spans.extend(self.positions.iter().map(|_| Span::default()));
+            } else {
+                records.spans.extend(self.positions.iter().map(field));
             }
-            records.spans.extend(self.positions.iter().map(field));
+            if self.converter.keeps_bad_rows {
+                records.raw.push(Span::new(line.start, line.end));
+            }
             records.lines.push(number);
             if records.len() == BATCH_ROWS {
                 break;
             }
         }
-        Ok(taken)
+        taken
     }
 
     /// A type that the column's `ENUM` lacks is not passed over, so that converting it reports its line.

@@ -4,21 +4,24 @@
 //! them into typed Arrow arrays, so every format accepts the same values and reports errors alike.
 
 mod blocks;
+mod cells;
 mod columns;
 mod convert;
 mod delimited;
-mod detect;
+mod encoding;
 mod file_source;
 mod file_writer;
 mod fixed_width;
 mod json;
+mod notation;
+mod notes;
 mod options;
 mod parquet;
 mod paths;
 mod records;
 mod seen;
-mod specials;
 mod temporal;
+mod text;
 mod values;
 mod xml;
 mod xml_paths;
@@ -29,6 +32,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 
 pub(crate) use file_writer::FileWriter;
+pub(crate) use notes::{Note, errors_as_json};
 pub(crate) use options::Options;
 
 use crate::error::{Error, Result};
@@ -43,10 +47,11 @@ pub(crate) struct OpenedFiles {
 }
 
 impl OpenedFiles {
-    /// `source` is given the columns under their case-folded names.
-    fn new<S: Source>(columns: &Fields, source: impl FnOnce(SchemaRef) -> S) -> Self {
+    /// `source` is given the columns under their case-folded names, and then file and line if it `has_places`.
+    fn new<S: Source>(columns: &Fields, has_places: bool, source: impl FnOnce(SchemaRef) -> S) -> Self {
         let folded = columns.iter().map(|field| Field::clone(field).with_name(fold_case(field.name())));
-        let source = Arc::new(source(Arc::new(Schema::new(folded.collect::<Fields>()))));
+        let places = [Note::File, Note::Line].into_iter().filter(|_| has_places).map(Note::field);
+        let source = Arc::new(source(Arc::new(Schema::new(folded.chain(places).collect::<Fields>()))));
         Self { source, column_names: columns.iter().map(|field| field.name().clone()).collect() }
     }
 }
@@ -59,12 +64,12 @@ pub(crate) struct Reader {
     open: fn(Options) -> Result<OpenedFiles>,
 }
 
-pub(crate) const READERS: [Reader; 5] = [
+pub(crate) const READERS: [Reader; 6] = [
     Reader {
         name: "read_csv",
         syntax: "read_csv(paths [, columns => 'name TYPE, ...', delim => ',', header => true, ...])",
-        description: "Reads delimited text. Without `columns`, it detects the delimiter, the header and the types.",
-        open: detect::open,
+        description: "Reads delimited text. It detects what the options leave open: encoding, delimiter, header and types.",
+        open: delimited::open,
     },
     Reader {
         name: "read_fixed_width",
@@ -90,11 +95,24 @@ pub(crate) const READERS: [Reader; 5] = [
         description: "Reads XML, with a row for each record element and columns picked by path.",
         open: FileSource::<xml::Xml>::open,
     },
+    Reader {
+        name: "sniff_csv",
+        syntax: "sniff_csv(paths [, options of read_csv])",
+        description: "What `read_csv` detects, with a row for each file.",
+        open: delimited::sniff,
+    },
 ];
 
 /// The table function of that name, if it is a reader.
 pub(crate) fn reader(name: &str) -> Option<fn(Options) -> Result<OpenedFiles>> {
     READERS.iter().find(|reader| reader.name == name).map(|reader| reader.open)
+}
+
+/// `orders.csv` for `orders.csv.gz`.
+pub(crate) fn without_compression(path: &str) -> &str {
+    let is_compression =
+        |extension: &str| ["gz", "gzip", "zst", "zstd"].contains(&&*extension.to_ascii_lowercase());
+    path.rsplit_once('.').filter(|(_, extension)| is_compression(extension)).map_or(path, |(rest, _)| rest)
 }
 
 /// The formats that need no more than a path: for `COPY`, and for a path in `FROM`.
@@ -118,7 +136,8 @@ impl FileKind {
     }
 
     pub fn of_path(path: &str) -> Result<Self> {
-        let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
+        let extension =
+            Path::new(without_compression(path)).extension().and_then(|extension| extension.to_str());
         extension.and_then(Self::named).ok_or_else(|| {
             Error::sql(format!("the name {path} does not tell its format; give COPY a FORMAT, or call a reader such as read_csv"))
         })
@@ -141,10 +160,10 @@ impl FileKind {
         match self {
             Self::Parquet => parquet::open(options),
             Self::JsonLines => json::open(options),
-            Self::Csv => detect::open(options),
+            Self::Csv => delimited::open(options),
             Self::Tsv => {
                 options.set_default("delim", "\t".into());
-                detect::open(options)
+                delimited::open(options)
             }
         }
     }

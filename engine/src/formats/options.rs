@@ -1,6 +1,6 @@
 //! The arguments of a reader's table function.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use datafusion::common::ScalarValue;
 
@@ -18,10 +18,10 @@ pub(crate) struct Options {
     known: Vec<&'static str>,
     /// Takes the place of the option `columns`, and stands for all of a file's fields.
     pub(super) declared: Option<Vec<FileColumn>>,
-    /// The columns are those of all files together, so a header need not have each.
-    pub(super) may_lack_columns: bool,
-    /// Case-folded names of columns whose type is not to be detected.
-    pub text_columns: Vec<String>,
+    /// The columns of the table that the rows are bound for, by case-folded name. They guide detection.
+    pub target_types: HashMap<String, ColumnType>,
+    /// The reader adds the columns of [`Note`](super::Note) that it has, and does not stop at a bad row.
+    pub keeps_bad_rows: bool,
 }
 
 impl Options {
@@ -32,8 +32,8 @@ impl Options {
             named: BTreeMap::new(),
             known: Vec::new(),
             declared: None,
-            may_lack_columns: false,
-            text_columns: Vec::new(),
+            target_types: HashMap::new(),
+            keeps_bad_rows: false,
         }
     }
 
@@ -52,6 +52,10 @@ impl Options {
             FileColumn { nullable: column.nullable, ..FileColumn::new(&column.name, data_type) }
         };
         self.declared = Some(columns.map(column).collect());
+    }
+
+    pub fn rename(&mut self, other_name: &str, name: &str) -> Result<()> {
+        self.named.remove(other_name).map_or(Ok(()), |value| self.set(name, value))
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -81,18 +85,17 @@ impl Options {
     }
 
     pub fn paths(&self) -> Result<Vec<String>> {
-        let values = match &self.paths {
-            ScalarValue::List(list) => ScalarValue::convert_array_to_scalar_vec(&**list)?.pop().flatten(),
-            single => Some(vec![single.clone()]),
-        };
-        let paths = values.and_then(|values| values.iter().map(as_text).collect::<Option<Vec<_>>>());
-        paths
+        as_texts(&self.paths)
             .filter(|paths| !paths.is_empty())
             .ok_or_else(|| self.error("give a path or a list of paths first"))
     }
 
     pub(super) fn text(&mut self, name: &'static str) -> Result<Option<String>> {
         self.take(name, "text", as_text)
+    }
+
+    pub(super) fn texts(&mut self, name: &'static str) -> Result<Vec<String>> {
+        Ok(self.take(name, "text or a list of texts", as_texts)?.unwrap_or_default())
     }
 
     pub(super) fn required_text(&mut self, name: &'static str, example: &str) -> Result<String> {
@@ -103,13 +106,14 @@ impl Options {
     pub(super) fn flag(&mut self, name: &'static str) -> Result<Option<bool>> {
         self.take(name, "true or false", |value| match value {
             ScalarValue::Boolean(flag) => *flag,
-            _ => None,
+            other => as_text(other)?.to_lowercase().parse().ok(),
         })
     }
 
     pub(super) fn count(&mut self, name: &'static str) -> Result<Option<usize>> {
         self.take(name, "a whole number from 0 up", |value| {
-            value.data_type().is_integer().then(|| value.to_string().parse().ok())?
+            (value.data_type().is_integer() || value.data_type().is_string())
+                .then(|| value.to_string().parse().ok())?
         })
     }
 
@@ -136,4 +140,12 @@ impl Options {
 
 fn as_text(value: &ScalarValue) -> Option<String> {
     value.try_as_str().flatten().map(Into::into)
+}
+
+fn as_texts(value: &ScalarValue) -> Option<Vec<String>> {
+    let values = match value {
+        ScalarValue::List(list) => ScalarValue::convert_array_to_scalar_vec(&**list).ok()?.pop()??,
+        single => vec![single.clone()],
+    };
+    values.iter().map(as_text).collect()
 }

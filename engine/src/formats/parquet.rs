@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, new_null_array};
+use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, new_null_array};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 use datafusion::common::stats::Precision;
 use datafusion::parquet::arrow::ProjectionMask;
@@ -12,6 +12,7 @@ use datafusion::parquet::arrow::arrow_reader::{
 };
 
 use super::OpenedFiles;
+use super::notes::{Note, repeat};
 use super::options::Options;
 use super::paths::files;
 use crate::cast::{OnFailure, cast, find_field};
@@ -33,7 +34,7 @@ struct ParquetFile {
 }
 
 pub(super) fn open(options: Options) -> Result<OpenedFiles> {
-    let paths = files(&options)?;
+    let (paths, has_places) = (files(&options)?, options.keeps_bad_rows);
     options.finish()?;
     let (mut files, mut columns) = (Vec::new(), Fields::empty());
     for (path, _) in paths {
@@ -44,7 +45,7 @@ pub(super) fn open(options: Options) -> Result<OpenedFiles> {
         columns = merge_ignoring_case(&columns, &own).map_err(|error| error.context(&path))?;
         files.push(ParquetFile { path, footer });
     }
-    Ok(OpenedFiles::new(&columns, |schema| ParquetFiles { schema, files }))
+    Ok(OpenedFiles::new(&columns, has_places, |schema| ParquetFiles { schema, files }))
 }
 
 /// The field with a type that a table could have, where there is one. A column of NULLs stays open to any.
@@ -92,6 +93,7 @@ impl Source for ParquetFiles {
             .schema
             .fields()
             .iter()
+            .filter(|field| Note::ALL.iter().all(|note| note.name() != field.name()))
             .filter_map(|field| find_field(footer.schema().fields(), field.name()));
         let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
@@ -101,10 +103,16 @@ impl Source for ParquetFiles {
             .with_batch_size(BATCH_ROWS)
             .build()
             .map_err(|cause| unreadable(path, cause))?;
-        let path = path.clone();
+        let (path, mut rows_before) = (path.clone(), piece.range.start as i64);
         Ok(Box::new(reader.map(move |batch| {
             let batch: RecordBatch = batch.map_err(|cause| unreadable(&path, cause))?;
+            let numbers = rows_before + 1..=rows_before + batch.num_rows() as i64;
+            rows_before = *numbers.end();
             let array = |field: &FieldRef| match find_field(batch.schema_ref().fields(), field.name()) {
+                _ if field.name() == Note::File.name() => Ok(repeat(&path, batch.num_rows())),
+                _ if field.name() == Note::Line.name() => {
+                    Ok(Arc::new(Int64Array::from_iter_values(numbers.clone())) as ArrayRef)
+                }
                 Some(position) => cast(batch.column(position), field.data_type(), OnFailure::Error)
                     .map_err(|cause| unreadable(&path, cause)),
                 None => Ok(new_null_array(field.data_type(), batch.num_rows())),

@@ -3,8 +3,11 @@
 use std::fs;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
+use super::encoding::Unmarked;
 use super::options::Options;
+use super::text::TextFile;
 use crate::error::{Error, Result};
 
 /// Paths and sizes. There is at least one.
@@ -18,9 +21,16 @@ pub(super) fn files(options: &Options) -> Result<Vec<(String, u64)>> {
     Ok(files)
 }
 
-/// A path that exists means itself, even if it looks like a pattern.
-fn expand(path: String) -> Result<Vec<String>> {
-    if !path.contains(['*', '?', '[']) || Path::new(&path).exists() {
+pub(super) fn text_files(options: &Options, unmarked: Unmarked) -> Result<Vec<Arc<TextFile>>> {
+    Ok(files(options)?.into_iter().map(|(path, size)| TextFile::new(path, size, unmarked)).collect())
+}
+
+/// A path that exists means itself, even if it looks like a pattern. A folder means its files, less the hidden ones
+/// and markers such as `_SUCCESS`.
+fn expand(mut path: String) -> Result<Vec<String>> {
+    if Path::new(&path).is_dir() {
+        path = format!("{}/[!._]*", glob::Pattern::escape(path.trim_end_matches('/')));
+    } else if !path.contains(['*', '?', '[']) || Path::new(&path).exists() {
         return Ok(vec![path]);
     }
     let mut files = Vec::new();

@@ -1,5 +1,7 @@
 //! Records whose fields have been found but not yet converted.
 
+use std::borrow::Cow;
+
 /// Where a field's text lies. An empty span without [`Span::PRESENT`] is NULL.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Span {
@@ -11,7 +13,7 @@ pub(super) struct Span {
 impl Span {
     /// The field was written out, as `""` or `<a/>`: if empty, it is empty text and not NULL.
     pub const PRESENT: u32 = 1 << 31;
-    /// The text still holds doubled quotes.
+    /// The text still holds escaped quotes.
     pub const ESCAPED: u32 = 1 << 30;
     /// The longest text that spans can point into.
     pub const MAX_TEXT: usize = (Self::ESCAPED - 1) as usize;
@@ -35,19 +37,16 @@ impl Span {
         self.start as usize..self.end as usize & Self::MAX_TEXT
     }
 
-    /// The field's text within `all`, with doubled quotes made single.
     #[inline]
-    pub fn text(self, all: &str, quote: char) -> std::borrow::Cow<'_, str> {
-        #[cold]
-        fn unescape(text: &str, quote: &str) -> String {
-            text.replace(&quote.repeat(2), quote)
-        }
+    pub fn with_empty_as_null(self) -> Self {
+        if self.range().is_empty() { Self::default() } else { self }
+    }
+
+    /// The field's text within `all`, with its escapes undone.
+    #[inline]
+    pub fn text(self, all: &str, quoting: Quoting) -> Cow<'_, str> {
         let text = &all[self.range()];
-        if self.has(Self::ESCAPED) {
-            unescape(text, quote.encode_utf8(&mut [0; 4])).into()
-        } else {
-            text.into()
-        }
+        if self.has(Self::ESCAPED) { quoting.unescape(text).into() } else { text.into() }
     }
 
     #[inline]
@@ -56,12 +55,49 @@ impl Span {
     }
 }
 
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Quoting {
+    pub quote: char,
+    /// Stands before a quote or itself. Most often it is the quote.
+    pub escape: char,
+}
+
+impl Quoting {
+    #[cold]
+    fn unescape(self, text: &str) -> String {
+        let mut characters = text.chars().peekable();
+        let next = || {
+            let first = characters.next()?;
+            Some(
+                characters
+                    .next_if(|&it| first == self.escape && (it == self.quote || it == first))
+                    .unwrap_or(first),
+            )
+        };
+        std::iter::from_fn(next).collect()
+    }
+}
+
+/// What is wrong with a record, or with one of its values.
+#[derive(Debug, Clone)]
+pub(super) struct Fault {
+    /// The record's position in its batch.
+    pub row: usize,
+    pub line: u64,
+    pub field: Option<String>,
+    pub message: String,
+}
+
 /// The spans of a batch of records, row after row.
 #[derive(Debug, Default)]
 pub(super) struct Records {
     pub spans: Vec<Span>,
     /// The line on which each record starts.
     pub lines: Vec<u64>,
+    /// The text of each record, if bad rows are kept and the format has one.
+    pub raw: Vec<Span>,
+    /// The records that could not be cut into fields, in order. Their spans are NULL.
+    pub faults: Vec<Fault>,
 }
 
 impl Records {
@@ -72,12 +108,17 @@ impl Records {
     pub fn clear(&mut self) {
         self.spans.clear();
         self.lines.clear();
+        self.raw.clear();
+        self.faults.clear();
+    }
+
+    pub fn width(&self) -> usize {
+        (self.spans.len() / self.len().max(1)).max(1)
     }
 
     /// One field of every record.
     pub fn column(&self, field: usize) -> impl ExactSizeIterator<Item = Span> + '_ {
-        let width = (self.spans.len() / self.len().max(1)).max(1);
-        self.spans.chunks_exact(width).map(move |record| record[field])
+        self.spans.chunks_exact(self.width()).map(move |record| record[field])
     }
 }
 

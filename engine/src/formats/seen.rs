@@ -48,8 +48,38 @@ impl Seen {
         self
     }
 
+    /// For the values of both.
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            any_text: self.any_text || other.any_text,
+            any: self.any || other.any,
+            not_boolean: self.not_boolean || other.not_boolean,
+            not_number: self.not_number || other.not_number,
+            not_integer: self.not_integer || other.not_integer,
+            not_date: self.not_date || other.not_date,
+            not_time: self.not_time || other.not_time,
+            not_timestamp: self.not_timestamp || other.not_timestamp,
+            not_zoned: self.not_zoned || other.not_zoned,
+            whole_digits: self.whole_digits.max(other.whole_digits),
+            places: self.places.max(other.places),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.any_text
+    }
+
+    pub fn is_blank(&self) -> bool {
+        !self.any
+    }
+
+    /// Whether the values are numbers, even if no type holds them exactly.
+    pub fn is_numeral(&self) -> bool {
+        self.any && !self.not_number
+    }
+
+    pub fn has_type(&self) -> bool {
+        self.column_type() != ColumnType::Text
     }
 
     pub fn column_type(&self) -> ColumnType {

@@ -1,11 +1,44 @@
 //! Numbers and booleans from text. Nothing is rounded: a value fits its type exactly or is refused.
 
+use super::records::quote;
+use crate::types::ColumnType;
+
 /// Why a text is not a value of some type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Problem {
     Malformed,
     OutOfRange,
     TooPrecise,
+    AmbiguousNumber,
+    AmbiguousDate,
+    /// It would be a date in the order that the rest of the file does not have.
+    OtherOrder,
+    ShortYear,
+}
+
+impl Problem {
+    /// `form` completes the message for a malformed value.
+    pub fn describe(self, text: &str, kind: &ColumnType, form: &str) -> String {
+        let value = quote(text);
+        let gap = text.chars().find(|it| ['/', '.', '-'].contains(it)).unwrap_or('/');
+        match self {
+            Self::Malformed => format!("{value} is not a valid {kind}{form}"),
+            Self::OutOfRange => format!("{value} is out of range for {kind}"),
+            Self::TooPrecise => format!("{value} has more digits than {kind} can keep"),
+            Self::AmbiguousNumber => format!(
+                "{value} may have a decimal mark or a thousands separator; give decimal_separator => '.' or ','"
+            ),
+            Self::AmbiguousDate => format!(
+                "{value} may have the day or the month first; give dateformat => '%d{gap}%m{gap}%Y' or '%m{gap}%d{gap}%Y'"
+            ),
+            Self::OtherOrder => {
+                format!("{value} has day and month in another order than the file's other dates")
+            }
+            Self::ShortYear => format!(
+                "{value} has a year of two digits; give dateformat or timestampformat, with %y for it, as in '%d{gap}%m{gap}%y'"
+            ),
+        }
+    }
 }
 
 /// So many digits always fit 64 bits.
@@ -107,12 +140,12 @@ pub(super) fn float<T: std::str::FromStr + Into<f64> + Copy>(text: &[u8]) -> Res
 
 #[inline]
 pub(super) fn boolean(text: &[u8]) -> Result<bool, Problem> {
-    let is_any = |words: [&str; 3]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+    let is_any = |words: [&str; 4]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
     match text {
         b"1" => Ok(true),
         b"0" => Ok(false),
-        _ if is_any(["true", "t", "yes"]) => Ok(true),
-        _ if is_any(["false", "f", "no"]) => Ok(false),
+        _ if is_any(["true", "t", "yes", "y"]) => Ok(true),
+        _ if is_any(["false", "f", "no", "n"]) => Ok(false),
         _ => Err(Problem::Malformed),
     }
 }

@@ -4,9 +4,9 @@
 //! entities and character references are expanded.
 
 use std::fmt::Write;
-use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{Read, Take};
 use std::ops::Range;
+use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use quick_xml::escape::resolve_predefined_entity;
@@ -15,31 +15,37 @@ use quick_xml::{Reader, XmlVersion};
 
 use super::blocks::{MAX_RECORD_BYTES, count_line_ends};
 use super::convert::{Converter, Fields};
+use super::encoding::Unmarked;
 use super::file_source::Format;
 use super::options::Options;
 use super::records::{Records, Span, quote};
+use super::text::{TextFile, TextReader};
 use super::xml_paths::{PathTree, RECORD, Target, Wanted};
 use crate::error::{Error, Result};
 use crate::scan::{BATCH_ROWS, Request};
 
 /// Every batch's text starts with these two, for `EXISTS` columns to point at.
 const FLAGS: &str = "01";
+const MAX_DEPTH: usize = 1000;
 
 #[derive(Debug)]
 pub(super) struct Xml {
     converter: Converter,
+    encoding: Unmarked,
     paths: PathTree,
+    unindents: bool,
 }
 
 pub(super) struct Cursor {
     path: String,
-    reader: Reader<BufReader<std::io::Take<File>>>,
+    reader: Reader<Take<TextReader>>,
     event: Vec<u8>,
     range: Range<u64>,
     /// The line on which the next event starts.
     line: u64,
     /// The names of the open elements, each after a `/`.
     open: String,
+    depth: usize,
     roots: usize,
     /// The first element below the root.
     first_child: Option<String>,
@@ -63,6 +69,7 @@ struct Rows {
     /// The same, as they stood at the end of each repeated element.
     repeats: Vec<(Span, u64)>,
     record_line: u64,
+    unindents: bool,
 }
 
 impl Format for Xml {
@@ -74,23 +81,29 @@ impl Format for Xml {
     fn new(options: &mut Options, converter: Converter) -> Result<Self> {
         let (record, repeat) = (options.required_text("record", "order")?, options.text("repeat")?);
         let paths = PathTree::new(&record, &converter.columns, repeat.as_deref());
-        Ok(Self { paths: paths.map_err(|error| options.error(error))?, converter })
+        let paths = paths.map_err(|error| options.error(error))?;
+        let unindents = options.flag("unindent")?.unwrap_or(false);
+        Ok(Self { paths, converter, encoding: Unmarked::AsDeclared.or_option(options)?, unindents })
     }
 
     fn converter(&self) -> &Converter {
         &self.converter
     }
 
+    fn encoding(&self) -> Unmarked {
+        self.encoding
+    }
+
     fn bytes_per_row(&self) -> u64 {
         30 * self.converter.columns.len() as u64
     }
 
-    fn open(&self, path: &str, range: Range<u64>) -> Result<Cursor> {
-        let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
-        let reader = Reader::from_reader(BufReader::with_capacity(256 * 1024, file.take(0)));
-        let rows = Rows { counts: vec![0; self.paths.nodes.len()], ..Rows::default() };
-        let (path, (event, open, first_child)) = (path.into(), Default::default());
-        Ok(Cursor { path, reader, event, range, line: 1, open, roots: 0, first_child, done: false, rows })
+    fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
+        let reader = Reader::from_reader(file.open()?.into_reader().take(0));
+        let rows =
+            Rows { counts: vec![0; self.paths.nodes.len()], unindents: self.unindents, ..Rows::default() };
+        let (path, (event, open, depth, roots, first_child)) = (file.path.clone(), Default::default());
+        Ok(Cursor { path, reader, event, range, line: 1, open, depth, roots, first_child, done: false, rows })
     }
 
     fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
@@ -105,19 +118,19 @@ impl Format for Xml {
         if records.len() == 0 {
             return Ok(None);
         }
-        let field_lines = Some(&field_lines[..]);
-        let fields = Fields { path: &cursor.path, text, records, field_lines, order: None, quote: '"' };
+        let fields =
+            Fields { field_lines: Some(field_lines), ..self.converter.fields(&cursor.path, text, records) };
         self.converter.convert(&fields, request).map(Some)
     }
 }
 
 impl Xml {
     fn read_event(&self, cursor: &mut Cursor) -> Result<(), String> {
-        let Cursor { reader, event, range, line, open, roots, first_child, done, rows, .. } = cursor;
+        let Cursor { reader, event, range, line, open, depth, roots, first_child, done, rows, .. } = cursor;
         let offset = reader.buffer_position();
         event.clear();
         // The limit keeps one endless tag or text from filling the memory.
-        reader.get_mut().get_mut().set_limit(MAX_RECORD_BYTES as u64);
+        reader.get_mut().set_limit(MAX_RECORD_BYTES as u64);
         let mut open_element = |start: &BytesStart, rows: &mut Rows, open: &str| {
             *roots += usize::from(open.is_empty());
             if *roots > 1 {
@@ -135,8 +148,17 @@ impl Xml {
             }
             Ok(())
         };
-        match reader.read_event_into(event).map_err(|cause| format!("the XML is not well-formed: {cause}"))? {
+        let too_long = || format!("the record is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
+        let read = reader.read_event_into(event);
+        if reader.get_ref().limit() == 0 {
+            return Err(too_long());
+        }
+        match read.map_err(describe)? {
+            Event::Start(_) if *depth == MAX_DEPTH => {
+                return Err(format!("elements are nested deeper than the limit of {MAX_DEPTH}"));
+            }
             Event::Start(start) => {
+                *depth += 1;
                 open_element(&start, rows, open)?;
                 open.extend(["/", start.name().0]);
             }
@@ -145,6 +167,7 @@ impl Xml {
                 rows.close_element(&self.paths);
             }
             Event::End(_) => {
+                *depth = depth.saturating_sub(1);
                 open.truncate(open.rfind('/').unwrap_or(0));
                 rows.close_element(&self.paths);
             }
@@ -168,20 +191,33 @@ impl Xml {
             _ => {}
         }
         *line += count_line_ends(event);
-        if event.len() >= MAX_RECORD_BYTES || rows.text.len() > 2 * MAX_RECORD_BYTES {
-            return Err(format!("the record is longer than {} MiB", MAX_RECORD_BYTES >> 20));
-        }
-        Ok(())
+        if rows.text.len().max(open.len()) > 2 * MAX_RECORD_BYTES { Err(too_long()) } else { Ok(()) }
     }
+}
+
+fn describe(cause: quick_xml::Error) -> String {
+    match cause {
+        quick_xml::Error::Io(cause) => cause.to_string(),
+        quick_xml::Error::Encoding(_) => {
+            "the text is not valid UTF-8; declare its encoding, or give the option encoding".into()
+        }
+        cause => format!("the XML is not well-formed: {cause}"),
+    }
+}
+
+/// Where a value lies without the white space at either end that holds a line break.
+fn unindented(text: &str) -> Range<usize> {
+    let (start, end) = (text.len() - text.trim_ascii_start().len(), text.trim_ascii_end().len());
+    let start = if text[..start].contains('\n') { start } else { 0 };
+    start..if text[end..].contains('\n') { end.max(start) } else { text.len() }
 }
 
 fn expand(entity: &BytesRef, text: &mut String) -> Result<(), String> {
     match entity.resolve_char_ref().map_err(|cause| format!("bad character reference: {cause}"))? {
         Some(character) => text.push(character),
-        None => text.push_str(
-            resolve_predefined_entity(entity)
-                .ok_or_else(|| format!("the entity &{}; is not predefined", &**entity))?,
-        ),
+        None => text.push_str(resolve_predefined_entity(entity).ok_or_else(|| {
+            format!("the entity &{}; is not predefined, and no other is expanded", &**entity)
+        })?),
     }
     Ok(())
 }
@@ -281,7 +317,10 @@ impl Rows {
     fn close_element(&mut self, paths: &PathTree) {
         let Some(Some((node, from))) = self.inside.pop() else { return };
         for target in paths.nodes[node].targets.iter().filter(|target| target.wanted == Wanted::Value) {
-            self.fill(target, from, self.current[target.column].1);
+            let value =
+                if self.unindents { unindented(&self.text[from..]) } else { 0..self.text.len() - from };
+            self.current[target.column].0 =
+                Span::new(from + value.start, from + value.end).with(Span::PRESENT);
         }
         match &paths.repeated {
             Some(repeated) if repeated.node == node => {

@@ -72,5 +72,5 @@ pub(super) async fn alter(context: &Context, snapshot: &Snapshot, statement: Alt
         fill(&planner, Target { table: Arc::new(altered.emptied()), ..target.clone() }, rows, &old_columns)?
     };
     write.action = Action::Rewrite;
-    write.run(context).await.map(|_| Outcome::Done)
+    write.run(context, None).await.map(|_| Outcome::Done)
 }

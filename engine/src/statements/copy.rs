@@ -1,45 +1,74 @@
 //! `COPY ... FROM` and `COPY ... TO`.
 
+use std::sync::Arc;
+
+use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName};
 use futures::TryStreamExt;
 
-use super::insert::{fill, fill_by_name};
+use super::insert::row_values;
+use super::rejects::Rejects;
 use super::target::Target;
-use super::write::Write;
+use super::write::{Action, Write};
 use super::{Context, Outcome, Query};
-use crate::dialect::{CopyFile, Planner, select_all};
+use crate::dialect::{CopyFile, Planner, Screening, select_all};
 use crate::error::{Error, Result};
 use crate::formats::{FileKind, FileWriter, Options};
 use crate::storage::Snapshot;
 
-pub(super) fn from(
+pub(super) async fn from(
     context: &Context,
     snapshot: &Snapshot,
     table: &ObjectName,
     columns: Vec<Ident>,
     file: CopyFile,
-) -> Result<Write> {
+    screening: Screening,
+) -> Result<Outcome> {
     let target = Target::named(context, snapshot, table)?;
     let positions = target.positions(&columns.into_iter().map(ObjectName::from).collect::<Vec<_>>())?;
+    let (write, rejects) = compile(context, snapshot, target, positions, file, &screening)?;
+    let done = write.run(context, rejects).await?;
+    Ok(Outcome::Noticed { changed: done.rows, notices: done.notice.into_iter().collect() })
+}
+
+fn compile(
+    context: &Context,
+    snapshot: &Snapshot,
+    target: Target,
+    mut positions: Vec<usize>,
+    file: CopyFile,
+    screening: &Screening,
+) -> Result<(Write, Option<Arc<Rejects>>)> {
     let planner = context.planner(snapshot);
     let (kind, mut options) = open_options(&planner, file)?;
+    // A reader of text checks each value itself. Those of other files are checked by the sieve, which rounds none.
+    let is_sifted = screening.is_wanted() || kind.describes_itself();
+    options.keeps_bad_rows = is_sifted;
     if !kind.describes_itself() {
         options.declare_table(positions.iter().map(|&position| &target.table.columns[position]));
     }
     let opened = kind.open(options)?;
-    let relation = planner.add_relation(opened.source, &opened.column_names, None, Ident::new("file"));
-    let (source, names) = planner.named_query(select_all(relation))?;
-    if !kind.describes_itself() {
-        return fill(&planner, target, source, &positions);
+    let file = planner.add_relation(opened.source, &opened.column_names, None, target.alias.clone());
+    let (source, names) = match is_sifted {
+        true => planner.screen(file, screening.rules.as_ref(), &target.table.name)?,
+        false => planner.named_query(select_all(file))?,
+    };
+    if kind.describes_itself() {
+        let listed = std::mem::replace(&mut positions, target.positions_of(&names)?);
+        if let Some((surplus, _)) = names.iter().zip(&positions).find(|(_, at)| !listed.contains(at)) {
+            return Err(Error::sql(format!("the file has column {surplus}, which the column list lacks")));
+        }
     }
-    if let Some(surplus) =
-        names.iter().find(|name| target.table.column_position(name).is_ok_and(|at| !positions.contains(&at)))
-    {
-        return Err(Error::sql(format!("the file has column {surplus}, which the column list lacks")));
+    let (mut values, mut rejects) = (row_values(&planner, &target, &source, &positions)?, None);
+    if is_sifted {
+        values.extend(Rejects::notes_of(&source));
+        let bound_for = (target.scope, &*target.table);
+        rejects = Some(Rejects::new(context, snapshot, screening.rejects.as_ref(), bound_for, names, false)?);
     }
-    fill_by_name(&planner, target, source, &names)
+    let plan = LogicalPlanBuilder::from(source).project(values)?.build()?;
+    Ok((Write { target, action: Action::Insert, plan }, rejects))
 }
 
 pub(super) async fn to(
@@ -54,7 +83,7 @@ pub(super) async fn to(
     };
     let mut query = Query::new(context, plan, names).await?;
     if !query.keeps_order() {
-        query.plan = std::sync::Arc::new(CoalescePartitionsExec::new(query.plan));
+        query.plan = Arc::new(CoalescePartitionsExec::new(query.plan));
     }
     let mut writer = FileWriter::create(kind, options, &query.schema)?;
     let mut rows = 0;
@@ -71,7 +100,6 @@ pub(super) async fn to(
     Ok(Outcome::Changed(rows))
 }
 
-/// Takes PostgreSQL's names for the options too.
 fn open_options(planner: &Planner, file: CopyFile) -> Result<(FileKind, Options)> {
     let mut options = Options::new("COPY", planner.constant(*file.path)?);
     let mut kind = None;
@@ -83,8 +111,6 @@ fn open_options(planner: &Planner, file: CopyFile) -> Result<(FileKind, Options)
                     || Error::sql(format!("FORMAT is csv, tsv, parquet or json, not {value}")).at(name.span);
                 kind = Some(FileKind::named(&value.to_string()).ok_or_else(unknown)?);
             }
-            "delimiter" | "sep" => options.set("delim", value)?,
-            "null" => options.set("nullstr", value)?,
             other => options.set(other, value)?,
         }
     }

@@ -4,9 +4,9 @@ use datafusion::sql::sqlparser::ast::ObjectName;
 
 use super::target::check_writable;
 use super::{Context, Outcome};
-use crate::dialect::simple_name;
+use crate::dialect::{is_external_table, simple_name};
 use crate::error::{Error, Result};
-use crate::storage::Snapshot;
+use crate::storage::{Entry, Snapshot};
 
 pub(super) fn drop(
     context: &Context,
@@ -15,11 +15,12 @@ pub(super) fn drop(
     names: &[ObjectName],
     if_exists: bool,
 ) -> Result<Outcome> {
+    let is_external = |entry: &Entry| matches!(entry, Entry::View(view) if is_external_table(&view.sql));
     let mut dropped = Vec::new();
     for name in names {
         let name = context.parsed.spelling(simple_name(name)?);
         match snapshot.find(&name) {
-            Some((scope, entry)) if entry.kind() == kind => {
+            Some((scope, entry)) if entry.kind() == kind || kind == "table" && is_external(entry) => {
                 check_writable(context, scope)?;
                 dropped.push((scope, name));
             }

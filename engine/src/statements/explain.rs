@@ -22,7 +22,7 @@ pub(super) async fn explain(
         let write = compile_write(context, snapshot, statement)?
             .ok_or_else(|| Error::sql("the statement would do nothing"))?;
         if analyze {
-            let (_, ran) = write.run(context).await?;
+            let ran = write.run(context, None).await?.plan;
             let text = DisplayableExecutionPlan::with_metrics(&*ran).indent(verbose).to_string();
             return Query::of_text(
                 context,

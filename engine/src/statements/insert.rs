@@ -71,9 +71,9 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) ->
 
 /// Adds Arrow batches to a table, by the names of their columns.
 pub(crate) async fn append(context: &Context, table: &str, batches: Vec<RecordBatch>) -> Result<Outcome> {
-    let name = Ident::new(fold_case(table)).into();
-    let (snapshot, _turn) = context.take_turn(Some((&name, Intent::Append))).await?;
-    let target = Target::named(context, &snapshot, &name)?;
+    let name = Ident::new(fold_case(table));
+    let (snapshot, _turn) = context.take_turn([(&name, Intent::Append)]).await?;
+    let target = Target::named(context, &snapshot, &name.into())?;
     let Some(schema) = batches.first().map(RecordBatch::schema) else { return Ok(Outcome::Changed(0)) };
     if batches.iter().any(|batch| batch.schema_ref().fields() != schema.fields()) {
         return Err(Error::data("the batches to append differ in their columns"));
@@ -85,26 +85,34 @@ pub(crate) async fn append(context: &Context, table: &str, batches: Vec<RecordBa
     write.count(context).await
 }
 
-pub(super) fn fill_by_name(
-    planner: &Planner,
-    target: Target,
-    source: LogicalPlan,
-    names: &[String],
-) -> Result<Write> {
-    let positions =
-        target.positions(&names.iter().map(|name| Ident::new(name).into()).collect::<Vec<_>>())?;
+fn fill_by_name(planner: &Planner, target: Target, source: LogicalPlan, names: &[String]) -> Result<Write> {
+    let positions = target.positions_of(names)?;
     fill(planner, target, source, &positions)
 }
 
-/// Puts the source's columns at `positions`, and defaults in the others.
 pub(super) fn fill(
     planner: &Planner,
     target: Target,
     source: LogicalPlan,
     positions: &[usize],
 ) -> Result<Write> {
+    target.check_width(positions.len(), source.schema().fields().len())?;
+    let values = row_values(planner, &target, &source, positions)?;
+    Ok(Write {
+        target,
+        action: Action::Insert,
+        plan: LogicalPlanBuilder::from(source).project(values)?.build()?,
+    })
+}
+
+/// The source's first columns at `positions`, and defaults in the others.
+pub(super) fn row_values(
+    planner: &Planner,
+    target: &Target,
+    source: &LogicalPlan,
+    positions: &[usize],
+) -> Result<Vec<Expr>> {
     let given = source.schema().columns();
-    target.check_width(positions.len(), given.len())?;
     let value = |position: usize| -> Result<Expr> {
         let value = match positions.iter().position(|&filled| filled == position) {
             Some(index) => Expr::Column(given[index].clone()),
@@ -112,9 +120,7 @@ pub(super) fn fill(
         };
         Ok(value.alias(value_name(position)))
     };
-    let values = (0..target.table.columns.len()).map(value).collect::<Result<Vec<_>>>()?;
-    let plan = LogicalPlanBuilder::from(source).project(values)?.build()?;
-    Ok(Write { target, action: Action::Insert, plan })
+    (0..target.table.columns.len()).map(value).collect()
 }
 
 /// Fills in `DEFAULT`. Returns the columns' types, so that each value is cast on its own and

@@ -15,17 +15,19 @@ mod explain;
 mod insert;
 mod merge;
 mod query;
+mod rejects;
 mod show;
 mod target;
 mod update;
 mod write;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::common::DFSchemaRef;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::sql::sqlparser::ast::{DescribeAlias, ObjectName, ObjectType, Statement, TableObject};
+use datafusion::sql::sqlparser::ast::{DescribeAlias, Ident, ObjectName, ObjectType, Statement, TableObject};
 
 pub(crate) use insert::append;
 pub(crate) use query::Query;
@@ -33,7 +35,7 @@ pub(crate) use query::Query;
 use crate::dialect::{Command, Parsed, Planner, Show, simple_name};
 use crate::error::{Error, Result};
 use crate::params::Params;
-use crate::storage::{Snapshot, TableLock, Transaction};
+use crate::storage::{Snapshot, TableLock, Transaction, fold_case};
 use write::Write;
 
 /// What a statement runs with.
@@ -55,6 +57,11 @@ pub(crate) enum Outcome {
     },
     /// The number of rows written or deleted.
     Changed(u64),
+    /// The same, with something to tell the user.
+    Noticed {
+        changed: u64,
+        notices: Vec<String>,
+    },
     Done,
 }
 
@@ -70,14 +77,19 @@ impl Context {
         Ok(analyzed?.schema().clone())
     }
 
-    /// Waits until no other statement of the transaction changes the table, unless both only append.
-    async fn take_turn(&self, table: Option<(&ObjectName, Intent)>) -> Result<(Snapshot, Option<TableLock>)> {
-        let mut lock = None;
-        if let Some((name, intent)) = table {
-            lock =
-                Some(self.transaction.lock_table(&simple_name(name)?.value, intent == Intent::Append).await?);
+    /// Waits until no other statement of the transaction changes the tables, unless both only append.
+    async fn take_turn(
+        &self,
+        tables: impl IntoIterator<Item = (&Ident, Intent)>,
+    ) -> Result<(Snapshot, Vec<TableLock>)> {
+        // All statements lock in one order, so that none waits for one that waits for it.
+        let tables: BTreeMap<_, _> =
+            tables.into_iter().map(|(name, intent)| (fold_case(&name.value), intent)).collect();
+        let mut locks = Vec::new();
+        for (name, intent) in tables {
+            locks.push(self.transaction.lock_table(&name, intent == Intent::Append).await?);
         }
-        Ok((self.transaction.snapshot()?, lock))
+        Ok((self.transaction.snapshot()?, locks))
     }
 }
 
@@ -88,15 +100,18 @@ enum Intent {
 }
 
 pub(crate) async fn run(context: &Context, command: Command) -> Result<Outcome> {
-    let written = written_table(&command);
-    let changes_columns =
-        |(name, intent)| (name, if context.parsed.evolves_schema { Intent::Change } else { intent });
-    let (snapshot, _turn) = context.take_turn(written.map(changes_columns)).await?;
+    let mut written = Vec::new();
+    if let Some((name, intent)) = written_table(&command) {
+        written
+            .push((simple_name(name)?, if context.parsed.evolves_schema { Intent::Change } else { intent }));
+    }
+    written.extend(rejects_table(&command).map(|name| (name, Intent::Change)));
+    let (snapshot, _turn) = context.take_turn(written).await?;
     match command {
         Command::Sql(statement) => run_sql(context, &snapshot, *statement).await,
         Command::Apply(statement) => apply::apply(context, &snapshot, *statement).await,
-        Command::CopyFrom { table, columns, file } => {
-            copy::from(context, &snapshot, &table, columns, file)?.count(context).await
+        Command::CopyFrom { table, columns, file, screening } => {
+            copy::from(context, &snapshot, &table, columns, file, screening).await
         }
         Command::CopyTo { query, file } => copy::to(context, &snapshot, *query, file).await,
         Command::DropMacro { name, if_exists } => drop::drop(context, &snapshot, "macro", &[name], if_exists),
@@ -166,6 +181,14 @@ fn compile_write(context: &Context, snapshot: &Snapshot, statement: Statement) -
             let text = other.to_string();
             Err(Error::unsupported(format!("the statement {}", text.chars().take(60).collect::<String>())))
         }
+    }
+}
+
+fn rejects_table(command: &Command) -> Option<&Ident> {
+    match command {
+        Command::Apply(statement) => statement.clauses.screening.rejects.as_ref(),
+        Command::CopyFrom { screening, .. } => screening.rejects.as_ref(),
+        _ => None,
     }
 }
 

@@ -97,6 +97,10 @@ impl Target {
         Ok(if positions.is_empty() { (0..self.table.columns.len()).collect() } else { positions })
     }
 
+    pub fn positions_of(&self, names: &[String]) -> Result<Vec<usize>> {
+        self.positions(&names.iter().map(|name| Ident::new(name).into()).collect::<Vec<_>>())
+    }
+
     pub fn check_width(&self, columns: usize, values: usize) -> Result<()> {
         if columns == values {
             return Ok(());

@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
-use datafusion::arrow::compute::filter_record_batch;
+use datafusion::arrow::compute::{filter, filter_record_batch};
 use datafusion::arrow::datatypes::UInt64Type;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 
 use super::query::Sink;
+use super::rejects::{Faults, Rejected, Rejects, Sieve};
 use super::target::Target;
 use super::{Context, Outcome, Query};
 use crate::error::{Error, Result};
@@ -39,10 +40,20 @@ pub(super) enum Action {
     Replace { key: Vec<usize> },
 }
 
+pub(super) struct Done {
+    pub rows: u64,
+    /// With its metrics.
+    pub plan: Arc<dyn ExecutionPlan>,
+    /// Tells of rejected rows.
+    pub notice: Option<String>,
+}
+
 /// One partition's share of the change.
 struct Share {
     action: Action,
+    table: Arc<Table>,
     writer: TableWriter,
+    sieve: Option<Sieve>,
     deleted: RowIds,
     repeated: Option<u64>,
     rows: u64,
@@ -50,11 +61,11 @@ struct Share {
 
 impl Write {
     pub async fn count(self, context: &Context) -> Result<Outcome> {
-        Ok(Outcome::Changed(self.run(context).await?.0))
+        Ok(Outcome::Changed(self.run(context, None).await?.rows))
     }
 
-    /// Returns the number of rows changed, and the plan with its metrics.
-    pub async fn run(self, context: &Context) -> Result<(u64, Arc<dyn ExecutionPlan>)> {
+    /// `rejects` takes the rows of an insert that are bad. The plan then ends with [`Rejects::notes_of`].
+    pub async fn run(self, context: &Context, rejects: Option<Arc<Rejects>>) -> Result<Done> {
         let Self { target, action, plan } = self;
         if !matches!(action, Action::Create { .. }) {
             target.table.check_has_no_history()?;
@@ -63,6 +74,8 @@ impl Write {
         let query = Query::new(context, plan, Vec::new()).await?;
         let empty_share = || Share {
             action: action.clone(),
+            table: target.table.clone(),
+            sieve: rejects.as_ref().map(|rejects| rejects.sieve(context, &query.task)),
             writer: TableWriter::new(
                 store.clone(),
                 target.table.clone(),
@@ -73,13 +86,15 @@ impl Write {
             repeated: None,
             rows: 0,
         };
-        let mut all = empty_share();
+        let (mut all, mut sieves) = (empty_share(), Vec::new());
         for share in query.drain(|| Ok(empty_share())).await? {
             all.repeated = all.repeated.or(share.repeated).or_else(|| (&all.deleted & &share.deleted).min());
             all.deleted |= share.deleted;
             all.rows += share.rows;
             all.writer.extend(share.writer)?;
+            sieves.extend(share.sieve);
         }
+        let rejected = Rejected::gather(sieves)?;
         if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
             let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
             let (table, row) = (&target.table.name, find_row(source, &target.table, row_id, key)?);
@@ -110,12 +125,25 @@ impl Write {
                 transaction.modify(target.scope, Some(&target.seen), &target.table, vec![change])?
             }
         }
-        Ok((all.rows, query.plan))
+        Ok(Done { rows: all.rows, plan: query.plan, notice: rejected.keep(context)? })
     }
 }
 
 impl Sink for Share {
     fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        if let Some(sieve) = &mut self.sieve {
+            let (mut faults, mut columns) = (Faults::default(), Vec::new());
+            for (column, values) in self.table.columns.iter().zip(batch.columns()) {
+                let values = faults.fit(column, &column.name, values)?;
+                faults.require(&column.name, &values, |_| !column.nullable);
+                columns.push(values);
+            }
+            let is_good = sieve.sift(batch, faults)?;
+            self.rows += is_good.true_count() as u64;
+            return self
+                .writer
+                .write(&columns.iter().map(|it| filter(it, &is_good)).collect::<Result<Vec<_>, _>>()?);
+        }
         self.rows += batch.num_rows() as u64;
         match self.action {
             Action::Create { .. } | Action::Rewrite | Action::Insert => self.writer.write(batch.columns()),
@@ -131,6 +159,7 @@ impl Sink for Share {
     }
 
     fn finish(&mut self) -> Result<()> {
+        self.sieve.iter_mut().try_for_each(Sieve::finish)?;
         self.writer.close_file()
     }
 }

@@ -21,11 +21,16 @@ fn conform_column(column: &Column, array: &ArrayRef) -> Result<ArrayRef> {
     if !column.nullable && array.null_count() > 0 {
         return Err(Error::data("NULL breaks its NOT NULL constraint"));
     }
+    check_length(column, &array).map(|()| array)
+}
+
+/// The array has the column's type.
+pub(crate) fn check_length(column: &Column, array: &ArrayRef) -> Result<()> {
     if let ColumnType::BoundedText(limit) = column.data_type {
         let too_long = |text: &&str| text.len() as u64 > limit && text.chars().count() as u64 > limit;
         if let Some(text) = array.as_string_view().iter().flatten().find(too_long) {
             return Err(Error::data(format!("{text:?} is too long for {}", column.data_type)));
         }
     }
-    Ok(array)
+    Ok(())
 }

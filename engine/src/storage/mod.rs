@@ -26,6 +26,7 @@ mod transaction;
 
 pub(crate) use crate::types::fold_case;
 pub(crate) use catalog::{Column, Entry, Macro, Scope, Snapshot, Table, View};
+pub(crate) use conform::check_length;
 pub(crate) use deletions::{RowIds, RowMarks};
 pub(crate) use fs::{FileSystem, LocalFileSystem};
 pub(crate) use history::{History, Rules, Shelf, Term};

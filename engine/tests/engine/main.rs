@@ -2,13 +2,17 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
+mod dialects;
 mod dml_model;
 mod errors;
+mod file_limits;
 mod history_model;
 mod manual;
 mod memory;
 mod operators;
 mod readers;
+mod rejected_snapshots;
+mod saved_files;
 mod schemas;
 mod slt;
 mod stored;
@@ -35,6 +39,10 @@ fn main() -> std::process::ExitCode {
         transactions::trials(),
         stored::trials(),
         readers::trials(),
+        saved_files::trials(),
+        dialects::trials(),
+        file_limits::trials(),
+        rejected_snapshots::trials(),
         operators::trials(),
         memory::trials(),
         errors::trials(),

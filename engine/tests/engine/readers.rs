@@ -20,7 +20,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// `$path` is a file with that content.
-fn read(content: impl AsRef<[u8]>, threads: usize, sql: &str) -> Result<Vec<Vec<String>>, Error> {
+pub fn read(content: impl AsRef<[u8]>, threads: usize, sql: &str) -> Result<Vec<Vec<String>>, Error> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, content).unwrap();
     let connection =

@@ -2,7 +2,7 @@
 INSERT INTO Audit
 SELECT *
 FROM read_csv(
-    $audit_files, delim => ',', quote => '', header => false, skip => 1,
+    $audit_files, quote => '', auto_detect => false, header => false, skip => 1,
     columns => 'DataSet VARCHAR, BatchID INT, Date DATE, Attribute VARCHAR, Value BIGINT,
                 DValue DECIMAL(20,5)'
 );

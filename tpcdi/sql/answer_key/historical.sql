@@ -40,7 +40,7 @@ FROM ProspectFile;
 CREATE TEMPORARY TABLE RecountedActions AS
 SELECT *
 FROM read_xml(
-    $CustomerMgmt, record => 'Action', repeat => 'Customer/Account',
+    $CustomerMgmt, record => 'Action', unindent => true, repeat => 'Customer/Account',
     columns => 'ActionType VARCHAR PATH @ActionType, ActionTS TIMESTAMP PATH @ActionTS,
                 C_ID BIGINT PATH Customer/@C_ID, CA_ID BIGINT PATH Customer/Account/@CA_ID'
 );
@@ -92,12 +92,12 @@ HAVING bool_or(a.ActionType = 'ADDACCT' AND a.ActionTS >= i.ActionTS) OR min(a.C
 
 DROP TABLE RecountedActions;
 
--- Companies. A day's last CMP record makes a version, unless it repeats the one before. FINWIRE holds no
--- delimiter, so each line is one field: the date is at 1, the record type at 16 and the CIK at 79.
+-- Companies. A day's last CMP record makes a version, unless it repeats the one before. In a line of
+-- FINWIRE the date is at 1, the record type at 16 and the CIK at 79.
 INSERT INTO SourceTotals (BatchID, Measure, Records)
 WITH CompanyDays AS (
     SELECT substr(Line, 79, 10) AS CIK, max(Line) AS LastLine
-    FROM read_csv($FINWIRE, delim => '|', quote => '', header => false, columns => 'Line VARCHAR')
+    FROM read_fixed_width($FINWIRE, columns => 'Line VARCHAR POSITION(1:)')
     WHERE substr(Line, 16, 3) = 'CMP'
     GROUP BY substr(Line, 79, 10), substr(Line, 1, 8)
 ),
@@ -113,7 +113,7 @@ WHERE PreviousLine IS NULL OR substr(PreviousLine, 16) <> substr(LastLine, 16);
 INSERT INTO SourceTotals (BatchID, Measure, Records, Amount)
 SELECT $batch, 'Dates', count(*), sum(SK_DateID + 2 * WeekID + 3 * FiscalYearID + 4 * FiscalQtrID)
 FROM read_csv(
-    $Date, delim => '|', quote => '', header => false,
+    $Date, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'SK_DateID BIGINT, DateValue VARCHAR, DateDesc VARCHAR, YearID INT, YearDesc VARCHAR,
                 QtrID INT, QtrDesc VARCHAR, MonthID INT, MonthDesc VARCHAR, WeekID INT, WeekDesc VARCHAR,
                 DayOfWeekNum INT, DayOfWeekDesc VARCHAR, FiscalYearID INT, FiscalYearDesc VARCHAR,
@@ -123,27 +123,27 @@ FROM read_csv(
 INSERT INTO SourceTotals (BatchID, Measure, Content)
 SELECT $batch, 'Industry', concat_ws('|', IN_ID, IN_NAME, IN_SC_ID)
 FROM read_csv(
-    $Industry, delim => '|', quote => '', header => false,
+    $Industry, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'IN_ID VARCHAR, IN_NAME VARCHAR, IN_SC_ID VARCHAR'
 );
 
 INSERT INTO SourceTotals (BatchID, Measure, Content)
 SELECT $batch, 'StatusType', concat_ws('|', ST_ID, ST_NAME)
 FROM read_csv(
-    $StatusType, delim => '|', quote => '', header => false,
+    $StatusType, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'ST_ID VARCHAR, ST_NAME VARCHAR'
 );
 
 INSERT INTO SourceTotals (BatchID, Measure, Content)
 SELECT $batch, 'TaxRate', concat_ws('|', TX_ID, TX_NAME, CAST(TX_RATE AS VARCHAR))
 FROM read_csv(
-    $TaxRate, delim => '|', quote => '', header => false,
+    $TaxRate, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'TX_ID VARCHAR, TX_NAME VARCHAR, TX_RATE DECIMAL(6,5)'
 );
 
 INSERT INTO SourceTotals (BatchID, Measure, Content)
 SELECT $batch, 'TradeType', concat_ws('|', TT_ID, TT_NAME, TT_IS_SELL, TT_IS_MRKT)
 FROM read_csv(
-    $TradeType, delim => '|', quote => '', header => false,
+    $TradeType, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'TT_ID VARCHAR, TT_NAME VARCHAR, TT_IS_SELL VARCHAR, TT_IS_MRKT VARCHAR'
 );

@@ -2,7 +2,8 @@
 
 CREATE OR REPLACE TEMPORARY VIEW CashTransactionFile AS
 SELECT * FROM read_csv(
-    $CashTransaction, delim => '|', quote => '', header => false, filename => true, line => true,
+    $CashTransaction, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => cdc_columns() || '
         CT_CA_ID BIGINT NOT NULL,
         CT_DTS   TIMESTAMP NOT NULL,
@@ -12,7 +13,8 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW DailyMarketFile AS
 SELECT * FROM read_csv(
-    $DailyMarket, delim => '|', quote => '', header => false, filename => true, line => true,
+    $DailyMarket, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => cdc_columns() || '
         DM_DATE   DATE NOT NULL,
         DM_S_SYMB VARCHAR NOT NULL,
@@ -24,7 +26,8 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW HoldingHistoryFile AS
 SELECT * FROM read_csv(
-    $HoldingHistory, delim => '|', quote => '', header => false, filename => true, line => true,
+    $HoldingHistory, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => cdc_columns() || '
         HH_H_T_ID     BIGINT NOT NULL,
         HH_T_ID       BIGINT NOT NULL,
@@ -34,7 +37,8 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW TradeFile AS
 SELECT * FROM read_csv(
-    $Trade, delim => '|', quote => '', header => false, filename => true, line => true,
+    $Trade, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => cdc_columns() || '
         T_ID          BIGINT NOT NULL,
         T_DTS         TIMESTAMP NOT NULL,
@@ -54,7 +58,8 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW WatchHistoryFile AS
 SELECT * FROM read_csv(
-    $WatchHistory, delim => '|', quote => '', header => false, filename => true, line => true,
+    $WatchHistory, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => cdc_columns() || $$
         W_C_ID   BIGINT NOT NULL,
         W_S_SYMB VARCHAR NOT NULL,
@@ -64,7 +69,7 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW ProspectFile AS
 SELECT * FROM read_csv(
-    $Prospect, header => false, allow_quoted_nulls => true,
+    $Prospect, auto_detect => false, header => false, allow_quoted_nulls => true,
     columns => '
         AgencyID          VARCHAR NOT NULL,
         LastName          VARCHAR NOT NULL,

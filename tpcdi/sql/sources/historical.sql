@@ -4,7 +4,8 @@ CREATE OR REPLACE TEMPORARY MACRO cdc_columns() AS '';
 
 CREATE OR REPLACE TEMPORARY VIEW DateFile AS
 SELECT * FROM read_csv(
-    $Date, delim => '|', quote => '', header => false, filename => true, line => true,
+    $Date, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => '
         SK_DateID         BIGINT NOT NULL,
         DateValue         DATE NOT NULL,
@@ -28,7 +29,8 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW TimeFile AS
 SELECT * FROM read_csv(
-    $Time, delim => '|', quote => '', header => false, filename => true, line => true,
+    $Time, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => '
         SK_TimeID       BIGINT NOT NULL,
         TimeValue       TIME NOT NULL,
@@ -44,25 +46,25 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW IndustryFile AS
 SELECT * FROM read_csv(
-    $Industry, delim => '|', quote => '', header => false,
+    $Industry, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'IN_ID VARCHAR NOT NULL, IN_NAME VARCHAR NOT NULL, IN_SC_ID VARCHAR NOT NULL'
 );
 
 CREATE OR REPLACE TEMPORARY VIEW StatusTypeFile AS
 SELECT * FROM read_csv(
-    $StatusType, delim => '|', quote => '', header => false,
+    $StatusType, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'ST_ID VARCHAR NOT NULL, ST_NAME VARCHAR NOT NULL'
 );
 
 CREATE OR REPLACE TEMPORARY VIEW TaxRateFile AS
 SELECT * FROM read_csv(
-    $TaxRate, delim => '|', quote => '', header => false,
+    $TaxRate, delim => '|', quote => '', auto_detect => false, header => false,
     columns => 'TX_ID VARCHAR NOT NULL, TX_NAME VARCHAR NOT NULL, TX_RATE DECIMAL(6,5) NOT NULL'
 );
 
 CREATE OR REPLACE TEMPORARY VIEW TradeTypeFile AS
 SELECT * FROM read_csv(
-    $TradeType, delim => '|', quote => '', header => false,
+    $TradeType, delim => '|', quote => '', auto_detect => false, header => false,
     columns => '
         TT_ID      VARCHAR NOT NULL,
         TT_NAME    VARCHAR NOT NULL,
@@ -72,7 +74,8 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW HRFile AS
 SELECT * FROM read_csv(
-    $HR, header => false, allow_quoted_nulls => true, filename => true, line => true,
+    $HR, auto_detect => false, header => false, allow_quoted_nulls => true,
+    filename => true, line => true,
     columns => '
         EmployeeID        BIGINT NOT NULL,
         ManagerID         BIGINT,
@@ -87,7 +90,7 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW TradeHistoryFile AS
 SELECT * FROM read_csv(
-    $TradeHistory, delim => '|', quote => '', header => false,
+    $TradeHistory, delim => '|', quote => '', auto_detect => false, header => false,
     columns => $$
         TH_T_ID  BIGINT NOT NULL,
         TH_DTS   TIMESTAMP NOT NULL,
@@ -103,7 +106,7 @@ CREATE OR REPLACE TEMPORARY MACRO finwire_columns() AS $$
 
 CREATE OR REPLACE TEMPORARY VIEW CompanyFile AS
 SELECT * FROM read_fixed_width(
-    $FINWIRE, type_column => 'RecType', type_value => 'CMP', record_length => 543,
+    $FINWIRE, type_column => 'RecType', type_value => 'CMP', record_length => 543, encoding => 'utf-8',
     dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', filename => true, line => true,
     columns => finwire_columns() || '
         CompanyName   VARCHAR NOT NULL POSITION(19:78),
@@ -124,7 +127,7 @@ SELECT * FROM read_fixed_width(
 
 CREATE OR REPLACE TEMPORARY VIEW SecurityFile AS
 SELECT * FROM read_fixed_width(
-    $FINWIRE, type_column => 'RecType', type_value => 'SEC', record_length => 220,
+    $FINWIRE, type_column => 'RecType', type_value => 'SEC', record_length => 220, encoding => 'utf-8',
     dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', filename => true, line => true,
     columns => finwire_columns() || '
         Symbol          VARCHAR NOT NULL       POSITION(19:33),
@@ -141,7 +144,7 @@ SELECT * FROM read_fixed_width(
 
 CREATE OR REPLACE TEMPORARY VIEW FinancialFile AS
 SELECT * FROM read_fixed_width(
-    $FINWIRE, type_column => 'RecType', type_value => 'FIN', record_length => 246,
+    $FINWIRE, type_column => 'RecType', type_value => 'FIN', record_length => 246, encoding => 'utf-8',
     dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', filename => true, line => true,
     columns => finwire_columns() || $$
         Year         SMALLINT NOT NULL      POSITION(19:22),
@@ -166,7 +169,7 @@ SELECT * FROM read_fixed_width(
 -- NULL and empty text is ''. Numbers and dates are NULL either way, so a flag says whether they are there.
 CREATE OR REPLACE TEMPORARY VIEW CustomerMgmtFile AS
 SELECT * FROM read_xml(
-    $CustomerMgmt, record => 'Action', repeat => 'Customer/Account', filename => true, line => true,
+    $CustomerMgmt, record => 'Action', unindent => true, repeat => 'Customer/Account', filename => true, line => true,
     columns => $$
         ActionType ENUM('NEW', 'UPDCUST', 'INACT', 'ADDACCT', 'UPDACCT', 'CLOSEACCT') NOT NULL
                                          PATH @ActionType,

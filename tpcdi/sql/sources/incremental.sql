@@ -5,7 +5,8 @@ CREATE OR REPLACE TEMPORARY MACRO cdc_columns() AS $$CDC_FLAG ENUM('I', 'U') NOT
 
 CREATE OR REPLACE TEMPORARY VIEW AccountFile AS
 SELECT * FROM read_csv(
-    $Account, delim => '|', quote => '', header => false, filename => true, line => true,
+    $Account, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => cdc_columns() || '
         CA_ID     BIGINT NOT NULL,
         CA_B_ID   BIGINT NOT NULL,
@@ -17,7 +18,8 @@ SELECT * FROM read_csv(
 
 CREATE OR REPLACE TEMPORARY VIEW CustomerFile AS
 SELECT * FROM read_csv(
-    $Customer, delim => '|', quote => '', header => false, filename => true, line => true,
+    $Customer, delim => '|', quote => '', auto_detect => false, header => false,
+    filename => true, line => true,
     columns => cdc_columns() || '
         C_ID         BIGINT NOT NULL,
         C_TAX_ID     VARCHAR NOT NULL,

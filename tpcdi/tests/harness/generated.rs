@@ -54,6 +54,21 @@ pub fn copy_of(original: &Path) -> TempDir {
     folder
 }
 
+/// Holds every table of a warehouse against the shared one's, except for when the messages were written.
+pub fn assert_same_cells(database: &Database) {
+    let (theirs, ours) = (database.connect(), Database::open(&shared().warehouse).unwrap().connect());
+    for table in rows(&ours, "SHOW TABLES").iter().filter_map(|entry| entry.strip_suffix(" table")) {
+        let sql = match table {
+            "DImessages" => "SELECT * EXCLUDE (MessageDateAndTime) FROM DImessages WHERE MessageType NOT LIKE 'Visibility%'".into(),
+            _ => format!("FROM {table}"),
+        };
+        let [mut expected, mut actual] = [&ours, &theirs].map(|connection| rows(connection, &sql));
+        expected.sort();
+        actual.sort();
+        assert!(!expected.is_empty() && expected == actual, "{table} differs");
+    }
+}
+
 fn generator() -> Generator {
     Generator::new("0.05".parse().unwrap())
 }
@@ -97,12 +112,7 @@ fn keys_and_row_counts_do_not_depend_on_threads_or_the_report() {
             "{stated}"
         );
     }
-
-    let first = Database::open(&shared().warehouse).unwrap();
-    for table in ["DimAccount", "DimCustomer", "DimSecurity", "DimTrade", "FactCashBalances", "FactWatches"] {
-        let sql = format!("SELECT * FROM {table} ORDER BY 1, 2, 3, 4");
-        assert!(rows(&database.connect(), &sql) == rows(&first.connect(), &sql), "{table} differs");
-    }
+    assert_same_cells(&database);
 }
 
 fn a_wrong_birth_date_key_is_corrected_openly() {

@@ -6,6 +6,7 @@ mod case_sources;
 mod commands;
 mod damage;
 mod generated;
+mod handled_sources;
 mod portable_audit;
 mod rules;
 mod shell;
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
     let trials = [
         rules::trials(),
         generated::trials(),
+        handled_sources::trials(),
         damage::trials(),
         commands::trials(),
         portable_audit::trials(),

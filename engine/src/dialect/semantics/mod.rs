@@ -19,6 +19,7 @@ mod series;
 mod shield;
 mod sum;
 mod total;
+mod try_to;
 mod typed_syntax;
 
 use std::sync::Arc;
@@ -37,7 +38,8 @@ pub(crate) fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     let planners = builder.expr_planners().get_or_insert_default();
     planners.insert(0, Arc::new(field_names::FieldNames));
     planners.push(Arc::new(operands::Operands));
-    builder.scalar_functions().get_or_insert_default().extend(functions::replacements().map(Arc::new));
+    let scalar_functions = functions::replacements().chain(try_to::functions());
+    builder.scalar_functions().get_or_insert_default().extend(scalar_functions.map(Arc::new));
     builder.table_functions().iter_mut().for_each(series::extend_to_all_dates);
     builder
 }

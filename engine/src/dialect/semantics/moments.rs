@@ -93,7 +93,7 @@ pub(super) fn to_timestamp(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
     Ok(ColumnarValue::Array(Arc::new(moments.collect::<Result<TimestampMicrosecondArray>>()?)))
 }
 
-fn parse(text: &str, format: &str) -> Option<i64> {
+pub(super) fn parse(text: &str, format: &str) -> Option<i64> {
     // chrono would pass over a zone's name.
     if format.contains("%Z") {
         return None;

@@ -6,59 +6,67 @@ mod shape;
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
 use datafusion::common::stats::Precision;
 
 use super::OpenedFiles;
+use super::encoding::Unmarked;
+use super::notes::repeat;
 use super::options::Options;
-use super::paths::files;
+use super::paths::text_files;
+use super::text::TextFile;
 use crate::error::{Error, Result};
 use crate::scan::{BATCH_ROWS, Batches, Piece, Request, Source};
 use builder::Builder;
-use records::Records;
+use records::{Reader, Records, line_of};
 use shape::Survey;
 
 #[derive(Debug)]
 struct JsonFiles {
-    paths: Vec<String>,
+    files: Vec<Arc<TextFile>>,
     /// Under the names that the files give them.
     fields: Fields,
     schema: SchemaRef,
     rows: usize,
 }
 
-pub(super) fn open(options: Options) -> Result<OpenedFiles> {
-    let paths: Vec<_> = files(&options)?.into_iter().map(|(path, _)| path).collect();
+pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
+    let (encoding, has_places) = (Unmarked::Guessed.or_option(&mut options)?, options.keeps_bad_rows);
+    let files = text_files(&options, encoding)?;
     options.finish()?;
     let (mut survey, mut rows) = (Survey::default(), 0);
-    for path in &paths {
-        let mut records = Records::open(path)?;
-        while records.read_next(|reader| survey.add(path, reader))? {
+    for file in &files {
+        let mut records = Records::open(file)?;
+        while records.read_next(|reader| survey.add(&file.path, reader))? {
             rows += 1;
         }
     }
     let DataType::Struct(fields) = survey.finish()? else {
-        return Err(Error::data(format!("{} has no object with a field", paths[0])));
+        return Err(Error::data(format!("{} has no object with a field", files[0].path)));
     };
-    Ok(OpenedFiles::new(&fields.clone(), |schema| JsonFiles { paths, fields, schema, rows }))
+    Ok(OpenedFiles::new(&fields.clone(), has_places, |schema| JsonFiles { files, fields, schema, rows }))
 }
 
 impl JsonFiles {
     fn next_batch(&self, records: &mut Records, request: &Request) -> Result<Option<RecordBatch>> {
-        let (mut builder, mut rows) = (Builder::new(&DataType::Struct(self.fields.clone())), 0);
-        while rows < BATCH_ROWS && records.read_next(|reader| builder.add(reader))? {
-            rows += 1;
-        }
-        let objects = builder.finish().map_err(|error| error.context(records.path()))?;
-        let columns = request.columns.iter().map(|&column| objects.as_struct().column(column).clone());
+        let (mut builder, mut lines) = (Builder::new(&DataType::Struct(self.fields.clone())), Vec::new());
+        let mut add = |reader: &mut Reader, lines: &mut Vec<i64>| {
+            lines.push(line_of(reader) as i64);
+            builder.add(reader)
+        };
+        while lines.len() < BATCH_ROWS && records.read_next(|reader| add(reader, &mut lines))? {}
+        let (objects, rows) = (builder.finish().map_err(|error| error.context(records.path()))?, lines.len());
+        let places = [repeat(records.path(), rows), Arc::new(Int64Array::from(lines))];
+        let all = [objects.as_struct().columns(), &places].concat();
+        let columns = request.columns.iter().map(|&column| all[column].clone());
         (rows > 0).then(|| request.batch(columns.collect(), rows)).transpose()
     }
 }
 
 impl Source for JsonFiles {
     fn name(&self) -> String {
-        format!("read_json({} files)", self.paths.len())
+        format!("read_json({} files)", self.files.len())
     }
 
     fn schema(&self) -> SchemaRef {
@@ -71,7 +79,7 @@ impl Source for JsonFiles {
 
     /// A file can only be read whole.
     fn part_sizes(&self) -> Vec<u64> {
-        vec![1; self.paths.len()]
+        vec![1; self.files.len()]
     }
 
     fn least_share(&self) -> u64 {
@@ -79,7 +87,7 @@ impl Source for JsonFiles {
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let mut records = Records::open(&self.paths[piece.part])?;
+        let mut records = Records::open(&self.files[piece.part])?;
         Ok(Box::new(std::iter::from_fn(move || self.next_batch(&mut records, &request).transpose())))
     }
 }

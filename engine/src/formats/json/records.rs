@@ -1,15 +1,16 @@
 //! Finds a JSON file's records: objects that follow each other, or that stand in an array.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
+use std::sync::Arc;
 
 use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
 
 use crate::error::{Error, Result};
+use crate::formats::text::{TextFile, TextReader};
 
 const MAX_DEPTH: u32 = 64;
 
-pub(super) type Reader = JsonStreamReader<io::Chain<Cursor<&'static [u8]>, BufReader<File>>>;
+pub(super) type Reader = JsonStreamReader<io::Chain<Cursor<&'static [u8]>, TextReader>>;
 
 pub(super) enum Fault {
     Syntax(ReaderError),
@@ -34,12 +35,8 @@ pub(super) fn line_of(reader: &Reader) -> u64 {
 }
 
 impl Records {
-    pub fn open(path: &str) -> Result<Self> {
-        let mut file = BufReader::new(File::open(path).map_err(|cause| Error::io("open", path, cause))?);
-        if file.fill_buf().map_err(|cause| Error::io("read", path, cause))?.starts_with("\u{FEFF}".as_bytes())
-        {
-            file.consume(3);
-        }
+    pub fn open(file: &Arc<TextFile>) -> Result<Self> {
+        let (path, file) = (&file.path, file.open()?.into_reader());
         let settings = ReaderSettings {
             allow_multiple_top_level: true,
             track_path: false,
@@ -71,6 +68,7 @@ impl Records {
             Err(Fault::Syntax(ReaderError::MaxNestingDepthExceeded { .. })) => {
                 format!("it has more than {MAX_DEPTH} levels of nesting")
             }
+            Err(Fault::Syntax(ReaderError::IoError { error, .. })) => error.to_string(),
             Err(Fault::Syntax(other)) => other.to_string(),
         };
         let line = line_of(reader);

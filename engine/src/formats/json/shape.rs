@@ -8,11 +8,9 @@ use struson::reader::{JsonReader, ValueType};
 use super::records::{Fault, Reader, line_of};
 use crate::cast::type_name;
 use crate::error::{Error, Result};
+use crate::formats::columns::MAX_COLUMNS;
 use crate::formats::seen::Seen;
 use crate::types::{ColumnType, fold_case};
-
-/// An object with more is a map from data to data, which would give every row a column for each key of any.
-const MAX_FIELDS: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -135,9 +133,10 @@ impl Members {
         while reader.has_next()? {
             let name = reader.next_name()?;
             let position = *self.positions.entry(fold_case(name)).or_insert(self.list.len());
-            if position == MAX_FIELDS {
+            // Such an object is a map from data to data, which would give every row a column for each key of any.
+            if position == MAX_COLUMNS {
                 return Err(Fault::Content(format!(
-                    "the objects have more than {MAX_FIELDS} different fields"
+                    "the objects have more than {MAX_COLUMNS} different fields"
                 )));
             } else if position == self.list.len() {
                 self.list.push(Member { name: name.into(), shape: Shape::Unknown, last_in: 0 });

@@ -11,7 +11,7 @@ use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{lit, not};
 
 use super::load::Load;
-use super::plans::{collect, column, pick, scan};
+use super::plans::{collect, column, is_seen, pick, scan};
 use crate::cast::cast_exactly;
 use crate::error::Result;
 use crate::statements::Context;
@@ -78,8 +78,8 @@ impl Calendar {
         };
         calendar.learn(&entries)?;
         if load.is_scoped {
-            let scopes =
-                pick(scan(context, source, None)?, load.value_positions(&load.rules.scope))?.distinct()?;
+            let accepted = scan(context, source, None)?.filter(is_seen(source))?;
+            let scopes = pick(accepted, load.value_positions(&load.rules.scope))?.distinct()?;
             calendar.cover(&collect(context, scopes).await?)?;
         } else {
             calendar.own.is_whole = true;

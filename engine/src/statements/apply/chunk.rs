@@ -100,6 +100,11 @@ impl<'a> Chunk<'a> {
         self.deletes.is_valid(entry as usize) && self.deletes.value(entry as usize)
     }
 
+    /// Whether the entry only says that a snapshot's row for the key was rejected.
+    pub fn is_unseen(&self, entry: Entry) -> bool {
+        self.load.rules.from_snapshots && self.deletes.is_null(entry as usize)
+    }
+
     /// Where a version ends, unless it is current.
     pub fn end_of(&self, version: Entry) -> Option<Time> {
         Some(self.len() + version).filter(|&end| self.is_known(end))

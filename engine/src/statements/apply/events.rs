@@ -16,6 +16,8 @@ pub(super) struct Event {
     /// Has the rest of the sequence. Without it, the event is the first of its time.
     pub ties: Option<Entry>,
     pub deletes: bool,
+    /// No event, but a note that the snapshot of this date tells nothing of the key, since its row was rejected.
+    pub is_unseen: bool,
     pub origin: Origin,
 }
 
@@ -27,6 +29,10 @@ pub(super) struct Timeline {
     pub events: Vec<Event>,
     /// Entries on record that a snapshot has made wrong or needless.
     pub dropped: Vec<Entry>,
+    /// The note that this load adds to the record.
+    pub new_unseen: Option<Event>,
+    /// Such notes, on record or incoming.
+    unseen: Vec<Entry>,
     incoming: Vec<Event>,
     old: Vec<Event>,
 }
@@ -38,12 +44,13 @@ impl Event {
             time: entry,
             ties: Some(entry),
             deletes: chunk.deletes(entry),
+            is_unseen: false,
             origin: chunk.origin(entry),
         }
     }
 
     fn implied(entry: Entry, time: Time, deletes: bool) -> Self {
-        Self { entry, time, ties: None, deletes, origin: Origin::Row }
+        Self { entry, time, ties: None, deletes, is_unseen: false, origin: Origin::Row }
     }
 
     fn compare(&self, other: &Self, chunk: &Chunk) -> Ordering {
@@ -84,10 +91,12 @@ impl Timeline {
         counts: &mut Counts,
     ) -> Result<()> {
         [&mut self.events, &mut self.incoming, &mut self.old].into_iter().for_each(Vec::clear);
-        [&mut self.rows, &mut self.dropped].into_iter().for_each(Vec::clear);
+        [&mut self.rows, &mut self.dropped, &mut self.unseen].into_iter().for_each(Vec::clear);
+        self.new_unseen = None;
         for entry in entries {
             match chunk.origin(entry) {
                 Origin::Row => self.rows.push(entry),
+                _ if chunk.is_unseen(entry) => self.unseen.push(entry),
                 Origin::Recorded => self.events.push(Event::of(chunk, entry)),
                 Origin::Incoming => self.incoming.push(checked(chunk, entry)?),
             }
@@ -149,10 +158,15 @@ impl Timeline {
         for (position, known) in calendar.known.iter().enumerate() {
             let (date, is_own_date) = (chunk.date(position), position == 0);
             let stored = old.next_if(|event| chunk.compare_times(event.time, date).is_le()).copied();
+            let unseen_by = |origin| {
+                let is_it = |&it: &Entry| chunk.origin(it) == origin && chunk.compare_times(it, date).is_eq();
+                self.unseen.iter().copied().find(is_it)
+            };
+            let (was_unseen, is_rejected) = (unseen_by(Origin::Recorded), unseen_by(Origin::Incoming));
             let mut seen = match stored {
                 Some(event) => Some(event).filter(|event| !event.deletes),
                 None => old_state
-                    .filter(|&state| known.has(chunk.scope(state)))
+                    .filter(|&state| was_unseen.is_none() && known.has(chunk.scope(state)))
                     .map(|state| Event::implied(state, date, false)),
             };
             old_state = stored.as_ref().map_or(old_state, live);
@@ -162,7 +176,20 @@ impl Timeline {
                 (Some(seen), None) => counts.kept_absent += u64::from(is_in_this_load(seen.entry)),
                 (None, incoming) => seen = incoming.copied(),
             }
+            let is_spared =
+                |&state: &Entry| chunk.load.spares_absent && is_in_this_load(state) && stored.is_none();
+            let unseen =
+                was_unseen.or(is_rejected).or(new_state.filter(is_spared)).filter(|_| seen.is_none());
+            match (was_unseen, unseen) {
+                (Some(outdated), None) => self.dropped.push(outdated),
+                (None, Some(entry)) => {
+                    counts.spared += u64::from(is_rejected.is_none());
+                    self.new_unseen = Some(Event { is_unseen: true, ..Event::implied(entry, date, true) });
+                }
+                _ => {}
+            }
             let event = match (seen, new_state) {
+                _ if unseen.is_some() => None,
                 (Some(seen), Some(state)) if chunk.are_equal(&Values::Of(seen.entry), &Values::Of(state)) => {
                     None
                 }

@@ -35,6 +35,8 @@ pub(super) struct Counts {
     pub first_absent: String,
     /// Keys that the snapshot lacks, but another of the same date had.
     pub kept_absent: u64,
+    /// Keys that the snapshot lacks, but that may be a rejected row's.
+    pub spared: u64,
 }
 
 impl Counts {
@@ -237,6 +239,8 @@ fn event_columns(chunk: &Chunk, events: &[Event]) -> Result<Vec<ArrayRef>> {
     for term in chunk.ties {
         columns.push(take(term, &entries(|event| event.ties), None)?);
     }
-    columns.push(Arc::new(BooleanArray::from(events.iter().map(|event| event.deletes).collect::<Vec<_>>())));
+    columns.push(Arc::new(BooleanArray::from(
+        events.iter().map(|event| Some(event.deletes).filter(|_| !event.is_unseen)).collect::<Vec<_>>(),
+    )));
     Ok(columns)
 }

@@ -15,9 +15,10 @@ use super::source::{Source, column_names};
 use crate::cast::{OnFailure, TIMESTAMP, cast, find_field};
 use crate::dialect::{Apply, Planner, select_all, simple_name};
 use crate::error::{Error, Result};
+use crate::statements::rejects::Rejects;
 use crate::statements::target::check_writable;
 use crate::statements::{Context, refuse_clauses};
-use crate::storage::{Entry, History, Rules, Scope, Shelf, Snapshot, Table, fold_case};
+use crate::storage::{Entry, History, Rules, Scope, Shelf, Snapshot, Table};
 
 pub(super) struct Load {
     pub scope: Scope,
@@ -34,10 +35,14 @@ pub(super) struct Load {
     pub values: Vec<usize>,
     /// The positions of [`History::BOOKKEEPING`], for type 2.
     pub bookkeeping: Option<[usize; 4]>,
+    /// Set if rows are held against rules, or may be rejected.
+    pub rejects: Option<Arc<Rejects>>,
+    /// The snapshot deletes no key.
+    pub spares_absent: bool,
 }
 
 impl Load {
-    /// Also gives the source as the columns of [`Shelf::Events`], not yet cast.
+    /// Also gives the source as the columns of [`Shelf::Events`], not yet cast, and then its notes if it has rejects.
     pub fn plan(context: &Context, snapshot: &Snapshot, statement: Apply) -> Result<(Self, LogicalPlan)> {
         let Apply { is_preview, is_snapshot, target, source, keys, clauses } = statement;
         refuse_clauses("SCD TYPE 1", &[("TRACK HISTORY", clauses.is_type_1 && clauses.tracked.is_some())])?;
@@ -56,16 +61,19 @@ impl Load {
         if !is_preview {
             check_writable(context, scope)?;
         }
-        let mut planner = context.planner(snapshot);
-        if let (Some(seen), ast::TableFactor::Table { .. }) = (&seen, &source) {
-            let texts = seen.columns.iter().filter(|column| column.data_type.to_arrow().is_string());
-            planner.text_columns = texts.map(|column| fold_case(&column.name)).collect();
-        }
+        let planner = context.planner(snapshot);
         let date = clauses
             .as_of
             .clone()
             .map_or(Ok(ScalarValue::Int8(Some(0))), |date| snapshot_date(&planner, date))?;
-        let (plan, names) = planner.named_query(select_all(source))?;
+        let (screening, bound_for) = (
+            &clauses.screening,
+            seen.as_deref().filter(|_| matches!(source, ast::TableFactor::Table { .. })),
+        );
+        let (plan, names) = planner.bound_for(bound_for, || match screening.is_wanted() {
+            true => planner.screen(source, screening.rules.as_ref(), &name),
+            false => planner.named_query(select_all(source)),
+        })?;
         let source = Source::new(context, &planner, plan, &names, &clauses, is_snapshot.then_some(&date))?;
 
         let stored = source.stored_fields(&clauses.columns, keys.iter().chain(&clauses.scope))?;
@@ -103,8 +111,23 @@ impl Load {
         let values: Vec<_> =
             (0..table.columns.len()).filter(|&at| !rules.is_bookkeeping(&table.columns[at])).collect();
         let events = source.into_events(values.iter().map(|&at| &table.columns[at]), &stored)?;
-        let (table, is_scoped) = (Arc::new(table), !clauses.scope.is_empty());
-        let load = Self { scope, seen, table, rules, keeps_record, is_scoped, date, values, bookkeeping };
+        let rejects = screening.is_wanted().then(|| {
+            Rejects::new(context, snapshot, screening.rejects.as_ref(), (scope, &table), names, is_preview)
+        });
+        let (table, is_scoped, rejects) = (Arc::new(table), !clauses.scope.is_empty(), rejects.transpose()?);
+        let load = Self {
+            scope,
+            seen,
+            table,
+            rules,
+            keeps_record,
+            is_scoped,
+            date,
+            values,
+            bookkeeping,
+            rejects,
+            spares_absent: false,
+        };
         Ok((load, planner.fill_params(events)?))
     }
 

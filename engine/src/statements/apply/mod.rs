@@ -8,6 +8,7 @@ mod chunk;
 mod columns;
 mod events;
 mod fold;
+mod intake;
 mod load;
 mod plans;
 mod rules;
@@ -23,9 +24,10 @@ use datafusion::arrow::array::{ArrayRef, Int64Array};
 use super::{Context, Outcome, Query};
 use crate::dialect::{Apply, DeleteCap};
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::{Change, Shelf, Snapshot, Table, check_keys};
+use crate::storage::{Change, Snapshot, Table, check_keys};
 use calendar::Calendar;
 use fold::{Counts, Fold};
+use intake::{Intake, take_in};
 use load::Load;
 
 pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: Apply) -> Result<Outcome> {
@@ -33,12 +35,16 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
         (statement.is_preview, statement.clauses.max_delete, statement.clauses.allows_empty);
     let (mut load, source) = Load::plan(context, snapshot, statement)?;
     load.take_over(context).await?;
-    let staged = stage::stage(context, source, &load.shelf(Shelf::Events)).await?;
-    let (source_rows, mut notices) = (staged.table.live_rows(), Vec::new());
+    let Intake { staged, accepted: source_rows, rejected, has_unknown_key } =
+        take_in(context, &load, source).await?;
+    let mut notices = Vec::new();
+    load.spares_absent = has_unknown_key;
 
     let mut calendar = None;
     if load.rules.from_snapshots {
-        if source_rows == 0 && (load.is_scoped || !allows_empty) {
+        if source_rows == 0 && rejected.rows > 0 {
+            notices.push(format!("every row was rejected, so nothing was deleted from {}", load.table.name));
+        } else if source_rows == 0 && (load.is_scoped || !allows_empty) {
             let remedy =
                 if load.is_scoped { "it has no scope" } else { "ALLOW EMPTY would delete every row" };
             notices.push(format!(
@@ -65,6 +71,12 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
             "{kept} of the keys that the source lacks stay, since another snapshot of this date has them"
         ));
     }
+    if counts.spared > 0 {
+        let spared = counts.spared;
+        notices.push(format!(
+            "{spared} of the keys that the source lacks stay, since a rejected row has no legible key"
+        ));
+    }
     match check_cap(cap, &counts, source_rows) {
         Err(refusal) if is_preview => notices.push(refusal.to_string()),
         checked => checked.map_err(|error| error.context(format!("table {}", load.table.name)))?,
@@ -81,7 +93,9 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
         check_keys(context.transaction.store(), &load.table, deleted, written).await?;
         context.transaction.modify(load.scope, load.seen.as_deref(), &table, changes)?;
     }
-    report(context, &counts, source_rows, is_preview, notices)
+    let rejected_rows = rejected.rows;
+    notices.extend(rejected.keep(context)?);
+    report(context, &counts, [source_rows, rejected_rows], is_preview, notices)
 }
 
 fn check_cap(cap: Option<DeleteCap>, counts: &Counts, source_rows: u64) -> Result<()> {
@@ -103,7 +117,7 @@ fn check_cap(cap: Option<DeleteCap>, counts: &Counts, source_rows: u64) -> Resul
 fn report(
     context: &Context,
     counts: &Counts,
-    source_rows: u64,
+    [source_rows, rejected]: [u64; 2],
     is_preview: bool,
     notices: Vec<String>,
 ) -> Result<Outcome> {
@@ -114,7 +128,7 @@ fn report(
         ("closed", closed),
         ("deleted", deleted),
         ("unchanged", source_rows - effective),
-        ("rejected", 0),
+        ("rejected", rejected),
     ];
     let column = |(name, count): (&'static str, u64)| {
         (name, Arc::new(Int64Array::from(vec![count as i64])) as ArrayRef)

@@ -29,6 +29,11 @@ pub(super) fn scan(context: &Context, table: &Arc<Table>, only: Option<&RowIds>)
     renumber(Plan::scan("rows", provider_as_source(Arc::new(SourceTable(source))), None)?, 0)
 }
 
+/// False for a snapshot's event that stands for a rejected row.
+pub(super) fn is_seen(events: &Table) -> Expr {
+    column(events.columns.len() - 1).is_not_null()
+}
+
 pub(super) fn pick(plan: Plan, positions: impl IntoIterator<Item = usize>) -> Result<Plan> {
     Ok(plan.project(numbered(positions.into_iter().map(column)))?)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use datafusion::arrow::datatypes::{DataType, Fields};
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, lit};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, lit, when};
 use datafusion::sql::sqlparser::ast::Ident;
 
 use super::plans::numbered;
@@ -12,6 +12,7 @@ use crate::cast::find_field;
 use crate::dialect::{Clauses, Planner, Selection};
 use crate::error::{Error, Result};
 use crate::statements::Context;
+use crate::statements::rejects::Rejects;
 use crate::storage::Column;
 use crate::types::ColumnType;
 
@@ -88,8 +89,17 @@ impl Source {
             let position = find_field(stored, &column.name).and(find_field(&self.fields, &column.name));
             position.map_or(lit(ScalarValue::Null), |position| Expr::Column(given[position].clone()))
         };
-        let all = columns.map(value).chain(self.sequence).chain([self.deletes]);
-        Ok(LogicalPlanBuilder::from(self.plan).project(numbered(all))?.build()?)
+        let errors = given.last().filter(|_| given.len() > self.fields.len());
+        let mut all: Vec<_> = columns.map(value).collect();
+        for steering in self.sequence.into_iter().chain([self.deletes]) {
+            // It might fail on the very value that a rule rejects.
+            all.push(match errors.filter(|_| steering.any_column_refs()) {
+                Some(errors) => when(Expr::Column(errors.clone()).is_null(), steering).end()?,
+                None => steering,
+            });
+        }
+        let notes = errors.map_or(Vec::new(), |_| Rejects::notes_of(&self.plan));
+        Ok(LogicalPlanBuilder::from(self.plan).project([numbered(all), notes].concat())?.build()?)
     }
 }
 

@@ -19,6 +19,12 @@ pub(super) struct Staged {
     _written: Written,
 }
 
+impl Staged {
+    pub fn new(written: Written, definition: &Table) -> Self {
+        Self { table: written.as_table(definition), _written: written }
+    }
+}
+
 /// The plan's first columns fill those of `definition`.
 pub(super) async fn stage(context: &Context, plan: LogicalPlan, definition: &Arc<Table>) -> Result<Staged> {
     stage_unmarked(context, plan, definition, None).await
@@ -37,8 +43,7 @@ pub(super) async fn stage_unmarked(
     let stager = || Ok(Stager { definition: definition.clone(), marks: marks.cloned(), writer: writer() });
     let mut all = writer();
     query.drain(stager).await?.into_iter().try_for_each(|share| all.extend(share.writer))?;
-    let written = all.finish()?;
-    Ok(Staged { table: written.as_table(definition), _written: written })
+    Ok(Staged::new(all.finish()?, definition))
 }
 
 struct Stager {

@@ -14,7 +14,7 @@ use datafusion::logical_expr::{
 use super::calendar::Calendar;
 use super::chunk::Origin;
 use super::load::Load;
-use super::plans::{column, join, numbered, pick, scan, start};
+use super::plans::{column, is_seen, join, numbered, pick, scan, start};
 use super::stage::{Staged, stage_unmarked};
 use crate::error::Result;
 use crate::statements::Context;
@@ -42,6 +42,11 @@ pub(super) async fn entries(
             pick(scan(context, source, calendar.map(|_| RowIds::new()).as_ref())?, keys.clone())?;
         for staged in &changed {
             touched = touched.union(pick(scan(context, &staged.table, None)?, 0..keys.len())?.build()?)?;
+        }
+        // A key whose row was rejected may now have come as it stands in the table, which settles that date.
+        if calendar.is_some() && events.live_rows() > 0 {
+            let unseen = scan(context, &events, None)?.filter(not(is_seen(&events)))?;
+            touched = touched.union(pick(unseen, keys.clone())?.build()?)?;
         }
         let touched = touched.distinct()?;
         ids[0] = Some(find(context, &load.table, &keys_in_rows, &touched).await?);
@@ -129,12 +134,9 @@ async fn changed_keys(
 
     let pairs = join(current.clone(), keys, scan(context, source, None)?, keys)?;
     let equal = |value| binary_expr(column(value), Operator::IsNotDistinctFrom, column(width + 1 + value));
-    let is_equal = (0..width).filter(|value| !keys.contains(value)).map(equal).reduce(Expr::and);
-    let pairs = pairs.project(numbered([
-        column(width),
-        column(width + 1 + source_id),
-        is_equal.unwrap_or(lit(true)),
-    ]))?;
+    let is_accepted = column(width + source_id).is_not_null();
+    let is_equal = (0..width).filter(|value| !keys.contains(value)).map(equal).fold(is_accepted, Expr::and);
+    let pairs = pairs.project(numbered([column(width), column(width + 1 + source_id), is_equal]))?;
     let marks = [&load.table, source].map(|table| Arc::new(RowMarks::new(table)));
     let matcher = || Ok(Matcher { marks: marks.clone(), repeats: RowIds::new() });
     let matchers = start(context, pairs).await?.drain(matcher).await?;

@@ -158,6 +158,7 @@ impl Versions {
                 events[moment].iter().filter(|event| !is_implied && event.origin != Origin::Recorded);
             unrecorded.for_each(|event| output.record(*event));
         }
+        timeline.new_unseen.into_iter().for_each(|event| output.record(event));
         timeline.dropped.iter().for_each(|&entry| output.forget(chunk, entry));
     }
 }

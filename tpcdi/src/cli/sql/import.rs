@@ -17,7 +17,10 @@ pub fn run(shell: &Shell, file: &Path, table: &str) -> anyhow::Result<()> {
     let exists =
         catalog::tables(shell.connection())?.iter().any(|name| name.to_lowercase() == table.to_lowercase());
     let table = quote_name(table);
-    let extension = file.extension().unwrap_or_default();
+    let is_packed =
+        file.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz") || it.eq_ignore_ascii_case("zst"));
+    let unpacked = if is_packed { file.with_extension("") } else { file.into() };
+    let extension = unpacked.extension().unwrap_or_default();
     let is_csv = !OTHER_FORMATS.iter().any(|other| extension.eq_ignore_ascii_case(other));
     let literal = format!("'{}'", path.replace('\'', "''"));
     // `COPY` reads by the table's types, where detection would turn the text 1.50 into a number.

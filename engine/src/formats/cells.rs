@@ -1,0 +1,230 @@
+//! Turns one field of a batch of records into an Arrow array.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{
+    ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray, StringViewBuilder,
+};
+use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType};
+
+use super::columns::FileColumn;
+use super::convert::Fields;
+use super::notation::{Mark, Marking, dates, numbers};
+use super::records::{Fault, Span, quote};
+use super::temporal::{self, Pattern};
+use super::values::{self, Problem};
+use crate::types::ColumnType;
+
+/// A bad value becomes NULL, and adds to the faults.
+pub(super) struct Cells<'a> {
+    pub column: &'a FileColumn,
+    pub fields: &'a Fields<'a>,
+    pub field: usize,
+    pub pattern: Option<&'a Pattern>,
+    pub faults: &'a mut Vec<Fault>,
+}
+
+impl Cells<'_> {
+    /// An array of text is left empty unless it is `wanted`.
+    pub fn convert(&mut self, wanted: bool) -> ArrayRef {
+        match (&self.column.data_type, self.pattern) {
+            (ColumnType::Boolean, _) => {
+                let (flags, nulls) = self.parse(values::boolean);
+                Arc::new(BooleanArray::new(flags.into(), nulls))
+            }
+            (ColumnType::Int8, _) => self.primitive::<arrow::Int8Type>(values::integer),
+            (ColumnType::Int16, _) => self.primitive::<arrow::Int16Type>(values::integer),
+            (ColumnType::Int32, _) => self.primitive::<arrow::Int32Type>(values::integer),
+            (ColumnType::Int64, _) => self.primitive::<arrow::Int64Type>(values::integer),
+            (ColumnType::Uint8, _) => self.primitive::<arrow::UInt8Type>(values::integer),
+            (ColumnType::Uint16, _) => self.primitive::<arrow::UInt16Type>(values::integer),
+            (ColumnType::Uint32, _) => self.primitive::<arrow::UInt32Type>(values::integer),
+            (ColumnType::Uint64, _) => self.primitive::<arrow::UInt64Type>(values::integer),
+            (ColumnType::Float32, _) => self.primitive::<arrow::Float32Type>(values::float),
+            (ColumnType::Float64, _) => self.primitive::<arrow::Float64Type>(values::float),
+            (&ColumnType::Decimal { precision, scale }, _) => {
+                self.primitive::<arrow::Decimal128Type>(|text| values::decimal(text, precision, scale))
+            }
+            (ColumnType::Date, None) => self.primitive::<arrow::Date32Type>(temporal::date),
+            (ColumnType::Date, Some(pattern)) => {
+                self.primitive::<arrow::Date32Type>(|text| pattern.date(text))
+            }
+            (ColumnType::Time, _) => self.primitive::<arrow::Time64MicrosecondType>(temporal::time),
+            (ColumnType::Timestamp, None) => {
+                self.primitive::<arrow::TimestampMicrosecondType>(temporal::timestamp)
+            }
+            (ColumnType::TimestampUtc, None) => {
+                self.primitive::<arrow::TimestampMicrosecondType>(temporal::timestamp_utc)
+            }
+            (kind, Some(pattern)) => {
+                let zoned = *kind == ColumnType::TimestampUtc;
+                self.primitive::<arrow::TimestampMicrosecondType>(|text| pattern.timestamp(text, zoned))
+            }
+            _ => self.text(wanted),
+        }
+    }
+
+    fn primitive<T: ArrowPrimitiveType>(
+        &mut self,
+        parse: impl Fn(&[u8]) -> Result<T::Native, Problem>,
+    ) -> ArrayRef {
+        let (values, nulls) = self.parse(parse);
+        Arc::new(
+            PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.column.data_type.to_arrow()),
+        )
+    }
+
+    fn parse<T: Default + Clone>(
+        &mut self,
+        parse: impl Fn(&[u8]) -> Result<T, Problem>,
+    ) -> (Vec<T>, Option<NullBuffer>) {
+        let (fields, doubts) = (self.fields, self.doubts());
+        let (bytes, spans) = (fields.text.as_bytes(), fields.records.column(self.field));
+        let mut values = vec![T::default(); spans.len()];
+        let (mut nulls, mut plain) = (NullBufferBuilder::new(spans.len()), String::new());
+        let is_doubted = |text: &[u8]| doubts.is_some_and(|doubts| doubts(text));
+        for (row, (span, value)) in spans.zip(&mut values).enumerate() {
+            let text = &bytes[span.range()];
+            if let Ok(parsed) = parse(text)
+                && !is_doubted(text)
+            {
+                *value = parsed;
+                continue;
+            }
+            // Spaces, NULLs and other notations are left to this second try, which keeps the usual case short.
+            if text.is_empty() {
+                self.check_nullable(row);
+            } else if let Some(parsed) = self.parse_again(row, span, &parse, &is_doubted, &mut plain) {
+                *value = parsed;
+                continue;
+            }
+            nulls.append_n_non_nulls(row - nulls.len());
+            nulls.append_null();
+        }
+        nulls.append_n_non_nulls(values.len() - nulls.len());
+        (values, nulls.finish())
+    }
+
+    /// Picks out the plain numbers that may mean something else in this file.
+    fn doubts(&self) -> Option<fn(&[u8]) -> bool> {
+        let notation = self.fields.notation.filter(|_| self.column.data_type.to_arrow().is_numeric())?;
+        match notation.settled_marking() {
+            Some(Marking::Known(Mark::Point) | Marking::Usual) => None,
+            Some(Marking::Known(Mark::Comma)) => Some(|text| text.contains(&b'.')),
+            Some(Marking::Open) | None => Some(numbers::may_have_thousands),
+        }
+    }
+
+    #[inline(never)]
+    fn parse_again<T>(
+        &mut self,
+        row: usize,
+        span: Span,
+        parse: &dyn Fn(&[u8]) -> Result<T, Problem>,
+        is_doubted: &dyn Fn(&[u8]) -> bool,
+        plain: &mut String,
+    ) -> Option<T> {
+        let text = self.fields.text[span.range()].trim();
+        if text.is_empty() {
+            self.check_nullable(row);
+            return None;
+        }
+        let parsed = match parse(text.as_bytes()) {
+            Ok(parsed) if !is_doubted(text.as_bytes()) => return Some(parsed),
+            first => match (self.respell(text, plain), first) {
+                (Ok(()), _) => parse(plain.as_bytes()),
+                (Err(Problem::Malformed), Err(problem)) | (Err(problem), _) => Err(problem),
+            },
+        };
+        parsed.map_err(|problem| self.add_fault(row, self.describe(span, problem))).ok()
+    }
+
+    fn respell(&self, text: &str, plain: &mut String) -> Result<(), Problem> {
+        let notation = self.fields.notation.filter(|_| self.pattern.is_none()).ok_or(Problem::Malformed)?;
+        match &self.column.data_type {
+            ColumnType::Boolean => Err(Problem::Malformed),
+            ColumnType::Date | ColumnType::Timestamp | ColumnType::TimestampUtc => {
+                dates::respell_by(notation, text, plain)
+            }
+            ColumnType::Time => {
+                plain.clear();
+                dates::append_time(text, plain).ok_or(Problem::Malformed)
+            }
+            number => numbers::respell_by(notation, text, number.to_arrow().is_integer(), plain),
+        }
+    }
+
+    fn text(&mut self, wanted: bool) -> ArrayRef {
+        let fields = self.fields;
+        let spans = fields.records.column(self.field);
+        let mut builder = StringViewBuilder::with_capacity(if wanted { spans.len() } else { 0 });
+        let restricted = self.column.allowed.is_some() || self.column.data_type != ColumnType::Text;
+        for (row, span) in spans.enumerate() {
+            if span.is_null() {
+                self.check_nullable(row);
+                if wanted {
+                    builder.append_null();
+                }
+            } else if wanted || restricted {
+                let text = span.text(fields.text, fields.quoting);
+                if restricted && let Err(message) = self.check_text(&text) {
+                    self.add_fault(row, message);
+                }
+                if wanted {
+                    builder.append_value(&text);
+                }
+            }
+        }
+        Arc::new(builder.finish())
+    }
+
+    fn check_text(&self, text: &str) -> Result<(), String> {
+        match (&self.column.allowed, &self.column.data_type) {
+            (Some(allowed), _) if !allowed.iter().any(|value| value == text) => {
+                Err(format!("{} is not one of {}", quote(text), allowed.join(", ")))
+            }
+            (_, kind @ ColumnType::BoundedText(limit)) if text.chars().count() as u64 > *limit => {
+                Err(format!("{} is too long for {kind}", quote(text)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn check_nullable(&mut self, row: usize) {
+        if !self.column.nullable {
+            self.add_fault(row, "the value is empty or missing, and the column is NOT NULL".into());
+        }
+    }
+
+    #[cold]
+    fn add_fault(&mut self, row: usize, message: String) {
+        let Fields { records, field_lines, .. } = self.fields;
+        let line = field_lines.map_or(records.lines[row], |all| all[row * records.width() + self.field]);
+        self.faults.push(Fault { row, line, field: Some(self.column.name.clone()), message });
+    }
+
+    fn describe(&self, span: Span, problem: Problem) -> String {
+        let (text, kind) = (span.text(self.fields.text, self.fields.quoting), &self.column.data_type);
+        let advice = if self.fields.notation.is_some() { "; another needs the option" } else { "" };
+        let option = |name| if advice.is_empty() { String::new() } else { format!("{advice} {name}") };
+        let form = match (self.pattern, kind) {
+            (Some(pattern), _) => format!(" of the form {}", pattern.text),
+            (None, ColumnType::Date) => format!(" of the form YYYY-MM-DD{}", option("dateformat")),
+            (None, ColumnType::Time) => " of the form HH:MM:SS".into(),
+            (None, ColumnType::Timestamp | ColumnType::TimestampUtc) => {
+                format!(" of the form YYYY-MM-DD HH:MM:SS{}", option("timestampformat"))
+            }
+            _ => match self.fields.notation.and_then(|notation| notation.settled_marking()) {
+                Some(Marking::Known(mark))
+                    if numbers::fitting_marks(text.trim(), &mut String::new()) != [false; 2] =>
+                {
+                    format!(", since the file's decimal_separator is '{}'", mark.character())
+                }
+                _ => String::new(),
+            },
+        };
+        problem.describe(&text, kind, &form)
+    }
+}

@@ -1,0 +1,157 @@
+//! Finds the columns of files, and their types.
+//!
+//! Types are taken from every row and not from a sample, and a column stays text unless all its values
+//! survive the conversion: `007` is no number. That costs one more pass over the files.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::dialect::Dialect;
+use super::readings::{Ambiguity, Readings, Verdict};
+use super::rows::Sheet;
+use crate::error::{Error, Result};
+use crate::formats::columns::{FileColumn, MAX_COLUMNS, parse_columns};
+use crate::formats::convert::GivenForms;
+use crate::formats::notation::{Mark, Marking, Order};
+use crate::formats::options::Options;
+use crate::formats::paths::text_files;
+use crate::formats::records::Records;
+use crate::types::{ColumnType, fold_case};
+
+pub(super) struct Detected {
+    pub columns: Vec<FileColumn>,
+    pub sheets: Vec<Arc<Sheet>>,
+}
+
+/// A column of all files together.
+struct Found {
+    name: String,
+    verdict: Verdict,
+    /// It has no name, and so is left out if it has no value either.
+    is_padding: bool,
+}
+
+/// The types that are not to be detected, by case-folded name.
+struct GivenTypes {
+    all_text: bool,
+    by_name: HashMap<String, FileColumn>,
+}
+
+/// Takes the options that only detection has.
+pub(super) fn detect(options: &mut Options) -> Result<Detected> {
+    let mut types = GivenTypes::new(options)?;
+    let (dialect, given) =
+        (Arc::new(Dialect::new(&mut options.clone())?), GivenForms::new(&mut options.clone())?);
+    let open = |file| Sheet::open(file, &dialect, None, options.keeps_bad_rows);
+    let sheets = text_files(options, dialect.encoding)?.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let mut filled = sheets.iter().filter(|sheet| !sheet.layout.names.is_empty()).peekable();
+    let Some(&first) = filled.peek() else {
+        let path = &sheets[0].file.path;
+        return Err(Error::data(format!(
+            "{path} is empty, so its columns must be given by the option columns"
+        )));
+    };
+    let (mut found, mut positions) = (Vec::<Found>::new(), HashMap::new());
+    for sheet in filled {
+        let layout = &sheet.layout;
+        if layout.header.is_some() != first.layout.header.is_some() {
+            let message = format!(
+                "of this file and {}, only one has a header; give the option columns",
+                first.file.path
+            );
+            return Err(Error::input(&sheet.file.path, 1, None, message));
+        }
+        for (field, (name, verdict)) in layout.names.iter().zip(judge(sheet, &given, &types)?).enumerate() {
+            let is_last = field + 1 == layout.names.len() && field > 0;
+            let is_padding = layout.header.as_ref().map_or(is_last, |header| header.names[field].is_empty());
+            let position = *positions.entry(fold_case(name)).or_insert(found.len());
+            match found.get_mut(position) {
+                Some(known) => known.verdict = known.verdict.merge(verdict),
+                None => found.push(Found { name: name.clone(), verdict, is_padding }),
+            }
+        }
+    }
+    found.retain(|column| !(column.is_padding && column.verdict.seen.is_blank()));
+    if found.len() > MAX_COLUMNS {
+        return Err(options.error(format!("the files have more than {MAX_COLUMNS} columns")));
+    }
+    let columns: Vec<_> = found.iter().map(|column| types.settle(column, &options.target_types)).collect();
+    if let Some(unused) = types.by_name.values().map(|column| &column.name).min() {
+        let names = columns.iter().map(|column| column.name.as_str());
+        return Err(options.error(Error::not_found("column", unused, names).context("option types")));
+    }
+    Ok(Detected { columns, sheets })
+}
+
+impl GivenTypes {
+    fn new(options: &mut Options) -> Result<Self> {
+        let columns = options.text("types")?.map(|text| parse_columns(&text)).transpose();
+        let columns = columns.map_err(|error| options.error(error.context("option types")))?;
+        let by_name = columns.into_iter().flatten().map(|column| (fold_case(&column.name), column)).collect();
+        Ok(Self { all_text: options.flag("all_varchar")?.unwrap_or(false), by_name })
+    }
+
+    /// A field goes to a table's text column as it is written. If it is bound for another type and one value is
+    /// bad, it is read as that type all the same, so that the error or the reject has its line.
+    fn settle(&mut self, found: &Found, target_types: &HashMap<String, ColumnType>) -> FileColumn {
+        let (name, folded, detected) = (&found.name, fold_case(&found.name), found.verdict.column_type());
+        match (self.by_name.remove(&folded), target_types.get(&folded)) {
+            (Some(given), _) => FileColumn { name: name.clone(), ..given },
+            (_, Some(target)) if target.to_arrow().is_string() => FileColumn::new(name, &ColumnType::Text),
+            _ if self.all_text => FileColumn::new(name, &ColumnType::Text),
+            (_, Some(target)) if detected == ColumnType::Text && FileColumn::can_have(target) => {
+                FileColumn::new(name, target)
+            }
+            _ => FileColumn {
+                is_empty: found.verdict.seen.is_empty(),
+                ignores_pattern: !found.verdict.by_pattern,
+                ..FileColumn::new(name, &detected)
+            },
+        }
+    }
+}
+
+/// Reads a file, settles its notation, and says what each of its fields comes to.
+fn judge(sheet: &Arc<Sheet>, given: &GivenForms, types: &GivenTypes) -> Result<Vec<Verdict>> {
+    let names = &sheet.layout.names;
+    let is_open = |&field: &usize| !types.by_name.contains_key(&fold_case(&names[field]));
+    let open: Vec<_> = (0..names.len()).filter(is_open).collect();
+    let (mut readings, mut scratch) = (vec![Readings::new(given); names.len()], String::new());
+    let mut add = |text: &str, records: &Records| {
+        for &field in &open {
+            for (span, &line) in records.column(field).zip(&records.lines).filter(|(span, _)| !span.is_null())
+            {
+                let value = &text[span.range()];
+                let value = if types.all_text && !value.is_empty() { "text" } else { value };
+                readings[field].add(value, line, given, &mut scratch);
+            }
+        }
+        Ok(())
+    };
+    let mut rows = sheet.rows(0..u64::MAX)?;
+    while rows.next(&mut add)?.is_some() {}
+
+    let demanded =
+        |demands: fn(&Readings) -> [bool; 2]| [0, 1].map(|at| readings.iter().any(|it| demands(it)[at]));
+    let (marks, orders) = (demanded(Readings::demands_mark), demanded(Readings::demands_order));
+    let mark = given.mark.or(match marks {
+        [false, false] => None,
+        [true, true] if sheet.default_marking() == Marking::Open => Some(Mark::Comma),
+        [true, _] => Some(Mark::Point),
+        [false, true] => Some(Mark::Comma),
+    });
+    let order = given.order().or(orders.iter().position(|&demanded| demanded).map(|at| Order::BOTH[at]));
+    // What stays open may yet be settled by the columns whose types are given.
+    mark.into_iter().for_each(|mark| _ = sheet.marking.set(Marking::Known(mark)));
+    order.into_iter().for_each(|order| _ = sheet.order.set(Some(order)));
+    let marking = mark.map_or(sheet.default_marking(), Marking::Known);
+    let verdict = |(readings, name): (&Readings, &String)| {
+        let verdict = readings.verdict((marking, marks == [true; 2]), (order, orders == [true; 2]));
+        verdict.map_err(|Ambiguity { line, value, problem }| {
+            let message = problem.describe(&value, &ColumnType::Text, "");
+            let message = format!("{message}; types => '\"{name}\" VARCHAR' keeps it as text");
+            Error::input(&sheet.file.path, line, Some(name), message)
+        })
+    };
+    readings.iter().zip(names).map(verdict).collect()
+}

@@ -1,0 +1,65 @@
+//! Finds a file's decimal mark and order of day and month from the declared columns, when a value first needs them.
+
+use std::sync::Arc;
+
+use super::rows::Sheet;
+use crate::formats::convert::Converter;
+use crate::formats::notation::dates::Written;
+use crate::formats::notation::numbers::fitting_marks;
+use crate::formats::notation::{Mark, Marking, Notation, Order};
+use crate::formats::records::Records;
+use crate::types::ColumnType;
+
+pub(super) struct Survey<'a> {
+    pub sheet: &'a Arc<Sheet>,
+    pub converter: &'a Converter,
+    /// The field of each column.
+    pub fields: &'a [Option<usize>],
+}
+
+impl Survey<'_> {
+    /// Reads until more values fit only one of two readings than only the other, and gives that one's position.
+    /// Counting a whole batch keeps one bad row from deciding.
+    fn vote(
+        &self,
+        has_say: fn(&ColumnType) -> bool,
+        fits: fn(&str, &mut String) -> [bool; 2],
+    ) -> Option<usize> {
+        let columns = self.converter.columns.iter().zip(self.fields);
+        let fields: Vec<_> =
+            columns.filter(|(it, _)| has_say(&it.data_type)).filter_map(|(_, at)| *at).collect();
+        let (mut votes, mut scratch) = ([0_u64; 2], String::new());
+        let mut count = |text: &str, records: &Records| {
+            for span in fields.iter().flat_map(|&field| records.column(field)) {
+                let [first, second] = fits(text[span.range()].trim(), &mut scratch);
+                votes[usize::from(second)] += u64::from(first != second);
+            }
+            Ok((votes[0] != votes[1]).then_some(usize::from(votes[1] > votes[0])))
+        };
+        // The reader that asks will meet any error itself.
+        let mut rows = self.sheet.rows(0..u64::MAX).ok()?;
+        std::iter::from_fn(|| rows.next(&mut count).ok()?).flatten().next()
+    }
+}
+
+impl Notation for Survey<'_> {
+    fn settled_marking(&self) -> Option<Marking> {
+        self.converter.given.mark.map(Marking::Known).or(self.sheet.marking.get().copied())
+    }
+
+    fn marking(&self) -> Marking {
+        let find = || {
+            let winner = self.vote(|kind| kind.to_arrow().is_numeric(), fitting_marks);
+            winner.map_or(self.sheet.default_marking(), |at| Marking::Known(Mark::BOTH[at]))
+        };
+        self.settled_marking().unwrap_or_else(|| *self.sheet.marking.get_or_init(find))
+    }
+
+    fn order(&self) -> Option<Order> {
+        let fits = |text: &str, scratch: &mut String| {
+            Written::parse(text).map_or([false; 2], |it| it.fitting_orders(scratch))
+        };
+        let find = || self.vote(|kind| kind.to_arrow().is_temporal(), fits).map(|at| Order::BOTH[at]);
+        *self.sheet.order.get_or_init(|| self.converter.given.order().or_else(find))
+    }
+}

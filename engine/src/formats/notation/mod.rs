@@ -1,0 +1,93 @@
+//! Numbers and dates as people and spreadsheets write them.
+//!
+//! Such a value is written again in the plain form, which the strict parsers then read. So all forms are held to
+//! the same limits, and plain files pay nothing.
+
+pub(super) mod dates;
+pub(super) mod numbers;
+
+use super::options::Options;
+use crate::error::Result;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mark {
+    Point,
+    Comma,
+}
+
+/// What is known of a file's decimal mark.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Marking {
+    Known(Mark),
+    /// Nothing speaks against reading `1.234` as usual. `1,234` remains open.
+    Usual,
+    Open,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    DayFirst,
+    MonthFirst,
+}
+
+impl Mark {
+    pub const BOTH: [Self; 2] = [Self::Point, Self::Comma];
+
+    pub fn character(self) -> char {
+        if self == Self::Point { '.' } else { ',' }
+    }
+
+    /// What the options `decimal_separator` and `thousands` say.
+    pub fn of_options(options: &mut Options) -> Result<Option<Self>> {
+        let (decimal, thousands) = (options.text("decimal_separator")?, options.text("thousands")?);
+        match (decimal.as_deref(), thousands.as_deref()) {
+            (Some("."), None | Some("," | " " | "'")) | (None, Some(",")) => Ok(Some(Self::Point)),
+            (Some(","), None | Some("." | " " | "'")) | (None, Some(".")) => Ok(Some(Self::Comma)),
+            (None, None | Some(" " | "'")) => Ok(None),
+            _ => Err(options.error(
+                "option decimal_separator is a point or a comma, and thousands is the other, a space or an apostrophe",
+            )),
+        }
+    }
+}
+
+impl Order {
+    pub const BOTH: [Self; 2] = [Self::DayFirst, Self::MonthFirst];
+
+    /// Of a `strftime` pattern that does not start with the year.
+    pub fn of_pattern(pattern: &str) -> Option<Self> {
+        let mut letters =
+            pattern.split('%').skip(1).filter_map(|item| item.trim_start_matches('-').chars().next());
+        match (letters.next()?, letters.next()?) {
+            ('d' | 'e', 'm') => Some(Self::DayFirst),
+            ('m', 'd' | 'e') => Some(Self::MonthFirst),
+            _ => None,
+        }
+    }
+}
+
+/// How one file writes its values. Finding out may take a pass over it, so ask only for a value that needs it.
+pub(super) trait Notation {
+    /// What is known without such a pass.
+    fn settled_marking(&self) -> Option<Marking>;
+
+    fn marking(&self) -> Marking;
+
+    /// `None` if no value tells.
+    fn order(&self) -> Option<Order>;
+}
+
+/// A mark that was given, where nothing is detected.
+impl Notation for Mark {
+    fn settled_marking(&self) -> Option<Marking> {
+        Some(self.marking())
+    }
+
+    fn marking(&self) -> Marking {
+        Marking::Known(*self)
+    }
+
+    fn order(&self) -> Option<Order> {
+        None
+    }
+}

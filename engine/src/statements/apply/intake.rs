@@ -1,0 +1,128 @@
+//! Computes the source once, and casts its rows to events. Bad rows are set aside here, if the statement says so.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array,
+};
+use datafusion::arrow::compute::{filter, take};
+use datafusion::logical_expr::LogicalPlan;
+
+use super::load::Load;
+use super::stage::{Staged, stage};
+use crate::error::Result;
+use crate::statements::query::Sink;
+use crate::statements::rejects::{Faults, Rejected, Sieve};
+use crate::statements::{Context, Query};
+use crate::storage::{Shelf, Table, TableWriter};
+
+pub(super) struct Intake {
+    /// A snapshot's rejected row leaves an event behind that has only its key, and NULL for whether it deletes.
+    pub staged: Staged,
+    pub accepted: u64,
+    pub rejected: Rejected,
+    /// A snapshot's rejected row has no legible key, so it may be that of any key that seems absent.
+    pub has_unknown_key: bool,
+}
+
+pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan) -> Result<Intake> {
+    let events = load.shelf(Shelf::Events);
+    let Some(rejects) = &load.rejects else {
+        let staged = stage(context, source, &events).await?;
+        return Ok(Intake {
+            accepted: staged.table.live_rows(),
+            staged,
+            rejected: Rejected::default(),
+            has_unknown_key: false,
+        });
+    };
+    let query = Query::new(context, source, Vec::new()).await?;
+    let writer = || TableWriter::scratch(context.transaction.store().clone(), events.clone(), &query.task);
+    let sifter = || {
+        Ok(Sifter {
+            events: events.clone(),
+            is_required: load
+                .values
+                .iter()
+                .map(|&at| !load.table.columns[at].nullable && !load.rules.ignores_nulls)
+                .collect(),
+            keys: load.value_positions(&load.rules.keys),
+            is_snapshot: load.rules.from_snapshots,
+            sieve: rejects.sieve(context, &query.task),
+            writer: writer(),
+            accepted: 0,
+            has_unknown_key: false,
+        })
+    };
+    let (mut all, mut sieves, mut accepted, mut has_unknown_key) = (writer(), Vec::new(), 0, false);
+    for share in query.drain(sifter).await? {
+        all.extend(share.writer)?;
+        sieves.push(share.sieve);
+        accepted += share.accepted;
+        has_unknown_key |= share.has_unknown_key;
+    }
+    Ok(Intake {
+        staged: Staged::new(all.finish()?, &events),
+        accepted,
+        rejected: Rejected::gather(sieves)?,
+        has_unknown_key,
+    })
+}
+
+struct Sifter {
+    events: Arc<Table>,
+    /// For each value, whether a row that is no delete must have it.
+    is_required: Vec<bool>,
+    keys: Vec<usize>,
+    is_snapshot: bool,
+    sieve: Sieve,
+    writer: TableWriter,
+    accepted: u64,
+    has_unknown_key: bool,
+}
+
+impl Sink for Sifter {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        let (mut faults, width) = (Faults::default(), self.is_required.len());
+        let name = |at: usize| if at < width { &self.events.columns[at].name } else { "SEQUENCE BY" };
+        let fit = |(at, column)| faults.fit(column, name(at), batch.column(at));
+        let columns = self.events.columns.iter().enumerate().map(fit).collect::<Result<Vec<_>>>()?;
+        let Some((deletes, rest)) = columns.split_last() else { return Ok(()) };
+        let is_upsert = |row: usize| deletes.is_null(row) || !deletes.as_boolean().value(row);
+        for (at, values) in
+            rest.iter().enumerate().filter(|(at, _)| self.is_required.get(*at) != Some(&false))
+        {
+            faults.require(name(at), values, |row| at >= width || is_upsert(row));
+        }
+        let is_good = self.sieve.sift(batch, faults)?;
+        self.accepted += is_good.true_count() as u64;
+        self.writer
+            .write(&columns.iter().map(|values| filter(values, &is_good)).collect::<Result<Vec<_>, _>>()?)?;
+        if self.is_snapshot && is_good.false_count() > 0 {
+            self.keep_keys(&columns, &is_good)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.sieve.finish()?;
+        self.writer.close_file()
+    }
+}
+
+impl Sifter {
+    fn keep_keys(&mut self, columns: &[ArrayRef], is_good: &BooleanArray) -> Result<()> {
+        let has_key = |row: &usize| self.keys.iter().all(|&key| columns[key].is_valid(*row));
+        let rows = UInt32Array::from_iter_values(
+            (!is_good.values()).set_indices().filter(has_key).map(|row| row as u32),
+        );
+        self.has_unknown_key |= rows.len() < is_good.false_count();
+        let date = self.is_required.len();
+        let keep = |(at, values): (usize, &ArrayRef)| match at == date || self.keys.contains(&at) {
+            true => take(values, &rows, None),
+            false => Ok(new_null_array(values.data_type(), rows.len())),
+        };
+        self.writer.write(&columns.iter().enumerate().map(keep).collect::<Result<Vec<_>, _>>()?)
+    }
+}
