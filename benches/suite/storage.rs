@@ -1,5 +1,6 @@
 //! Writing Parquet, and committing.
 
+use std::cell::LazyCell;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, Throughput};
@@ -42,5 +43,24 @@ pub fn run(criterion: &mut Criterion) {
         let mut commits = 0_u64;
         bencher.iter(|| commits += connection.execute("UPDATE counter SET n = n + 1").unwrap());
         assert!(commits > 0 && answer(&connection, "FROM counter") == commits.to_string());
+    });
+
+    // Made only if one of its benchmarks is run.
+    let aged = LazyCell::new(|| {
+        let folder = tempfile::tempdir().unwrap();
+        let connection = Database::open(folder.path()).unwrap().connect();
+        connection.execute("CREATE TABLE log (n INT)").unwrap();
+        (0..10_000).for_each(|_| _ = connection.execute("INSERT INTO log VALUES (1)").unwrap());
+        folder
+    });
+    storage.bench_function("open and read after 10,000 commits", |bencher| {
+        let path = aged.path();
+        bencher.iter(|| {
+            assert_eq!(answer(&Database::open(path).unwrap().connect(), "SELECT sum(n) FROM log"), "10000")
+        });
+    });
+    storage.bench_function("commit one row after 10,000 commits", |bencher| {
+        let connection = Database::open(aged.path()).unwrap().connect();
+        bencher.iter(|| assert_eq!(connection.execute("INSERT INTO log VALUES (0)").unwrap(), 1));
     });
 }

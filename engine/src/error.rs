@@ -161,6 +161,10 @@ impl Error {
         Self::new(ErrorKind::Storage, format!("{} is damaged: {cause}", path.display()))
     }
 
+    pub(crate) fn altered(path: &Path) -> Self {
+        Self::damaged(path, "it is altered, as its checksum shows")
+    }
+
     pub(crate) fn advice(mut self, advice: impl fmt::Display) -> Self {
         self.message = format!("{}; {advice}", self.message);
         self

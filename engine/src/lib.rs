@@ -40,7 +40,7 @@ mod params;
 mod scan;
 mod types;
 
-pub use connection::{Connection, Database, Function, OpenOptions, Rows, Transaction};
+pub use connection::{Connection, Database, ExportFormat, Function, OpenOptions, Rows, Transaction};
 pub use datafusion;
 pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
@@ -48,3 +48,4 @@ pub use dialect::{ScriptStatement, is_complete, keywords, quote_name, split_scri
 pub use error::{Error, ErrorKind, InputLocation, Position, Result};
 pub use functions::FunctionInfo;
 pub use params::Params;
+pub use storage::CheckReport;

@@ -118,6 +118,18 @@ impl ColumnType {
         }
     }
 
+    /// Whether SQL could have declared it.
+    pub fn is_valid(&self) -> bool {
+        match self {
+            Self::Decimal { precision, scale } => {
+                (1..=MAX_PRECISION).contains(precision) && scale <= precision
+            }
+            Self::List(element) => element.is_valid(),
+            Self::Struct(fields) => !fields.is_empty() && fields.iter().all(|(_, kind)| kind.is_valid()),
+            _ => true,
+        }
+    }
+
     /// The type that stores a query's column.
     pub fn from_arrow(computed: &DataType) -> Result<Self> {
         use DataType as T;

@@ -10,7 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A source file is missing or unreadable, or the folder is not laid out as it should be.
+    /// A file of a source or a pipeline is missing or unreadable, or its folder is not laid out as it should be.
     #[error("{}: {problem}", path.display())]
     #[non_exhaustive]
     Source {
@@ -23,9 +23,9 @@ pub enum Error {
     #[error("{cause} (in {file}:{line})")]
     #[non_exhaustive]
     Statement {
-        /// The file's path below `sql/`.
+        /// The file's path: below `sql/` for a built-in one.
         file: String,
-        /// The line on which the statement starts.
+        /// The line of the fault if that is known, or else the one on which the statement starts.
         line: u64,
         /// What the engine said.
         cause: tpcdi_engine::Error,

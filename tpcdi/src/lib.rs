@@ -14,6 +14,7 @@
 
 mod answer_key;
 mod audit;
+mod checkpoint;
 mod error;
 mod listing;
 mod load;
@@ -30,6 +31,7 @@ mod visibility;
 pub use audit::{AuditGroup, AuditReport, AuditRow, CheckGroup, audit, audit_checks};
 pub use error::{Error, Result};
 pub use load::Load;
+pub use pipeline::Pipeline;
 pub use progress::Progress;
-pub use report::{DISCLAIMER, LoadReport, PhaseReport, StepReport};
+pub use report::{DISCLAIMER, LoadReport, PhaseReport, StepReport, TimeShare};
 pub use source::Source;

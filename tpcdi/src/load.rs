@@ -1,69 +1,136 @@
 //! The phases of a run: an empty warehouse, the historical load, each update, and the answer key.
 
+use std::num::NonZeroU32;
 use std::time::Instant;
 
 use tpcdi_engine::{Connection, Database, Params};
 
-use crate::answer_key;
+use crate::answer_key::{self, count_source_rows};
+use crate::checkpoint::Checkpoint;
 use crate::error::{Error, Result};
-use crate::pipeline::Phase;
+use crate::pipeline::{Phase, Pipeline};
 use crate::progress::{Observer, Progress};
 use crate::provenance::Provenance;
-use crate::report::{LoadReport, PhaseReport, StepReport};
+use crate::report::{Extent, LoadReport, PhaseReport, StepReport};
 use crate::script::Script;
 use crate::source::{Batch, Source, batch_param};
 use crate::steps::BatchRun;
 use crate::text_rows::numbers;
 use crate::visibility::Watcher;
 
-/// Loads every batch of a source into a new warehouse.
+/// Loads the batches of a source into a warehouse.
 #[derive(Debug)]
 #[must_use]
 pub struct Load<'a> {
     source: &'a Source,
     database: &'a Database,
+    pipeline: Pipeline,
+    resumes: bool,
+    last_batch: u32,
 }
 
 /// A load that is under way.
 struct Loading<'a> {
-    source: &'a Source,
-    database: &'a Database,
+    load: &'a Load<'a>,
     observer: Observer<'a>,
     /// Writes the validation rows and phase records.
     log: Connection,
     origin: Instant,
+    /// Those of an earlier run too.
     batches: Vec<Batch>,
     steps: Vec<StepReport>,
 }
 
 impl<'a> Load<'a> {
-    /// The database must not have the warehouse's tables yet.
+    /// The database must not have the warehouse's tables yet, unless the load is to [resume](Self::resume).
     pub fn new(source: &'a Source, database: &'a Database) -> Self {
-        Self { source, database }
+        Self { source, database, pipeline: Pipeline::default(), resumes: false, last_batch: source.batches() }
+    }
+
+    /// Takes the place of the built-in SQL.
+    pub fn pipeline(self, pipeline: Pipeline) -> Self {
+        Self { pipeline, ..self }
+    }
+
+    /// Goes on from the last whole batch that the database holds, if it holds any.
+    pub fn resume(self, resumes: bool) -> Self {
+        Self { resumes, ..self }
+    }
+
+    /// Stops after this batch. Unless it is the last, the warehouse has no answer key yet, and cannot be audited.
+    pub fn until_batch(self, batch: NonZeroU32) -> Self {
+        Self { last_batch: batch.get().min(self.source.batches()), ..self }
     }
 
     /// Each batch is one transaction, so after an error the warehouse is as the batch before left it.
     pub fn run(self, progress: &(dyn Fn(Progress) + Sync)) -> Result<LoadReport> {
-        let Self { source, database } = self;
-        let log = database.connect();
-        let creation = log.transaction()?;
-        Script::at("schema.sql")?.run(&creation, &Params::new())?;
-        Script::at("messages/counts.sql")?.run(&creation, &Params::new())?;
-        creation.commit()?;
+        let (source, database, log) = (self.source, self.database, self.database.connect());
+        let checkpoint = if self.resumes { Checkpoint::read(&log)? } else { None };
+        let batches = checkpoint
+            .as_ref()
+            .map_or_else(|| self.create_tables(&log), |it| self.loaded_batches(&log, it))?;
+        let loaded = batches.len() as u32;
+        Script::at("messages/counts.sql")?.run(&log, &Params::new())?;
         let watcher = Watcher::connect(database)?;
-        end_phase(&log, 0)?;
-
-        let (batches, steps) = Default::default();
-        let mut loading =
-            Loading { source, database, observer: progress, log, origin: Instant::now(), batches, steps };
-        loading.load_batch(1)?;
-        if source.batches() > 1 {
-            watcher.during(|| (2..=source.batches()).try_for_each(|number| loading.load_batch(number)))?;
+        if checkpoint.as_ref().is_none_or(|it| it.last_record != Some(loaded)) {
+            end_phase(&log, loaded)?;
         }
 
-        answer_key::store(source, &loading.batches, database, progress)?;
-        watcher.count_with_joins()?;
-        loading.report()
+        let resumed_at = checkpoint.as_ref().map(|_| chrono::Utc::now().timestamp_micros());
+        let mut loading = Loading {
+            load: &self,
+            observer: progress,
+            log,
+            origin: Instant::now(),
+            batches,
+            steps: Vec::new(),
+        };
+        if loaded == 0 {
+            loading.load_batch(1)?;
+        }
+        let mut updates = loaded.max(1) + 1..=self.last_batch;
+        let is_complete = loaded.max(self.last_batch) == source.batches();
+        let needs_key = is_complete && checkpoint.as_ref().is_none_or(|it| it.last_keyed != source.batches());
+        // A run that was cut off may have loaded the updates before the watcher had looked twice.
+        if !updates.is_empty() || needs_key && loaded > 1 {
+            watcher.during(|| updates.try_for_each(|number| loading.load_batch(number)))?;
+        }
+
+        let counted = &loading.batches[if needs_key { 0 } else { loaded as usize }..];
+        let rows =
+            counted.iter().map(|batch| count_source_rows(&loading.log, batch)).collect::<Result<Vec<_>>>()?;
+        if needs_key {
+            watcher.count_with_joins()?;
+            // The last commit, so that a warehouse with an answer key is a finished one.
+            answer_key::store(source, &loading.batches, &rows, database, progress)?;
+        }
+        let own_rows =
+            rows[rows.len() - (loading.batches.len() - loaded as usize)..].iter().map(|it| it.values().sum());
+        let phases = loading.phases(loaded, resumed_at, own_rows)?;
+        let extent = Extent { resumed_after_batch: checkpoint.map(|_| loaded), is_complete };
+        Ok(LoadReport::new(&Provenance::read(&loading.log, source), extent, phases, loading.steps))
+    }
+
+    /// Returns the batches that are loaded: none.
+    fn create_tables(&self, log: &Connection) -> Result<Vec<Batch>> {
+        let creation = log.transaction()?;
+        self.pipeline.script("schema.sql")?.run(&creation, &Params::new())?;
+        Script::at("loaded_batches.sql")?.run(&creation, &Params::new())?;
+        creation.commit()?;
+        Ok(Vec::new())
+    }
+
+    fn loaded_batches(&self, log: &Connection, checkpoint: &Checkpoint) -> Result<Vec<Batch>> {
+        let (loaded, there_are) = (checkpoint.loaded(), self.source.batches());
+        if loaded > there_are {
+            return Err(Error::Setup(format!(
+                "the warehouse holds {loaded} batches, and the source only {there_are}"
+            )));
+        }
+        let batch = |number| {
+            self.source.batch(log, number, None).and_then(|it| checkpoint.check_is_loaded(&it).map(|()| it))
+        };
+        (1..=loaded).map(batch).collect()
     }
 }
 
@@ -77,16 +144,17 @@ impl Loading<'_> {
     }
 
     fn transform(&mut self, number: u32) -> Result<()> {
-        let batch =
-            self.source.batch(&self.log, number, self.batches.last().map(|previous| previous.date))?;
+        let Load { source, database, pipeline, .. } = self.load;
+        let batch = source.batch(&self.log, number, self.batches.last().map(|previous| previous.date))?;
         let (phase, params) = (Phase::of(number), batch.params());
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
-        let transaction = self.database.connect().transaction()?;
-        Script::at("macros.sql")?.run(&transaction, &params)?;
-        phase.declare_sources(&transaction, &params)?;
+        let transaction = database.connect().transaction()?;
+        Checkpoint::record(&transaction, &batch, params.clone())?;
+        pipeline.script("macros.sql")?.run(&transaction, &params)?;
+        pipeline.declare_sources(phase, &transaction, &params)?;
         let (origin, observer) = (self.origin, self.observer);
         let run = BatchRun { batch: number, connection: &transaction, params: &params, origin, observer };
-        self.steps.extend(run.run(&phase.steps()?)?);
+        self.steps.extend(run.run(&pipeline.steps(phase)?)?);
         let start = Instant::now();
         transaction.commit()?;
         self.steps.push(StepReport::since(origin, start, number, "Commit", 0));
@@ -94,20 +162,25 @@ impl Loading<'_> {
         Ok(())
     }
 
-    /// A phase lasts from one Phase Complete Record to the next.
-    fn report(self) -> Result<LoadReport> {
-        let ends = numbers(self.log.query(
-            "SELECT arrow_cast(MessageDateAndTime, 'Int64') FROM DImessages WHERE MessageType = 'PCR' ORDER BY BatchID",
-        )?)?;
-        let rows = numbers(self.log.query(
-            "SELECT sum(Records) FROM SourceTotals WHERE Measure = 'Source rows' GROUP BY BatchID ORDER BY BatchID",
-        )?)?;
-        let phase = |((number, rows), ends): ((u32, i64), &[i64])| {
-            PhaseReport::new(number, rows.unsigned_abs(), (ends[1] - ends[0]) as f64 / 1e6)
+    /// Those after batch `loaded`. A phase lasts from one Phase Complete Record to the next, less any time before the
+    /// run was resumed.
+    fn phases(
+        &self,
+        loaded: u32,
+        resumed_at: Option<i64>,
+        rows: impl Iterator<Item = u64>,
+    ) -> Result<Vec<PhaseReport>> {
+        let sql = "SELECT arrow_cast(MessageDateAndTime, 'Int64') FROM DImessages
+            WHERE MessageType = 'PCR' AND BatchID >= $batch ORDER BY BatchID";
+        let ends = numbers(self.log.query_with(sql, &batch_param(loaded))?)?;
+        let phase = |((number, rows), ends): ((u32, u64), &[i64])| {
+            PhaseReport::new(
+                number,
+                rows,
+                (ends[1] - ends[0].max(resumed_at.unwrap_or(ends[0]))) as f64 / 1e6,
+            )
         };
-        let phases = (1..).zip(rows).zip(ends.windows(2)).map(phase).collect();
-        let provenance = Provenance::read(&self.log, self.source);
-        Ok(LoadReport::new(provenance.generator(), provenance.scale(), phases, self.steps))
+        Ok((loaded + 1..).zip(rows).zip(ends.windows(2)).map(phase).collect())
     }
 }
 

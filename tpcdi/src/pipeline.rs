@@ -1,9 +1,28 @@
-//! Which SQL files load a batch, and in which order.
+//! The SQL files that load a batch, and their order.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use tpcdi_engine::{Connection, Params};
 
 use crate::error::{Error, Result};
 use crate::script::Script;
+
+const FIXED_FILES: [&str; 2] = ["schema.sql", "macros.sql"];
+const SOURCES: &str = "sources";
+const EVERY_BATCH: &str = "every_batch";
+const STEP_FOLDERS: [&str; 3] = [Phase::Historical.name(), Phase::Incremental.name(), EVERY_BATCH];
+const GUIDE: &str = include_str!("pipeline_guide.md");
+
+/// The SQL that creates the warehouse and loads it. The default is the built-in one.
+///
+/// The validation queries and the audit are no part of it, so that a changed pipeline is held to the same checks.
+#[derive(Debug, Clone)]
+pub struct Pipeline {
+    folder: Option<PathBuf>,
+    files: BTreeMap<PathBuf, String>,
+}
 
 /// The two kinds of batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,8 +33,8 @@ pub(crate) enum Phase {
 
 /// One SQL file. It starts when the steps that its `-- after:` header names have finished.
 #[derive(Debug)]
-pub(crate) struct Step {
-    pub script: Script,
+pub(crate) struct Step<'a> {
+    pub script: Script<'a>,
     /// Positions in the phase's list of steps.
     pub after: Vec<usize>,
 }
@@ -26,42 +45,153 @@ impl Phase {
     }
 
     /// The phase's name in the paths of SQL files.
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Historical => "historical",
             Self::Incremental => "incremental",
         }
     }
+}
+
+impl Default for Pipeline {
+    fn default() -> Self {
+        let fixed = FIXED_FILES.into_iter().flat_map(Script::at);
+        let scripts = fixed.chain(STEP_FOLDERS.into_iter().chain([SOURCES]).flat_map(Script::all_in));
+        Self { folder: None, files: scripts.map(|script| (script.path.into(), script.text.into())).collect() }
+    }
+}
+
+impl Pipeline {
+    /// Reads a folder that [`Self::write`] made, and checks that its steps can be put in order.
+    pub fn read(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        let mut paths: Vec<_> = Self::default().files.into_keys().filter(|path| !is_step(path)).collect();
+        for steps in STEP_FOLDERS.map(Path::new) {
+            let within = folder.join(steps);
+            for entry in fs::read_dir(&within).map_err(Error::unreadable(&within))? {
+                let name = entry.map_err(Error::unreadable(&within))?.file_name();
+                // Editors leave hidden files and backups.
+                let is_sql = name
+                    .to_str()
+                    .is_some_and(|it| !it.starts_with('.') && it.to_lowercase().ends_with(".sql"));
+                paths.extend(is_sql.then(|| steps.join(name)));
+            }
+        }
+        let read = |path: PathBuf| {
+            let text =
+                fs::read_to_string(folder.join(&path)).map_err(Error::unreadable(&folder.join(&path)))?;
+            Ok((path, text.trim_start_matches('\u{FEFF}').to_owned()))
+        };
+        let pipeline =
+            Self { folder: Some(folder.into()), files: paths.into_iter().map(read).collect::<Result<_>>()? };
+        for phase in [Phase::Historical, Phase::Incremental] {
+            check_has_no_circle(&pipeline.steps(phase)?)?;
+        }
+        Ok(pipeline)
+    }
+
+    /// Writes the files and a short guide into a folder, which must be missing or empty. Returns how many SQL files there are.
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<usize> {
+        let folder = folder.as_ref();
+        if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+            return Err(Error::in_source(folder, "the folder is not empty"));
+        }
+        for (path, text) in
+            self.files.iter().map(|(path, text)| (&**path, &**text)).chain([(Path::new("README.md"), GUIDE)])
+        {
+            let path = folder.join(path);
+            let written =
+                fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, text));
+            written.map_err(Error::unreadable(&path))?;
+        }
+        Ok(self.files.len())
+    }
+
+    /// The files that differ from the built-in ones, are new, or are gone.
+    pub fn changed_files(&self) -> Vec<PathBuf> {
+        let built_in = Self::default().files;
+        let differs = |path: &&PathBuf| match (self.files.get(*path), built_in.get(*path)) {
+            (Some(own), Some(original)) => !own.lines().eq(original.lines()),
+            _ => true,
+        };
+        let gone = built_in.keys().filter(|path| !self.files.contains_key(*path));
+        self.files.keys().chain(gone).filter(differs).cloned().collect()
+    }
+
+    pub(crate) fn script(&self, path: &str) -> Result<Script<'_>> {
+        self.scripts()
+            .find(|script| script.path == Path::new(path))
+            .ok_or_else(|| Error::Setup(format!("there is no SQL file {path}")))
+    }
+
+    fn scripts(&self) -> impl Iterator<Item = Script<'_>> {
+        self.files.iter().map(|(path, text)| Script { path, text, users_folder: self.folder.as_deref() })
+    }
 
     /// Creates or replaces a view over each source. No file is read yet.
-    pub fn declare_sources(self, connection: &Connection, params: &Params) -> Result<()> {
-        for path in [&format!("sources/{}.sql", self.name()), "sources/every_batch.sql"] {
-            Script::at(path)?.run(connection, params)?;
+    pub(crate) fn declare_sources(
+        &self,
+        phase: Phase,
+        connection: &Connection,
+        params: &Params,
+    ) -> Result<()> {
+        for name in [phase.name(), EVERY_BATCH] {
+            self.script(&format!("{SOURCES}/{name}.sql"))?.run(connection, params)?;
         }
         Ok(())
     }
 
-    pub fn steps(self) -> Result<Vec<Step>> {
-        let scripts = [Script::all_in(self.name()), Script::all_in("every_batch")].concat();
-        let historical = Script::all_in(Self::Historical.name());
-        let step = |&script: &Script| {
+    pub(crate) fn steps(&self, phase: Phase) -> Result<Vec<Step<'_>>> {
+        let all_in =
+            |folder: &'static str| self.scripts().filter(move |script| script.path.starts_with(folder));
+        let scripts: Vec<_> = all_in(phase.name()).chain(all_in(EVERY_BATCH)).collect();
+        let mut steps = Vec::new();
+        for &script in &scripts {
             let mut after = Vec::new();
-            let headers = script.text().lines().filter_map(|line| line.strip_prefix("-- after:"));
-            for name in headers.flat_map(str::split_whitespace) {
+            let headers = script
+                .text
+                .lines()
+                .zip(1..)
+                .filter_map(|(text, line)| Some((text.strip_prefix("-- after:")?, line)));
+            for (name, line) in
+                headers.flat_map(|(names, line)| names.split_whitespace().map(move |name| (name, line)))
+            {
                 match scripts.iter().position(|other| other.name() == name) {
                     Some(position) => after.push(position),
                     // An update comes after every step of the historical load.
-                    None if historical.iter().any(|other| other.name() == name) => {}
+                    None if all_in(Phase::Historical.name()).any(|other| other.name() == name) => {}
                     None => {
                         return Err(Error::Setup(format!(
-                            "step {} comes after {name}, which is none",
-                            script.name()
+                            "there is no step {name} to come after (in {}:{line})",
+                            script.shown_path()
                         )));
                     }
                 }
             }
-            Ok(Step { script, after })
-        };
-        scripts.iter().map(step).collect()
+            steps.push(Step { script, after });
+        }
+        Ok(steps)
+    }
+}
+
+fn is_step(path: &Path) -> bool {
+    STEP_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
+fn check_has_no_circle(steps: &[Step]) -> Result<()> {
+    let mut is_done = vec![false; steps.len()];
+    while let Some(ready) =
+        (0..steps.len()).find(|&at| !is_done[at] && steps[at].after.iter().all(|&need| is_done[need]))
+    {
+        is_done[ready] = true;
+    }
+    // Following what a waiting step waits for leads into the circle.
+    let waits_for = |&at: &usize| steps[at].after.iter().copied().find(|&need| !is_done[need]);
+    match std::iter::successors(is_done.iter().position(|done| !done), waits_for).nth(steps.len()) {
+        Some(at) => Err(Error::Setup(format!(
+            "{} comes after a step that comes after it",
+            steps[at].script.shown_path()
+        ))),
+        None => Ok(()),
     }
 }

@@ -1,8 +1,11 @@
 //! The figures of a load.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::Serialize;
+
+use crate::provenance::Provenance;
 
 /// What the TPC's fair-use policy asks for wherever results are shown.
 pub const DISCLAIMER: &str = "This workload is derived from TPC-DI. Its results do not comply with the TPC-DI \
@@ -12,7 +15,7 @@ pub const DISCLAIMER: &str = "This workload is derived from TPC-DI. Its results 
 /// An update that takes less counts in the metric as taking this long.
 const UPDATE_FLOOR_SECONDS: f64 = 1800.0;
 
-/// The figures of a whole load.
+/// The figures of a load.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct LoadReport {
@@ -20,12 +23,20 @@ pub struct LoadReport {
     pub generator: String,
     /// The scale factor, if the source states it.
     pub scale: Option<f64>,
-    /// One for each batch.
+    /// Whether it went on with an earlier load. Its timings are then not those of a whole run.
+    pub resumed: bool,
+    /// The last batch that the earlier load had committed, or 0.
+    pub resumed_after_batch: Option<u32>,
+    /// Whether the warehouse now holds every batch, and can be audited.
+    pub is_complete: bool,
+    /// One for each batch that it loaded.
     pub phases: Vec<PhaseReport>,
     /// In the order in which they finished.
     pub steps: Vec<StepReport>,
+    /// Where the time went, longest first.
+    pub time_by_step: Vec<TimeShare>,
     /// √(historical rows/s × the lowest update rows/s), with times rounded up to 0.1 s and each
-    /// update taken as at least 1800 s. `None` without an update.
+    /// update taken as at least 1800 s. `None` without an update, or unless this one load had every batch.
     pub derived_rows_per_second: Option<u64>,
 }
 
@@ -59,15 +70,61 @@ pub struct StepReport {
     pub rows_written: u64,
 }
 
+/// A step's part of the time of all phases. Each moment is shared equally among the steps that ran in it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct TimeShare {
+    /// As in [`StepReport`].
+    pub name: String,
+    /// Its part.
+    pub seconds: f64,
+}
+
+/// Which of a source's batches a load had.
+pub(crate) struct Extent {
+    pub resumed_after_batch: Option<u32>,
+    pub is_complete: bool,
+}
+
 impl LoadReport {
     pub(crate) fn new(
-        generator: String,
-        scale: Option<f64>,
+        provenance: &Provenance,
+        extent: Extent,
         phases: Vec<PhaseReport>,
         steps: Vec<StepReport>,
     ) -> Self {
-        Self { generator, scale, derived_rows_per_second: metric(&phases), phases, steps }
+        let Extent { resumed_after_batch, is_complete } = extent;
+        let resumed = resumed_after_batch.is_some();
+        Self {
+            generator: provenance.generator(),
+            scale: provenance.scale(),
+            resumed,
+            resumed_after_batch,
+            is_complete,
+            time_by_step: share_time(&steps),
+            derived_rows_per_second: metric(&phases).filter(|_| is_complete && !resumed),
+            phases,
+            steps,
+        }
     }
+}
+
+fn share_time(steps: &[StepReport]) -> Vec<TimeShare> {
+    let end = |step: &StepReport| step.start_seconds + step.seconds;
+    let mut moments: Vec<_> = steps.iter().flat_map(|step| [step.start_seconds, end(step)]).collect();
+    moments.sort_by(f64::total_cmp);
+    let mut shares = BTreeMap::<&str, f64>::new();
+    for span in moments.windows(2) {
+        let running: Vec<_> =
+            steps.iter().filter(|step| step.start_seconds <= span[0] && span[1] <= end(step)).collect();
+        running.iter().for_each(|step| {
+            *shares.entry(&step.name).or_default() += (span[1] - span[0]) / running.len() as f64
+        });
+    }
+    let mut shares: Vec<_> =
+        shares.into_iter().map(|(name, seconds)| TimeShare { name: name.into(), seconds }).collect();
+    shares.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    shares
 }
 
 impl PhaseReport {
@@ -96,6 +153,22 @@ fn metric(phases: &[PhaseReport]) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn overlapping_steps_share_their_time() {
+        let step = |(name, start_seconds, seconds): (&str, _, _)| StepReport {
+            batch: 1,
+            name: name.into(),
+            start_seconds,
+            seconds,
+            rows_written: 0,
+        };
+        let shares = share_time(&[("a", 0.0, 4.0), ("b", 1.0, 2.0), ("b", 6.0, 0.5)].map(step));
+        assert_eq!(
+            shares.iter().map(|share| (&*share.name, share.seconds)).collect::<Vec<_>>(),
+            [("a", 3.0), ("b", 1.5)]
+        );
+    }
 
     #[test]
     fn the_metric_rounds_up_and_floors_the_updates() {

@@ -1,4 +1,6 @@
-//! The SQL files that are compiled into the crate.
+//! One SQL file: compiled into the crate, or read from a user's pipeline.
+
+use std::path::Path;
 
 use include_dir::{Dir, File, include_dir};
 use tpcdi_engine::{Connection, Params, ScriptStatement, split_script};
@@ -8,32 +10,46 @@ use crate::error::{Error, Result};
 static SQL: Dir = include_dir!("$CARGO_MANIFEST_DIR/sql");
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Script(&'static File<'static>);
+pub(crate) struct Script<'a> {
+    /// Below `sql/`, or below the user's folder.
+    pub path: &'a Path,
+    pub text: &'a str,
+    pub users_folder: Option<&'a Path>,
+}
 
-impl Script {
-    /// `path` is below `sql/`.
+impl Script<'static> {
     pub fn at(path: &str) -> Result<Self> {
-        SQL.get_file(path).map(Self).ok_or_else(|| Error::Setup(format!("there is no SQL file {path}")))
+        SQL.get_file(path)
+            .map(Self::built_in)
+            .ok_or_else(|| Error::Setup(format!("there is no SQL file {path}")))
     }
 
     /// In the order of their names.
     pub fn all_in(folder: &str) -> Vec<Self> {
-        let mut scripts: Vec<_> = SQL.get_dir(folder).into_iter().flat_map(Dir::files).map(Self).collect();
+        let mut scripts: Vec<_> =
+            SQL.get_dir(folder).into_iter().flat_map(Dir::files).map(Self::built_in).collect();
         scripts.sort_by_key(|script| script.name());
         scripts
     }
 
+    fn built_in(file: &'static File) -> Self {
+        Self { path: file.path(), text: file.contents_utf8().unwrap_or_default(), users_folder: None }
+    }
+}
+
+impl<'a> Script<'a> {
     /// The file's name without `.sql`.
-    pub fn name(self) -> &'static str {
-        self.0.path().file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+    pub fn name(self) -> &'a str {
+        self.path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
     }
 
-    pub fn text(self) -> &'static str {
-        self.0.contents_utf8().unwrap_or_default()
+    /// As an error shows it.
+    pub fn shown_path(self) -> String {
+        self.users_folder.unwrap_or(Path::new("")).join(self.path).display().to_string()
     }
 
-    pub fn statements(self) -> Vec<ScriptStatement<'static>> {
-        split_script(self.text())
+    pub fn statements(self) -> Vec<ScriptStatement<'a>> {
+        split_script(self.text)
     }
 
     /// Returns the number of rows written or deleted.
@@ -45,6 +61,7 @@ impl Script {
     }
 
     pub fn error(self, statement: &ScriptStatement, cause: tpcdi_engine::Error) -> Error {
-        Error::Statement { file: self.0.path().display().to_string(), line: statement.line, cause }
+        let line = statement.line + cause.position().map_or(0, |within| within.line - 1);
+        Error::Statement { file: self.shown_path(), line, cause }
     }
 }

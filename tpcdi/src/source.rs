@@ -47,6 +47,8 @@ pub struct Source {
 pub(crate) struct Batch {
     pub number: u32,
     pub date: NaiveDate,
+    /// The size of its files.
+    pub bytes: u64,
     /// Each source's paths in order, by the source's name without its extension.
     pub files: BTreeMap<&'static str, Vec<String>>,
 }
@@ -89,7 +91,9 @@ impl Source {
     ) -> Result<Batch> {
         let files = self.files(number)?;
         let date = read_date(connection, &self.listing(number)?.require("BatchDate.txt")?, previous_date)?;
-        Ok(Batch { number, date, files })
+        let size =
+            |path: &String| Ok(Path::new(path).metadata().map_err(Error::unreadable(Path::new(path)))?.len());
+        Ok(Batch { number, date, bytes: files.values().flatten().map(size).sum::<Result<_>>()?, files })
     }
 
     fn files(&self, number: u32) -> Result<BTreeMap<&'static str, Vec<String>>> {

@@ -35,6 +35,12 @@ pub(crate) fn lines_of(connection: &Connection, path: &str) -> Result<Vec<String
     Ok(rows.into_iter().flat_map(TextRow::into_values).collect())
 }
 
+pub(crate) fn has_table(connection: &Connection, name: &str) -> Result<bool> {
+    Ok(text_rows(connection.query("SHOW TABLES")?)?
+        .iter()
+        .any(|table| table.get("name").is_some_and(|it| it == name)))
+}
+
 /// The integers in a result of one column.
 pub(crate) fn numbers(rows: Rows) -> Result<Vec<i64>> {
     Ok(text_rows(rows)?.iter().filter_map(|row| row.values().next()?.parse().ok()).collect())

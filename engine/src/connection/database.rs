@@ -14,7 +14,7 @@ use super::runtime::Runtime;
 use super::session::build_session;
 use crate::error::{Error, Result};
 use crate::memory::default_limit;
-use crate::storage::{Access, FileSystem, LocalFileSystem, Store};
+use crate::storage::{Access, CheckReport, FileSystem, Folder, LocalFileSystem, Store};
 
 /// A folder of tables, and the threads that query it. Clones share both.
 ///
@@ -44,7 +44,13 @@ impl Database {
 
     /// Whether a folder holds a database.
     pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
-        Store::exists(&LocalFileSystem, path.as_ref())
+        Folder::new(Arc::new(LocalFileSystem), path.as_ref()).holds_database()
+    }
+
+    /// Reads every file of every version that is kept, and holds it against its size and checksum. It needs no open
+    /// database, since a damaged one may not open, and others may go on writing.
+    pub fn check(path: impl AsRef<Path>) -> Result<CheckReport> {
+        Folder::new(Arc::new(LocalFileSystem), path.as_ref()).check()
     }
 
     /// Starts a session.
@@ -136,7 +142,7 @@ impl OpenOptions {
 
     /// See [`Database::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
-        let store = Store::open(self.fs.clone(), path.as_ref(), self.access)?;
+        let store = Store::open(Folder::new(self.fs.clone(), path.as_ref()), self.access)?;
         if self.overwrite {
             store.clear()?;
         }
@@ -147,7 +153,7 @@ impl OpenOptions {
     pub fn open_temporary(&self) -> Result<Database> {
         let folder = TempDir::with_prefix("tpcdi-")
             .map_err(|e| Error::io("create a folder in", std::env::temp_dir(), e))?;
-        self.start(Store::open(self.fs.clone(), folder.path(), Access::ReadWrite)?, Some(folder))
+        self.start(Store::open(Folder::new(self.fs.clone(), folder.path()), Access::ReadWrite)?, Some(folder))
     }
 
     fn start(&self, store: Store, temporary_folder: Option<TempDir>) -> Result<Database> {

@@ -9,19 +9,21 @@ mod session;
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::execution::SessionState;
 use datafusion::sql::sqlparser::ast::Statement;
 use parking_lot::Mutex;
 
 pub use database::{Database, OpenOptions};
+pub use export::ExportFormat;
 pub use extend::Function;
 pub use rows::Rows;
 
 use crate::dialect::{Command, parse_command, split_script};
 use crate::error::{Error, Result};
 use crate::params::Params;
-use crate::statements::{self, Context, Outcome};
+use crate::statements::{self, Context, Outcome, Query};
 use crate::storage::{self, TemporaryCatalog};
 use runtime::{Interrupter, wait};
 
@@ -116,8 +118,12 @@ impl Connection {
 
     fn run_sql(&self, sql: String, params: Params) -> Result<Rows> {
         // Even parsing happens on the runtime, whose stacks are large enough for deep statements.
+        let stands_alone = !self.in_transaction();
         self.run(|session, transaction| async move {
             let (command, parsed) = parse_command(&sql)?;
+            if let (&Command::Vacuum { retention }, true) = (&command, stands_alone) {
+                return Ok(Ran::Vacuum(retention));
+            }
             if let Some(control) = Control::of(&command)? {
                 return Ok(Ran::Control(control));
             }
@@ -148,22 +154,33 @@ impl Connection {
         }?;
         let outcome = match ran {
             Ran::Control(control) => return self.control(control, transaction).map(|()| Rows::none(None)),
+            Ran::Vacuum(retention) => {
+                drop(transaction);
+                return self.vacuum(retention);
+            }
             Ran::Statement(outcome) => outcome,
         };
         if open.is_none() {
             transaction.commit()?;
         }
         match outcome {
-            Outcome::Query(query) => Ok(Rows::start(query, self.database.clone(), transaction, watch)),
+            Outcome::Query(query) => Ok(Rows::start(query, self.database.clone(), Some(transaction), watch)),
             Outcome::Report { counts, changed, notices } => {
                 // The work is committed, so an interrupt must no longer make it look failed.
                 let watch = Interrupter::default().watch();
-                Ok(Rows::start(counts, self.database.clone(), transaction, watch).reporting(changed, notices))
+                Ok(Rows::start(counts, self.database.clone(), None, watch).reporting(changed, notices))
             }
             Outcome::Changed(rows) => Ok(Rows::none(Some(rows))),
             Outcome::Noticed { changed, notices } => Ok(Rows::none(None).reporting(changed, notices)),
             Outcome::Done => Ok(Rows::none(None)),
         }
+    }
+
+    fn vacuum(&self, retention: Duration) -> Result<Rows> {
+        let (counts, notices) = statements::vacuum(self.database.store(), retention)?;
+        let (counts, watch) =
+            (Query::of_batch(&self.database.session(), counts)?, Interrupter::default().watch());
+        Ok(Rows::start(counts, self.database.clone(), None, watch).reporting(0, notices))
     }
 
     fn control(&self, control: Control, fresh: Arc<storage::Transaction>) -> Result<()> {
@@ -187,6 +204,7 @@ impl Connection {
 
 enum Ran {
     Control(Control),
+    Vacuum(Duration),
     Statement(Outcome),
 }
 

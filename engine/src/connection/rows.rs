@@ -31,7 +31,7 @@ pub struct Rows {
     notices: Vec<String>,
     partitions: VecDeque<Partition>,
     /// Keeps alive the threads, and the uncommitted files that the query may read.
-    _resources: Option<(Database, Arc<Transaction>)>,
+    _resources: Option<(Database, Option<Arc<Transaction>>)>,
 }
 
 struct Partition {
@@ -41,7 +41,7 @@ struct Partition {
 }
 
 impl Rows {
-    /// The columns, under their declared names. There are none unless the statement is a query or `APPLY`.
+    /// The columns, under their declared names. There are none unless the statement is a query, `APPLY` or `VACUUM`.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
@@ -73,7 +73,7 @@ impl Rows {
     pub(super) fn start(
         query: Query,
         database: Database,
-        transaction: Arc<Transaction>,
+        transaction: Option<Arc<Transaction>>,
         watch: InterruptWatch,
     ) -> Self {
         let keeps_order = query.keeps_order();

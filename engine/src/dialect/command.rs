@@ -1,5 +1,7 @@
 //! The statements that sqlparser does not know, or not in our form.
 
+use std::time::Duration;
+
 use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Query, Statement, Value};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
@@ -10,6 +12,10 @@ use super::external_table::parse_external_table;
 use super::standard_forms::move_with_into_insert;
 use super::syntax::select;
 use super::validation::Screening;
+use super::words::take_words;
+
+const HOUR: u64 = 3600;
+const DEFAULT_RETENTION: Duration = Duration::from_secs(24 * HOUR);
 
 pub(crate) enum Command {
     Sql(Box<Statement>),
@@ -18,6 +24,7 @@ pub(crate) enum Command {
     CopyTo { query: Box<Query>, file: CopyFile },
     DropMacro { name: ObjectName, if_exists: bool },
     Show(Show),
+    Vacuum { retention: Duration },
 }
 
 pub(crate) enum Show {
@@ -43,6 +50,11 @@ pub(super) fn parse_command(parser: &mut Parser) -> Result<Command, ParserError>
     if parser.parse_keyword(Keyword::COPY) {
         return parse_copy(parser);
     }
+    if take_words(parser, "vacuum") {
+        let retention =
+            if take_words(parser, "retain") { parse_retention(parser)? } else { DEFAULT_RETENTION };
+        return Ok(Command::Vacuum { retention });
+    }
     if parser.parse_keyword(Keyword::SHOW) {
         return parse_show(parser).map(Command::Show);
     }
@@ -51,6 +63,23 @@ pub(super) fn parse_command(parser: &mut Parser) -> Result<Command, ParserError>
         return Ok(Command::DropMacro { name: parser.parse_object_name(false)?, if_exists });
     }
     Ok(Command::Sql(Box::new(move_with_into_insert(parser.parse_statement()?))))
+}
+
+fn parse_retention(parser: &mut Parser) -> Result<Duration, ParserError> {
+    let (number, unit) = (parser.next_token(), parser.next_token());
+    let seconds = match unit.to_string().trim_end_matches('s') {
+        "second" => 1,
+        "minute" => 60,
+        "hour" => HOUR,
+        "day" => 24 * HOUR,
+        _ => return parser.expected("a number, and then SECONDS, MINUTES, HOURS or DAYS", unit),
+    };
+    let retention = number
+        .to_string()
+        .parse()
+        .ok()
+        .and_then(|count: f64| Duration::try_from_secs_f64(count * seconds as f64).ok());
+    retention.map_or_else(|| parser.expected("a number", number), Ok)
 }
 
 fn parse_show(parser: &mut Parser) -> Result<Show, ParserError> {

@@ -83,7 +83,7 @@ impl Planner<'_> {
         match snapshot.find(name) {
             Some((_, Entry::Table(table))) => {
                 table.columns.iter().for_each(|column| self.names.borrow_mut().declare(&column.name));
-                let source = TableSource::new(self.store.clone(), table.clone());
+                let source = TableSource::new(self.store.clone(), table.clone()).within(snapshot);
                 Ok(provider_as_source(Arc::new(SourceTable(Arc::new(source)))))
             }
             Some((scope, Entry::View(view))) => {

@@ -1,4 +1,4 @@
-//! The output of `COPY ... TO`. It has a temporary name until it is whole.
+//! The output of `COPY ... TO` and of an export. It has a temporary name until it is whole.
 
 use std::fmt::Write as _;
 use std::fs::{self, File};
@@ -39,9 +39,8 @@ enum Encoder {
 }
 
 impl FileWriter {
-    pub fn create(kind: FileKind, mut options: Options, schema: &Schema) -> Result<Self> {
-        let [path] = <[String; 1]>::try_from(options.paths()?).map_err(|_| options.error("give one path"))?;
-        if super::without_compression(&path) != path {
+    pub fn create(path: &Path, kind: FileKind, mut options: Options, schema: &Schema) -> Result<Self> {
+        if let Some(path) = path.to_str().filter(|path| super::without_compression(path) != *path) {
             return Err(
                 options.error(format!("{path} would not be compressed; leave out the last extension"))
             );
@@ -64,14 +63,15 @@ impl FileWriter {
         };
         options.finish()?;
         let stored = |field: &Arc<Field>| match kind {
-            FileKind::Parquet => {
-                Ok(Field::new(field.name(), ColumnType::from_arrow(field.data_type())?.to_arrow(), true))
-            }
+            FileKind::Parquet => Ok(Field::new(
+                field.name(),
+                ColumnType::from_arrow(field.data_type())?.to_arrow(),
+                field.is_nullable(),
+            )),
             _ => Ok(Field::clone(field)),
         };
         let schema = Arc::new(Schema::new(schema.fields().iter().map(stored).collect::<Result<Vec<_>>>()?));
-        let (file, draft) =
-            create_draft(Path::new(&path)).map_err(|cause| Error::io("write", &path, cause))?;
+        let (file, draft) = create_draft(path).map_err(|cause| Error::io("write", path, cause))?;
         let writer = Self { path: path.into(), draft, file, schema, encoder };
         if let (Encoder::Delimited { delimiter, null }, true) = (&writer.encoder, header) {
             let mut line = String::new();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
@@ -85,7 +86,12 @@ pub(super) async fn to(
     if !query.keeps_order() {
         query.plan = Arc::new(CoalescePartitionsExec::new(query.plan));
     }
-    let mut writer = FileWriter::create(kind, options, &query.schema)?;
+    let [path] =
+        <[String; 1]>::try_from(options.paths()?).map_err(|_| Error::sql("COPY ... TO takes one path"))?;
+    // A plan may call a column NOT NULL and still give NULLs.
+    let fields: Vec<_> =
+        query.schema.fields().iter().map(|field| Field::clone(field).with_nullable(true)).collect();
+    let mut writer = FileWriter::create(path.as_ref(), kind, options, &Schema::new(fields))?;
     let mut rows = 0;
     for partition in 0..query.plan.output_partitioning().partition_count() {
         let mut batches = query.plan.execute(partition, query.task.clone())?;

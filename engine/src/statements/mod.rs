@@ -19,6 +19,7 @@ mod rejects;
 mod show;
 mod target;
 mod update;
+mod vacuum;
 mod write;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,7 @@ use datafusion::sql::sqlparser::ast::{DescribeAlias, Ident, ObjectName, ObjectTy
 
 pub(crate) use insert::append;
 pub(crate) use query::Query;
+pub(crate) use vacuum::vacuum;
 
 use crate::dialect::{Command, Parsed, Planner, Show, simple_name};
 use crate::error::{Error, Result};
@@ -115,6 +117,7 @@ pub(crate) async fn run(context: &Context, command: Command) -> Result<Outcome> 
         }
         Command::CopyTo { query, file } => copy::to(context, &snapshot, *query, file).await,
         Command::DropMacro { name, if_exists } => drop::drop(context, &snapshot, "macro", &[name], if_exists),
+        Command::Vacuum { .. } => Err(Error::sql("VACUUM cannot run within a transaction")),
         Command::Show(what) => show::show(context, &snapshot, what),
     }
 }

@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::memory::MemorySourceConfig;
-use datafusion::execution::TaskContext;
+use datafusion::execution::{SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
@@ -67,10 +67,13 @@ impl Query {
     }
 
     pub(super) fn of_columns(context: &Context, columns: Vec<(&str, ArrayRef)>) -> Result<Self> {
-        let batch = RecordBatch::try_from_iter(columns)?;
+        Self::of_batch(&context.session, RecordBatch::try_from_iter(columns)?)
+    }
+
+    pub fn of_batch(session: &SessionState, batch: RecordBatch) -> Result<Self> {
         let schema = batch.schema();
         let plan = MemorySourceConfig::try_new_exec(&[vec![batch]], schema.clone(), None)?;
-        Ok(Self { plan, task: context.session.task_ctx(), schema })
+        Ok(Self { plan, task: session.task_ctx(), schema })
     }
 
     pub(super) fn of_text<const N: usize>(

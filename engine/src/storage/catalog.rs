@@ -1,6 +1,6 @@
 //! What a database holds at one moment: tables, views and macros, as immutable values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -9,6 +9,7 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::sql::sqlparser::ast::Expr;
 use serde::{Deserialize, Serialize};
 
+use super::folder::Pin;
 use super::history::History;
 use super::keys::Key;
 use crate::error::{Error, ErrorKind, Result};
@@ -23,6 +24,13 @@ pub(super) fn unique_id() -> Result<u64> {
 
 /// Entries by their case-folded names.
 pub(crate) type Catalog = BTreeMap<String, Entry>;
+
+/// By name.
+pub(super) fn stored_files(catalog: &Catalog) -> HashMap<&str, &StoredFile> {
+    let tables =
+        catalog.values().filter_map(|entry| if let Entry::Table(table) = entry { Some(table) } else { None });
+    tables.flat_map(|table| table.files()).map(|file| (file.name.as_str(), file)).collect()
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,7 +70,7 @@ pub(crate) struct Table {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
     /// Drawn anew by every change but a plain append. Of two states with one lineage, the
-    /// shorter one's parts are therefore the first parts of the longer.
+    /// shorter one's rows are therefore the first rows of the longer.
     pub(super) lineage: u64,
     pub(super) parts: Vec<Part>,
 }
@@ -102,6 +110,13 @@ impl Table {
     pub fn has_definition_of(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|table| table.history.as_ref().map(|history| &history.rules));
         self.columns == other.columns && ours == theirs
+    }
+
+    pub(super) fn files(&self) -> impl Iterator<Item = &StoredFile> {
+        let data = self
+            .all_parts()
+            .filter_map(|part| if let Part::Parquet(data) = part { Some(data) } else { None });
+        data.flat_map(|data| [&data.file].into_iter().chain(&data.deletions))
     }
 
     pub fn live_rows(&self) -> u64 {
@@ -202,6 +217,7 @@ pub(crate) enum Scope {
 pub(crate) struct Snapshot {
     pub(super) stored: Catalog,
     pub(super) temporary: Catalog,
+    pub(super) pin: Option<Pin>,
 }
 
 impl Snapshot {
@@ -229,7 +245,7 @@ impl Snapshot {
 
     /// What every other connection sees too.
     pub fn without_temporary(&self) -> Self {
-        Self { stored: self.stored.clone(), temporary: Catalog::new() }
+        Self { stored: self.stored.clone(), temporary: Catalog::new(), pin: self.pin.clone() }
     }
 
     /// The error for a name that is not there, with the nearest one that is.

@@ -5,8 +5,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::catalog::{Part, Table};
+use super::catalog::{Catalog, Entry, Part, Table};
 use super::new_file::PendingFile;
+use super::rebase::changed_names;
 use super::store::Store;
 use super::table_source::TableSource;
 use super::table_writer::{SMALL_WRITE_ROWS, TableWriter};
@@ -17,6 +18,22 @@ use crate::scan::read_all;
 const LEAST_MERGED: usize = 8;
 /// Likewise for deleted rows in one file.
 const LEAST_DELETED: u64 = 1024;
+
+/// Compacts the tables that differ from `before`, and returns the new files. For appends it must wait until they
+/// have been put on top of other writers', or it would make them conflict.
+pub(super) fn compact_appended(
+    store: &Arc<Store>,
+    before: &Catalog,
+    after: &mut Catalog,
+) -> Result<Vec<PendingFile>> {
+    let mut files = Vec::new();
+    for name in changed_names(before, after).into_iter().cloned().collect::<Vec<_>>() {
+        if let Some(Entry::Table(table)) = after.get_mut(&name) {
+            Arc::make_mut(table).parts = compact(store, table, &mut files)?;
+        }
+    }
+    Ok(files)
+}
 
 /// The parts of `table` that are left after compaction. New files are added to `files`.
 pub(super) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<PendingFile>) -> Result<Vec<Part>> {

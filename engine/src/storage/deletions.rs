@@ -48,10 +48,10 @@ impl RowMarks {
 pub(super) fn deletion_vector(store: &Store, data: &DataFile) -> Result<Arc<RoaringBitmap>> {
     let Some(file) = &data.deletions else { return Ok(Arc::default()) };
     store.deletion_vectors.get_or_load(file, || {
-        let path = store.data_path(file);
-        let content = store.fs.read(&path).map_err(|cause| Error::io("read", &path, cause))?;
+        let path = store.folder.data_path(file);
+        let content = store.folder.fs.read(&path).map_err(|cause| Error::io("read", &path, cause))?;
         if XxHash3_64::oneshot(&content) != file.checksum {
-            return Err(Error::damaged(&path, "its checksum differs from the manifest's"));
+            return Err(Error::altered(&path));
         }
         Ok(Arc::new(
             RoaringBitmap::deserialize_from(&content[..]).map_err(|cause| Error::damaged(&path, cause))?,

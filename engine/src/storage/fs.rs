@@ -1,9 +1,16 @@
 //! The seam that every access to a database's files passes, so that tests can make any of them fail.
 
 use std::fmt::Debug;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::SystemTime;
+
+/// Dropping it releases the lock.
+#[derive(Debug)]
+pub(crate) struct FileLock {
+    _file: File,
+}
 
 pub(crate) trait FileSystem: Debug + Send + Sync {
     /// Creates a folder whose parent exists.
@@ -26,6 +33,15 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
 
     /// Makes the names in a folder survive a power cut.
     fn sync_dir(&self, path: &Path) -> io::Result<()>;
+
+    /// A file's size, and when it was last written.
+    fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)>;
+
+    /// Waits while another has the file locked alone.
+    fn lock_shared(&self, path: &Path) -> io::Result<FileLock>;
+
+    /// `None` if anyone has it locked, in this process or another.
+    fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>>;
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let file = self.open(path)?;
@@ -81,6 +97,28 @@ impl FileSystem for LocalFileSystem {
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
         // Windows cannot open a folder as a file.
         if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+    }
+
+    fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)> {
+        fs::symlink_metadata(path).and_then(|facts| Ok((facts.len(), facts.modified()?)))
+    }
+
+    fn lock_shared(&self, path: &Path) -> io::Result<FileLock> {
+        let file = File::open(path)?;
+        match file.lock_shared() {
+            // Where there are no locks `VACUUM` fails, so there is nothing to guard against.
+            Err(cause) if cause.kind() != io::ErrorKind::Unsupported => Err(cause),
+            _ => Ok(FileLock { _file: file }),
+        }
+    }
+
+    fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>> {
+        let file = File::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(FileLock { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause),
+        }
     }
 }
 

@@ -3,14 +3,19 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Entry, Table};
+use super::new_file::NewFile;
 use crate::error::{Error, ErrorKind, Result};
 
 const FORMAT: &str = "tpcdi-database";
 const FORMAT_VERSION: u32 = 1;
+/// Starts the last member, which holds the XXH3 of all that comes before it.
+const CHECKSUM: &str = r#","checksum":"#;
 
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Manifest {
     format: String,
     format_version: u32,
@@ -21,6 +26,9 @@ pub(super) struct Manifest {
     #[serde(default)]
     pub emptied_at: u64,
     pub catalog: Catalog,
+    /// The first manifests had none.
+    #[serde(default, skip_serializing)]
+    checksum: Option<u64>,
 }
 
 /// The part that every format version has.
@@ -35,7 +43,15 @@ impl Manifest {
     pub fn empty(version: u64) -> Self {
         let (format, committed_at) = (FORMAT.into(), chrono::Utc::now().timestamp_micros());
         let catalog = Catalog::new();
-        Self { format, format_version: FORMAT_VERSION, version, committed_at, emptied_at: version, catalog }
+        Self {
+            format,
+            format_version: FORMAT_VERSION,
+            version,
+            committed_at,
+            emptied_at: version,
+            catalog,
+            checksum: None,
+        }
     }
 
     pub fn followed_by(&self, catalog: Catalog) -> Self {
@@ -52,7 +68,10 @@ impl Manifest {
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {
-        serde_json::to_vec(self).map_err(|cause| Error::new(ErrorKind::Internal, cause))
+        let mut content = serde_json::to_vec(self).map_err(|cause| Error::new(ErrorKind::Internal, cause))?;
+        content.pop();
+        content.extend(format!("{CHECKSUM}{}}}", XxHash3_64::oneshot(&content)).bytes());
+        Ok(content)
     }
 
     pub fn decode(path: &Path, content: &[u8]) -> Result<Self> {
@@ -69,6 +88,31 @@ impl Manifest {
             );
             return Err(Error::new(ErrorKind::Storage, message));
         }
-        serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))
+        let manifest: Self = serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
+        let is_whole = |checksum: u64| {
+            content
+                .strip_suffix(format!("{CHECKSUM}{checksum}}}").as_bytes())
+                .is_some_and(|rest| XxHash3_64::oneshot(rest) == checksum)
+        };
+        if !manifest.checksum.is_none_or(is_whole) {
+            return Err(Error::altered(path));
+        }
+        match manifest.catalog.values().find(|entry| matches!(entry, Entry::Table(table) if !is_sound(table)))
+        {
+            Some(unsound) => Err(Error::damaged(
+                path,
+                format!("table {} is not described as a table can be", unsound.name()),
+            )),
+            None => Ok(manifest),
+        }
     }
+}
+
+/// What the rest of the engine takes for granted, and a manifest without a checksum might break.
+fn is_sound(table: &Table) -> bool {
+    table.columns.iter().all(|column| column.data_type.is_valid())
+        && table.keys.iter().flat_map(|key| &key.columns).all(|&position| position < table.columns.len())
+        && table.history.as_ref().is_none_or(|history| !history.rules.sequence.is_empty())
+        && table.all_parts().all(|part| part.deleted_rows() <= part.rows() && part.rows() <= u32::MAX.into())
+        && table.files().all(|file| NewFile::is_name(&file.name))
 }

@@ -4,9 +4,12 @@
 
 mod alter;
 mod catalog;
+mod check;
 mod compaction;
 mod conform;
 mod deletions;
+mod file_cache;
+mod folder;
 mod fs;
 mod history;
 mod integers;
@@ -23,11 +26,14 @@ mod table_writer;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod vacuum;
 
 pub(crate) use crate::types::fold_case;
 pub(crate) use catalog::{Column, Entry, Macro, Scope, Snapshot, Table, View};
+pub use check::CheckReport;
 pub(crate) use conform::check_length;
 pub(crate) use deletions::{RowIds, RowMarks};
+pub(crate) use folder::Folder;
 pub(crate) use fs::{FileSystem, LocalFileSystem};
 pub(crate) use history::{History, Rules, Shelf, Term};
 pub(crate) use keys::{Key, check_keys, describe_row};

@@ -21,8 +21,9 @@ pub(super) struct NewFile {
 }
 
 impl NewFile {
-    pub fn create(fs: &Arc<dyn FileSystem>, folder: &Path, extension: &str) -> Result<Self> {
-        let name = format!("{:016x}{:016x}.{extension}", unique_id()?, unique_id()?);
+    /// The name starts with the latest `version` that the writer has seen, which is no earlier than the one it has pinned.
+    pub fn create(fs: &Arc<dyn FileSystem>, folder: &Path, version: u64, extension: &str) -> Result<Self> {
+        let name = format!("{version:016x}{:016x}.{extension}", unique_id()?);
         let path = folder.join(&name);
         let output = fs.create(&path).map_err(|cause| Error::io("create", &path, cause))?;
         let pending = PendingFile { fs: fs.clone(), name, path, syncing: None, keep: false };
@@ -31,8 +32,13 @@ impl NewFile {
 
     /// Whether `create` could have chosen this name.
     pub fn is_name(name: &str) -> bool {
+        let is_stem = |stem: &str| stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
         name.split_once('.')
-            .is_some_and(|(stem, _)| stem.len() == 32 && stem.bytes().all(|b| b.is_ascii_hexdigit()))
+            .is_some_and(|(stem, kind)| is_stem(stem) && ["parquet", "deleted", "draft"].contains(&kind))
+    }
+
+    pub fn version_in(name: &str) -> Option<u64> {
+        u64::from_str_radix(name.get(..16)?, 16).ok()
     }
 
     pub fn path(&self) -> &Path {

@@ -53,8 +53,8 @@ pub(super) struct Stretch {
 
 impl ParquetFile {
     pub fn open(store: &Store, file: &StoredFile, table: &Table) -> Result<Self> {
-        let path = store.data_path(file);
-        let opened = store.fs.open(&path).map_err(|cause| Error::io("open", &path, cause))?;
+        let path = store.folder.data_path(file);
+        let opened = store.folder.fs.open(&path).map_err(|cause| Error::io("open", &path, cause))?;
         let size = opened.size().map_err(|cause| Error::io("read", &path, cause))?;
         if size != file.bytes {
             return Err(Error::damaged(&path, format!("it has {size} bytes instead of {}", file.bytes)));

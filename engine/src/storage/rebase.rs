@@ -40,7 +40,9 @@ fn same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
     match (a, b) {
         (None, None) => true,
         (Some(Entry::Table(a)), Some(Entry::Table(b))) => {
-            a.lineage == b.lineage && a.parts.len() == b.parts.len()
+            // An append that was compacted may leave as many parts as there were.
+            let have_same_files = || a.files().map(|it| &it.name).eq(b.files().map(|it| &it.name));
+            Arc::ptr_eq(a, b) || a.lineage == b.lineage && a.parts.len() == b.parts.len() && have_same_files()
         }
         (Some(Entry::View(a)), Some(Entry::View(b))) => a == b,
         (Some(Entry::Macro(a)), Some(Entry::Macro(b))) => Arc::ptr_eq(a, b),

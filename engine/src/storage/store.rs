@@ -1,25 +1,21 @@
-//! A database's folder: finding its latest version and committing the next.
+//! An open database: finding its latest version and committing the next.
 
-use std::collections::{BTreeSet, HashMap};
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Weak};
 
 use datafusion::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parking_lot::Mutex;
 use roaring::RoaringBitmap;
 
-use super::catalog::{Catalog, Snapshot, StoredFile};
-use super::fs::FileSystem;
+use super::catalog::{Catalog, Snapshot, stored_files};
+use super::compaction::compact_appended;
+use super::file_cache::FileCache;
+use super::folder::{Folder, Pin};
+use super::fs::FileLock;
 use super::manifest::Manifest;
 use super::new_file::{NewFile, PendingFile};
 use super::rebase::{changed_names, rebase};
 use crate::error::{Error, ErrorKind, Result};
-
-const MANIFESTS: &str = "manifests";
-const DATA: &str = "data";
-/// The extension of a manifest that has no version number yet.
-const DRAFT: &str = "draft";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -38,10 +34,11 @@ pub(crate) struct Commit {
 
 #[derive(Debug)]
 pub(crate) struct Store {
-    pub(super) fs: Arc<dyn FileSystem>,
-    root: PathBuf,
+    pub(super) folder: Folder,
     access: Access,
     newest_seen: Mutex<Arc<Manifest>>,
+    /// Transactions on one version share a pin, and so one open file.
+    last_pin: Mutex<(u64, Weak<FileLock>)>,
     /// Spares the threads of one process a race that only one can win.
     committing: Mutex<()>,
     pub(super) footers: FileCache<ArrowReaderMetadata>,
@@ -49,31 +46,21 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn open(fs: Arc<dyn FileSystem>, root: &Path, access: Access) -> Result<Self> {
-        if access == Access::ReadWrite {
-            if newest_version(&*fs, root)?.is_none() {
-                initialize(&fs, root)?;
-            }
-            create_dir(&*fs, &root.join(DATA))?;
+    pub fn open(folder: Folder, access: Access) -> Result<Self> {
+        if access == Access::ReadWrite && !folder.holds_database()? {
+            folder.initialize()?;
         }
-        let newest = read_newest(&*fs, root)?;
-        Ok(Self {
-            fs,
-            root: root.into(),
-            access,
-            newest_seen: Mutex::new(Arc::new(newest)),
-            committing: Mutex::default(),
-            footers: FileCache::default(),
-            deletion_vectors: FileCache::default(),
-        })
-    }
-
-    pub fn exists(fs: &dyn FileSystem, root: &Path) -> Result<bool> {
-        Ok(newest_version(fs, root)?.is_some())
+        // A database of a newer format is refused before anything is added to it.
+        let newest_seen = Mutex::new(Arc::new(folder.read_newest()?));
+        if access == Access::ReadWrite {
+            folder.create_dir(&folder.data())?;
+        }
+        let (last_pin, committing, footers, deletion_vectors) = Default::default();
+        Ok(Self { folder, access, newest_seen, last_pin, committing, footers, deletion_vectors })
     }
 
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.folder.root
     }
 
     pub fn check_writable(&self) -> Result<()> {
@@ -83,89 +70,119 @@ impl Store {
         }
     }
 
-    pub(super) fn data_path(&self, file: &StoredFile) -> PathBuf {
-        self.root.join(DATA).join(&file.name)
-    }
-
     pub(super) fn new_data_file(&self, extension: &str) -> Result<NewFile> {
-        NewFile::create(&self.fs, &self.root.join(DATA), extension)
+        let version = self.newest_seen.lock().version;
+        NewFile::create(&self.folder.fs, &self.folder.data(), version, extension)
     }
 
     /// The latest version, whichever process committed it.
     pub(super) fn latest(&self) -> Result<Arc<Manifest>> {
-        let mut seen = self.newest_seen.lock();
-        // Old versions are removed oldest first, so the next one can only be gone if this one is too.
-        if self.has_version(seen.version + 1)? || !self.has_version(seen.version)? {
-            *seen = Arc::new(read_newest(&*self.fs, &self.root)?);
+        let (mut seen, folder) = (self.newest_seen.lock(), &self.folder);
+        loop {
+            // Counting on is quicker than listing a long history.
+            let mut version = seen.version;
+            while folder.has_version(version + 1)? {
+                version += 1;
+            }
+            // Old versions are removed oldest first, so the next one can only be gone if this one is too.
+            if version == seen.version && folder.has_version(version)? {
+                return Ok(seen.clone());
+            }
+            match folder.read_version(version)? {
+                Some(newest) => {
+                    *seen = Arc::new(newest);
+                    return Ok(seen.clone());
+                }
+                None => *seen = Arc::new(folder.read_newest()?),
+            }
         }
-        Ok(seen.clone())
     }
 
-    fn has_version(&self, version: u64) -> Result<bool> {
-        let path = manifest_path(&self.root, version);
-        self.fs.exists(&path).map_err(|cause| Error::io("look for", &path, cause))
+    pub(super) fn pin_latest(&self) -> Result<(Arc<Manifest>, Pin)> {
+        loop {
+            let latest = self.latest()?;
+            let mut last = self.last_pin.lock();
+            let held = last.1.upgrade().filter(|_| last.0 == latest.version);
+            if let Some(pin) = held.map_or_else(|| self.folder.pin(latest.version), |pin| Ok(Some(pin)))? {
+                *last = (latest.version, Arc::downgrade(&pin));
+                return Ok((latest, pin));
+            }
+        }
     }
 
     /// The stored tables and views as an earlier commit left them.
     pub fn snapshot_at(&self, version: u64) -> Result<Snapshot> {
-        if !self.has_version(version)? {
-            let newest = self.latest()?.version;
-            return Err(Error::sql(format!(
-                "there is no version {version}; the latest is {newest}, and SHOW VERSIONS lists them"
-            )));
+        if let (Some(pin), Some(manifest)) = (self.folder.pin(version)?, self.folder.read_version(version)?) {
+            return Ok(Snapshot { stored: manifest.catalog, temporary: Catalog::new(), pin: Some(pin) });
         }
-        Ok(Snapshot {
-            stored: read_version(&*self.fs, &self.root, version)?.catalog,
-            temporary: Catalog::new(),
-        })
+        let newest = self.latest()?.version;
+        Err(Error::sql(format!(
+            "there is no version {version}; the latest is {newest}, and SHOW VERSIONS lists them"
+        )))
     }
 
     /// Every version that is kept, oldest first.
     pub fn history(&self) -> Result<Vec<Commit>> {
-        let names = list(&*self.fs, &self.root.join(MANIFESTS))?;
-        let versions: BTreeSet<_> = names.iter().filter_map(|name| Manifest::version_of(name)).collect();
-        let mut before = Catalog::new();
-        let commit = |version| {
-            let Manifest { committed_at, catalog, .. } = read_version(&*self.fs, &self.root, version)?;
+        let (mut commits, mut before) = (Vec::new(), Catalog::new());
+        for version in self.folder.versions()? {
+            let Some(Manifest { committed_at, catalog, .. }) = self.folder.read_version(version)? else {
+                continue;
+            };
             let entries = changed_names(&before, &catalog)
                 .into_iter()
                 .filter_map(|key| catalog.get(key).or(before.get(key)));
-            let changed = entries.map(|entry| entry.name().to_owned()).collect();
+            commits.push(Commit {
+                version,
+                committed_at,
+                changed: entries.map(|entry| entry.name().to_owned()).collect(),
+            });
             before = catalog;
-            Ok(Commit { version, committed_at, changed })
-        };
-        versions.into_iter().map(commit).collect()
+        }
+        Ok(commits)
     }
 
-    /// Makes the difference between `base` and `changed` the next version. `files` are the new files it names.
-    pub(super) fn commit(&self, base: &Manifest, changed: &Catalog, files: &mut [PendingFile]) -> Result<()> {
+    /// Makes the difference between `base` and `changed` the next version. Of the new `files`, it keeps those that
+    /// this version names. The caller has `base` pinned, so `VACUUM` frees no number after it.
+    pub(super) fn commit(
+        self: &Arc<Self>,
+        base: &Manifest,
+        changed: &Catalog,
+        files: &mut [PendingFile],
+    ) -> Result<()> {
         self.check_writable()?;
+        let folder = &self.folder;
+        // Outside the lock, so that a small commit does not wait for a large one's disk.
         files.iter_mut().try_for_each(PendingFile::wait_until_synced)?;
-        if !files.is_empty() {
-            sync_dir(&*self.fs, &self.root.join(DATA))?;
-        }
         let _committing = self.committing.lock();
         let manifest = loop {
             let latest = self.latest()?;
             if latest.emptied_at > base.version {
                 return Err(self.replaced());
             }
-            let manifest = latest.followed_by(rebase(&base.catalog, changed, &latest.catalog)?);
-            let draft = write_draft(&self.fs, &self.root, &manifest)?;
+            let mut manifest = latest.followed_by(rebase(&base.catalog, changed, &latest.catalog)?);
+            let mut merged = compact_appended(self, &latest.catalog, &mut manifest.catalog)?;
+            let named = stored_files(&manifest.catalog);
+            let mut needed: Vec<_> =
+                files.iter_mut().chain(&mut merged).filter(|file| named.contains_key(&*file.name)).collect();
+            needed.iter_mut().try_for_each(|file| file.wait_until_synced())?;
+            if !needed.is_empty() {
+                folder.sync_dir(&folder.data())?;
+            }
+            let draft = folder.write_draft(&manifest)?;
             // Even a link that reports an error may have been made, so from here the files must stay.
-            files.iter_mut().for_each(|file| file.keep = true);
-            if publish(&*self.fs, &self.root, &draft, manifest.version)? {
+            needed.iter_mut().for_each(|file| file.keep = true);
+            if folder.publish(&draft, manifest.version)? {
                 break manifest;
             }
-            files.iter_mut().for_each(|file| file.keep = false);
+            needed.iter_mut().for_each(|file| file.keep = false);
         };
         let visible = |error: Error| error.context("the commit is visible, but may not survive a power cut");
-        // The number may have been free only because the history was removed a moment ago.
-        if !self.has_version(manifest.version - 1).map_err(visible)? {
-            remove(&*self.fs, &manifest_path(&self.root, manifest.version))?;
+        // The number may have been free only because the database was overwritten a moment ago.
+        if !folder.has_version(manifest.version - 1).map_err(visible)? {
+            folder.remove(&folder.manifest_path(manifest.version))?;
             return Err(self.replaced());
         }
-        sync_dir(&*self.fs, &self.root.join(MANIFESTS)).map_err(visible)?;
+        folder.sync_dir(&folder.manifests()).map_err(visible)?;
         let mut seen = self.newest_seen.lock();
         if seen.version < manifest.version {
             *seen = Arc::new(manifest);
@@ -174,159 +191,28 @@ impl Store {
     }
 
     fn replaced(&self) -> Error {
-        let root = self.root.display();
+        let root = self.root().display();
         let message = format!("write conflict: the database in {root} was replaced; nothing was written");
         Error::new(ErrorKind::Conflict, message)
     }
 
-    /// Empties the database and removes its history. Other files in the folder stay.
+    /// Empties the database and removes its history, pinned or not. Other files in the folder stay.
     pub fn clear(&self) -> Result<()> {
         self.check_writable()?;
-        let (fs, root, newest) = (&self.fs, &self.root, self.latest()?.version);
+        let (folder, newest) = (&self.folder, self.latest()?.version);
         // Listed first, so that no file of a later commit is among them.
-        let is_old = |name: &str| Manifest::version_of(name).is_some_and(|version| version <= newest);
-        let mut old_files = Vec::new();
-        for folder in [root.join(MANIFESTS), root.join(DATA)] {
-            let mut names = list(&**fs, &folder)?;
-            names.retain(|name| is_old(name) || NewFile::is_name(name));
-            names.sort();
-            old_files.extend(names.iter().map(|name| folder.join(name)));
-        }
-        // An empty version comes first, so that a crash never leaves a manifest without its files.
+        let mut old: Vec<_> =
+            folder.versions()?.range(..=newest).map(|&version| folder.manifest_path(version)).collect();
+        old.extend(folder.written_files()?.into_iter().map(|(path, _)| path));
+        // An empty version comes first, so that a crash never leaves the latest without its files.
         let empty = Manifest::empty(newest + 1);
-        if !publish(&**fs, root, &write_draft(fs, root, &empty)?, empty.version)? {
+        if !folder.publish(&folder.write_draft(&empty)?, empty.version)? {
             return Err(Error::new(
                 ErrorKind::Conflict,
-                format!("another writer is using {}", root.display()),
+                format!("another writer is using {}", self.root().display()),
             ));
         }
-        sync_dir(&**fs, &root.join(MANIFESTS))?;
-        old_files.iter().try_for_each(|path| remove(&**fs, path))
-    }
-}
-
-/// Another process may have removed it first.
-fn remove(fs: &dyn FileSystem, path: &Path) -> Result<()> {
-    match fs.remove(path) {
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", path, cause)),
-        _ => Ok(()),
-    }
-}
-
-fn manifest_path(root: &Path, version: u64) -> PathBuf {
-    root.join(MANIFESTS).join(Manifest::file_name(version))
-}
-
-/// A missing folder is empty.
-fn list(fs: &dyn FileSystem, folder: &Path) -> Result<Vec<String>> {
-    match fs.list(folder) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        listed => listed.map_err(|cause| Error::io("list", folder, cause)),
-    }
-}
-
-fn sync_dir(fs: &dyn FileSystem, folder: &Path) -> Result<()> {
-    fs.sync_dir(folder).map_err(|cause| Error::io("sync", folder, cause))
-}
-
-/// Creates a folder and its parents, durably.
-fn create_dir(fs: &dyn FileSystem, folder: &Path) -> Result<()> {
-    if fs.exists(folder).map_err(|cause| Error::io("look for", folder, cause))? {
-        return Ok(());
-    }
-    let parent = folder.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-    create_dir(fs, parent)?;
-    match fs.create_dir(folder) {
-        Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => Err(Error::io("create", folder, cause)),
-        _ => sync_dir(fs, parent),
-    }
-}
-
-fn newest_version(fs: &dyn FileSystem, root: &Path) -> Result<Option<u64>> {
-    if !list(fs, root)?.iter().any(|name| name == MANIFESTS) {
-        return Ok(None);
-    }
-    Ok(list(fs, &root.join(MANIFESTS))?.iter().filter_map(|name| Manifest::version_of(name)).max())
-}
-
-fn read_newest(fs: &dyn FileSystem, root: &Path) -> Result<Manifest> {
-    let Some(version) = newest_version(fs, root)? else {
-        return Err(Error::new(ErrorKind::Storage, format!("there is no database in {}", root.display())));
-    };
-    read_version(fs, root, version)
-}
-
-fn read_version(fs: &dyn FileSystem, root: &Path, version: u64) -> Result<Manifest> {
-    let path = manifest_path(root, version);
-    let manifest =
-        Manifest::decode(&path, &fs.read(&path).map_err(|cause| Error::io("read", &path, cause))?)?;
-    if manifest.version != version {
-        return Err(Error::damaged(&path, format!("it describes version {}", manifest.version)));
-    }
-    Ok(manifest)
-}
-
-fn initialize(fs: &Arc<dyn FileSystem>, root: &Path) -> Result<()> {
-    let manifests = root.join(MANIFESTS);
-    // A first attempt that crashed leaves at most drafts behind.
-    let unused = list(&**fs, root)?.iter().all(|name| name == MANIFESTS)
-        && list(&**fs, &manifests)?.iter().all(|name| NewFile::is_name(name));
-    if !unused {
-        // Another process may have just created the database.
-        return match newest_version(&**fs, root)? {
-            Some(_) => Ok(()),
-            None => Err(Error::new(
-                ErrorKind::Storage,
-                format!("{} is neither a database nor empty", root.display()),
-            )),
-        };
-    }
-    create_dir(&**fs, &manifests)?;
-    publish(&**fs, root, &write_draft(fs, root, &Manifest::empty(0))?, 0)?;
-    sync_dir(&**fs, &manifests)
-}
-
-fn write_draft(fs: &Arc<dyn FileSystem>, root: &Path, manifest: &Manifest) -> Result<PendingFile> {
-    let mut file = NewFile::create(fs, &root.join(MANIFESTS), DRAFT)?;
-    file.write_content(&manifest.encode()?)?;
-    let (_, mut draft) = file.finish(0)?;
-    draft.wait_until_synced()?;
-    Ok(draft)
-}
-
-/// The commit point. False if another writer has taken the number.
-fn publish(fs: &dyn FileSystem, root: &Path, draft: &PendingFile, version: u64) -> Result<bool> {
-    let path = manifest_path(root, version);
-    match fs.link(&draft.path, &path) {
-        Ok(()) => Ok(true),
-        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-        Err(cause) => Err(Error::io("create", &path, cause)),
-    }
-}
-
-/// What has been decoded from stored files. They never change, so nothing goes stale.
-#[derive(Debug)]
-pub(super) struct FileCache<T>(Mutex<HashMap<String, T>>);
-
-impl<T> Default for FileCache<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T: Clone> FileCache<T> {
-    const CAPACITY: usize = 4096;
-
-    pub fn get_or_load(&self, file: &StoredFile, load: impl FnOnce() -> Result<T>) -> Result<T> {
-        if let Some(known) = self.0.lock().get(&file.name) {
-            return Ok(known.clone());
-        }
-        let loaded = load()?;
-        let mut entries = self.0.lock();
-        if entries.len() >= Self::CAPACITY {
-            entries.clear();
-        }
-        entries.insert(file.name.clone(), loaded.clone());
-        Ok(loaded)
+        folder.sync_dir(&folder.manifests())?;
+        old.iter().try_for_each(|path| folder.remove(path))
     }
 }

@@ -10,8 +10,9 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef, SchemaBuilder, Sch
 use datafusion::common::stats::Precision;
 use roaring::RoaringBitmap;
 
-use super::catalog::{DataFile, Part, Table};
+use super::catalog::{DataFile, Part, Snapshot, Table};
 use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
+use super::folder::Pin;
 use super::parquet_reader::ParquetFile;
 use super::store::Store;
 use crate::cast::{OnFailure, cast};
@@ -30,11 +31,23 @@ pub(crate) struct TableSource {
     schema: SchemaRef,
     /// For each part, the only rows to read.
     chosen: Option<HashMap<u32, RoaringBitmap>>,
+    _pin: Option<Pin>,
 }
 
 impl TableSource {
     pub fn new(store: Arc<Store>, table: Arc<Table>) -> Self {
-        Self { schema: table.schema(|column| fold_case(&column.name)), store, table, chosen: None }
+        Self {
+            schema: table.schema(|column| fold_case(&column.name)),
+            store,
+            table,
+            chosen: None,
+            _pin: None,
+        }
+    }
+
+    /// Keeps the files for as long as it is read, which matters if the snapshot is older than the transaction's.
+    pub fn within(self, snapshot: &Snapshot) -> Self {
+        Self { _pin: snapshot.pin.clone(), ..self }
     }
 
     /// Adds [`ROW_ID`] as the last column.

@@ -1,12 +1,12 @@
 //! Changes that are not committed yet. Statements may add to them side by side.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
-use super::catalog::{Catalog, Entry, Part, Scope, Snapshot, Table, unique_id};
+use super::catalog::{Catalog, Entry, Scope, Snapshot, Table, unique_id};
 use super::compaction::compact;
 use super::deletions::{RowIds, delete_rows};
 use super::history::Shelf;
@@ -53,8 +53,9 @@ struct State {
 
 impl Transaction {
     pub fn begin(store: Arc<Store>, temporary: TemporaryCatalog) -> Result<Self> {
-        let (base, base_temporary) = (store.latest()?, temporary.0.lock().clone());
-        let current = Snapshot { stored: base.catalog.clone(), temporary: base_temporary.clone() };
+        let ((base, pin), base_temporary) = (store.pin_latest()?, temporary.0.lock().clone());
+        let current =
+            Snapshot { stored: base.catalog.clone(), temporary: base_temporary.clone(), pin: Some(pin) };
         let state = Mutex::new(State { current, files: Vec::new(), ended: false });
         Ok(Self { store, temporary, base, base_temporary, state, table_locks: Mutex::default() })
     }
@@ -175,11 +176,7 @@ impl Transaction {
             temporary = Some((rebase(&self.base_temporary, &current.temporary, &catalog)?, catalog));
         }
         if !changed_names(&self.base.catalog, &current.stored).is_empty() {
-            // A file that a later statement made needless is not kept.
-            let named = file_names(&current.stored);
-            files.sort_by_key(|file| !named.contains(file.name.as_str()));
-            let needed = files.partition_point(|file| named.contains(file.name.as_str()));
-            self.store.commit(&self.base, &current.stored, &mut files[..needed])?;
+            self.store.commit(&self.base, &current.stored, files)?;
         }
         if let Some((rebased, mut catalog)) = temporary {
             *catalog = rebased;
@@ -211,17 +208,4 @@ impl State {
             _ => Err(conflict(None, &seen.name)),
         }
     }
-}
-
-fn file_names(catalog: &Catalog) -> HashSet<&str> {
-    let mut names = HashSet::new();
-    for entry in catalog.values() {
-        let Entry::Table(table) = entry else { continue };
-        for part in table.all_parts() {
-            if let Part::Parquet(data) = part {
-                names.extend([&data.file].into_iter().chain(&data.deletions).map(|file| file.name.as_str()));
-            }
-        }
-    }
-    names
 }

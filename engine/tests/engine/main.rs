@@ -18,6 +18,7 @@ mod slt;
 mod stored;
 mod subqueries;
 mod transactions;
+mod upkeep;
 
 use libtest_mimic::{Arguments, Trial};
 use proptest::strategy::Strategy;
@@ -38,6 +39,7 @@ fn main() -> std::process::ExitCode {
         slt::trials(),
         transactions::trials(),
         stored::trials(),
+        upkeep::trials(),
         readers::trials(),
         saved_files::trials(),
         dialects::trials(),

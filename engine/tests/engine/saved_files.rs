@@ -133,9 +133,15 @@ const KINDS: &[Kind] = &[
     ("utf_16_be", |it| it.encode = |text| utf16(text, "\u{FEFF}", u16::to_be_bytes)),
     ("utf_16_unmarked", |it| it.encode = |text| utf16(text, "", u16::to_le_bytes)),
     ("windows_1252", |it| it.encode = |text| encoding_rs::WINDOWS_1252.encode(text).0.into()),
-    ("gzip", |it| (it.name, it.encode) = ("a.csv.gz", |text| gzip(text.as_bytes()))),
+    ("gzip", |it| {
+        it.name = "a.csv.gz";
+        it.encode = |text| gzip(text.as_bytes());
+    }),
     ("gzip_in_two_members", |it| it.encode = |text| text.as_bytes().chunks(40).flat_map(gzip).collect()),
-    ("zstd", |it| (it.name, it.encode) = ("a.csv.zst", |text| zstd::encode_all(text.as_bytes(), 1).unwrap())),
+    ("zstd", |it| {
+        it.name = "a.csv.zst";
+        it.encode = |text| zstd::encode_all(text.as_bytes(), 1).unwrap();
+    }),
     ("odd_name", |it| it.name = "Données [2] (copy).CSV"),
     ("sep_line", |it| (it.above, it.delimiter) = ("sep=;\n", ";")),
     ("title_and_blank_line", |it| it.above = "Report\n\n"),

@@ -35,7 +35,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// The sizes of the data files.
-fn data_files(database: &Path) -> BTreeMap<PathBuf, u64> {
+pub fn data_files(database: &Path) -> BTreeMap<PathBuf, u64> {
     let entries = fs::read_dir(database.join("data")).unwrap().map(Result::unwrap);
     entries.map(|entry| (entry.path(), entry.metadata().unwrap().len())).collect()
 }
@@ -165,7 +165,7 @@ fn changes_write_in_proportion_and_scans_keep_order() {
 }
 
 /// The rows in each file of table `t`, deleted ones included.
-fn file_rows(database: &Path) -> Vec<u64> {
+pub fn file_rows(database: &Path) -> Vec<u64> {
     let manifests = fs::read_dir(database.join("manifests")).unwrap().map(|entry| entry.unwrap().path());
     let manifest: serde_json::Value =
         serde_json::from_slice(&fs::read(manifests.max().unwrap()).unwrap()).unwrap();

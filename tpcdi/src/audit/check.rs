@@ -13,12 +13,12 @@ pub(super) struct Check {
     description: String,
     fixed_rows: i64,
     rows_per_batch: i64,
-    script: Script,
+    script: Script<'static>,
     statement: ScriptStatement<'static>,
 }
 
 impl Check {
-    pub fn all_in(script: Script) -> Result<Vec<Self>> {
+    pub fn all_in(script: Script<'static>) -> Result<Vec<Self>> {
         let check = |statement: ScriptStatement<'static>| {
             let place = format!("{}.sql:{}", script.name(), statement.line);
             Self::parse(script, statement)
@@ -27,7 +27,7 @@ impl Check {
         script.statements().into_iter().map(check).collect()
     }
 
-    fn parse(script: Script, statement: ScriptStatement<'static>) -> Option<Self> {
+    fn parse(script: Script<'static>, statement: ScriptStatement<'static>) -> Option<Self> {
         let mut header = statement.preamble.rsplit_once("-- check ")?.1.lines();
         let (number, name) = header.next()?.split_once(": ")?;
         let (fixed_rows, rows_per_batch) =

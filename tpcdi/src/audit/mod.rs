@@ -11,7 +11,7 @@ use tpcdi_engine::{Connection, Database, Params, Transaction};
 use crate::error::{Error, Result};
 use crate::progress::{Observer, Progress};
 use crate::script::Script;
-use crate::text_rows::{first_number, text_rows};
+use crate::text_rows::{first_number, has_table};
 use check::Check;
 
 /// How many checks run at a time. Most are too small to keep every core busy alone.
@@ -108,10 +108,9 @@ pub fn audit_checks(database: &Database, checks: &[(CheckGroup, usize)]) -> Resu
 }
 
 fn loaded_batches(connection: &Connection) -> Result<i64> {
-    let tables = text_rows(connection.query("SHOW TABLES")?)?;
-    if !tables.iter().any(|table| table.get("name").is_some_and(|name| name == "SourceTotals")) {
+    if !has_table(connection, "SourceTotals")? {
         return Err(Error::Setup(
-            "the database holds no finished load, so there is no answer key to audit it by".into(),
+            "the database holds no finished load, so there is no answer key to audit it by; `run --resume` finishes one".into(),
         ));
     }
     let sql = "SELECT greatest((SELECT max(BatchID) FROM SourceTotals), (SELECT max(BatchID) FROM Audit), 1)";

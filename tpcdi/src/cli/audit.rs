@@ -7,7 +7,7 @@ use serde::Serialize;
 use tpcdi::{AuditReport, DISCLAIMER};
 
 use super::resources::Resources;
-use super::{bars, json_file, summary};
+use super::{bars, report_file, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,18 +29,18 @@ struct Json<'a> {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let database = args.resources.options().read_only(true).open(&args.db)?;
-    args.json.as_deref().map(json_file::check_writable).transpose()?;
+    args.json.as_deref().map(report_file::check_writable).transpose()?;
     let audit = bars::with_bar(|progress| tpcdi::audit(&database, progress))?;
     args.json
         .as_deref()
-        .map(|path| json_file::write(path, &Json { audit: &audit, disclaimer: DISCLAIMER }))
+        .map(|path| report_file::write_json(path, &Json { audit: &audit, disclaimer: DISCLAIMER }))
         .transpose()?;
-    conclude(&audit, &[summary::audit(&audit), summary::disclaimer()])
+    conclude(Some(&audit), &[summary::audit(&audit), summary::disclaimer()])
 }
 
 /// Prints the paragraphs. A failed audit is an error even if they could not be printed.
-pub fn conclude(audit: &AuditReport, paragraphs: &[String]) -> anyhow::Result<()> {
+pub fn conclude(audit: Option<&AuditReport>, paragraphs: &[String]) -> anyhow::Result<()> {
     let printed = summary::print(paragraphs);
-    ensure!(audit.is_ok(), "the audit failed");
+    ensure!(audit.is_none_or(AuditReport::is_ok), "the audit failed");
     Ok(printed?)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use tpcdi_engine::OpenOptions;
+use tpcdi_engine::{ExportFormat, OpenOptions};
 
 use super::notice;
 
@@ -21,14 +21,22 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
+    /// One Parquet file in each folder
     Parquet,
+    /// One CSV file with a header in each folder
+    Csv,
+    /// A Delta Lake table in each folder
+    Delta,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let database = OpenOptions::new().read_only(true).open(&args.db)?;
-    let tables = match args.format {
-        Format::Parquet => database.export_parquet(&args.out)?,
+    let format = match args.format {
+        Format::Parquet => ExportFormat::Parquet,
+        Format::Csv => ExportFormat::Csv,
+        Format::Delta => ExportFormat::Delta,
     };
+    let tables = database.export(&args.out, format)?;
     let rows = HumanCount(tables.iter().map(|(_, rows)| rows).sum());
     notice(format_args!("Wrote {} tables with {rows} rows to {}", tables.len(), args.out.display()));
     Ok(())

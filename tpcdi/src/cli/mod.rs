@@ -2,25 +2,30 @@
 
 mod audit;
 mod bars;
+mod check;
 mod export;
 mod interrupt;
-mod json_file;
 mod output;
+mod pipeline;
+mod report_file;
 mod resources;
 mod run;
 mod sql;
 mod summary;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 
 const FAILURE: u8 = 1;
 
 /// An embedded SQL engine for data integration, with a benchmark derived from TPC-DI.
 #[derive(Parser)]
 #[command(name = "tpcdi", version, propagate_version = true)]
+#[command(after_help = "Examples:\n  tpcdi run\n  tpcdi sql mine -c \"FROM 'orders.csv'\"")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -29,7 +34,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Load source files into a new warehouse, time each batch, and audit the result
-    #[command(after_help = "Examples:\n  tpcdi run\n  tpcdi run --source sf3 --db wh --json run.json")]
+    #[command(after_help = "Examples:\n  tpcdi run\n  tpcdi run --source sf3 --db wh --html run.html\n  \
+        tpcdi run --source sf3 --db wh --resume")]
     Run(run::Args),
     /// Write source files and their answer key
     #[command(after_help = "Example:\n  tpcdi generate --scale 10 --out sf10")]
@@ -43,8 +49,22 @@ enum Command {
     )]
     Sql(sql::Args),
     /// Copy every table out of a database, one folder for each
-    #[command(after_help = "Example:\n  tpcdi export wh --out tables")]
+    #[command(after_help = "Example:\n  tpcdi export wh --out tables --format delta")]
     Export(export::Args),
+    /// Verify every stored file, and name any that is missing, truncated or altered
+    #[command(after_help = "Example:\n  tpcdi check wh")]
+    Check(check::Args),
+    /// Write the benchmark's SQL, to edit and pass to `run --pipeline`
+    #[command(after_help = "Example:\n  tpcdi pipeline --out mine\n  tpcdi run --pipeline mine")]
+    Pipeline(pipeline::Args),
+    /// Print the completions for a shell
+    #[command(
+        after_help = "Example:\n  tpcdi completions bash > ~/.local/share/bash-completion/completions/tpcdi"
+    )]
+    Completions {
+        /// The shell that will read them
+        shell: Shell,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -55,6 +75,9 @@ pub fn main() -> ExitCode {
         Command::Audit(args) => audit::run(&args),
         Command::Sql(args) => sql::run(&args, matches.subcommand_matches("sql").unwrap_or(&matches)),
         Command::Export(args) => export::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Pipeline(args) => pipeline::run(&args),
+        Command::Completions { shell } => print_completions(shell),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Whoever closed the pipe has read all they wanted.
@@ -63,6 +86,26 @@ pub fn main() -> ExitCode {
     }
     notice(format_args!("error: {error:#}"));
     ExitCode::from(error.downcast_ref().map_or(FAILURE, tpcdi_datagen::cli::exit_code))
+}
+
+fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    // The generator would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "tpcdi", &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}
+
+/// A command to paste. It names the program as it was called, which under `cargo run` is not on the PATH.
+fn shell_command(words: &str, path: &Path) -> String {
+    let program = std::env::args_os().next().unwrap_or("tpcdi".into());
+    format!("{} {words} {}", shell_word(program.as_ref()), shell_word(path))
+}
+
+fn shell_word(path: &Path) -> String {
+    let text = path.display().to_string();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text };
+    let plain = text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
+    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// Unlike `eprintln!`, it does not panic if stderr is closed.

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use indicatif::HumanCount;
 use tpcdi::{AuditGroup, AuditReport, AuditRow, DISCLAIMER, LoadReport};
@@ -14,23 +15,24 @@ pub fn print(paragraphs: &[String]) -> io::Result<()> {
 
 pub fn load(report: &LoadReport, threads: NonZeroUsize) -> String {
     let scale = report.scale.map_or("not stated".into(), |scale| scale.to_string());
-    let mut lines = vec![
-        format!(
-            "Workload derived from TPC-DI. Scale: {scale}. Threads: {threads}. Generator: {}.",
-            report.generator
-        ),
-        String::new(),
-        format!("{:<16}{:>15}{:>11}{:>13}", "Phase", "Rows", "Seconds", "Rows/s"),
-    ];
+    let generator = &report.generator;
+    let mut lines = vec![format!(
+        "Workload derived from TPC-DI. Scale: {scale}. Threads: {threads}. Generator: {generator}."
+    )];
+    lines.extend(report.resumed_after_batch.map(|batch| {
+        format!("Resumed run: it went on after batch {batch}, so its timings are not those of a whole run.")
+    }));
+    if report.phases.is_empty() {
+        return lines.join("\n") + "\nNo batch was left to load.";
+    }
+    lines.push(format!("\n{:<16}{:>15}{:>11}{:>13}", "Phase", "Rows", "Seconds", "Rows/s"));
     let line = |name: &str, rows: u64, seconds: f64| {
         let [rows, rate] =
             [rows, (rows as f64 / seconds) as u64].map(|figure| HumanCount(figure).to_string());
         format!("{name:<16}{rows:>15}{seconds:>11.3}{rate:>13}")
     };
     for phase in &report.phases {
-        let name =
-            if phase.batch == 1 { "Historical load".into() } else { format!("Update {}", phase.batch - 1) };
-        lines.push(line(&name, phase.rows, phase.seconds));
+        lines.push(line(&phase_name(phase.batch), phase.rows, phase.seconds));
     }
     let phases = || report.phases.iter();
     lines.push(line(
@@ -43,6 +45,34 @@ pub fn load(report: &LoadReport, threads: NonZeroUsize) -> String {
         lines.push(
             "  = sqrt(historical rows/s x lowest update rows/s), each update taken as at least 1800 s".into(),
         );
+    }
+    lines.join("\n")
+}
+
+pub fn phase_name(batch: u32) -> String {
+    if batch == 1 { "Historical load".into() } else { format!("Update {}", batch - 1) }
+}
+
+/// For each file of a user's pipeline that differs, its runs if it is a step.
+pub fn changed_steps(report: &LoadReport, changed_files: &[PathBuf]) -> String {
+    if changed_files.is_empty() {
+        return "The pipeline does not differ from the built-in one.".into();
+    }
+    let mut lines = vec![format!("{:<31}{:>11}{:>13}", "Changed in the pipeline", "Seconds", "Rows written")];
+    for path in changed_files {
+        lines.push(path.display().to_string());
+        let runs_in = |batch| {
+            path.starts_with("every_batch")
+                || path.starts_with(if batch == 1 { "historical" } else { "incremental" })
+        };
+        for step in report
+            .steps
+            .iter()
+            .filter(|step| runs_in(step.batch) && path.file_stem() == Some(step.name.as_ref()))
+        {
+            let rows = HumanCount(step.rows_written).to_string();
+            lines.push(format!("  {:<29}{:>11.3}{rows:>13}", phase_name(step.batch), step.seconds));
+        }
     }
     lines.join("\n")
 }

@@ -37,6 +37,7 @@ pub fn trials() -> Vec<Trial> {
         bad_input_exits_1_and_keeps_the_earlier_batches,
         run_replaces_only_a_database_and_only_when_told,
         bad_usage_exits_2,
+        every_command_has_an_example_and_a_completion,
         scripts_run_in_order_and_stop_at_the_first_error,
         export_writes_a_folder_for_each_table,
     ]
@@ -123,6 +124,8 @@ fn bad_usage_exits_2() {
     let usages = [
         "run --threads 0",
         "run --scale 0",
+        "run --until-batch 0",
+        "run --resume --overwrite",
         "run --memory-limit 4",
         "sql --memory-limit much",
         "run --scale 1 --source x",
@@ -132,6 +135,21 @@ fn bad_usage_exits_2() {
         assert_eq!(tpcdi(folder.path(), &usage.split(' ').collect::<Vec<_>>()).code, 2, "{usage}");
     }
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+fn every_command_has_an_example_and_a_completion() {
+    let output = |args: &[&str]| tpcdi(Path::new("."), args).stdout;
+    let help = output(&["--help"]);
+    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands: Vec<_> =
+        lines.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    assert_eq!(commands.len(), 8);
+    commands.iter().for_each(|command| {
+        assert_holds(&output(&[command, "--help"]), &["Example", &format!("  tpcdi {command}")])
+    });
+    for shell in ["bash", "zsh", "fish"] {
+        assert_holds(&output(&["completions", shell]), &[&commands[..], &["until-batch"]].concat());
+    }
 }
 
 fn scripts_run_in_order_and_stop_at_the_first_error() {
@@ -151,7 +169,7 @@ fn export_writes_a_folder_for_each_table() {
     let folder = tempfile::tempdir().unwrap();
     let export = ["export", shared().warehouse.to_str().unwrap(), "--out", "out", "--format", "parquet"];
     assert_eq!(tpcdi(folder.path(), &export).code, 0);
-    assert_eq!(fs::read_dir(folder.path().join("out")).unwrap().count(), 21);
+    assert_eq!(fs::read_dir(folder.path().join("out")).unwrap().count(), 22);
     assert!(folder.path().join("out/DimTrade/part-0.parquet").is_file());
     assert_holds(&tpcdi(folder.path(), &export).stderr, &["not empty"]);
 }

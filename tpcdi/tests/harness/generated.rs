@@ -54,11 +54,14 @@ pub fn copy_of(original: &Path) -> TempDir {
     folder
 }
 
-/// Holds every table of a warehouse against the shared one's, except for when the messages were written.
+/// Holds every table of a warehouse against the shared one's, except for the messages' times and the files' sizes.
 pub fn assert_same_cells(database: &Database) {
     let (theirs, ours) = (database.connect(), Database::open(&shared().warehouse).unwrap().connect());
-    for table in rows(&ours, "SHOW TABLES").iter().filter_map(|entry| entry.strip_suffix(" table")) {
+    let tables = rows(&ours, "SHOW TABLES");
+    assert_eq!(rows(&theirs, "SHOW TABLES"), tables);
+    for table in tables.iter().map(|entry| entry.strip_suffix(" | table").unwrap()) {
         let sql = match table {
+            "LoadedBatches" => "SELECT BatchID, BatchDate FROM LoadedBatches".into(),
             "DImessages" => "SELECT * EXCLUDE (MessageDateAndTime) FROM DImessages WHERE MessageType NOT LIKE 'Visibility%'".into(),
             _ => format!("FROM {table}"),
         };

@@ -7,7 +7,9 @@ mod commands;
 mod damage;
 mod generated;
 mod handled_sources;
+mod own_pipeline;
 mod portable_audit;
+mod recovery;
 mod rules;
 mod shell;
 #[cfg(unix)]
@@ -32,6 +34,8 @@ fn main() -> std::process::ExitCode {
         handled_sources::trials(),
         damage::trials(),
         commands::trials(),
+        recovery::trials(),
+        own_pipeline::trials(),
         portable_audit::trials(),
         shell::trials(),
         #[cfg(unix)]

@@ -1,4 +1,4 @@
-//! The file that `--json` names.
+//! The files that `--json` and `--html` name.
 
 use std::fs::{self, OpenOptions};
 use std::path::Path;
@@ -14,7 +14,10 @@ pub fn check_writable(path: &Path) -> anyhow::Result<()> {
     cleaned.with_context(|| format!("cannot write {}", path.display()))
 }
 
-pub fn write(path: &Path, report: &impl Serialize) -> anyhow::Result<()> {
-    let text = serde_json::to_string_pretty(report)? + "\n";
+pub fn write_json(path: &Path, report: &impl Serialize) -> anyhow::Result<()> {
+    write(path, &(serde_json::to_string_pretty(report)? + "\n"))
+}
+
+pub fn write(path: &Path, text: &str) -> anyhow::Result<()> {
     fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,15 +1,19 @@
 //! Commits under failing file operations.
 
+mod power_cut;
+
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use datafusion::arrow::util::display::array_value_to_string;
 use parking_lot::Mutex;
 
-use super::fs::{FileSystem, LocalFileSystem, ReadableFile, WritableFile};
+use super::fs::{FileLock, FileSystem, LocalFileSystem, ReadableFile, WritableFile};
 use crate::{Database, OpenOptions, Result};
+use power_cut::Operation;
 
 /// Fails one operation, and watches what a power cut would lose.
 #[derive(Debug, Clone, Default)]
@@ -18,7 +22,10 @@ struct Faulty(Arc<Mutex<Faults>>);
 #[derive(Debug, Default)]
 struct Faults {
     operations_before_failure: Option<usize>,
+    /// Every later operation fails too, as on a disk that is gone or in a process that was killed.
+    keeps_failing: bool,
     failed: bool,
+    operations: Vec<Operation>,
     unsynced_content: HashSet<PathBuf>,
     unsynced_names: HashSet<PathBuf>,
     /// What was not yet durable when a manifest became visible.
@@ -26,9 +33,13 @@ struct Faults {
 }
 
 impl Faulty {
+    fn note(&self, operation: Operation) {
+        self.0.lock().operations.push(operation);
+    }
+
     fn operate(&self, effect: impl FnOnce(&mut Faults)) -> io::Result<()> {
         let mut faults = self.0.lock();
-        let fails = faults.operations_before_failure == Some(0);
+        let fails = faults.operations_before_failure == Some(0) || faults.failed && faults.keeps_failing;
         faults.operations_before_failure =
             faults.operations_before_failure.and_then(|left| left.checked_sub(1));
         if fails {
@@ -48,6 +59,7 @@ impl FileSystem for Faulty {
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {
         self.operate(|faults| _ = faults.unsynced_names.insert(path.into()))?;
+        self.note(Operation::Create(path.into()));
         Ok(Box::new(FaultyFile { fs: self.clone(), path: path.into(), file: LocalFileSystem.create(path)? }))
     }
 
@@ -69,15 +81,31 @@ impl FileSystem for Faulty {
             faults.at_risk.extend(faults.unsynced_names.iter().filter(|name| *name != existing).cloned());
             faults.unsynced_names.insert(new.into());
         })?;
-        LocalFileSystem.link(existing, new)
+        LocalFileSystem.link(existing, new).map(|()| self.note(Operation::Link(existing.into(), new.into())))
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        self.operate(|_| {}).and_then(|()| LocalFileSystem.remove(path))
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.remove(path))?;
+        self.note(Operation::Remove(path.into()));
+        Ok(())
     }
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
-        self.operate(|faults| faults.unsynced_names.retain(|name| name.parent() != Some(path)))
+        self.operate(|faults| faults.unsynced_names.retain(|name| name.parent() != Some(path)))?;
+        self.note(Operation::SyncDir(path.into()));
+        Ok(())
+    }
+
+    fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.facts(path))
+    }
+
+    fn lock_shared(&self, path: &Path) -> io::Result<FileLock> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.lock_shared(path))
+    }
+
+    fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.try_lock_alone(path))
     }
 }
 
@@ -90,7 +118,8 @@ struct FaultyFile {
 impl Write for FaultyFile {
     fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
         self.fs.operate(|faults| _ = faults.unsynced_content.insert(self.path.clone()))?;
-        self.file.write(buffer)
+        self.fs.note(Operation::Write(self.path.clone(), buffer.into()));
+        self.file.write_all(buffer).map(|()| buffer.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -100,11 +129,16 @@ impl Write for FaultyFile {
 
 impl WritableFile for FaultyFile {
     fn sync(&mut self) -> io::Result<()> {
-        self.fs.operate(|faults| _ = faults.unsynced_content.remove(&self.path))
+        self.fs.operate(|faults| _ = faults.unsynced_content.remove(&self.path))?;
+        self.fs.note(Operation::Sync(self.path.clone()));
+        Ok(())
     }
 }
 
-const SETUP: &str = "CREATE TABLE a AS SELECT value AS n FROM range(4); CREATE TABLE b AS SELECT 1 AS n";
+/// Leaves `b` with seven files, so that the change compacts it.
+const SETUP: &str = "CREATE TABLE a AS SELECT value AS n FROM range(4); CREATE TABLE b AS SELECT 1 AS n;
+    BEGIN; INSERT INTO b VALUES (0); INSERT INTO b VALUES (0); INSERT INTO b VALUES (0);
+    INSERT INTO b VALUES (0); INSERT INTO b VALUES (0); INSERT INTO b VALUES (0); COMMIT";
 const CHANGE: &str = "BEGIN; UPDATE a SET n = 10 WHERE n = 0; INSERT INTO b VALUES (2); COMMIT";
 const BEFORE: &str = "6 1";
 const AFTER: &str = "16 3";
@@ -119,24 +153,41 @@ fn sums(folder: &Path) -> String {
     array_value_to_string(batch.column(0), 0).unwrap()
 }
 
+/// Runs `sql` after `before` with each operation failing in turn, alone and with all that follow it.
+fn fail_each_operation(before: &str, sql: &str, mut check: impl FnMut(Result<u64>, String)) {
+    for keeps_failing in [false, true] {
+        for failing in 0.. {
+            let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+            run(&fs, folder.path(), before).unwrap();
+            *fs.0.lock() =
+                Faults { operations_before_failure: Some(failing), keeps_failing, ..Faults::default() };
+            check(run(&fs, folder.path(), sql), sums(folder.path()));
+            assert!(Database::check(folder.path()).unwrap().problems.is_empty(), "operation {failing}");
+            if !fs.0.lock().failed {
+                break;
+            }
+        }
+    }
+}
+
 #[test]
 fn whichever_operation_fails_the_database_is_the_old_or_the_new() {
     let mut seen = HashSet::new();
-    for failing in 0.. {
-        let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
-        run(&fs, folder.path(), SETUP).unwrap();
-        fs.0.lock().operations_before_failure = Some(failing);
-        let (outcome, state) = (run(&fs, folder.path(), CHANGE), sums(folder.path()));
+    fail_each_operation(SETUP, CHANGE, |outcome, state| {
         let committed = outcome
             .as_ref()
             .map_or_else(|error| error.to_string().contains("the commit is visible"), |_| true);
-        assert_eq!(state, if committed { AFTER } else { BEFORE }, "operation {failing}: {outcome:?}");
+        assert_eq!(state, if committed { AFTER } else { BEFORE }, "{outcome:?}");
         seen.insert(state);
-        if !fs.0.lock().failed {
-            break;
-        }
-    }
+    });
     assert_eq!(seen.len(), 2);
+}
+
+#[test]
+fn a_vacuum_that_fails_harms_nothing() {
+    fail_each_operation(&format!("{SETUP}; {CHANGE}"), "VACUUM RETAIN 0 HOURS", |_, state| {
+        assert_eq!(state, AFTER)
+    });
 }
 
 #[test]

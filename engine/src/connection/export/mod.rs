@@ -1,23 +1,41 @@
-//! Copying every table out as plain Parquet.
+//! Copying every table out, for other tools.
+
+mod delta;
 
 use std::fmt::Write;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-
 use super::Database;
 use super::runtime::wait;
 use crate::error::{Error, Result};
+use crate::formats::{FileKind, FileWriter, Options};
 use crate::scan::read_all;
-use crate::storage::{Entry, ParquetWriter, Scope, Store, Table, TableSource, TemporaryCatalog, Transaction};
+use crate::storage::{Entry, Scope, Store, Table, TableSource, TemporaryCatalog, Transaction};
+
+/// What [`Database::export`] writes into each table's folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// `part-0.parquet`.
+    Parquet,
+    /// `part-0.csv`, with a header. NULL is an empty field, and empty text is `""`.
+    Csv,
+    /// A Delta Lake table. `TIME` becomes text, and an unsigned integer the next wider type.
+    Delta,
+}
 
 impl Database {
-    /// Writes each table of the latest version to `<folder>/<Table>/part-0.parquet`, and returns the
-    /// tables' names and row counts. The folder must be missing or empty, and stays so if this fails.
+    /// [`Self::export`] as Parquet.
     pub fn export_parquet(&self, folder: impl AsRef<Path>) -> Result<Vec<(String, u64)>> {
+        self.export(folder, ExportFormat::Parquet)
+    }
+
+    /// Writes each table of the latest version to `<folder>/<Table>/`, and returns the tables' names and row
+    /// counts. The folder must be missing or empty, and stays empty if this fails.
+    pub fn export(&self, folder: impl AsRef<Path>, format: ExportFormat) -> Result<Vec<(String, u64)>> {
         let folder = folder.as_ref();
         let snapshot = Transaction::begin(self.store().clone(), TemporaryCatalog::default())?.snapshot()?;
         fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
@@ -31,7 +49,7 @@ impl Database {
             let Entry::Table(table) = entry.clone() else { continue };
             exported.push((table.name.clone(), table.live_rows()));
             let (store, into) = (self.store().clone(), staging.path().join(folder_name(&table.name)));
-            tasks.push(self.runtime().spawn(async move { export_table(store, table, &into) }));
+            tasks.push(self.runtime().spawn(async move { export_table(store, table, &into, format) }));
         }
         wait(futures::future::join_all(tasks)).into_iter().try_for_each(|outcome| outcome?)?;
         for name in exported.iter().map(|(name, _)| folder_name(name)) {
@@ -42,18 +60,27 @@ impl Database {
     }
 }
 
-fn export_table(store: Arc<Store>, table: Arc<Table>, folder: &Path) -> Result<()> {
+fn export_table(store: Arc<Store>, table: Arc<Table>, folder: &Path, format: ExportFormat) -> Result<()> {
     fs::create_dir(folder).map_err(|cause| Error::io("create", folder, cause))?;
-    let path = folder.join("part-0.parquet");
-    let file = File::create_new(&path).map_err(|cause| Error::io("create", &path, cause))?;
-    let schema = table.schema(|column| column.name.clone());
-    let rename =
-        |batch: Result<RecordBatch>| Ok(RecordBatch::try_new(schema.clone(), batch?.columns().to_vec())?);
-    let mut batches = read_all(Arc::new(TableSource::new(store, table)))?.map(rename);
-    let first: Result<_> = batches.next().unwrap_or_else(|| Ok(RecordBatch::new_empty(schema.clone())));
-    let mut writer = ParquetWriter::new(path.clone(), file, first.as_ref().map_err(Error::clone)?)?;
-    [first].into_iter().chain(batches).try_for_each(|batch| writer.write(&batch?))?;
-    writer.finish()?.sync_all().map_err(|cause| Error::io("sync", &path, cause))
+    let (kind, name) = if format == ExportFormat::Csv {
+        (FileKind::Csv, "part-0.csv")
+    } else {
+        (FileKind::Parquet, "part-0.parquet")
+    };
+    let mut written = Table::clone(&table);
+    for column in written.columns.iter_mut().filter(|_| format == ExportFormat::Delta) {
+        column.data_type = delta::supported(&column.data_type);
+    }
+    let no_options = Options::new("export", name.into());
+    let mut writer = FileWriter::create(
+        &folder.join(name),
+        kind,
+        no_options,
+        &written.schema(|column| column.name.clone()),
+    )?;
+    read_all(Arc::new(TableSource::new(store, table)))?.try_for_each(|batch| writer.write(&batch?))?;
+    writer.finish()?;
+    if format == ExportFormat::Delta { delta::write_log(folder, name, &written) } else { Ok(()) }
 }
 
 /// Percent-encodes whatever could make a table's name mean another path.

@@ -1,0 +1,112 @@
+//! Verifying every stored file against the manifests.
+
+use std::collections::BTreeMap;
+use std::hash::Hasher;
+use std::io;
+
+use twox_hash::XxHash3_64;
+
+use super::catalog::{Entry, StoredFile};
+use super::folder::{Folder, unless_missing};
+use crate::error::{Error, ErrorKind, Result};
+
+const CHUNK_BYTES: u64 = 1024 * 1024;
+
+/// What [`Database::check`](crate::Database::check) found.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CheckReport {
+    /// The versions that are kept.
+    pub versions: u64,
+    /// The data files that they name.
+    pub files: u64,
+    /// The size of those.
+    pub bytes: u64,
+    /// Files that no version names: left by a crash, or being written now. They do no harm.
+    pub unused_files: u64,
+    /// One for each file that is missing, truncated or altered. Each names the file.
+    pub problems: Vec<Error>,
+}
+
+/// A file, and the last version that needs it.
+struct Need {
+    file: StoredFile,
+    table: String,
+    version: u64,
+}
+
+impl Folder {
+    pub fn check(&self) -> Result<CheckReport> {
+        let (versions, _pin) = loop {
+            let versions = self.versions()?;
+            let oldest = *versions.first().ok_or_else(|| self.no_database())?;
+            // Without the pin, a `VACUUM` at the same time would look like damage.
+            match self.pin(oldest)? {
+                None if self.versions()?.first() != Some(&oldest) => {}
+                pin => break (versions, pin),
+            }
+        };
+        let (mut report, mut needs, mut expected) = (CheckReport::default(), BTreeMap::new(), None);
+        for &version in &versions {
+            // One that was committed while the folder was being listed may have been passed over.
+            for version in (expected.unwrap_or(version)..version).take(1).chain([version]) {
+                match self.read_version(version) {
+                    Ok(Some(manifest)) => {
+                        report.versions += 1;
+                        for entry in manifest.catalog.values() {
+                            let Entry::Table(table) = entry else { continue };
+                            let need = |file: &StoredFile| {
+                                (
+                                    file.name.clone(),
+                                    Need { file: file.clone(), table: table.name.clone(), version },
+                                )
+                            };
+                            needs.extend(table.files().map(need));
+                        }
+                    }
+                    Ok(None) => report.problems.push(missing(self.manifest_path(version).display())),
+                    Err(problem) => report.problems.push(problem),
+                }
+            }
+            expected = version.checked_add(1);
+        }
+        for Need { file, table, version } in needs.values() {
+            (report.files, report.bytes) = (report.files + 1, report.bytes.saturating_add(file.bytes));
+            let owner = match Some(version) == versions.last() {
+                true => format!("it belongs to table {table}"),
+                false => format!("only earlier versions of table {table} need it, up to version {version}"),
+            };
+            report.problems.extend(self.verify(file).err().map(|problem| problem.advice(owner)));
+        }
+        report.unused_files =
+            self.written_files()?.iter().filter(|(_, name)| !needs.contains_key(name)).count() as u64;
+        Ok(report)
+    }
+
+    fn verify(&self, file: &StoredFile) -> Result<()> {
+        let path = self.data_path(file);
+        let unreadable = |cause: io::Error| Error::io("read", &path, cause);
+        let opened = unless_missing(self.fs.open(&path))
+            .map_err(unreadable)?
+            .ok_or_else(|| missing(path.display()))?;
+        let size = opened.size().map_err(unreadable)?;
+        if size != file.bytes {
+            let how = if size < file.bytes { "truncated" } else { "altered" };
+            return Err(Error::damaged(
+                &path,
+                format!("it is {how}, with {size} bytes instead of {}", file.bytes),
+            ));
+        }
+        let (mut hasher, mut chunk) = (XxHash3_64::new(), Vec::new());
+        for offset in (0..size).step_by(CHUNK_BYTES as usize) {
+            chunk.resize(CHUNK_BYTES.min(size - offset) as usize, 0);
+            opened.read_exact_at(offset, &mut chunk).map_err(unreadable)?;
+            hasher.write(&chunk);
+        }
+        if hasher.finish() == file.checksum { Ok(()) } else { Err(Error::altered(&path)) }
+    }
+}
+
+fn missing(path: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Storage, format!("{path} is missing"))
+}

@@ -1,0 +1,187 @@
+//! A database's folder: where its files lie, and the steps from which opening, committing and upkeep are made.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::catalog::StoredFile;
+use super::fs::{FileLock, FileSystem};
+use super::manifest::Manifest;
+use super::new_file::{NewFile, PendingFile};
+use crate::error::{Error, ErrorKind, Result};
+
+const MANIFESTS: &str = "manifests";
+const DATA: &str = "data";
+/// The extension of a manifest that has no version number yet.
+const DRAFT: &str = "draft";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Folder {
+    pub(super) fs: Arc<dyn FileSystem>,
+    pub root: PathBuf,
+}
+
+/// While it is held, `VACUUM` keeps that version and all later ones, and the files that writers have made since.
+/// It is a shared lock on the version's manifest, so it ends with its process and needs no right to write.
+pub(crate) type Pin = Arc<FileLock>;
+
+impl Folder {
+    pub fn new(fs: Arc<dyn FileSystem>, root: &Path) -> Self {
+        Self { fs, root: root.into() }
+    }
+
+    pub fn holds_database(&self) -> Result<bool> {
+        Ok(self.list(&self.root)?.iter().any(|name| name == MANIFESTS) && !self.versions()?.is_empty())
+    }
+
+    pub(super) fn manifests(&self) -> PathBuf {
+        self.root.join(MANIFESTS)
+    }
+
+    pub(super) fn data(&self) -> PathBuf {
+        self.root.join(DATA)
+    }
+
+    pub(super) fn manifest_path(&self, version: u64) -> PathBuf {
+        self.manifests().join(Manifest::file_name(version))
+    }
+
+    pub(super) fn data_path(&self, file: &StoredFile) -> PathBuf {
+        self.data().join(&file.name)
+    }
+
+    pub(super) fn versions(&self) -> Result<BTreeSet<u64>> {
+        Ok(self.list(&self.manifests())?.iter().filter_map(|name| Manifest::version_of(name)).collect())
+    }
+
+    pub(super) fn has_version(&self, version: u64) -> Result<bool> {
+        let path = self.manifest_path(version);
+        self.fs.exists(&path).map_err(|cause| Error::io("look for", &path, cause))
+    }
+
+    /// `None` if it is not there, or no longer.
+    pub(super) fn read_version(&self, version: u64) -> Result<Option<Manifest>> {
+        let path = self.manifest_path(version);
+        let content = unless_missing(self.fs.read(&path)).map_err(|cause| Error::io("read", &path, cause))?;
+        match content.map(|content| Manifest::decode(&path, &content)).transpose()? {
+            Some(other) if other.version != version => {
+                Err(Error::damaged(&path, format!("it describes version {}", other.version)))
+            }
+            manifest => Ok(manifest),
+        }
+    }
+
+    pub(super) fn read_newest(&self) -> Result<Manifest> {
+        let mut missed = None;
+        loop {
+            // Others may commit and vacuum while the folder is listed, so a miss counts only if it repeats.
+            let newest = self.versions()?.last().copied();
+            if let Some(manifest) = newest.map(|version| self.read_version(version)).transpose()?.flatten() {
+                return Ok(manifest);
+            } else if missed.replace(newest) == Some(newest) {
+                return Err(self.no_database());
+            }
+        }
+    }
+
+    pub(super) fn no_database(&self) -> Error {
+        Error::new(ErrorKind::Storage, format!("there is no database in {}", self.root.display()))
+    }
+
+    /// `None` if the version is gone.
+    pub(super) fn pin(&self, version: u64) -> Result<Option<Pin>> {
+        let path = self.manifest_path(version);
+        let lock =
+            unless_missing(self.fs.lock_shared(&path)).map_err(|cause| Error::io("lock", &path, cause))?;
+        // `VACUUM` removes a manifest while it holds the lock itself.
+        Ok(if self.has_version(version)? { lock.map(Arc::new) } else { None })
+    }
+
+    /// Makes an empty database, unless the folder holds something else.
+    pub(super) fn initialize(&self) -> Result<()> {
+        // A first attempt that crashed leaves at most drafts behind.
+        let is_unused = self.list(&self.root)?.iter().all(|name| name == MANIFESTS)
+            && self.list(&self.manifests())?.iter().all(|name| NewFile::is_name(name));
+        if is_unused {
+            self.create_dir(&self.manifests())?;
+            self.publish(&self.write_draft(&Manifest::empty(0))?, 0)?;
+            self.sync_dir(&self.manifests())
+        } else if self.holds_database()? {
+            // Another process has just created it.
+            Ok(())
+        } else {
+            Err(Error::new(
+                ErrorKind::Storage,
+                format!("{} is neither a database nor empty", self.root.display()),
+            ))
+        }
+    }
+
+    pub(super) fn write_draft(&self, manifest: &Manifest) -> Result<PendingFile> {
+        let mut file =
+            NewFile::create(&self.fs, &self.manifests(), manifest.version.saturating_sub(1), DRAFT)?;
+        file.write_content(&manifest.encode()?)?;
+        let (_, mut draft) = file.finish(0)?;
+        draft.wait_until_synced()?;
+        Ok(draft)
+    }
+
+    /// The commit point. False if another writer has taken the number.
+    pub(super) fn publish(&self, draft: &PendingFile, version: u64) -> Result<bool> {
+        let path = self.manifest_path(version);
+        match self.fs.link(&draft.path, &path) {
+            Ok(()) => Ok(true),
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            Err(cause) => Err(Error::io("create", &path, cause)),
+        }
+    }
+
+    /// The paths and names of data files and drafts. Other files are not the database's.
+    pub(super) fn written_files(&self) -> Result<Vec<(PathBuf, String)>> {
+        let mut files = Vec::new();
+        for folder in [self.manifests(), self.data()] {
+            let names = self.list(&folder)?.into_iter().filter(|name| NewFile::is_name(name));
+            files.extend(names.map(|name| (folder.join(&name), name)));
+        }
+        Ok(files)
+    }
+
+    /// Another process may have removed it first.
+    pub(super) fn remove(&self, path: &Path) -> Result<()> {
+        unless_missing(self.fs.remove(path)).map(drop).map_err(|cause| Error::io("remove", path, cause))
+    }
+
+    pub(super) fn sync_dir(&self, folder: &Path) -> Result<()> {
+        self.fs.sync_dir(folder).map_err(|cause| Error::io("sync", folder, cause))
+    }
+
+    /// Creates a folder and its parents, durably.
+    pub(super) fn create_dir(&self, folder: &Path) -> Result<()> {
+        if self.fs.exists(folder).map_err(|cause| Error::io("look for", folder, cause))? {
+            return Ok(());
+        }
+        let parent = folder.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        self.create_dir(parent)?;
+        match self.fs.create_dir(folder) {
+            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+                Err(Error::io("create", folder, cause))
+            }
+            _ => self.sync_dir(parent),
+        }
+    }
+
+    /// A missing folder is empty.
+    fn list(&self, folder: &Path) -> Result<Vec<String>> {
+        Ok(unless_missing(self.fs.list(folder))
+            .map_err(|cause| Error::io("list", folder, cause))?
+            .unwrap_or_default())
+    }
+}
+
+pub(super) fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,63 @@
+//! How far the load of a warehouse has come, as the warehouse itself tells.
+
+use tpcdi_engine::{Connection, Params};
+
+use crate::error::{Error, Result};
+use crate::source::Batch;
+use crate::text_rows::{first_number, has_table, text_rows};
+
+pub(crate) struct Checkpoint {
+    /// The date and size of each batch that is committed.
+    batches: Vec<[String; 2]>,
+    /// The last batch that has its Phase Complete Record. It is committed after the batch, so it may lag by one.
+    pub last_record: Option<u32>,
+    /// The last batch that the answer key covers, or 0.
+    pub last_keyed: u32,
+}
+
+impl Checkpoint {
+    /// `None` for an empty database.
+    pub fn read(connection: &Connection) -> Result<Option<Self>> {
+        if text_rows(connection.query("SHOW TABLES")?)?.is_empty() {
+            return Ok(None);
+        } else if !has_table(connection, "LoadedBatches")? {
+            return Err(Error::Setup("the database holds no load that could be resumed".into()));
+        }
+        let last = |rows: &str| -> Result<_> {
+            let sql = format!("SELECT coalesce(max(BatchID), -1) FROM {rows}");
+            Ok(u32::try_from(first_number(connection.query(&sql)?)?).ok())
+        };
+        let batches = text_rows(connection.query("FROM LoadedBatches ORDER BY BatchID")?)?.into_iter();
+        let last_keyed = if has_table(connection, "SourceTotals")? { last("SourceTotals")? } else { None };
+        Ok(Some(Self {
+            batches: batches
+                .map(|mut row| ["batchdate", "sourcebytes"].map(|it| row.remove(it).unwrap_or_default()))
+                .collect(),
+            last_record: last("DImessages WHERE MessageType = 'PCR'")?,
+            last_keyed: last_keyed.unwrap_or(0),
+        }))
+    }
+
+    pub fn loaded(&self) -> u32 {
+        self.batches.len() as u32
+    }
+
+    /// Going on with another source would mix the two.
+    pub fn check_is_loaded(&self, batch: &Batch) -> Result<()> {
+        match self.batches.get(batch.number as usize - 1) {
+            Some([date, bytes]) if *date != batch.date.to_string() || *bytes != batch.bytes.to_string() => {
+                Err(Error::Setup(format!(
+                    "the warehouse was loaded from another source: its Batch{} is of {date} and had {bytes} bytes, and this one is of {} and has {}",
+                    batch.number, batch.date, batch.bytes
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Belongs in the batch's own transaction.
+    pub fn record(transaction: &Connection, batch: &Batch, params: Params) -> Result<()> {
+        let insert = "INSERT INTO LoadedBatches VALUES ($batch, $batch_date, $bytes)";
+        Ok(transaction.execute_with(insert, &params.with("bytes", batch.bytes)).map(drop)?)
+    }
+}

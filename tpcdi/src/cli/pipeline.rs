@@ -1,0 +1,24 @@
+//! `tpcdi pipeline`.
+
+use std::path::PathBuf;
+
+use tpcdi::Pipeline;
+
+use super::{notice, shell_command};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to write; it must be missing or empty
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let (files, command) =
+        (Pipeline::default().write(&args.out)?, shell_command("run --pipeline", &args.out));
+    notice(format_args!(
+        "Wrote {files} SQL files and a README to {}. Run them with:\n  {command}",
+        args.out.display()
+    ));
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! `tpcdi run`.
+
+mod html;
+mod machine;
+mod record;
+
+use std::fs;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use tempfile::TempDir;
+use tpcdi::{Load, Pipeline, Source};
+use tpcdi_datagen::{Generator, Scale};
+use tpcdi_engine::Database;
+
+use super::resources::Resources;
+use super::{audit, bars, interrupt, report_file, shell_command, summary};
+use record::Record;
+
+const DEFAULT_DB: &str = "warehouse";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds Batch1, Batch2, ...
+    #[arg(long, value_name = "DIR", conflicts_with = "scale")]
+    source: Option<PathBuf>,
+    /// Without --source, generate data of this scale factor into a temporary folder
+    #[arg(long, value_name = "N", default_value = "3", allow_negative_numbers = true)]
+    scale: Scale,
+    /// The folder for the warehouse [default: warehouse, or warehouse-2 and so on if that is taken]
+    #[arg(long, value_name = "DIR")]
+    db: Option<PathBuf>,
+    /// Replace the database if there is one
+    #[arg(long)]
+    overwrite: bool,
+    /// Go on from the last whole batch in the database; give the same source as before
+    #[arg(long, conflicts_with = "overwrite")]
+    resume: bool,
+    /// Stop after this batch, without the audit; 1 is the historical load
+    #[arg(long, value_name = "N")]
+    until_batch: Option<NonZeroU32>,
+    /// Load with the SQL in this folder, which `tpcdi pipeline` writes
+    #[arg(long, value_name = "DIR")]
+    pipeline: Option<PathBuf>,
+    #[command(flatten)]
+    resources: Resources,
+    /// Also write the figures and every audit result to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Also write them as a web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let threads = args.resources.threads();
+    let folder = args.db.clone().unwrap_or_else(|| default_folder(args));
+    if Database::exists(&folder)? && !args.overwrite && !args.resume {
+        bail!(
+            "{} already holds a database; pass --overwrite to replace it, or --resume to go on with its load",
+            folder.display()
+        );
+    }
+    args.json.iter().chain(&args.html).try_for_each(|path| report_file::check_writable(path))?;
+    let pipeline = args.pipeline.as_ref().map(Pipeline::read).transpose()?.unwrap_or_default();
+    let changed_files = pipeline.changed_files();
+    let generated = if args.source.is_none() { Some(TempDir::with_prefix("tpcdi-source-")?) } else { None };
+    exit_on_interrupt(generated.as_ref().map(|folder| folder.path().to_owned()))?;
+    if let Some(into) = &generated {
+        tpcdi_datagen::cli::write_with_bar(&Generator::new(args.scale).threads(threads.get()), into.path())?;
+    }
+    let source =
+        Source::open(args.source.as_deref().or(generated.as_ref().map(TempDir::path)).context("no source")?)?;
+
+    let database = args.resources.options().overwrite(args.overwrite).open(&folder)?;
+    let load = Load::new(&source, &database).pipeline(pipeline).resume(args.resume);
+    let load = bars::with_bar(|progress| {
+        load.until_batch(args.until_batch.unwrap_or(NonZeroU32::MAX)).run(progress)
+    })?;
+    let peak_memory_bytes = machine::peak_memory_bytes();
+    drop(generated);
+    let audit =
+        load.is_complete.then(|| bars::with_bar(|progress| tpcdi::audit(&database, progress))).transpose()?;
+
+    let record = Record::new(args, &changed_files, &load, peak_memory_bytes, audit.as_ref());
+    args.json.iter().try_for_each(|path| report_file::write_json(path, &record))?;
+    args.html.iter().try_for_each(|path| report_file::write(path, &html::render(&record)?))?;
+    let mut paragraphs = vec![summary::load(&load, threads)];
+    paragraphs.extend(args.pipeline.as_ref().map(|_| summary::changed_steps(&load, &changed_files)));
+    paragraphs.push(audit.as_ref().map_or(
+        "Stopped before the last batch, so there is no audit yet. --resume goes on.".into(),
+        summary::audit,
+    ));
+    paragraphs.extend([
+        summary::disclaimer(),
+        format!("Open the warehouse with:\n  {}", shell_command("sql", &folder)),
+    ]);
+    audit::conclude(audit.as_ref(), &paragraphs)
+}
+
+/// A new run takes the first free name, and a resumed one the last that is taken.
+fn default_folder(args: &Args) -> PathBuf {
+    let name = |number: u32| {
+        PathBuf::from(if number == 1 { DEFAULT_DB.into() } else { format!("{DEFAULT_DB}-{number}") })
+    };
+    let free = (1..).find(|&number| args.overwrite || !name(number).exists()).unwrap_or(1);
+    name(if args.resume { (free - 1).max(1) } else { free })
+}
+
+/// A batch commits whole or not at all, so there is nothing to wait for.
+fn exit_on_interrupt(generated: Option<PathBuf>) -> anyhow::Result<()> {
+    interrupt::on_interrupt(move || {
+        super::notice(
+            "\ninterrupted; the warehouse holds the batches that were complete, and --resume goes on",
+        );
+        // A generator that is still running may add a file while the folder is being emptied.
+        let _ = generated.as_deref().map(|folder: &Path| (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
+        std::process::exit(interrupt::EXIT_CODE)
+    })
+}

@@ -1,0 +1,60 @@
+//! All that is reported of a run. `--json` writes it, and `--html` shows it. `docs/benchmark.md` lists the keys.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tpcdi::{AuditReport, DISCLAIMER, LoadReport};
+
+use super::Args;
+use super::machine::Hardware;
+
+#[derive(Serialize)]
+pub struct Record<'a> {
+    version: &'a str,
+    finished_at: String,
+    threads: usize,
+    hardware: Hardware,
+    /// `None` if it was generated for this run.
+    source: Option<String>,
+    /// `None` for the built-in one.
+    pipeline: Option<OwnPipeline>,
+    #[serde(flatten)]
+    load: &'a LoadReport,
+    peak_memory_bytes: Option<u64>,
+    audit: Option<&'a AuditReport>,
+    disclaimer: &'a str,
+}
+
+#[derive(Serialize)]
+struct OwnPipeline {
+    folder: String,
+    changed_files: Vec<String>,
+}
+
+impl<'a> Record<'a> {
+    pub fn new(
+        args: &Args,
+        changed_files: &[PathBuf],
+        load: &'a LoadReport,
+        peak_memory_bytes: Option<u64>,
+        audit: Option<&'a AuditReport>,
+    ) -> Self {
+        let shown = |path: &Path| path.display().to_string();
+        let changed_files = changed_files.iter().map(|path| shown(path)).collect();
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            finished_at: chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true),
+            threads: args.resources.threads().get(),
+            hardware: Hardware::find(),
+            source: args.source.as_deref().map(shown),
+            pipeline: args
+                .pipeline
+                .as_deref()
+                .map(|folder| OwnPipeline { folder: shown(folder), changed_files }),
+            load,
+            peak_memory_bytes,
+            audit,
+            disclaimer: DISCLAIMER,
+        }
+    }
+}

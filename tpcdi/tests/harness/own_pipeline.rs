@@ -1,0 +1,113 @@
+//! `tpcdi pipeline`, `run --pipeline`, and the report of such a run.
+
+use std::fs;
+use std::path::Path;
+
+use libtest_mimic::Trial;
+use serde_json::Value;
+
+use crate::commands::{Ran, assert_holds, tpcdi};
+use crate::generated::{copy_of, shared};
+use crate::trials;
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        a_changed_step_is_timed_and_audited,
+        an_error_names_the_file_and_line,
+        the_page_shows_every_check_and_keeps_text_as_text
+    ]
+}
+
+fn run(folder: &Path, more: &[&str]) -> Ran {
+    tpcdi(
+        folder,
+        &[&["run", "--source", shared().source.to_str().unwrap(), "--overwrite", "--pipeline", "mine"], more]
+            .concat(),
+    )
+}
+
+/// Returns the number of lines that the file had.
+fn append(path: &Path, text: &str) -> usize {
+    let before = fs::read_to_string(path).unwrap();
+    fs::write(path, format!("\u{FEFF}{before}{text}").replace('\n', "\r\n")).unwrap();
+    before.lines().count()
+}
+
+fn a_changed_step_is_timed_and_audited() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(tpcdi(folder.path(), &["pipeline", "--out", "mine"]).code, 0);
+    assert_holds(&tpcdi(folder.path(), &["pipeline", "--out", "mine"]).stderr, &["not empty"]);
+    assert_holds(&run(folder.path(), &[]).stdout, &["258 of 258 rows OK", "does not differ"]);
+
+    append(
+        &folder.path().join("mine/historical/DimBroker.sql"),
+        "UPDATE DimBroker SET BatchID = 2 WHERE SK_BrokerID < 3;",
+    );
+    fs::write(folder.path().join("mine/incremental/Added.sql"), "-- after: DimTrade\nSELECT 1").unwrap();
+    let ran = run(folder.path(), &[]);
+    assert_eq!(ran.code, 1);
+    assert_holds(
+        &ran.stdout,
+        &[
+            "historical/DimBroker.sql",
+            "incremental/Added.sql",
+            "DimBroker BatchID, batch 1): expected 0, actual 3",
+        ],
+    );
+}
+
+fn an_error_names_the_file_and_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let step = |name: &str| folder.path().join("mine/historical").join(name);
+    tpcdi(folder.path(), &["pipeline", "--out", "mine"]);
+    let lines = append(&step("TaxRate.sql"), "SELECT 1,\n    TX_RAET\nFROM TaxRate;");
+    assert_holds(
+        &run(folder.path(), &[]).stderr,
+        &["tx_raet", &format!("mine/historical/TaxRate.sql:{}", lines + 2)],
+    );
+
+    fs::write(step("A.sql"), "\n-- after: Nothing").unwrap();
+    assert_holds(&run(folder.path(), &[]).stderr, &["no step Nothing", "mine/historical/A.sql:2"]);
+    fs::write(step("A.sql"), "-- after: A").unwrap();
+    assert_holds(&run(folder.path(), &[]).stderr, &["A.sql comes after a step that comes after it"]);
+}
+
+fn the_page_shows_every_check_and_keeps_text_as_text() {
+    const MARKUP: &str = "<b id=\"x\">'&";
+    let (folder, source) = (tempfile::tempdir().unwrap(), copy_of(&shared().source));
+    let at = folder.path();
+    fs::write(source.path().join("digen_report.txt"), format!("Generator: {MARKUP}")).unwrap();
+    fs::rename(source.path(), at.join(MARKUP)).unwrap();
+    tpcdi(at, &["pipeline", "--out", "mine"]);
+    fs::write(
+        at.join(format!("mine/historical/{MARKUP}.sql")),
+        "-- after: DimBroker\nDELETE FROM DimBroker WHERE SK_BrokerID = 0",
+    )
+    .unwrap();
+    tpcdi(
+        at,
+        &["run", "--source", MARKUP, "--pipeline", "mine", "--until-batch", "1", "--html", "stopped.html"],
+    );
+    let ran = tpcdi(at, &["run", "--source", MARKUP, "--resume", "--html", "run.html", "--json", "run.json"]);
+    assert_eq!((ran.code, &*ran.stderr), (1, "error: the audit failed\n"));
+
+    let [stopped, page, json] =
+        ["stopped.html", "run.html", "run.json"].map(|name| fs::read_to_string(at.join(name)).unwrap());
+    let json: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!((&json["source"], &json["generator"]), (&MARKUP.into(), &MARKUP.into()));
+    assert!(
+        !(stopped.clone() + &page).contains("<b id") && !page.contains("<script") && !page.contains("http:")
+    );
+    assert_holds(&stopped, &["no audit", "title=\"&lt;b id=&quot;x&quot;&gt;"]);
+    assert_holds(
+        &page,
+        &["A resumed run", "Failed checks", "Update 2", "Where the time goes", "not comparable"],
+    );
+    let count =
+        |key: &str| json["audit"][key].as_u64().unwrap() + json["audit"]["extra"][key].as_u64().unwrap();
+    // A failed check also stands at the top.
+    assert_eq!(
+        [">OK<", ">FAILED<"].map(|cell| page.matches(cell).count() as u64),
+        [count("passed"), 2 * count("failed")]
+    );
+}
