@@ -46,7 +46,10 @@ def mismatches(tpcdi: str, database: Path, expected_sql: str | None) -> list[str
             parquet = duck.read_parquet(str(out / "parquet" / table / "*.parquet"))
             expected = duck.table(table) if expected_sql else parquet
             types = {name: str(kind) for name, kind in zip(expected.columns, expected.types, strict=True)}
-            copies = {"parquet": parquet, "delta": duck.from_arrow(DeltaTable(out / "delta" / table).to_pyarrow_table())}
+            copies = {
+                "parquet": parquet,
+                "delta": duck.from_arrow(DeltaTable(out / "delta" / table).to_pyarrow_table()),
+            }
             if table not in NOT_IN_CSV:
                 csv = str(out / "csv" / table / "*.csv")
                 copies["csv"] = duck.read_csv(csv, header=True, sep=",", dtype=types, allow_quoted_nulls=False)
@@ -57,7 +60,9 @@ def mismatches(tpcdi: str, database: Path, expected_sql: str | None) -> list[str
     return found if tables else [f"{database} has no table"]
 
 
-def has_same_rows(duck: duckdb.DuckDBPyConnection, expected: duckdb.DuckDBPyRelation, copy: duckdb.DuckDBPyRelation) -> bool:
+def has_same_rows(
+    duck: duckdb.DuckDBPyConnection, expected: duckdb.DuckDBPyRelation, copy: duckdb.DuckDBPyRelation
+) -> bool:
     duck.register("expected", expected)
     duck.register("actual", copy)
     # Delta has TIME only as text, which the insert casts back.

@@ -1,7 +1,7 @@
 //! Removing old versions, and files that no version names.
 
 use std::collections::HashSet;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::catalog::stored_files;
 use super::folder::unless_missing;
@@ -27,7 +27,7 @@ impl Store {
     pub fn vacuum(&self, retention: Duration) -> Result<Vacuumed> {
         self.check_writable()?;
         let (folder, mut done) = (&self.folder, Vacuumed::default());
-        let cutoff = SystemTime::now().checked_sub(retention).unwrap_or(SystemTime::UNIX_EPOCH);
+        let cutoff = SystemTime::now().checked_sub(retention).unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH);
         let files = folder.written_files()?;
         let oldest_pinned = self.remove_versions(cutoff, &mut done)?;
         // A power cut must not bring back a manifest whose files are gone.

@@ -81,16 +81,16 @@ fn gzip_with_blank_lines_and_rewritten_xml() {
 fn names_beyond_ascii() {
     let has_names = |name: &str| (name.starts_with("FINWIRE") || name == "HR.csv") && !name.contains("audit");
     let database =
-        load(|name, text| (name.into(), if has_names(name) { text.replace('o', "ø") } else { text }.into()));
+        load(|name, text| (name.into(), if has_names(name) { text.replace('l', "ł") } else { text }.into()));
     let original = Database::open(&shared().warehouse).unwrap();
     for (column, table) in [("Name || CEO", "DimCompany"), ("LastName", "DimBroker")] {
         let names = |database: &Database| {
             rows(&database.connect(), &format!("SELECT {column} FROM {table}")).join("\n")
         };
-        let [mut read, mut expected] = [names(&database), names(&original).replace('o', "ø")]
+        let [mut read, mut expected] = [names(&database), names(&original).replace('l', "ł")]
             .map(|it| it.lines().map(String::from).collect::<Vec<_>>());
         read.sort();
         expected.sort();
-        assert!(read == expected && read.concat().contains('ø'), "{table} differs");
+        assert!(read == expected && read.concat().contains('ł'), "{table} differs");
     }
 }

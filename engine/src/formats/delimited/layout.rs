@@ -130,7 +130,8 @@ impl Layout {
         let cells = || rows.iter().flat_map(|row| &row.cells);
         let later_cells =
             || rows.iter().flat_map(|row| row.cells.iter().skip(1)).filter(|cell| !cell.is_empty());
-        let is_spaced = later_cells().next().is_some() && later_cells().all(|cell| cell.follows_space);
+        let is_spaced = later_cells().any(|cell| cell.follows_space)
+            && later_cells().all(|cell| cell.follows_space || cell.is_quoted);
         // A tool that quotes even numbers has no other way to write NULL.
         let quotes_all = cells().all(|cell| cell.is_quoted) && cells().any(|cell| cell.kind.is_typed());
         Self {

@@ -4,7 +4,7 @@
 
 use super::dialect::Dialect;
 use super::header::Expected;
-use super::sample::{Kind, Row, Sample, column_kind};
+use super::sample::{Cell, Kind, Row, Sample, column_kind};
 use crate::formats::records::quote;
 
 /// A header that stands lower is not looked for.
@@ -102,7 +102,7 @@ fn starts_with_header(rows: &[Row]) -> Result<bool, Doubt> {
     let columns = || first.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
     let is_unlike = |column: usize| column_kind(below, column).is_some_and(|kind| kind != first.kind(column));
     let has_unlike = columns().any(|(column, _)| is_unlike(column));
-    let recurs = |(column, name): (usize, &super::sample::Cell)| {
+    let recurs = |(column, name): (usize, &Cell)| {
         let mut others = below.iter().filter(|row| row.text != first.text);
         others.any(|row| row.cells.get(column).is_some_and(|cell| cell.text == name.text))
     };
@@ -124,14 +124,14 @@ fn check_has_no_units(body: &[Row]) -> Result<(), Doubt> {
     };
     let is_missing_value =
         |text: &str| ["n/a", "na", "null", "none", "nan", "-", "?"].contains(&&*text.to_lowercase());
-    let above_types = first.cells.iter().enumerate().filter(|(column, cell)| {
-        cell.kind == Kind::Text && !is_missing_value(&cell.text) && column_kind(below, *column).is_some()
-    });
-    let is_bracketed = |text: &str| text.starts_with(['(', '[']) && text.ends_with([')', ']']);
-    let (count, any_bracketed) =
-        above_types.fold((0, false), |(n, any), (_, it)| (n + 1, any || is_bracketed(&it.text)));
-    let is_alone = count == first.filled().count() && count < first.cells.len();
-    if below.len() < 2 || !(count >= 2 || any_bracketed || count == 1 && is_alone) {
+    let is_above_type =
+        |(column, cell): &(usize, &Cell)| !cell.is_empty() && column_kind(below, *column).is_some();
+    let labels: Vec<_> =
+        first.cells.iter().enumerate().filter(is_above_type).map(|(_, cell)| &*cell.text).collect();
+    let has_nothing_else = labels.len() == first.filled().count() && labels.len() < first.cells.len();
+    let has_units = labels.iter().filter(|text| !is_missing_value(text)).count() >= 2
+        || labels.iter().any(|text| text.starts_with(['(', '[']) && text.ends_with([')', ']']));
+    if below.len() < 2 || !(has_nothing_else || has_units) {
         return Ok(());
     }
     let message = format!(
