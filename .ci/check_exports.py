@@ -48,7 +48,7 @@ def mismatches(tpcdi: str, database: Path, expected_sql: str | None) -> list[str
             types = {name: str(kind) for name, kind in zip(expected.columns, expected.types, strict=True)}
             copies = {
                 "parquet": parquet,
-                "delta": duck.from_arrow(DeltaTable(out / "delta" / table).to_pyarrow_table()),
+                "delta": duck.from_arrow(DeltaTable(out / "delta" / table).to_pyarrow_table(engine="datafusion")),
             }
             if table not in NOT_IN_CSV:
                 csv = str(out / "csv" / table / "*.csv")

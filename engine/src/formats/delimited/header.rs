@@ -59,14 +59,19 @@ impl Expected {
 /// A name for each field: `column2` for one that has none, and `a_1` for the second `a`.
 pub(super) fn distinct_names(written: &[String]) -> Vec<String> {
     let mut taken: HashSet<_> = written.iter().map(|name| fold_case(name)).collect();
-    let mut uses = HashMap::new();
+    let (mut met, mut suffixes) = (HashSet::new(), HashMap::new());
     let name = |(position, written): (usize, &String)| {
         let base = if written.is_empty() { format!("column{position}") } else { written.clone() };
-        let suffix: &mut usize = uses.entry(fold_case(&base)).or_default();
+        let folded = fold_case(&base);
+        let rivals = if written.is_empty() { &mut taken } else { &mut met };
+        if rivals.insert(folded.clone()) {
+            return base;
+        }
+        let suffix: &mut usize = suffixes.entry(folded).or_default();
         loop {
-            let name = if *suffix == 0 { base.clone() } else { format!("{base}_{suffix}") };
             *suffix += 1;
-            if name == *written || taken.insert(fold_case(&name)) {
+            let name = format!("{base}_{suffix}");
+            if taken.insert(fold_case(&name)) {
                 return name;
             }
         }
