@@ -38,6 +38,8 @@ pub(crate) enum OnFailure {
 /// The conversions in which we part from Arrow.
 enum Conversion {
     Round,
+    /// Arrow rounds a long decimal twice, and so may miss the nearest double.
+    ToNearestDouble,
     FromEpochSeconds,
     ToEpochSeconds,
     ToDuration,
@@ -56,6 +58,9 @@ impl Conversion {
         let is_day_or_time = |kind: &T| matches!(kind, T::Date32 | T::Date64 | T::Time32(_) | T::Time64(_));
         Some(match (from, to) {
             _ if to.is_integer() && (from.is_floating() || from.is_decimal()) => Self::Round,
+            (&T::Decimal128(digits, places), T::Float64) if digits > 15 || places < 0 => {
+                Self::ToNearestDouble
+            }
             (_, T::Timestamp(..)) if from.is_numeric() => Self::FromEpochSeconds,
             (T::Timestamp(..), _) if to.is_numeric() => Self::ToEpochSeconds,
             (T::Interval(_) | T::Time32(_) | T::Time64(_), T::Duration(_)) => Self::ToDuration,
@@ -101,6 +106,17 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
         }
         // Arrow rounds when it drops a decimal's places, though not on the way to an integer.
         Some(Conversion::Round) => arrow_cast(&arrow_cast(array, &DataType::Decimal128(38, 0))?, to),
+        Some(Conversion::ToNearestDouble) => {
+            let decimals = array.as_primitive::<Decimal128Type>();
+            let places = i32::from(decimals.scale());
+            let divisor = 10_f64.powi(places);
+            // Where both operands are exact, so is the rounding of their quotient.
+            let nearest = |unscaled: i128| match (unscaled.unsigned_abs() >> f64::MANTISSA_DIGITS, places) {
+                (0, 0..=22) => unscaled as i64 as f64 / divisor,
+                _ => format!("{unscaled}e{}", -places).parse().unwrap_or(f64::NAN),
+            };
+            Ok(Arc::new(decimals.unary::<_, Float64Type>(nearest)))
+        }
         Some(Conversion::FromEpochSeconds) => {
             let seconds = arrow_cast(array, &SECONDS)?;
             let moment = |micros| i64::try_from(micros).ok().filter(|&micros| moment(micros).is_some());

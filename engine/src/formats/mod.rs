@@ -24,7 +24,6 @@ mod temporal;
 mod text;
 mod values;
 mod xml;
-mod xml_paths;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -8,6 +8,7 @@ use twox_hash::XxHash3_64;
 
 use super::catalog::{Entry, StoredFile};
 use super::folder::{Folder, unless_missing};
+use super::manifest::Manifest;
 use crate::error::{Error, ErrorKind, Result};
 
 const CHUNK_BYTES: u64 = 1024 * 1024;
@@ -37,6 +38,8 @@ struct Need {
 
 impl Folder {
     pub fn check(&self) -> Result<CheckReport> {
+        // Read first, so that the listing has its version whatever is committed meanwhile.
+        let last_commit = self.read_manifest(&self.last_commit_path());
         let (versions, _pin) = loop {
             let versions = self.versions()?;
             let oldest = *versions.first().ok_or_else(|| self.no_database())?;
@@ -69,6 +72,16 @@ impl Folder {
                 }
             }
             expected = version.checked_add(1);
+        }
+        match last_commit {
+            Ok(Some(Manifest { version, .. })) if Some(&version) > versions.last() => {
+                let advice = format!("{} is a copy of it", self.last_commit_path().display());
+                report.problems.push(missing(self.manifest_path(version).display()).advice(advice));
+            }
+            Ok(_) => {}
+            Err(problem) => {
+                report.problems.push(problem.advice("it is only a copy, which the next commit replaces"))
+            }
         }
         for Need { file, table, version } in needs.values() {
             (report.files, report.bytes) = (report.files + 1, report.bytes.saturating_add(file.bytes));

@@ -15,6 +15,7 @@ const MANIFESTS: &str = "manifests";
 const DATA: &str = "data";
 /// The extension of a manifest that has no version number yet.
 const DRAFT: &str = "draft";
+const LAST_COMMIT: &str = "last-commit.json";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
@@ -47,6 +48,10 @@ impl Folder {
         self.manifests().join(Manifest::file_name(version))
     }
 
+    pub(super) fn last_commit_path(&self) -> PathBuf {
+        self.root.join(LAST_COMMIT)
+    }
+
     pub(super) fn data_path(&self, file: &StoredFile) -> PathBuf {
         self.data().join(&file.name)
     }
@@ -63,13 +68,17 @@ impl Folder {
     /// `None` if it is not there, or no longer.
     pub(super) fn read_version(&self, version: u64) -> Result<Option<Manifest>> {
         let path = self.manifest_path(version);
-        let content = unless_missing(self.fs.read(&path)).map_err(|cause| Error::io("read", &path, cause))?;
-        match content.map(|content| Manifest::decode(&path, &content)).transpose()? {
+        match self.read_manifest(&path)? {
             Some(other) if other.version != version => {
                 Err(Error::damaged(&path, format!("it describes version {}", other.version)))
             }
             manifest => Ok(manifest),
         }
+    }
+
+    pub(super) fn read_manifest(&self, path: &Path) -> Result<Option<Manifest>> {
+        let content = unless_missing(self.fs.read(path)).map_err(|cause| Error::io("read", path, cause))?;
+        content.map(|content| Manifest::decode(path, &content)).transpose()
     }
 
     pub(super) fn read_newest(&self) -> Result<Manifest> {
@@ -135,6 +144,12 @@ impl Folder {
             Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
             Err(cause) => Err(Error::io("create", &path, cause)),
         }
+    }
+
+    /// Keeps the draft of a durable commit, since nothing else would show the loss of the newest manifest.
+    /// Only `check` reads it, so it may lag or be lost.
+    pub(super) fn note_last_commit(&self, mut draft: PendingFile) {
+        draft.keep = self.fs.rename(&draft.path, &self.last_commit_path()).is_ok();
     }
 
     /// The paths and names of data files and drafts. Other files are not the database's.

@@ -29,6 +29,9 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     /// Gives a file a second name, atomically. Fails with `AlreadyExists` if the name is taken.
     fn link(&self, existing: &Path, new: &Path) -> io::Result<()>;
 
+    /// Replaces any file that has the new name.
+    fn rename(&self, old: &Path, new: &Path) -> io::Result<()>;
+
     fn remove(&self, path: &Path) -> io::Result<()>;
 
     /// Makes the names in a folder survive a power cut.
@@ -88,6 +91,10 @@ impl FileSystem for LocalFileSystem {
 
     fn link(&self, existing: &Path, new: &Path) -> io::Result<()> {
         fs::hard_link(existing, new)
+    }
+
+    fn rename(&self, old: &Path, new: &Path) -> io::Result<()> {
+        fs::rename(old, new)
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {

@@ -154,7 +154,7 @@ impl Store {
         // Outside the lock, so that a small commit does not wait for a large one's disk.
         files.iter_mut().try_for_each(PendingFile::wait_until_synced)?;
         let _committing = self.committing.lock();
-        let manifest = loop {
+        let (manifest, draft) = loop {
             let latest = self.latest()?;
             if latest.emptied_at > base.version {
                 return Err(self.replaced());
@@ -172,7 +172,7 @@ impl Store {
             // Even a link that reports an error may have been made, so from here the files must stay.
             needed.iter_mut().for_each(|file| file.keep = true);
             if folder.publish(&draft, manifest.version)? {
-                break manifest;
+                break (manifest, draft);
             }
             needed.iter_mut().for_each(|file| file.keep = false);
         };
@@ -183,6 +183,7 @@ impl Store {
             return Err(self.replaced());
         }
         folder.sync_dir(&folder.manifests()).map_err(visible)?;
+        folder.note_last_commit(draft);
         let mut seen = self.newest_seen.lock();
         if seen.version < manifest.version {
             *seen = Arc::new(manifest);

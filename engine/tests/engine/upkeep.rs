@@ -20,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
         writers_and_readers_race_with_vacuum,
         appends_are_compacted_without_conflict_or_loss,
         check_names_each_missing_truncated_or_altered_file,
+        check_notices_the_loss_of_the_newest_manifest,
     ]
 }
 
@@ -171,4 +172,22 @@ fn check_names_each_missing_truncated_or_altered_file() {
         expect("missing");
         fs::write(&path, whole).unwrap();
     }
+}
+
+fn check_notices_the_loss_of_the_newest_manifest() {
+    let (folder, [connection]) = setup();
+    let [newest, copy] =
+        ["manifests/00000000000000000002.json", "last-commit.json"].map(|it| folder.path().join(it));
+    fs::remove_file(&newest).unwrap();
+    assert_eq!(
+        problems(folder.path()),
+        [format!("{} is missing; {} is a copy of it", newest.display(), copy.display())]
+    );
+    fs::copy(&copy, &newest).unwrap();
+    assert_eq!((problems(folder.path()), rows(&connection, "FROM t")), (vec![], vec!["2".into()]));
+
+    fs::write(&copy, "{").unwrap();
+    assert!(matches!(&problems(folder.path())[..], [only] if only.starts_with(copy.to_str().unwrap())));
+    connection.execute("DELETE FROM t").unwrap();
+    assert_eq!(problems(folder.path()), [""; 0]);
 }

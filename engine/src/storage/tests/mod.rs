@@ -84,6 +84,13 @@ impl FileSystem for Faulty {
         LocalFileSystem.link(existing, new).map(|()| self.note(Operation::Link(existing.into(), new.into())))
     }
 
+    fn rename(&self, old: &Path, new: &Path) -> io::Result<()> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.rename(old, new))?;
+        self.note(Operation::Link(old.into(), new.into()));
+        self.note(Operation::Remove(old.into()));
+        Ok(())
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()> {
         self.operate(|_| {}).and_then(|()| LocalFileSystem.remove(path))?;
         self.note(Operation::Remove(path.into()));

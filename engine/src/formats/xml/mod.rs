@@ -3,29 +3,30 @@
 //! An absent element or attribute is NULL, and an empty one is empty text. Only the five predefined
 //! entities and character references are expanded.
 
-use std::fmt::Write;
+mod paths;
+mod rows;
+
 use std::io::{Read, Take};
 use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use quick_xml::Reader;
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
 
 use super::blocks::{MAX_RECORD_BYTES, count_line_ends};
 use super::convert::{Converter, Fields};
 use super::encoding::Unmarked;
 use super::file_source::Format;
 use super::options::Options;
-use super::records::{Records, Span, quote};
+use super::records::quote;
 use super::text::{TextFile, TextReader};
-use super::xml_paths::{PathTree, RECORD, Target, Wanted};
 use crate::error::{Error, Result};
-use crate::scan::{BATCH_ROWS, Request};
+use crate::scan::Request;
+use paths::{PathTree, RECORD};
+use rows::Rows;
 
-/// Every batch's text starts with these two, for `EXISTS` columns to point at.
-const FLAGS: &str = "01";
 const MAX_DEPTH: usize = 1000;
 
 #[derive(Debug)]
@@ -51,25 +52,6 @@ pub(super) struct Cursor {
     first_child: Option<String>,
     done: bool,
     rows: Rows,
-}
-
-/// The batch that is being built.
-#[derive(Default)]
-struct Rows {
-    text: String,
-    records: Records,
-    /// The line of each field, since a record spans many.
-    field_lines: Vec<u64>,
-    /// For each open element of the record: its node, and where its text starts.
-    inside: Vec<Option<(usize, usize)>>,
-    /// How often each node has occurred: the record in the file, the others in the record.
-    counts: Vec<u64>,
-    /// The open record's fields, each with its line.
-    current: Vec<(Span, u64)>,
-    /// The same, as they stood at the end of each repeated element.
-    repeats: Vec<(Span, u64)>,
-    record_line: u64,
-    unindents: bool,
 }
 
 impl Format for Xml {
@@ -100,16 +82,13 @@ impl Format for Xml {
 
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
         let reader = Reader::from_reader(file.open()?.into_reader().take(0));
-        let rows =
-            Rows { counts: vec![0; self.paths.nodes.len()], unindents: self.unindents, ..Rows::default() };
+        let rows = Rows::new(&self.paths, self.unindents);
         let (path, (event, open, depth, roots, first_child)) = (file.path.clone(), Default::default());
         Ok(Cursor { path, reader, event, range, line: 1, open, depth, roots, first_child, done: false, rows })
     }
 
     fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
-        cursor.rows.text.replace_range(.., FLAGS);
-        cursor.rows.records.clear();
-        cursor.rows.field_lines.clear();
+        cursor.rows.start_batch();
         while !cursor.done && !cursor.rows.is_full() {
             let line = cursor.line;
             self.read_event(cursor).map_err(|message| Error::input(&cursor.path, line, None, message))?;
@@ -136,7 +115,7 @@ impl Xml {
             if *roots > 1 {
                 return Err(format!("<{}> is a second root element", start.name().0));
             }
-            if !rows.inside.is_empty() {
+            if rows.is_within_record() {
                 return rows.open_child(&self.paths, start, *line);
             }
             if !open.is_empty() {
@@ -182,7 +161,7 @@ impl Xml {
                 return Err(format!("the file is truncated: it ends inside {open}"));
             }
             Event::Eof => match first_child {
-                Some(other) if rows.counts[RECORD] == 0 => {
+                Some(other) if !rows.has_met_record() => {
                     let record = &self.paths.nodes[RECORD].name;
                     return Err(format!("the file has elements such as <{other}>, but no record <{record}>"));
                 }
@@ -205,13 +184,6 @@ fn describe(cause: quick_xml::Error) -> String {
     }
 }
 
-/// Where a value lies without the white space at either end that holds a line break.
-fn unindented(text: &str) -> Range<usize> {
-    let (start, end) = (text.len() - text.trim_ascii_start().len(), text.trim_ascii_end().len());
-    let start = if text[..start].contains('\n') { start } else { 0 };
-    start..if text[end..].contains('\n') { end.max(start) } else { text.len() }
-}
-
 fn expand(entity: &BytesRef, text: &mut String) -> Result<(), String> {
     match entity.resolve_char_ref().map_err(|cause| format!("bad character reference: {cause}"))? {
         Some(character) => text.push(character),
@@ -220,135 +192,4 @@ fn expand(entity: &BytesRef, text: &mut String) -> Result<(), String> {
         })?),
     }
     Ok(())
-}
-
-impl Rows {
-    fn is_full(&self) -> bool {
-        self.inside.is_empty() && (self.records.len() >= BATCH_ROWS || self.text.len() > MAX_RECORD_BYTES)
-    }
-
-    fn wants_text(&self, paths: &PathTree) -> bool {
-        let Some(Some((node, _))) = self.inside.last() else { return false };
-        paths.nodes[*node].targets.iter().any(|target| target.wanted == Wanted::Value)
-    }
-
-    fn absent(&self, wanted: Wanted) -> (Span, u64) {
-        (if wanted == Wanted::Exists { Span::new(0, 1) } else { Span::default() }, self.record_line)
-    }
-
-    /// A record that belongs to another reader is only counted.
-    fn open_record(
-        &mut self,
-        paths: &PathTree,
-        start: &BytesStart,
-        line: u64,
-        ours: bool,
-    ) -> Result<(), String> {
-        self.counts[RECORD] += 1;
-        if !ours {
-            self.inside.push(None);
-            return Ok(());
-        }
-        self.record_line = line;
-        self.counts[RECORD + 1..].fill(0);
-        self.current = paths.wanted.iter().map(|&wanted| self.absent(wanted)).collect();
-        self.open_node(paths, RECORD, start, line)
-    }
-
-    fn open_child(&mut self, paths: &PathTree, start: &BytesStart, line: u64) -> Result<(), String> {
-        let name = start.name().0;
-        if self.wants_text(paths) {
-            return Err(format!("<{name}> stands inside an element that is read as a value"));
-        }
-        let parent = self.inside.last().copied().flatten();
-        let Some(node) = parent.and_then(|(parent, _)| paths.child(parent, start.local_name().as_ref()))
-        else {
-            self.inside.push(None);
-            return Ok(());
-        };
-        self.counts[node] += 1;
-        if self.counts[node] > 1 && paths.repeated.as_ref().is_none_or(|repeated| repeated.node != node) {
-            return Err(format!(
-                "<{name}> occurs twice in one record; the option repeat gives a row for each"
-            ));
-        }
-        self.open_node(paths, node, start, line)
-    }
-
-    fn open_node(
-        &mut self,
-        paths: &PathTree,
-        node: usize,
-        start: &BytesStart,
-        line: u64,
-    ) -> Result<(), String> {
-        let wanted = &paths.nodes[node];
-        if !wanted.attributes.is_empty() {
-            for attribute in start.attributes() {
-                let attribute = attribute.map_err(|cause| format!("the XML is not well-formed: {cause}"))?;
-                let local_name = attribute.key.local_name();
-                for (name, target) in wanted.attributes.iter().filter(|(name, _)| name == local_name.as_ref())
-                {
-                    let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-                    let from = self.text.len();
-                    self.text.push_str(&value.map_err(|cause| format!("attribute {name}: {cause}"))?);
-                    self.fill(target, from, line);
-                }
-            }
-        }
-        for target in &wanted.targets {
-            let from = self.text.len();
-            if target.wanted == Wanted::Ordinal {
-                let _ = write!(self.text, "{}", self.counts[node]);
-            }
-            self.fill(target, from, line);
-        }
-        self.inside.push(Some((node, self.text.len())));
-        Ok(())
-    }
-
-    /// Sets a column to the text from `from` on.
-    fn fill(&mut self, target: &Target, from: usize, line: u64) {
-        let span =
-            if target.wanted == Wanted::Exists { Span::new(1, 2) } else { Span::new(from, self.text.len()) };
-        self.current[target.column] = (span.with(Span::PRESENT), line);
-    }
-
-    fn close_element(&mut self, paths: &PathTree) {
-        let Some(Some((node, from))) = self.inside.pop() else { return };
-        for target in paths.nodes[node].targets.iter().filter(|target| target.wanted == Wanted::Value) {
-            let value =
-                if self.unindents { unindented(&self.text[from..]) } else { 0..self.text.len() - from };
-            self.current[target.column].0 =
-                Span::new(from + value.start, from + value.end).with(Span::PRESENT);
-        }
-        match &paths.repeated {
-            Some(repeated) if repeated.node == node => {
-                for &column in &repeated.columns {
-                    self.repeats.push(self.current[column]);
-                    self.current[column] = self.absent(paths.wanted[column]);
-                }
-                repeated.descendants.iter().for_each(|&descendant| self.counts[descendant] = 0);
-            }
-            Some(repeated) if node == RECORD && self.counts[repeated.node] > 0 => {
-                let mut repeats = std::mem::take(&mut self.repeats).into_iter();
-                for _ in 0..self.counts[repeated.node] {
-                    repeated
-                        .columns
-                        .iter()
-                        .zip(&mut repeats)
-                        .for_each(|(&column, field)| self.current[column] = field);
-                    self.add_row();
-                }
-            }
-            _ if node == RECORD => self.add_row(),
-            _ => {}
-        }
-    }
-
-    fn add_row(&mut self) {
-        self.records.spans.extend(self.current.iter().map(|(span, _)| span));
-        self.field_lines.extend(self.current.iter().map(|(_, line)| line));
-        self.records.lines.push(self.record_line);
-    }
 }
