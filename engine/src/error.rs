@@ -176,6 +176,14 @@ impl Error {
     }
 }
 
+/// The Parquet crate panics on some damaged files. Whatever `decode` has used must not be used after an error.
+pub(crate) fn without_panic<T, E: fmt::Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode)) {
+        Ok(outcome) => outcome.map_err(|cause| cause.to_string()),
+        Err(_) => Err("its content is not as the Parquet format lays down".into()),
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(location) = &self.location {
@@ -252,8 +260,13 @@ impl From<ArrowError> for Error {
 impl From<&ArrowError> for Error {
     fn from(error: &ArrowError) -> Self {
         use ArrowError as E;
+        /// Text that meets a number is cast to this type, which users never see.
+        const TEXT_AS_NUMBER: &str = "value of Decimal256(76, 10) type";
         match error {
             E::ExternalError(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
+            E::CastError(message) if message.ends_with(TEXT_AS_NUMBER) => {
+                Self::data(message.replace(TEXT_AS_NUMBER, "a number; TRY_CAST gives NULL for such text"))
+            }
             E::CastError(message) | E::ParseError(message) | E::InvalidArgumentError(message) => {
                 Self::data(message)
             }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 use tpcdi_engine::Params;
+use twox_hash::XxHash3_64;
 
 use crate::{count, options};
 
@@ -26,24 +27,22 @@ thread_local! {
 }
 
 impl Stored {
-    fn read(&self) {
-        if let Ok(database) = options().read_only(true).open(self.folder.path()) {
-            count(&database.connect(), "FROM t", &Params::new());
-        }
+    /// In the manifest, `FILE`, `SIZE` and `HASH` stand for the data file's. With a wrong checksum no page would be decoded.
+    fn read(&self, manifest: &str, data: &[u8]) -> Option<usize> {
+        let manifest = manifest
+            .replace("FILE", self.data_file.file_name().unwrap().to_str().unwrap())
+            .replace("SIZE", &data.len().to_string())
+            .replace("HASH", &XxHash3_64::oneshot(data).to_string());
+        fs::write(self.folder.path().join("manifests/00000000000000000002.json"), manifest).unwrap();
+        fs::write(&self.data_file, data).unwrap();
+        let database = options().read_only(true).open(self.folder.path()).ok()?;
+        count(&database.connect(), "FROM t", &Params::new())
     }
 }
 
-/// The input is the newest manifest, in which `FILE` and `SIZE` stand for the data file's.
+/// The input is the newest manifest.
 pub fn manifest(input: &[u8]) {
-    STORED.with(|stored| {
-        let (name, size) =
-            (stored.data_file.file_name().unwrap().to_str().unwrap(), stored.data.len().to_string());
-        let text = String::from_utf8_lossy(input).replace("FILE", name).replace("SIZE", &size);
-        let path = stored.folder.path().join("manifests/00000000000000000002.json");
-        fs::write(&path, text).unwrap();
-        stored.read();
-        fs::remove_file(path).unwrap();
-    });
+    STORED.with(|stored| stored.read(&String::from_utf8_lossy(input), &stored.data));
 }
 
 /// Each three bytes of the input change one byte before the data file's footer.
@@ -55,8 +54,7 @@ pub fn pages(input: &[u8]) {
         for &[high, low, value] in input.as_chunks().0 {
             data[usize::from(u16::from_be_bytes([high, low])) % pages] = value;
         }
-        fs::write(&stored.data_file, data).unwrap();
-        stored.read();
-        fs::write(&stored.data_file, &stored.data).unwrap();
+        let rows = stored.read(include_str!("../seeds/manifest/as_written"), &data);
+        assert!(rows == Some(300) || data != stored.data, "the whole file gave {rows:?} rows");
     });
 }

@@ -3,5 +3,6 @@
 CREATE TABLE LoadedBatches (
     BatchID INT PRIMARY KEY,
     BatchDate DATE NOT NULL,
-    SourceBytes BIGINT NOT NULL
+    SourceBytes BIGINT NOT NULL,
+    Pipeline VARCHAR NOT NULL  -- The folder of a user's own, or empty.
 );

@@ -1,14 +1,15 @@
 //! How far the load of a warehouse has come, as the warehouse itself tells.
 
-use tpcdi_engine::{Connection, Params};
+use tpcdi_engine::Connection;
 
 use crate::error::{Error, Result};
+use crate::pipeline::Pipeline;
 use crate::source::Batch;
 use crate::text_rows::{first_number, has_table, text_rows};
 
 pub(crate) struct Checkpoint {
-    /// The date and size of each batch that is committed.
-    batches: Vec<[String; 2]>,
+    /// The date, size and pipeline of each batch that is committed.
+    batches: Vec<[String; 3]>,
     /// The last batch that has its Phase Complete Record. It is committed after the batch, so it may lag by one.
     pub last_record: Option<u32>,
     /// The last batch that the answer key covers, or 0.
@@ -31,7 +32,9 @@ impl Checkpoint {
         let last_keyed = if has_table(connection, "SourceTotals")? { last("SourceTotals")? } else { None };
         Ok(Some(Self {
             batches: batches
-                .map(|mut row| ["batchdate", "sourcebytes"].map(|it| row.remove(it).unwrap_or_default()))
+                .map(|mut row| {
+                    ["batchdate", "sourcebytes", "pipeline"].map(|it| row.remove(it).unwrap_or_default())
+                })
                 .collect(),
             last_record: last("DImessages WHERE MessageType = 'PCR'")?,
             last_keyed: last_keyed.unwrap_or(0),
@@ -42,10 +45,16 @@ impl Checkpoint {
         self.batches.len() as u32
     }
 
-    /// Going on with another source would mix the two.
-    pub fn check_is_loaded(&self, batch: &Batch) -> Result<()> {
+    /// Going on with another source would mix the two. A user's pipeline may be mended on the way, but the built-in
+    /// one must not get the blame for its work.
+    pub fn check_is_loaded(&self, batch: &Batch, pipeline: &Pipeline) -> Result<()> {
         match self.batches.get(batch.number as usize - 1) {
-            Some([date, bytes]) if *date != batch.date.to_string() || *bytes != batch.bytes.to_string() => {
+            Some([_, _, own]) if !own.is_empty() && pipeline.folder().is_none() => Err(Error::Setup(
+                format!("the warehouse was loaded with the pipeline in {own}; give it again"),
+            )),
+            Some([date, bytes, _])
+                if *date != batch.date.to_string() || *bytes != batch.bytes.to_string() =>
+            {
                 Err(Error::Setup(format!(
                     "the warehouse was loaded from another source: its Batch{} is of {date} and had {bytes} bytes, and this one is of {} and has {}",
                     batch.number, batch.date, batch.bytes
@@ -56,8 +65,10 @@ impl Checkpoint {
     }
 
     /// Belongs in the batch's own transaction.
-    pub fn record(transaction: &Connection, batch: &Batch, params: Params) -> Result<()> {
-        let insert = "INSERT INTO LoadedBatches VALUES ($batch, $batch_date, $bytes)";
-        Ok(transaction.execute_with(insert, &params.with("bytes", batch.bytes)).map(drop)?)
+    pub fn record(transaction: &Connection, batch: &Batch, pipeline: &Pipeline) -> Result<()> {
+        let folder = pipeline.folder().map_or(String::new(), |folder| folder.display().to_string());
+        let params = batch.params().with("bytes", batch.bytes).with("pipeline", folder);
+        let insert = "INSERT INTO LoadedBatches VALUES ($batch, $batch_date, $bytes, $pipeline)";
+        Ok(transaction.execute_with(insert, &params).map(drop)?)
     }
 }

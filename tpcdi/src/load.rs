@@ -128,7 +128,9 @@ impl<'a> Load<'a> {
             )));
         }
         let batch = |number| {
-            self.source.batch(log, number, None).and_then(|it| checkpoint.check_is_loaded(&it).map(|()| it))
+            self.source
+                .batch(log, number, None)
+                .and_then(|it| checkpoint.check_is_loaded(&it, &self.pipeline).map(|()| it))
         };
         (1..=loaded).map(batch).collect()
     }
@@ -149,7 +151,7 @@ impl Loading<'_> {
         let (phase, params) = (Phase::of(number), batch.params());
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
         let transaction = database.connect().transaction()?;
-        Checkpoint::record(&transaction, &batch, params.clone())?;
+        Checkpoint::record(&transaction, &batch, pipeline)?;
         pipeline.script("macros.sql")?.run(&transaction, &params)?;
         pipeline.declare_sources(phase, &transaction, &params)?;
         let (origin, observer) = (self.origin, self.observer);

@@ -118,6 +118,11 @@ impl Pipeline {
         self.files.keys().chain(gone).filter(differs).cloned().collect()
     }
 
+    /// Where it was read from. `None` for the built-in one.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
     pub(crate) fn script(&self, path: &str) -> Result<Script<'_>> {
         self.scripts()
             .find(|script| script.path == Path::new(path))
@@ -148,14 +153,9 @@ impl Pipeline {
         let mut steps = Vec::new();
         for &script in &scripts {
             let mut after = Vec::new();
-            let headers = script
-                .text
-                .lines()
-                .zip(1..)
-                .filter_map(|(text, line)| Some((text.strip_prefix("-- after:")?, line)));
-            for (name, line) in
-                headers.flat_map(|(names, line)| names.split_whitespace().map(move |name| (name, line)))
-            {
+            let awaited =
+                script.text.lines().zip(1..).flat_map(|(text, line)| awaited(text).map(move |it| (it, line)));
+            for (name, line) in awaited {
                 match scripts.iter().position(|other| other.name() == name) {
                     Some(position) => after.push(position),
                     // An update comes after every step of the historical load.
@@ -174,6 +174,14 @@ impl Pipeline {
     }
 }
 
+/// The steps that a line `-- after: A B` names. A near miss in its spelling would let the step start too early.
+fn awaited(line: &str) -> impl Iterator<Item = &str> {
+    let header = line.trim_start().strip_prefix("--").and_then(|comment| comment.split_once(':'));
+    let names =
+        header.filter(|(word, _)| word.trim().eq_ignore_ascii_case("after")).map_or("", |(_, names)| names);
+    names.split([' ', '\t', ',']).filter(|name| !name.is_empty())
+}
+
 fn is_step(path: &Path) -> bool {
     STEP_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
@@ -188,10 +196,12 @@ fn check_has_no_circle(steps: &[Step]) -> Result<()> {
     // Following what a waiting step waits for leads into the circle.
     let waits_for = |&at: &usize| steps[at].after.iter().copied().find(|&need| !is_done[need]);
     match std::iter::successors(is_done.iter().position(|done| !done), waits_for).nth(steps.len()) {
-        Some(at) => Err(Error::Setup(format!(
-            "{} comes after a step that comes after it",
-            steps[at].script.shown_path()
-        ))),
+        Some(at) => {
+            let others = std::iter::successors(waits_for(&at), waits_for).take_while(|&other| other != at);
+            let names: Vec<_> = others.chain([at]).map(|step| steps[step].script.name()).collect();
+            let path = steps[at].script.shown_path();
+            Err(Error::Setup(format!("{path} comes after {}", names.join(", which comes after "))))
+        }
         None => Ok(()),
     }
 }

@@ -185,7 +185,7 @@ impl Connection {
 
     fn control(&self, control: Control, fresh: Arc<storage::Transaction>) -> Result<()> {
         let Mode::Session(begun) = &self.mode else {
-            return Err(Error::sql("a Transaction ends by its commit or rollback method, not by SQL"));
+            return Err(Error::sql("SQL cannot end a transaction that the program has begun"));
         };
         let mut begun = begun.lock();
         match (control, begun.take()) {

@@ -43,6 +43,8 @@ pub(crate) struct Planner<'a> {
     pub(super) relations: RefCell<HashMap<String, Arc<dyn PlanSource>>>,
     pub(super) names: RefCell<DisplayNames>,
     pub(super) intake: RefCell<Intake>,
+    /// For a load to pass on.
+    pub notices: RefCell<Vec<String>>,
 }
 
 impl<'a> Planner<'a> {
@@ -53,7 +55,7 @@ impl<'a> Planner<'a> {
         parsed: &'a Parsed,
         params: &'a Params,
     ) -> Self {
-        let (enclosing_views, table_uses, bound, relations, names, intake) = Default::default();
+        let (enclosing_views, table_uses, bound, relations, names, intake, notices) = Default::default();
         Self {
             session,
             store,
@@ -66,6 +68,7 @@ impl<'a> Planner<'a> {
             relations,
             names,
             intake,
+            notices,
         }
     }
 

@@ -10,7 +10,9 @@ use super::limits::{MAX_JOINED, exceeded};
 use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, simple_name};
 use super::planner::Planner;
 use super::readers::open_reader;
-use super::semantics::{cast_to_geography, cut_to_length, refuse_ignored_clauses, type_text_in_values};
+use super::semantics::{
+    cast_to_geography, cut_to_length, refuse_ignored_clauses, type_extreme_number, type_text_in_values,
+};
 use super::standard_forms::{escape_with_backslash, fetch_as_limit, quote_field_names, row_in_as_exists};
 use super::syntax::take;
 use super::using::{shares_columns, spell_out_using};
@@ -31,6 +33,7 @@ pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()>
         Node::Expr(expr) => {
             refuse_ignored_clauses(planner, expr)?;
             cut_to_length(expr);
+            type_extreme_number(expr);
             cast_to_geography(expr)?;
             escape_with_backslash(expr)?;
             quote_field_names(expr);

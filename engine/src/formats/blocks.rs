@@ -127,6 +127,8 @@ impl Blocks {
             self.at_end = appended
                 .map_err(|cause| self.text.error(self.line + count_line_ends(&self.buffer), cause))?;
         }
+        // DOS ends a text file with Ctrl-Z.
+        self.buffer.pop_if(|last| self.at_end && *last == 0x1A);
         let end = self.end_of_lines();
         if let Some(garbled) = &mut self.garbled {
             let mut start = 0;

@@ -225,6 +225,17 @@ impl Cells<'_> {
                 _ => String::new(),
             },
         };
-        problem.describe(&text, kind, &form)
+        let way_out = match problem {
+            // Only delimited text has an order of fields, and that option.
+            Problem::Malformed if self.fields.order.is_some() && values::means_null(text.trim()) => {
+                format!("; nullstr => '{}' reads it as NULL", text.trim())
+            }
+            Problem::Malformed if text.contains(['$', '€', '£', '¥', '%']) => {
+                "; read the column as VARCHAR, and replace() the sign".into()
+            }
+            Problem::TooPrecise if text.contains(':') => "; read the column as VARCHAR, and CAST it".into(),
+            _ => String::new(),
+        };
+        problem.describe(&text, kind, &form) + &way_out
     }
 }

@@ -109,11 +109,23 @@ pub(super) fn guess(bytes: impl Read) -> Result<&'static Encoding, String> {
     // A western domain makes the detector want real evidence for anything else.
     let likely = detector.guess(Some(b"fr"), Utf8Detection::Deny);
     let [as_likely, as_western] = [likely, WINDOWS_1252].map(|it| it.decode_without_bom_handling(&sample).0);
-    if as_likely == as_western {
-        return Ok(WINDOWS_1252);
-    }
+    let other = match as_likely == as_western {
+        true if sample.windows(3).any(is_mac_or_dos_letter) => {
+            "'macintosh'; a DOS file must be converted".into()
+        }
+        true => return Ok(WINDOWS_1252),
+        false => format!("'{}'", likely.name().to_lowercase()),
+    };
     Err(format!(
-        "the text is not UTF-8, and does not look like Windows-1252; give the option, perhaps encoding => '{}'",
-        likely.name().to_lowercase()
+        "the text is not UTF-8, and does not look like Windows-1252; give the option, perhaps encoding => {other}"
     ))
+}
+
+/// The detector knows neither. Their accented letters would be capitals and signs within a word, as in `K”ln`.
+fn is_mac_or_dos_letter(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [b'a'..=b'z', 0x8A | 0x8C | 0x8E | 0x9F, _]
+            | [b'A'..=b'Z' | b'a'..=b'z', 0x81..=0x84 | 0x86..=0x89 | 0x8B | 0x8D | 0x8F | 0x90 | 0x94 | 0x9F, b'a'..=b'z']
+    )
 }

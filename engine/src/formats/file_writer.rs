@@ -6,11 +6,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, StringViewArray};
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::json::WriterBuilder;
-use datafusion::arrow::json::writer::LineDelimited;
+use datafusion::arrow::json::writer::{EncoderOptions, LineDelimited, make_encoder};
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use tempfile::TempPath;
 
@@ -142,7 +142,9 @@ fn delimited(batch: &RecordBatch, delimiter: char, null: &str) -> Result<String>
     let options =
         FormatOptions::new().with_display_error(false).with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.f"));
     let column = |array| Ok((ArrayFormatter::try_new(array, &options)?, Array::logical_nulls(array)));
-    let columns = batch.columns().iter().map(|array| column(&**array)).collect::<Result<Vec<_>>>()?;
+    let arrays = batch.schema_ref().fields().iter().zip(batch.columns());
+    let arrays = arrays.map(|(field, array)| nested_as_json(field, array)).collect::<Result<Vec<_>>>()?;
+    let columns = arrays.iter().map(|array| column(&**array)).collect::<Result<Vec<_>>>()?;
     let (mut text, mut value) = (String::new(), String::new());
     for row in 0..batch.num_rows() {
         for (formatter, nulls) in &columns {
@@ -158,6 +160,21 @@ fn delimited(batch: &RecordBatch, delimiter: char, null: &str) -> Result<String>
         end_record(&mut text);
     }
     Ok(text)
+}
+
+/// Arrow shows `['a, b']` just as `['a', 'b']`.
+fn nested_as_json(field: &FieldRef, array: &ArrayRef) -> Result<ArrayRef> {
+    if !array.data_type().is_nested() {
+        return Ok(array.clone());
+    }
+    let options = EncoderOptions::default().with_explicit_nulls(true);
+    let mut encoder = make_encoder(field, array, &options)?;
+    let json = |row: usize| {
+        let mut text = Vec::new();
+        array.is_valid(row).then(|| encoder.encode(row, &mut text))?;
+        String::from_utf8(text).ok()
+    };
+    Ok(Arc::new((0..array.len()).map(json).collect::<StringViewArray>()))
 }
 
 /// The `csv` crate cannot quote one field by choice, and quotes are all that tells empty text from NULL.

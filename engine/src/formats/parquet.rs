@@ -16,7 +16,7 @@ use super::notes::{Note, repeat};
 use super::options::Options;
 use super::paths::files;
 use crate::cast::{OnFailure, cast, find_field};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, without_panic};
 use crate::scan::{BATCH_ROWS, Batches, Piece, Request, Source};
 use crate::schema::merge_ignoring_case;
 use crate::types::ColumnType;
@@ -39,7 +39,7 @@ pub(super) fn open(options: Options) -> Result<OpenedFiles> {
     let (mut files, mut columns) = (Vec::new(), Fields::empty());
     for (path, _) in paths {
         let file = File::open(&path).map_err(|cause| Error::io("open", &path, cause))?;
-        let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())
+        let footer = without_panic(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))
             .map_err(|cause| unreadable(&path, cause))?;
         let own: Fields = footer.schema().fields().iter().map(|field| normalized(field)).collect();
         columns = merge_ignoring_case(&columns, &own).map_err(|error| error.context(&path))?;
@@ -96,15 +96,15 @@ impl Source for ParquetFiles {
             .filter(|field| Note::ALL.iter().all(|note| note.name() != field.name()))
             .filter_map(|field| find_field(footer.schema().fields(), field.name()));
         let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
-        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
             .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted))
             .with_offset(piece.range.start as usize)
             .with_limit((piece.range.end - piece.range.start) as usize)
-            .with_batch_size(BATCH_ROWS)
-            .build()
-            .map_err(|cause| unreadable(path, cause))?;
+            .with_batch_size(BATCH_ROWS);
+        let mut reader = without_panic(|| builder.build()).map_err(|cause| unreadable(path, cause))?;
+        let batches = std::iter::from_fn(move || without_panic(|| reader.next().transpose()).transpose());
         let (path, mut rows_before) = (path.clone(), piece.range.start as i64);
-        Ok(Box::new(reader.map(move |batch| {
+        Ok(Box::new(batches.map(move |batch| {
             let batch: RecordBatch = batch.map_err(|cause| unreadable(&path, cause))?;
             let numbers = rows_before + 1..=rows_before + batch.num_rows() as i64;
             rows_before = *numbers.end();

@@ -1,6 +1,7 @@
 //! Numbers and booleans from text. Nothing is rounded: a value fits its type exactly or is refused.
 
 use super::records::quote;
+use super::temporal::Pattern;
 use crate::types::ColumnType;
 
 /// Why a text is not a value of some type.
@@ -34,11 +35,35 @@ impl Problem {
             Self::OtherOrder => {
                 format!("{value} has day and month in another order than the file's other dates")
             }
-            Self::ShortYear => format!(
-                "{value} has a year of two digits; give dateformat or timestampformat, with %y for it, as in '%d{gap}%m{gap}%y'"
-            ),
+            Self::ShortYear => {
+                format!("{value} has a year of two digits; give {}", options_for_short_year(text.trim(), gap))
+            }
         }
     }
+}
+
+/// The patterns that would read such a date.
+fn options_for_short_year(text: &str, gap: char) -> String {
+    let dates = ["%d/%m/%y", "%m/%d/%y", "%d/%b/%y", "%d %b %y", "%b %d, %y"]
+        .map(|it| it.replace('/', &gap.to_string()));
+    let times = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"];
+    let fits = |pattern: &String| {
+        Pattern::new(pattern.clone()).is_ok_and(|it| it.timestamp(text.as_bytes(), false).is_ok())
+    };
+    let fitting: Vec<_> =
+        dates.iter().flat_map(|date| times.map(|time| format!("{date}{time}"))).filter(fits).collect();
+    let option = if text.contains(':') { "timestampformat" } else { "dateformat" };
+    match fitting.is_empty() {
+        true => format!("{option}, with %y for it"),
+        false => format!("{option} => '{}'", fitting.join("' or '")),
+    }
+}
+
+/// Whether some tool or person writes this for a missing value.
+pub(super) fn means_null(text: &str) -> bool {
+    ["n/a", "#n/a", "na", "null", "none", "nan", r"\n", "-", "?"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// So many digits always fit 64 bits.

@@ -29,9 +29,10 @@ pub(super) async fn from(
 ) -> Result<Outcome> {
     let target = Target::named(context, snapshot, table)?;
     let positions = target.positions(&columns.into_iter().map(ObjectName::from).collect::<Vec<_>>())?;
-    let (write, rejects) = compile(context, snapshot, target, positions, file, &screening)?;
+    let (write, rejects, mut notices) = compile(context, snapshot, target, positions, file, &screening)?;
     let done = write.run(context, rejects).await?;
-    Ok(Outcome::Noticed { changed: done.rows, notices: done.notice.into_iter().collect() })
+    notices.extend(done.notice);
+    Ok(Outcome::Noticed { changed: done.rows, notices })
 }
 
 fn compile(
@@ -41,7 +42,7 @@ fn compile(
     mut positions: Vec<usize>,
     file: CopyFile,
     screening: &Screening,
-) -> Result<(Write, Option<Arc<Rejects>>)> {
+) -> Result<(Write, Option<Arc<Rejects>>, Vec<String>)> {
     let planner = context.planner(snapshot);
     let (kind, mut options) = open_options(&planner, file)?;
     // A reader of text checks each value itself. Those of other files are checked by the sieve, which rounds none.
@@ -69,7 +70,7 @@ fn compile(
         rejects = Some(Rejects::new(context, snapshot, screening.rejects.as_ref(), bound_for, names, false)?);
     }
     let plan = LogicalPlanBuilder::from(source).project(values)?.build()?;
-    Ok((Write { target, action: Action::Insert, plan }, rejects))
+    Ok((Write { target, action: Action::Insert, plan }, rejects, planner.notices.take()))
 }
 
 pub(super) async fn to(

@@ -8,7 +8,7 @@ use twox_hash::XxHash3_64;
 
 use super::catalog::{Entry, StoredFile};
 use super::folder::{Folder, unless_missing};
-use super::manifest::Manifest;
+use super::manifest::{Manifest, Preamble};
 use crate::error::{Error, ErrorKind, Result};
 
 const CHUNK_BYTES: u64 = 1024 * 1024;
@@ -49,6 +49,7 @@ impl Folder {
                 pin => break (versions, pin),
             }
         };
+        versions.last().map_or(Ok(()), |&newest| self.check_format(newest))?;
         let (mut report, mut needs, mut expected) = (CheckReport::default(), BTreeMap::new(), None);
         for &version in &versions {
             // One that was committed while the folder was being listed may have been passed over.
@@ -75,13 +76,13 @@ impl Folder {
         }
         match last_commit {
             Ok(Some(Manifest { version, .. })) if Some(&version) > versions.last() => {
-                let advice = format!("{} is a copy of it", self.last_commit_path().display());
-                report.problems.push(missing(self.manifest_path(version).display()).advice(advice));
+                report.problems.push(self.lost_commit(version))
             }
-            Ok(_) => {}
-            Err(problem) => {
-                report.problems.push(problem.advice("it is only a copy, which the next commit replaces"))
+            // Damage to the newest manifest shows under both of its names.
+            Err(problem) if report.problems.is_empty() => {
+                report.problems.push(problem.advice("it may be removed"))
             }
+            _ => {}
         }
         for Need { file, table, version } in needs.values() {
             (report.files, report.bytes) = (report.files + 1, report.bytes.saturating_add(file.bytes));
@@ -96,7 +97,15 @@ impl Folder {
         Ok(report)
     }
 
-    fn verify(&self, file: &StoredFile) -> Result<()> {
+    /// A newer format is no damage.
+    fn check_format(&self, version: u64) -> Result<()> {
+        let path = self.manifest_path(version);
+        let preamble = self.fs.read(&path).ok().and_then(|content| Preamble::decode(&path, &content).ok());
+        preamble.map_or(Ok(()), |preamble| preamble.check_is_known(&path))
+    }
+
+    /// Reads the whole file.
+    pub(super) fn verify(&self, file: &StoredFile) -> Result<()> {
         let path = self.data_path(file);
         let unreadable = |cause: io::Error| Error::io("read", &path, cause);
         let opened = unless_missing(self.fs.open(&path))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::catalog::StoredFile;
 use super::fs::{FileLock, FileSystem};
-use super::manifest::Manifest;
+use super::manifest::{Manifest, Preamble};
 use super::new_file::{NewFile, PendingFile};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -147,9 +147,25 @@ impl Folder {
     }
 
     /// Keeps the draft of a durable commit, since nothing else would show the loss of the newest manifest.
-    /// Only `check` reads it, so it may lag or be lost.
+    /// It may lag or be lost.
     pub(super) fn note_last_commit(&self, mut draft: PendingFile) {
         draft.keep = self.fs.rename(&draft.path, &self.last_commit_path()).is_ok();
+    }
+
+    /// That commit's version, if it can be told.
+    pub(super) fn last_commit(&self) -> Option<u64> {
+        let path = self.last_commit_path();
+        Some(Preamble::decode(&path, &self.fs.read(&path).ok()?).ok()?.version)
+    }
+
+    pub(super) fn lost_commit(&self, version: u64) -> Error {
+        let (lost, kept) = (self.manifest_path(version), self.last_commit_path());
+        let message = format!(
+            "{} is missing; copy {} there to get that commit back, or remove it to go on without",
+            lost.display(),
+            kept.display()
+        );
+        Error::new(ErrorKind::Storage, message)
     }
 
     /// The paths and names of data files and drafts. Other files are not the database's.

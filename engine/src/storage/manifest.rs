@@ -33,9 +33,34 @@ pub(super) struct Manifest {
 
 /// The part that every format version has.
 #[derive(Deserialize)]
-struct Preamble {
+pub(super) struct Preamble {
     format: String,
     format_version: u32,
+    #[serde(default)]
+    pub version: u64,
+}
+
+impl Preamble {
+    pub fn decode(path: &Path, content: &[u8]) -> Result<Self> {
+        let preamble: Self = serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
+        if preamble.format == FORMAT {
+            Ok(preamble)
+        } else {
+            Err(Error::damaged(path, "it is not a manifest"))
+        }
+    }
+
+    pub fn check_is_known(&self, path: &Path) -> Result<()> {
+        if self.format_version <= FORMAT_VERSION {
+            return Ok(());
+        }
+        let message = format!(
+            "{} has format version {}, and this release reads up to version {FORMAT_VERSION}: upgrade to open it",
+            path.display(),
+            self.format_version
+        );
+        Err(Error::new(ErrorKind::Storage, message))
+    }
 }
 
 impl Manifest {
@@ -75,19 +100,7 @@ impl Manifest {
     }
 
     pub fn decode(path: &Path, content: &[u8]) -> Result<Self> {
-        let preamble: Preamble =
-            serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
-        if preamble.format != FORMAT {
-            return Err(Error::damaged(path, "it is not a manifest"));
-        }
-        if preamble.format_version > FORMAT_VERSION {
-            let message = format!(
-                "{} has format version {}, and this release reads up to version {FORMAT_VERSION}: upgrade to open it",
-                path.display(),
-                preamble.format_version
-            );
-            return Err(Error::new(ErrorKind::Storage, message));
-        }
+        Preamble::decode(path, content)?.check_is_known(path)?;
         let manifest: Self = serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
         let is_whole = |checksum: u64| {
             content

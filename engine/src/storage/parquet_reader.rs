@@ -28,12 +28,15 @@ use super::fs::ReadableFile;
 use super::integers::{CREATED_BY, IntegerPages};
 use super::store::Store;
 use super::stretch_reader::{StretchReader, Wanted};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, without_panic};
 use crate::scan::{BATCH_ROWS, Batches, Request};
 use crate::types::ColumnType;
 
 /// Fewer rows are read sooner than a filter is tried on their statistics.
 const WORTH_SKIPPING_ROWS: u64 = 4096;
+
+/// A query reads only a part of a file. Up to this size, reading all of it once for its checksum costs little more.
+pub(super) const ALWAYS_VERIFIED_BYTES: u64 = 8 << 20;
 
 pub(super) struct ParquetFile {
     content: Content,
@@ -60,9 +63,12 @@ impl ParquetFile {
             return Err(Error::damaged(&path, format!("it has {size} bytes instead of {}", file.bytes)));
         }
         let content = Content { file: opened.into(), size, position: 0 };
-        let footer = store
-            .footers
-            .get_or_load(file, || load_footer(&content).map_err(|cause| Error::damaged(&path, cause)))?;
+        let footer = store.footers.get_or_load(file, || {
+            if size <= ALWAYS_VERIFIED_BYTES {
+                store.folder.verify(file)?;
+            }
+            without_panic(|| load_footer(&content)).map_err(|cause| Error::damaged(&path, cause))
+        })?;
         let positions =
             table.columns.iter().map(|column| footer.schema().index_of(&column.stored_as).ok()).collect();
         Ok(Self { content, footer, path, positions })
@@ -104,11 +110,10 @@ impl ParquetFile {
         };
         let columns = request.columns.iter().filter_map(|&column| *self.positions.get(column)?);
         let path = self.path.clone();
-        let mut reader = self
-            .reader(stretch.group, columns.collect(), wanted)
+        let mut reader = without_panic(|| self.reader(stretch.group, columns.collect(), wanted))
             .map_err(|cause| Error::damaged(&path, cause))?;
         Ok(Box::new(std::iter::from_fn(move || {
-            reader.next_batch().map_err(|cause| Error::damaged(&path, cause)).transpose()
+            without_panic(|| reader.next_batch()).map_err(|cause| Error::damaged(&path, cause)).transpose()
         })))
     }
 

@@ -7,13 +7,14 @@ use datafusion::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parking_lot::Mutex;
 use roaring::RoaringBitmap;
 
-use super::catalog::{Catalog, Snapshot, stored_files};
+use super::catalog::{Catalog, Snapshot, Table, stored_files};
 use super::compaction::compact_appended;
 use super::file_cache::FileCache;
 use super::folder::{Folder, Pin};
 use super::fs::FileLock;
 use super::manifest::Manifest;
 use super::new_file::{NewFile, PendingFile};
+use super::parquet_reader::ALWAYS_VERIFIED_BYTES;
 use super::rebase::{changed_names, rebase};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -98,6 +99,26 @@ impl Store {
         }
     }
 
+    /// The same, unless a later manifest is lost: a write would then make that loss final.
+    pub(super) fn latest_to_build_on(&self) -> Result<Arc<Manifest>> {
+        let committed = self.folder.last_commit().unwrap_or(0);
+        if self.latest()?.version < committed {
+            // Counting on stops at a gap.
+            let newest = self.folder.read_newest()?;
+            if newest.version < committed {
+                return Err(self.folder.lost_commit(committed));
+            }
+            *self.newest_seen.lock() = Arc::new(newest);
+        }
+        self.latest()
+    }
+
+    /// For rows that are copied, where a new checksum would hide the damage.
+    pub fn verify(&self, table: &Table) -> Result<()> {
+        let mut large = table.files().filter(|file| file.bytes > ALWAYS_VERIFIED_BYTES);
+        large.try_for_each(|file| self.folder.verify(file))
+    }
+
     pub(super) fn pin_latest(&self) -> Result<(Arc<Manifest>, Pin)> {
         loop {
             let latest = self.latest()?;
@@ -155,7 +176,7 @@ impl Store {
         files.iter_mut().try_for_each(PendingFile::wait_until_synced)?;
         let _committing = self.committing.lock();
         let (manifest, draft) = loop {
-            let latest = self.latest()?;
+            let latest = self.latest_to_build_on()?;
             if latest.emptied_at > base.version {
                 return Err(self.replaced());
             }
@@ -207,13 +228,15 @@ impl Store {
         old.extend(folder.written_files()?.into_iter().map(|(path, _)| path));
         // An empty version comes first, so that a crash never leaves the latest without its files.
         let empty = Manifest::empty(newest + 1);
-        if !folder.publish(&folder.write_draft(&empty)?, empty.version)? {
+        let draft = folder.write_draft(&empty)?;
+        if !folder.publish(&draft, empty.version)? {
             return Err(Error::new(
                 ErrorKind::Conflict,
                 format!("another writer is using {}", self.root().display()),
             ));
         }
         folder.sync_dir(&folder.manifests())?;
+        folder.note_last_commit(draft);
         old.iter().try_for_each(|path| folder.remove(path))
     }
 }

@@ -148,6 +148,7 @@ const KINDS: &[Kind] = &[
     ("plain_title", |it| it.above = "Monthly report\n"),
     ("padded_title", |it| it.above = "Monthly report{}\n{}\n"),
     ("labels_above", |it| it.above = "Exported:,2024-05-06\nBy:,Ann\n\n"),
+    ("dos_end_of_file", |it| it.below = "\x1A"),
     ("blank_lines", |it| (it.above, it.line_end, it.below) = ("\n", "\n \n", "\n\n")),
     ("rows_of_delimiters", |it| it.below = "{}\n{}\n"),
     ("all_quoted", |it| it.quotes_all = it.types.contains(&"DATE")),

@@ -236,6 +236,7 @@ fn other_folders_and_newer_formats_are_refused() {
     let newer = r#"{"format": "tpcdi-database", "format_version": 2}"#;
     fs::write(database.join("manifests/00000000000000000001.json"), newer).unwrap();
     assert!(Database::open(&database).unwrap_err().to_string().contains("has format version 2"));
+    assert!(Database::check(&database).unwrap_err().to_string().ends_with("upgrade to open it"));
 }
 
 fn a_damaged_file_is_named() {

@@ -68,8 +68,9 @@ fn an_error_names_the_file_and_line() {
 
     fs::write(step("A.sql"), "\n-- after: Nothing").unwrap();
     assert_holds(&run(folder.path(), &[]).stderr, &["no step Nothing", "mine/historical/A.sql:2"]);
-    fs::write(step("A.sql"), "-- after: A").unwrap();
-    assert_holds(&run(folder.path(), &[]).stderr, &["A.sql comes after a step that comes after it"]);
+    fs::write(step("A.sql"), "--After: DimDate, B").unwrap();
+    fs::write(step("B.sql"), "-- after: A").unwrap();
+    assert_holds(&run(folder.path(), &[]).stderr, &["A.sql comes after B, which comes after A"]);
 }
 
 fn the_page_shows_every_check_and_keeps_text_as_text() {
@@ -88,7 +89,9 @@ fn the_page_shows_every_check_and_keeps_text_as_text() {
         at,
         &["run", "--source", MARKUP, "--pipeline", "mine", "--until-batch", "1", "--html", "stopped.html"],
     );
-    let ran = tpcdi(at, &["run", "--source", MARKUP, "--resume", "--html", "run.html", "--json", "run.json"]);
+    let resume = ["run", "--source", MARKUP, "--resume", "--html", "run.html", "--json", "run.json"];
+    assert_holds(&tpcdi(at, &resume).stderr, &["loaded with the pipeline in mine"]);
+    let ran = tpcdi(at, &[&resume[..], &["--pipeline", "mine"]].concat());
     assert_eq!((ran.code, &*ran.stderr), (1, "error: the audit failed\n"));
 
     let [stopped, page, json] =

@@ -84,6 +84,7 @@ fn a_run_resumes_from_each_of_its_commits() {
     assert!(manifests.len() > 10);
     for kept in 1..=manifests.len() {
         let copy = copy_of(&shared().warehouse);
+        fs::remove_file(copy.path().join("last-commit.json")).unwrap();
         manifests[kept..]
             .iter()
             .for_each(|name| fs::remove_file(copy.path().join("manifests").join(name)).unwrap());
@@ -106,6 +107,11 @@ fn until_batch_stops_and_resume_marks_its_timings() {
         rows(&Database::open(at.join("warehouse")).unwrap().connect(), "SELECT max(BatchID) FROM DimTrade"),
         ["1"]
     );
+
+    let running = fs::File::open(at.join("warehouse")).unwrap();
+    running.lock().unwrap();
+    assert_holds(&run(source(), &["--resume"]).stderr, &["another run is still loading warehouse"]);
+    running.unlock().unwrap();
 
     let other = copy_of(&shared().source);
     fs::write(other.path().join("Batch1/TaxRate.txt"), "").unwrap();

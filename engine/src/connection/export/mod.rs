@@ -39,8 +39,11 @@ impl Database {
         let folder = folder.as_ref();
         let snapshot = Transaction::begin(self.store().clone(), TemporaryCatalog::default())?.snapshot()?;
         fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
-        if fs::read_dir(folder).map_err(|cause| Error::io("list", folder, cause))?.next().is_some() {
-            return Err(Error::io("export to", folder, io::Error::other("it is not empty")));
+        if let Some(entry) =
+            fs::read_dir(folder).map_err(|cause| Error::io("list", folder, cause))?.flatten().next()
+        {
+            let problem = format!("it is not empty, but holds {}", entry.file_name().display());
+            return Err(Error::io("export to", folder, io::Error::other(problem)));
         }
         let staging = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(folder);
         let staging = staging.map_err(|cause| Error::io("write in", folder, cause))?;
@@ -61,6 +64,7 @@ impl Database {
 }
 
 fn export_table(store: Arc<Store>, table: Arc<Table>, folder: &Path, format: ExportFormat) -> Result<()> {
+    store.verify(&table)?;
     fs::create_dir(folder).map_err(|cause| Error::io("create", folder, cause))?;
     let (kind, name) = if format == ExportFormat::Csv {
         (FileKind::Csv, "part-0.csv")

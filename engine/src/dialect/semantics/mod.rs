@@ -31,7 +31,7 @@ pub(crate) use casts::NameConvertedKeys;
 pub(super) use durations::spell_out_durations;
 pub(super) use resolve::{resolve, resolve_expression};
 pub(crate) use shield::Shielded;
-pub(super) use typed_syntax::{cast_to_geography, cut_to_length, type_text_in_values};
+pub(super) use typed_syntax::{cast_to_geography, cut_to_length, type_extreme_number, type_text_in_values};
 
 /// Adds to a builder that already has its default features. Of two functions with one name the later wins.
 pub(crate) fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {

@@ -1,8 +1,8 @@
 //! `try_to_date` and `try_to_timestamp`, for rules that ask whether text is a date.
 
-use std::sync::Arc;
-
-use datafusion::arrow::array::{Array, AsArray, TimestampMicrosecondArray};
+use datafusion::arrow::array::{Array, AsArray, TimestampMicrosecondArray, new_null_array};
+use datafusion::arrow::compute::is_not_null;
+use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::scalar_doc_sections::DOC_SECTION_DATETIME;
@@ -12,6 +12,11 @@ use datafusion::logical_expr::{
 
 use super::moments::parse;
 use crate::cast::{OnFailure, TIMESTAMP, cast};
+
+/// Files may have these, though a cast does not take them.
+const WITHOUT_SECONDS: [&str; 2] = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M"];
+/// In microseconds. Chrono takes a year of any width, and so would read 24 as the year 24.
+const YEAR_1000: i64 = -30_610_224_000_000_000;
 
 pub(super) fn functions() -> [ScalarUDF; 2] {
     [("try_to_date", "date", DataType::Date32), ("try_to_timestamp", "timestamp", TIMESTAMP)].map(
@@ -73,14 +78,22 @@ impl ScalarUDFImpl for TryTo {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let columns = ColumnarValue::values_to_arrays(&args.args)?;
-        let (mut values, formats) = (columns[0].clone(), &columns[1..]);
-        if let Some(texts) = values.as_string_view_opt().filter(|_| !formats.is_empty()) {
-            let read = |(row, text): (usize, Option<&str>)| {
-                let mut given = formats.iter().filter(|format| format.is_valid(row));
-                given.find_map(|format| parse(text?, format.as_string_view().value(row)))
-            };
-            values = Arc::new(texts.iter().enumerate().map(read).collect::<TimestampMicrosecondArray>());
-        }
-        Ok(ColumnarValue::Array(cast(&values, &self.kind, OnFailure::Null)?))
+        let (values, formats) = (&columns[0], &columns[1..]);
+        let Some(texts) = values.as_string_view_opt() else {
+            return Ok(ColumnarValue::Array(cast(values, &self.kind, OnFailure::Null)?));
+        };
+        let by_cast = match formats {
+            [] => cast(values, &self.kind, OnFailure::Null)?,
+            _ => new_null_array(&self.kind, texts.len()),
+        };
+        let read = |(row, text): (usize, Option<&str>)| {
+            let text = text.filter(|_| by_cast.is_null(row))?;
+            let given = formats.iter().filter(|it| it.is_valid(row)).map(|it| it.as_string_view().value(row));
+            let mut all = given.chain(WITHOUT_SECONDS.into_iter().filter(|_| formats.is_empty()));
+            all.find_map(|format| parse(text, format).filter(|&moment| moment >= YEAR_1000))
+        };
+        let by_format: TimestampMicrosecondArray = texts.iter().enumerate().map(read).collect();
+        let by_format = cast(&by_format, &self.kind, OnFailure::Null)?;
+        Ok(ColumnarValue::Array(zip(&is_not_null(&by_cast)?, &by_cast, &by_format)?))
     }
 }

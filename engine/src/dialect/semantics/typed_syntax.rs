@@ -18,6 +18,20 @@ pub(crate) fn cut_to_length(expr: &mut Expr) {
     }
 }
 
+/// A number is a decimal, unless its exponent is beyond any decimal's.
+pub(crate) fn type_extreme_number(expr: &mut Expr) {
+    if let Expr::Value(literal) = expr
+        && let Value::Number(text, _) = &literal.value
+        && text.contains(['e', 'E'])
+        && text.parse().is_ok_and(|number: f64| number.is_normal() && !(1e-60..1e76).contains(&number.abs()))
+    {
+        let (text, data_type) =
+            (Expr::value(Value::SingleQuotedString(text.clone())), DataType::DoublePrecision);
+        *expr =
+            Expr::Cast { kind: CastKind::Cast, expr: Box::new(text), data_type, array: false, format: None };
+    }
+}
+
 /// A geography is held as its canonical text.
 pub(crate) fn cast_to_geography(expr: &mut Expr) -> Result<()> {
     if let Expr::Cast { kind, expr: shape, data_type: DataType::Custom(name, parameters), .. } = expr

@@ -57,10 +57,14 @@ impl Planner<'_> {
         let subjects = [names_of(&source), vec![target.into()]].concat();
         let (plan, names) = self.with_bad_rows(source)?;
         let qualifier = plan.schema().iter().next().and_then(|(qualifier, _)| qualifier.cloned());
-        let rules = rules.map(|rules| {
-            RuleSource { name: rules.value.clone(), as_of: None, subjects: &subjects }.read(self)
-        });
-        let checked = Checked::new(self, plan, names, rules.transpose()?.unwrap_or_default().0, &subjects)?;
+        let mut applicable = Vec::new();
+        if let Some(rules) = rules {
+            (applicable, _) =
+                RuleSource { name: rules.value.clone(), as_of: None, subjects: &subjects }.read(self)?;
+            let notice = format!("no rule in {} applies to {target}", self.parsed.spelling(rules));
+            self.notices.borrow_mut().extend(applicable.is_empty().then_some(notice));
+        }
+        let checked = Checked::new(self, plan, names, applicable, &subjects)?;
         let mut columns = checked.own_columns();
         for note in [Note::File, Note::Line, Note::Raw] {
             let absent = lit(ScalarValue::try_new_null(note.field().data_type())?);
@@ -119,7 +123,7 @@ impl Checked {
         };
         // Each is tried alone first, so that an error can name it.
         let compile = |rule: &Rule| {
-            let mut condition = rule.parse()?;
+            let mut condition = rule.parse(planner)?;
             planner.rewrite(&mut condition)?;
             let alone =
                 planner.table_uses.without_counting(|| plan_with(std::slice::from_ref(&condition)))?;

@@ -151,11 +151,15 @@ fn names_of_file(path: &str) -> Vec<String> {
 
 impl Rule {
     /// The text is parsed by itself and never pasted into other SQL, so it cannot be more than one expression.
-    pub fn parse(&self) -> Result<Expr> {
+    pub fn parse(&self, planner: &Planner) -> Result<Expr> {
         let mut condition = parse_expression(&self.condition)?;
         walk_own_expressions(&mut condition, &mut |expr| {
-            let unnests = matches!(expr, Expr::Function(call) if simple_name(&call.name).is_ok_and(|it| it.value == "unnest"));
-            Error::refuse(&[("unnest outside a subquery", unnests)])
+            let Expr::Function(call) = expr else { return Ok(()) };
+            let Ok(Ident { value: name, .. }) = simple_name(&call.name) else { return Ok(()) };
+            if call.over.is_none() && planner.session.aggregate_functions().contains_key(name) {
+                return Err(Error::sql(format!("a rule is for one row, so {name} needs OVER or a subquery")));
+            }
+            Error::refuse(&[("unnest outside a subquery", name == "unnest")])
         })?;
         walk(&mut condition, &mut |node| match node {
             Node::Value(value) => {

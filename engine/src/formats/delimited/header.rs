@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::layout::Layout;
 use super::sample::Row;
-use super::start::MAX_TITLES;
+use super::titles::MAX_TITLES;
 use crate::error::{Error, Result};
 use crate::formats::columns::FileColumn;
 use crate::formats::records::quote;
@@ -48,6 +48,19 @@ impl Expected {
     /// A row with some of the names that cannot be data. Matching it shows which names differ.
     pub fn is_near_header(&self, row: &Row) -> bool {
         self.has_types && row.is_all_text() && self.count_named(row) > 0
+    }
+
+    /// Where all columns are text, only their names can hint that the first row is a header.
+    pub fn resembles_names(&self, rows: &[Row]) -> bool {
+        let resembles = |row: &Row| {
+            let pairs =
+                row.cells.iter().zip(&self.names).map(|(cell, name)| (loosely(&cell.text), loosely(name)));
+            let (equal, within): (Vec<_>, Vec<_>) = pairs
+                .filter(|(text, name)| name.len() > 2 && text.contains(name))
+                .partition(|(text, name)| text == name);
+            !equal.is_empty() || 2 * within.len() > self.len() && !row.text.contains(char::is_numeric)
+        };
+        !self.has_types && resembles(&rows[0]) && !rows.get(1).is_some_and(resembles)
     }
 
     fn count_named(&self, row: &Row) -> usize {
@@ -103,7 +116,12 @@ pub(super) fn match_columns(
     }
     let error = |field: &str, problem: &str| Err(Error::input(path, header.line, Some(field), problem));
     if let Some((_, lacking)) = order.iter().zip(columns).find(|(field, _)| field.is_none()) {
-        return error(&lacking.name, &format!("the header {} lacks it", quote(&header.names.join(", "))));
+        let by_position = match layout.names.len() == columns.len() {
+            true => format!("; skip => {} with header => false goes by position", layout.first_data_line - 1),
+            false => String::new(),
+        };
+        let written = quote(&header.names.join(", "));
+        return error(&lacking.name, &format!("the header {written} lacks it{by_position}"));
     }
     for surplus in (0..layout.names.len()).filter(|field| !used.contains(field)) {
         let written = &header.names[surplus];

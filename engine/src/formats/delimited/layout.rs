@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::delimiter::{DELIMITERS, announced, choose};
 use super::dialect::Dialect;
 use super::header::{Expected, distinct_names};
-use super::sample::{Kind, Row, Sample, widths};
+use super::sample::{Cell, Kind, Row, Sample, widths};
 use super::split::Syntax;
 use super::start::{Doubt, find_header};
 use crate::error::{Error, Result};
@@ -25,6 +25,8 @@ pub(super) struct Layout {
     pub width: usize,
     /// The first row was taken for data, though it is all text.
     pub may_start_with_header: bool,
+    /// It has semicolons or dates like `31.01.2024`, which go with decimal commas as often as not.
+    pub may_have_decimal_commas: bool,
 }
 
 #[derive(Debug)]
@@ -85,7 +87,7 @@ impl Layout {
                 format!("there are more than {MAX_COLUMNS} columns"),
             ));
         }
-        let header = find_header(&sample, dialect, expected).map_err(ask)?;
+        let header = find_header(&sample, dialect, expected, is_lenient).map_err(ask)?;
         let gives_names = header.or(expected.is_none().then_some(0)).and_then(|at| sample.rows.get(at));
         if let Some(Row { line, fault: Some(fault), .. }) = gives_names {
             return Err(Error::input(&file.path, *line, None, fault));
@@ -132,6 +134,7 @@ impl Layout {
             || rows.iter().flat_map(|row| row.cells.iter().skip(1)).filter(|cell| !cell.is_empty());
         let is_spaced = later_cells().any(|cell| cell.follows_space)
             && later_cells().all(|cell| cell.follows_space || cell.is_quoted);
+        let is_dotted_date = |cell: &Cell| cell.kind == Kind::Moment && cell.text.matches('.').count() > 1;
         // A tool that quotes even numbers has no other way to write NULL.
         let quotes_all = cells().all(|cell| cell.is_quoted) && cells().any(|cell| cell.kind.is_typed());
         Self {
@@ -141,6 +144,8 @@ impl Layout {
             may_start_with_header: dialect.header.is_none()
                 && header.is_none()
                 && body.first().is_some_and(Row::is_all_text),
+            may_have_decimal_commas: sample.delimiter == b';'
+                || sample.delimiter != b',' && cells().any(is_dotted_date),
             header,
             names,
             width,

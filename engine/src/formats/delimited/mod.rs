@@ -13,6 +13,7 @@ mod specials;
 mod split;
 mod start;
 mod survey;
+mod titles;
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -65,9 +65,9 @@ impl Sheet {
         Ok(Rows { sheet: self.clone(), blocks, end: range.end.min(self.end), records: Records::default() })
     }
 
-    /// What holds of the decimal mark if no number shows it. Semicolons go with decimal commas as often as not.
+    /// What holds of the decimal mark if no number shows it.
     pub fn default_marking(&self) -> Marking {
-        if self.layout.syntax.delimiter == b';' { Marking::Open } else { Marking::Usual }
+        if self.layout.may_have_decimal_commas { Marking::Open } else { Marking::Usual }
     }
 
     fn blocks(&self) -> Result<Blocks> {
@@ -173,7 +173,14 @@ impl Sheet {
         if let Some(extra) = filled_extra.or(spans.get(*width).filter(|_| !self.dialect.pads)) {
             let (value, last) = (quote(&block.text[extra.range()]), names.last().map_or("", String::as_str));
             let counts = counts(if filled_extra.is_some() { names.len() } else { *width });
-            return Some((None, format!("extra field {value} after {last}; {counts}")));
+            let advice = match self.layout.header.is_some() && record.line == self.layout.first_data_line {
+                true => format!(
+                    "; if the header lacks a name, give skip => {} and header => false",
+                    record.line - 1
+                ),
+                false => String::new(),
+            };
+            return Some((None, format!("extra field {value} after {last}; {counts}{advice}")));
         }
         let advice = match self.dialect.detects {
             true => "; null_padding => true fills short rows, and footer => n leaves out the last n",

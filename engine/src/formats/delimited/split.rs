@@ -154,6 +154,7 @@ impl Syntax {
         let advice = match (text[..after - 1].ends_with('\\'), rest.trim().is_empty()) {
             (true, _) => r"if a backslash escapes quotes, set escape => '\'",
             (_, true) => "if spaces around fields mean nothing, set trim => true",
+            _ if rest.starts_with(" \"") => "if spaces stand between the fields, set delim => ' '",
             _ => "if quotes are plain text, set quote => ''",
         };
         format!("{} goes on after its closing quote; {advice}", quote(&text[start..after + rest.len()]))

@@ -1,14 +1,13 @@
-//! Where the table starts below any titles, and whether it starts with a header.
+//! Whether the table starts with a header, and where.
 //!
 //! A row is left out only on good evidence. Where there is some but too little, the user is asked.
 
 use super::dialect::Dialect;
 use super::header::Expected;
 use super::sample::{Cell, Kind, Row, Sample, column_kind};
+use super::titles::{are_titles, below_titles};
 use crate::formats::records::quote;
-
-/// A header that stands lower is not looked for.
-pub(super) const MAX_TITLES: usize = 50;
+use crate::formats::values::means_null;
 
 /// A question that only an option can settle.
 pub(super) struct Doubt {
@@ -21,6 +20,7 @@ pub(super) fn find_header(
     sample: &Sample,
     dialect: &Dialect,
     expected: Option<&Expected>,
+    is_lenient: bool,
 ) -> Result<Option<usize>, Doubt> {
     let rows = &sample.rows;
     if dialect.header == Some(false) || rows.is_empty() {
@@ -30,75 +30,30 @@ pub(super) fn find_header(
     let named = expected.and_then(|it| it.find_header(if may_skip { rows } else { &rows[..1] }));
     let header = match (named, expected, dialect.header) {
         (Some((at, _)), ..) if at == 0 || are_titles(sample, at) => at,
+        (_, Some(expected), None) if expected.resembles_names(rows) => {
+            return Err(header_or_data(&rows[0], "a header of other names"));
+        }
         (_, Some(expected), None) => return Ok(expected.is_near_header(&rows[0]).then_some(0)),
         _ => match if may_skip { below_titles(sample)? } else { 0 } {
             0 if dialect.header.is_none() && !starts_with_header(rows)? => return Ok(None),
             at => at,
         },
     };
-    if dialect.detects && dialect.header_rows.is_none() {
+    // Under declared types, a row of units is a bad row like any other.
+    if dialect.detects && dialect.header_rows.is_none() && !(is_lenient && expected.is_some()) {
         check_has_no_units(&rows[header + 1..])?;
     }
     Ok(Some(header))
 }
 
-/// Tells of a row whether it has a value in each column that any has. The first may be an index without a name.
-fn fills_the_columns(sample: &Sample) -> impl Fn(&Row) -> bool {
-    let is_used = |&column: &usize| sample.agreeing().any(|row| row.kind(column) != Kind::Empty);
-    let used: Vec<_> = (usize::from(sample.width > 1)..sample.width).filter(is_used).collect();
-    move |row| row.fault.is_some() || used.iter().all(|&column| row.kind(column) != Kind::Empty)
-}
-
-fn are_titles(sample: &Sample, count: usize) -> bool {
-    sample.rows[count].follows_blank || !sample.rows[..count].iter().any(fills_the_columns(sample))
-}
-
-/// The number of titles. There are none unless a header follows.
-fn below_titles(sample: &Sample) -> Result<usize, Doubt> {
-    let (rows, is_full) = (&sample.rows, fills_the_columns(sample));
-    let could_be_header = |row: &Row| row.filled().all(|cell| cell.kind == Kind::Text || cell.is_year());
-    let names_types = |at: usize| rows[at].names_typed_column(&rows[at + 1..]);
-    // Labels and their values fill a table of two columns.
-    let has_label = |row: &Row| !row.is_all_text() || row.filled().any(|cell| cell.text.ends_with(':'));
-    let below_labels = (1..rows.len().min(MAX_TITLES)).find(|&at| rows[at].follows_blank).filter(|&at| {
-        let starts_anew = is_full(&rows[at]) && rows[at].is_all_text() && names_types(at);
-        starts_anew && sample.width == 2 && rows[..at].iter().any(has_label)
-    });
-    if let Some(at) = below_labels {
-        return Ok(at);
-    }
-    let Some(at @ 1..) = rows.iter().take(MAX_TITLES).position(is_full) else { return Ok(0) };
-    let (titles, header) = (&rows[..at], &rows[at]);
-    let is_phrase =
-        |row: &Row| row.filled().count() == 1 && row.filled().any(|it| it.text.contains([' ', ':', '#']));
-    let is_padded = |row: &Row| row.filled().count() == 1 && row.cells.len() > 2;
-    let is_prose = header.cells.iter().any(|cell| cell.follows_space);
-    let are_plain_titles = !is_prose && titles.iter().all(|row| is_phrase(row) || is_padded(row));
-    if header.fault.is_some() {
-        return Ok(0);
-    } else if could_be_header(header) && (header.follows_blank || names_types(at) || are_plain_titles) {
-        return Ok(at);
-    } else if !could_be_header(header) && rows[0].cells.len() > 1 {
-        return Ok(0);
-    }
-    let one_column =
-        if rows[0].cells.len() == 1 { ", or another delim if the file has one column" } else { "" };
-    let message = format!(
-        "{} may be a title or the header; give skip => {} if it is a title, and otherwise skip => {}{one_column}",
-        quote(&rows[0].text),
-        header.line - 1,
-        rows[0].line - 1
-    );
-    Err(Doubt { line: rows[0].line, message })
+fn header_or_data(first: &Row, what: &str) -> Doubt {
+    Doubt { line: first.line, message: format!("the line may be {what}, or data; give the option header") }
 }
 
 /// A header is the rule. A line with a number or a date is data, unless the rows below are unlike it.
 fn starts_with_header(rows: &[Row]) -> Result<bool, Doubt> {
     let (first, below) = (&rows[0], &rows[1..]);
-    let doubt = |what: &str| {
-        let message = format!("the line may be {what}, or data; give the option header");
-        Err(Doubt { line: first.line, message })
-    };
+    let doubt = |what: &str| Err(header_or_data(first, what));
     let columns = || first.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
     let is_unlike = |column: usize| column_kind(below, column).is_some_and(|kind| kind != first.kind(column));
     let has_unlike = columns().any(|(column, _)| is_unlike(column));
@@ -106,9 +61,24 @@ fn starts_with_header(rows: &[Row]) -> Result<bool, Doubt> {
         let mut others = below.iter().filter(|row| row.text != first.text);
         others.any(|row| row.cells.get(column).is_some_and(|cell| cell.text == name.text))
     };
+    // pandas numbers the columns that have no names, and leaves the index's name empty.
+    let is_position =
+        |(column, cell): (usize, &Cell)| cell.text.parse::<usize>().ok() == column.checked_sub(1);
+    if first.kind(0) == Kind::Empty
+        && first.cells.len() > 2
+        && first.cells.iter().enumerate().all(is_position)
+    {
+        return Ok(true);
+    }
+    let above_types =
+        first.cells.iter().enumerate().skip(1).filter(|(at, _)| column_kind(below, *at).is_some());
+    let lacks_values = column_kind(below, 0).is_none()
+        && above_types.map(|(_, cell)| cell.is_empty() || means_null(&cell.text)).reduce(|a, b| a && b)
+            == Some(true);
     let mut typed = columns().filter(|(_, cell)| cell.kind.is_typed()).peekable();
     match (typed.peek().is_some(), has_unlike) {
         (false, false) if columns().any(recurs) => doubt("a header whose names recur as values"),
+        (false, _) if lacks_values => doubt("a header that lacks names"),
         (false, _) => Ok(true),
         (true, true) if typed.all(|(column, cell)| cell.is_year() || is_unlike(column)) => Ok(true),
         (true, true) => doubt("a header with numbers"),
@@ -122,14 +92,12 @@ fn check_has_no_units(body: &[Row]) -> Result<(), Doubt> {
     let Some((first, below)) = body.split_first().filter(|(first, _)| first.is_all_text()) else {
         return Ok(());
     };
-    let is_missing_value =
-        |text: &str| ["n/a", "na", "null", "none", "nan", "-", "?"].contains(&&*text.to_lowercase());
     let is_above_type =
         |(column, cell): &(usize, &Cell)| !cell.is_empty() && column_kind(below, *column).is_some();
     let labels: Vec<_> =
         first.cells.iter().enumerate().filter(is_above_type).map(|(_, cell)| &*cell.text).collect();
     let has_nothing_else = labels.len() == first.filled().count() && labels.len() < first.cells.len();
-    let has_units = labels.iter().filter(|text| !is_missing_value(text)).count() >= 2
+    let has_units = labels.iter().filter(|text| !means_null(text)).count() >= 2
         || labels.iter().any(|text| text.starts_with(['(', '[']) && text.ends_with([')', ']']));
     if below.len() < 2 || !(has_nothing_else || has_units) {
         return Ok(());

@@ -58,7 +58,8 @@ pub(in crate::formats) fn respell(text: &str, mark: Mark, plain: &mut String) ->
     Some(Number { has_exponent: exponent.is_some(), may_be_code: is_odd && fraction.is_none() })
 }
 
-/// The same by a file's notation. A column that `is_whole` has no use for a decimal comma in `1,234`.
+/// The same by a file's notation. A column that `is_whole` has no use for a decimal comma in `1,234`, nor
+/// for the usual point in `1.000`.
 pub(in crate::formats) fn respell_by(
     notation: &dyn Notation,
     text: &str,
@@ -70,7 +71,7 @@ pub(in crate::formats) fn respell_by(
         (Marking::Known(mark), _) => mark,
         (_, [false, _]) => Mark::Comma,
         (_, [true, false]) => Mark::Point,
-        (Marking::Usual, _) if is_whole || !text.contains(',') => Mark::Point,
+        (Marking::Usual, _) if is_whole == text.contains(',') => Mark::Point,
         _ => return Err(Problem::AmbiguousNumber),
     };
     respell(text, mark, plain).ok_or(Problem::Malformed)?;

@@ -99,6 +99,7 @@ impl Sink for Sifter {
         self.writer
             .write(&columns.iter().map(|values| filter(values, &is_good)).collect::<Result<Vec<_>, _>>()?)?;
         if self.is_snapshot && is_good.false_count() > 0 {
+            self.has_unknown_key |= self.sieve.has_rejected_several_lines;
             self.keep_keys(&columns, &is_good)
         } else {
             Ok(())

@@ -39,6 +39,7 @@ pub(super) struct Load {
     pub rejects: Option<Arc<Rejects>>,
     /// The snapshot deletes no key.
     pub spares_absent: bool,
+    pub notices: Vec<String>,
 }
 
 impl Load {
@@ -127,6 +128,7 @@ impl Load {
             bookkeeping,
             rejects,
             spares_absent: false,
+            notices: planner.notices.take(),
         };
         Ok((load, planner.fill_params(events)?))
     }

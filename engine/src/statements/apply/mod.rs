@@ -37,7 +37,7 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
     load.take_over(context).await?;
     let Intake { staged, accepted: source_rows, rejected, has_unknown_key } =
         take_in(context, &load, source).await?;
-    let mut notices = Vec::new();
+    let mut notices = std::mem::take(&mut load.notices);
     load.spares_absent = has_unknown_key;
 
     let mut calendar = None;

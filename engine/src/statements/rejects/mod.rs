@@ -86,7 +86,7 @@ impl Rejects {
             );
             if self.is_preview { writer.only_checking() } else { writer }
         });
-        Sieve { rejects: self.clone(), writer, rejected: 0 }
+        Sieve { rejects: self.clone(), writer, rejected: 0, has_rejected_several_lines: false }
     }
 }
 

@@ -21,6 +21,8 @@ pub(in crate::statements) struct Sieve {
     pub(super) rejects: Arc<Rejects>,
     pub(super) writer: Option<TableWriter>,
     pub(super) rejected: u64,
+    /// Two stray quotes make one record of all the rows between them.
+    pub has_rejected_several_lines: bool,
 }
 
 impl Sieve {
@@ -61,6 +63,8 @@ impl Sieve {
             texts if texts.logical_null_count() == 0 => cast(texts, &DataType::Utf8View, OnFailure::Error)?,
             _ => as_json(source_names, values)?,
         };
+        self.has_rejected_several_lines |=
+            raw.as_string_view().iter().flatten().any(|it| it.contains(['\n', '\r']));
         let (Some(writer), Some(destination)) = (&mut self.writer, destination) else {
             let row: String = raw.as_string_view().value(0).chars().take(300).collect();
             let message = format!(

@@ -4,11 +4,11 @@ mod html;
 mod machine;
 mod record;
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use tempfile::TempDir;
 use tpcdi::{Load, Pipeline, Source};
 use tpcdi_datagen::{Generator, Scale};
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "overwrite")]
     resume: bool,
     /// Stop after this batch, without the audit; 1 is the historical load
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = batch_number)]
     until_batch: Option<NonZeroU32>,
     /// Load with the SQL in this folder, which `tpcdi pipeline` writes
     #[arg(long, value_name = "DIR")]
@@ -62,6 +62,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             folder.display()
         );
     }
+    ensure!(args.json.is_none() || args.json != args.html, "--json and --html need a file each");
     args.json.iter().chain(&args.html).try_for_each(|path| report_file::check_writable(path))?;
     let pipeline = args.pipeline.as_ref().map(Pipeline::read).transpose()?.unwrap_or_default();
     let changed_files = pipeline.changed_files();
@@ -73,7 +74,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let source =
         Source::open(args.source.as_deref().or(generated.as_ref().map(TempDir::path)).context("no source")?)?;
 
+    let lock = lock_out_other_runs(&folder)?;
     let database = args.resources.options().overwrite(args.overwrite).open(&folder)?;
+    let _lock = if lock.is_some() { lock } else { lock_out_other_runs(&folder)? };
     let load = Load::new(&source, &database).pipeline(pipeline).resume(args.resume);
     let load = bars::with_bar(|progress| {
         load.until_batch(args.until_batch.unwrap_or(NonZeroU32::MAX)).run(progress)
@@ -97,6 +100,19 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         format!("Open the warehouse with:\n  {}", shell_command("sql", &folder)),
     ]);
     audit::conclude(audit.as_ref(), &paragraphs)
+}
+
+/// Two runs would both log the end of a phase. `None` if there is no folder yet, or it cannot be locked.
+fn lock_out_other_runs(folder: &Path) -> anyhow::Result<Option<File>> {
+    let Ok(opened) = File::open(folder) else { return Ok(None) };
+    match opened.try_lock() {
+        Err(TryLockError::WouldBlock) => bail!("another run is still loading {}", folder.display()),
+        locked => Ok(locked.ok().map(|()| opened)),
+    }
+}
+
+fn batch_number(text: &str) -> Result<NonZeroU32, &'static str> {
+    text.parse().map_err(|_| "batches are numbered from 1")
 }
 
 /// A new run takes the first free name, and a resumed one the last that is taken.
