@@ -82,7 +82,7 @@ fn the_page_shows_every_check_and_keeps_text_as_text() {
     tpcdi(at, &["pipeline", "--out", "mine"]);
     fs::write(
         at.join(format!("mine/historical/{MARKUP}.sql")),
-        "-- after: DimBroker\nDELETE FROM DimBroker WHERE SK_BrokerID = 0",
+        "-- after: DimBroker\nUPDATE DimBroker SET BatchID = 2 WHERE SK_BrokerID < 3",
     )
     .unwrap();
     tpcdi(

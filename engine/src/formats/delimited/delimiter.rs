@@ -1,7 +1,7 @@
 //! Which of the usual delimiters a file has.
 
 use super::header::Expected;
-use super::sample::{Kind, Sample};
+use super::sample::{Cell, Kind, Sample};
 use super::start::Doubt;
 
 pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -19,9 +19,10 @@ pub(super) fn announced(line: &str) -> Option<u8> {
 
 /// Takes a sample for each of [`DELIMITERS`], and gives the one in which the most rows agree.
 pub(super) fn choose(mut samples: Vec<Sample>, expected: Option<&Expected>) -> Result<Sample, Doubt> {
+    let commas_are_marks = samples[1..].iter().any(|it| cuts_a_table(it) && has_commas_only_in_numbers(it));
     let rank = |sample: &Sample| {
         let named = expected.and_then(|it| it.find_header(&sample.rows)).map_or(0, |(_, named)| named);
-        let cuts = cuts_a_table(sample);
+        let cuts = cuts_a_table(sample) && !(sample.delimiter == b',' && commas_are_marks);
         let fits = expected.is_some_and(|it| it.len() == sample.width && (cuts || named > 0));
         (
             named,
@@ -56,6 +57,11 @@ fn cuts_a_table(sample: &Sample) -> bool {
         }
         None => false,
     }
+}
+
+fn has_commas_only_in_numbers(sample: &Sample) -> bool {
+    let is_explained = |cell: &Cell| cell.kind == Kind::Number || !cell.text.contains(',');
+    sample.rows.iter().all(|row| row.fault.is_none() && row.cells.iter().all(is_explained))
 }
 
 /// A spreadsheet that separates by semicolons saves one column with bare decimal commas.
