@@ -92,7 +92,7 @@ pub(super) fn guess(bytes: impl Read) -> Result<&'static Encoding, String> {
             break;
         } else if chunk.is_ascii() {
             continue;
-        } else if chunk.utf8_chunks().any(|part| !part.valid().is_ascii()) {
+        } else if chunk.utf8_chunks().any(|part| shows_utf_8(part.valid().as_bytes())) {
             return Ok(UTF_8);
         }
         if sample.len() < SAMPLE_BYTES {
@@ -119,6 +119,13 @@ pub(super) fn guess(bytes: impl Read) -> Result<&'static Encoding, String> {
     Err(format!(
         "the text is not UTF-8, and does not look like Windows-1252; give the option, perhaps encoding => {other}"
     ))
+}
+
+/// In Windows-1252, `JOSÉ’S` and `Gruß…` are valid UTF-8 by chance.
+fn shows_utf_8(valid: &[u8]) -> bool {
+    let is_chance =
+        |bytes: &&[u8]| matches!(bytes, [b'A'..=b'Z', b'A'..=b'Z', 0xC9] | [_, b'a'..=b'z', 0xDF]);
+    valid.iter().filter(|&&byte| byte >= 0xC0).count() > valid.windows(3).filter(is_chance).count()
 }
 
 /// The detector knows neither. Their accented letters would be capitals and signs within a word, as in `K”ln`.

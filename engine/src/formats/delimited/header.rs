@@ -130,7 +130,7 @@ pub(super) fn match_columns(
                 written,
                 &format!("the header has it twice; name the second {}", layout.names[surplus]),
             );
-        } else if expected.is_all {
+        } else if expected.is_all && !layout.spacers.contains(&surplus) {
             let advice = "there is no column for it; INSERT ... SELECT from read_csv can leave it out";
             return error(&layout.names[surplus], advice);
         }

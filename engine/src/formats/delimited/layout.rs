@@ -21,6 +21,8 @@ pub(super) struct Layout {
     pub first_data_line: u64,
     /// Distinct. Fields after them must be empty.
     pub names: Vec<String>,
+    /// Fields among those that must be empty too, since they have no name and no column to go to.
+    pub spacers: Vec<usize>,
     /// The fields in a record: more than the names if each line ends with a delimiter.
     pub width: usize,
     /// The first row was taken for data, though it is all text.
@@ -128,6 +130,11 @@ impl Layout {
             usual_rows.all(|row| (names.len()..usual).all(|field| row.kind(field) == Kind::Empty));
         let width = if dialect.detects && usual >= least && ends_empty { usual } else { names.len() };
         names.truncate(if expected.is_some_and(|it| it.is_all) { least } else { width });
+        let is_spacer = |&field: &usize| {
+            expected.is_some_and(|it| it.is_all && it.len() < names.len())
+                && rows.iter().all(|row| row.kind(field) == Kind::Empty)
+        };
+        let spacers = (0..names.len()).filter(is_spacer).collect();
 
         let cells = || rows.iter().flat_map(|row| &row.cells);
         let later_cells =
@@ -148,6 +155,7 @@ impl Layout {
                 || sample.delimiter != b',' && cells().any(is_dotted_date),
             header,
             names,
+            spacers,
             width,
         }
     }

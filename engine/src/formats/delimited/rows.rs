@@ -125,7 +125,7 @@ impl Sheet {
                 return Ok(true);
             }
             let is_regular = count == layout.width && count == layout.names.len() && record.fault.is_none();
-            if !is_regular || !block.garbled.is_empty() {
+            if !is_regular || !block.garbled.is_empty() || !layout.spacers.is_empty() {
                 if let Some((field, message)) = self.find_fault(&block, &mut record, spans) {
                     faults.push(Fault { row: lines.len(), line: record.line, field, message });
                     spans.truncate(record.first_span);
@@ -159,6 +159,13 @@ impl Sheet {
             return Some((None, GARBLED.into()));
         } else if let Some(fault) = record.fault.take() {
             return Some((next_name(), fault));
+        }
+        let value_at = |field: usize| spans.get(field).map_or("", |span| block.text[span.range()].trim());
+        if let Some(&field) = self.layout.spacers.iter().find(|&&field| !value_at(field).is_empty()) {
+            return Some((
+                Some(names[field].clone()),
+                format!("there is no column for {}", quote(value_at(field))),
+            ));
         }
         let counts = |expected: usize| {
             format!(

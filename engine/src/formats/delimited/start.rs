@@ -41,7 +41,7 @@ pub(super) fn find_header(
     };
     // Under declared types, a row of units is a bad row like any other.
     if dialect.detects && dialect.header_rows.is_none() && !(is_lenient && expected.is_some()) {
-        check_has_no_units(&rows[header + 1..])?;
+        check_has_no_units(&rows[header + 1..], &dialect.null_texts)?;
     }
     Ok(Some(header))
 }
@@ -65,7 +65,7 @@ fn starts_with_header(rows: &[Row]) -> Result<bool, Doubt> {
     let is_position =
         |(column, cell): (usize, &Cell)| cell.text.parse::<usize>().ok() == column.checked_sub(1);
     if first.kind(0) == Kind::Empty
-        && first.cells.len() > 2
+        && below.first().is_some_and(|row| row.text.starts_with('0'))
         && first.cells.iter().enumerate().all(is_position)
     {
         return Ok(true);
@@ -88,7 +88,7 @@ fn starts_with_header(rows: &[Row]) -> Result<bool, Doubt> {
 }
 
 /// A row of units would turn each column of numbers into text.
-fn check_has_no_units(body: &[Row]) -> Result<(), Doubt> {
+fn check_has_no_units(body: &[Row], null_texts: &[String]) -> Result<(), Doubt> {
     let Some((first, below)) = body.split_first().filter(|(first, _)| first.is_all_text()) else {
         return Ok(());
     };
@@ -99,7 +99,10 @@ fn check_has_no_units(body: &[Row]) -> Result<(), Doubt> {
     let has_nothing_else = labels.len() == first.filled().count() && labels.len() < first.cells.len();
     let has_units = labels.iter().filter(|text| !means_null(text)).count() >= 2
         || labels.iter().any(|text| text.starts_with(['(', '[']) && text.ends_with([')', ']']));
-    if below.len() < 2 || !(has_nothing_else || has_units) {
+    let is_rule =
+        first.cells.iter().all(|cell| cell.text.len() > 1 && cell.text.bytes().all(|it| it == b'-'));
+    let is_null = first.filled().all(|cell| null_texts.contains(&cell.text));
+    if is_null || !is_rule && (below.len() < 2 || !(has_nothing_else || has_units)) {
         return Ok(());
     }
     let message = format!(

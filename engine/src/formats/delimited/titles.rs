@@ -3,9 +3,11 @@
 use super::sample::{Kind, Row, Sample, column_kind};
 use super::start::Doubt;
 use crate::formats::records::quote;
+use crate::formats::values::means_null;
 
 /// A header that stands lower is not looked for.
 pub(super) const MAX_TITLES: usize = 50;
+const MAX_LABELS: usize = 12;
 
 /// For the rows above a header that has the declared names.
 pub(super) fn are_titles(sample: &Sample, count: usize) -> bool {
@@ -31,13 +33,23 @@ pub(super) fn below_titles(sample: &Sample) -> Result<usize, Doubt> {
     if comments > usize::from(is_full(&rows[0]) && rows[0].is_all_text()) && starts_anew(comments) {
         return Ok(comments);
     }
-    // Labels and their values fill a table of two columns.
-    let has_label = |row: &Row| !row.is_all_text() || has_colon(row);
-    let below_blank = (1..rows.len().min(MAX_TITLES)).find(|&at| rows[at].follows_blank);
-    if let Some(at) =
-        below_blank.filter(|&at| sample.width == 2 && starts_anew(at) && rows[..at].iter().any(has_label))
-    {
-        return unless_data(at);
+    // Labels and their values may fill the columns, and a header may lack a name. A blank line then tells more.
+    let is_label =
+        |row: &Row| has_colon(row) && row.filled().last().is_some_and(|it| !it.text.ends_with(':'));
+    let starts_below_blank = |&at: &usize| {
+        let (row, above) = (&rows[at], &rows[..at]);
+        let is_like_header = row.cells.len() == sample.width
+            && row.is_all_text()
+            && above.iter().all(|it| it.text != row.text);
+        let has_names =
+            !row.filled().any(|it| means_null(&it.text)) && 2 * row.filled().count() > sample.width;
+        row.follows_blank && is_like_header && has_names && (names_types(at) || above.iter().all(is_label))
+    };
+    if let Some(at) = (1..rows.len().min(MAX_TITLES)).find(starts_below_blank) {
+        let above = &rows[..at];
+        let has_rival = above.iter().any(|row| is_full(row) && row.is_all_text() && !has_colon(row))
+            && (above.iter().all(Row::is_all_text) || above[0].names_typed_column(&above[1..]));
+        return if has_rival { Err(title_or_header(rows, at)) } else { unless_data(at) };
     }
     let is_prose = |row: &Row| row.cells.iter().any(|cell| cell.follows_space);
     let at = match rows.iter().take(MAX_TITLES).position(&is_full) {
@@ -49,10 +61,13 @@ pub(super) fn below_titles(sample: &Sample) -> Result<usize, Doubt> {
         _ => return Ok(0),
     };
     let (titles, header) = (&rows[..at], &rows[at]);
-    let is_phrase =
-        |row: &Row| row.filled().count() == 1 && row.filled().any(|it| it.text.contains([' ', ':', '#']));
-    let is_padded = |row: &Row| row.filled().count() == 1 && row.cells.len() > 2;
-    let are_plain_titles = !is_prose(header) && titles.iter().all(|row| is_phrase(row) || is_padded(row));
+    // With one delimiter, it may as well be a row that lacks its second value.
+    let is_phrase = |row: &Row| {
+        row.cells.len() != 2
+            && row.filled().count() == 1
+            && row.filled().any(|it| it.text.contains([' ', ':', '#']))
+    };
+    let are_plain_titles = !is_prose(header) && titles.iter().all(is_phrase);
     if header.fault.is_some() {
         Ok(0)
     } else if could_be_header(header) && (header.follows_blank || names_types(at) || are_plain_titles) {
@@ -64,11 +79,18 @@ pub(super) fn below_titles(sample: &Sample) -> Result<usize, Doubt> {
     }
 }
 
-/// Tells of a row whether it has a value in each column that any has. The first may be an index without a name.
+/// Tells of a row whether it has a value in each column that any has. The first may be an index without a name, and
+/// a row of names need have none for a column that few rows use, such as notes beside the table.
 fn fills_the_columns(sample: &Sample) -> impl Fn(&Row) -> bool {
-    let is_used = |&column: &usize| sample.agreeing().any(|row| row.kind(column) != Kind::Empty);
-    let used: Vec<_> = (usize::from(sample.width > 1)..sample.width).filter(is_used).collect();
-    move |row| row.fault.is_some() || used.iter().all(|&column| row.kind(column) != Kind::Empty)
+    let uses = |column: usize| sample.agreeing().filter(|row| row.kind(column) != Kind::Empty).count();
+    let used: Vec<_> = (usize::from(sample.width > 1)..sample.width).filter(|&it| uses(it) > 0).collect();
+    let (rows, width) = (sample.agreeing().count(), sample.width);
+    let usual: Vec<_> = (0..width).filter(|&column| 2 * uses(column) > rows).collect();
+    move |row| {
+        let fills = |columns: &[usize]| columns.iter().all(|&column| row.kind(column) != Kind::Empty);
+        let has_names = usual.len() > 1 && row.cells.len() == width && row.is_all_text() && !has_colon(row);
+        row.fault.is_some() || fills(&used) || has_names && fills(&usual)
+    }
 }
 
 fn has_colon(row: &Row) -> bool {
@@ -80,7 +102,8 @@ fn hold_a_table(rows: &[Row]) -> bool {
     let is_record = |row: &Row| row.filled().count() > 1 && !has_colon(row);
     rows.chunk_by(|a, b| is_record(a) && is_record(b) && a.cells.len() == b.cells.len()).any(|run| {
         let has_types = (0..run[0].cells.len()).any(|column| column_kind(&run[1..], column).is_some());
-        run.len() > 1 && (has_types || run.iter().all(|row| row.filled().count() > 2))
+        run.len() > MAX_LABELS
+            || run.len() > 1 && (has_types || run.iter().all(|row| row.filled().count() > 2))
     })
 }
 
