@@ -1,0 +1,72 @@
+"""One world: its tables are loaded into each engine, and its statements are judged and shrunk."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from finds import Find, Signature, has_message, script, signature
+from grammar import make_statement
+from judge import Case, Fault, judge
+from reference import Reference
+from settings import choose_settings
+from shell import Shell
+from shrink import Shrinker
+from world import make_world
+
+
+@dataclass(frozen=True)
+class Trial:
+    binary: Path
+    with_planning: bool
+    seed: int
+    number: int
+    large: bool
+    statements: int
+    shrink_seconds: float
+    timeout: float
+
+    def cases(self) -> Iterator[Case]:
+        """Each has a seed of its own, so that it depends on nothing that ran before."""
+        world = make_world(Random(f"{self.seed} {self.number}"), self.large)
+        for n in range(self.statements):
+            yield Case(world.setup, make_statement(Random(f"{self.seed} {self.number} {n}"), world))
+
+    def run(self, scratch: Path, known: list[Signature]) -> Iterator[Find | str]:
+        """For each statement a find or a verdict. Less time is spent on what looks like a `known` fault."""
+        reference, known = Reference(self.timeout / 5), list(known)
+        with ExitStack() as cleanup:
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+            chosen = choose_settings(Random(f"{self.seed} {self.number} settings"), self.large, self.with_planning)
+            shells = [Shell(self.binary, settings, folder, self.timeout) for settings in chosen]
+            for shell in shells:
+                cleanup.callback(shell.close)
+            for n, case in enumerate(self.cases()):
+                verdict = judge(case, reference, [shells[0], shells[1 + n % (len(shells) - 1)]])
+                if isinstance(verdict, Fault):
+                    find = self._study(verdict, n, reference, shells, known)
+                    known.append(find.signature)
+                    yield find
+                else:
+                    yield verdict
+
+    def _study(self, fault: Fault, n: int, reference: Reference, shells: list[Shell], known: list[Signature]) -> Find:
+        shrinker = Shrinker(fault, reference, self.shrink_seconds * (3 if self.large else 1))
+
+        def is_known() -> bool:
+            return any(old.covers(signature(shrinker.fault)) for old in known)
+
+        if not (has_message(fault) and is_known()):
+            shrinker.shrink_statement()
+        notes = []
+        if not is_known():
+            shrinker.shrink_tables()
+            for shell in shells:
+                if shell is not fault.shell:
+                    verdict = judge(shrinker.fault.case, reference, [shell])
+                    outcome = verdict.symptom if isinstance(verdict, Fault) else verdict
+                    notes.append(f"With {' '.join(shell.settings.flags)}: {outcome}")
+        origin = f"seed {self.seed}, {'large ' * self.large}world {self.number}, statement {n}"
+        return Find(signature(shrinker.fault), script(shrinker.fault, origin, notes))
