@@ -32,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--world", type=int, metavar="N", help="run only this world of the run")
     parser.add_argument("--shrink", type=float, default=10, metavar="SECONDS", help="for a find; thrice if it is large")
     parser.add_argument("--timeout", type=float, default=10, metavar="SECONDS", help="a statement's processor time")
+    parser.add_argument("--strict", action="store_true", help="report our data errors where DuckDB has an answer")
     parser.add_argument("--print", action="store_true", help="print the statements instead of running them")
     return parser.parse_args()
 
@@ -39,14 +40,13 @@ def parse_arguments() -> argparse.Namespace:
 def plan_trials(arguments: argparse.Namespace) -> Iterator[Trial]:
     binary = arguments.binary.resolve()
     with_planning = not arguments.print and has_planning(binary)
+    rules = arguments.shrink, arguments.timeout, arguments.strict
     number = planned = on_large = 0
     while planned < arguments.statements:
         large = on_large < arguments.large * (planned + 1)
         count = min(STATEMENTS_IN_LARGE_WORLD if large else STATEMENTS_IN_SMALL_WORLD, arguments.statements - planned)
         if arguments.world in (None, number):
-            yield Trial(
-                binary, with_planning, arguments.seed, number, large, count, arguments.shrink, arguments.timeout
-            )
+            yield Trial(binary, with_planning, arguments.seed, number, large, count, *rules)
         number, planned, on_large = number + 1, planned + count, on_large + count * large
 
 

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from edits import defined, editable, repaired, smaller, without
-from judge import Case, Fault, judge
-from reference import Reference
+from judge import Case, Fault, Judge
 from tree import Node
 
 
@@ -14,9 +13,9 @@ def _size(case: Case) -> int:
 
 
 class Shrinker:
-    def __init__(self, fault: Fault, reference: Reference, seconds: float) -> None:
+    def __init__(self, fault: Fault, judge: Judge, seconds: float) -> None:
         self.fault = fault
-        self._reference = reference
+        self._judge = judge
         self._deadline = time.monotonic() + seconds
         self._tried: set[tuple[str, str]] = set()
 
@@ -69,7 +68,7 @@ class Shrinker:
         if text in self._tried:
             return False
         self._tried.add(text)
-        verdict = judge(case, self._reference, [self.fault.shell])
+        verdict = self._judge.verdict(case, [self.fault.shell])
         if isinstance(verdict, Fault) and verdict.symptom == self.fault.symptom:
             self.fault = verdict
             return True

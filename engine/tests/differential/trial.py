@@ -9,7 +9,7 @@ from random import Random
 
 from finds import Find, Signature, has_message, script, signature
 from grammar import make_statement
-from judge import Case, Fault, judge
+from judge import Case, Fault, Judge
 from reference import Reference
 from settings import choose_settings
 from shell import Shell
@@ -27,6 +27,7 @@ class Trial:
     statements: int
     shrink_seconds: float
     timeout: float
+    strict: bool
 
     def cases(self) -> Iterator[Case]:
         """Each has a seed of its own, so that it depends on nothing that ran before."""
@@ -36,7 +37,7 @@ class Trial:
 
     def run(self, scratch: Path, known: list[Signature]) -> Iterator[Find | str]:
         """For each statement a find or a verdict. Less time is spent on what looks like a `known` fault."""
-        reference, known = Reference(self.timeout / 5), list(known)
+        judge, known = Judge(Reference(self.timeout / 5), self.strict), list(known)
         with ExitStack() as cleanup:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
             chosen = choose_settings(Random(f"{self.seed} {self.number} settings"), self.large, self.with_planning)
@@ -44,16 +45,16 @@ class Trial:
             for shell in shells:
                 cleanup.callback(shell.close)
             for n, case in enumerate(self.cases()):
-                verdict = judge(case, reference, [shells[0], shells[1 + n % (len(shells) - 1)]])
+                verdict = judge.verdict(case, [shells[0], shells[1 + n % (len(shells) - 1)]])
                 if isinstance(verdict, Fault):
-                    find = self._study(verdict, n, reference, shells, known)
+                    find = self._study(verdict, n, judge, shells, known)
                     known.append(find.signature)
                     yield find
                 else:
                     yield verdict
 
-    def _study(self, fault: Fault, n: int, reference: Reference, shells: list[Shell], known: list[Signature]) -> Find:
-        shrinker = Shrinker(fault, reference, self.shrink_seconds * (3 if self.large else 1))
+    def _study(self, fault: Fault, n: int, judge: Judge, shells: list[Shell], known: list[Signature]) -> Find:
+        shrinker = Shrinker(fault, judge, self.shrink_seconds * (3 if self.large else 1))
 
         def is_known() -> bool:
             return any(old.covers(signature(shrinker.fault)) for old in known)
@@ -65,7 +66,7 @@ class Trial:
             shrinker.shrink_tables()
             for shell in shells:
                 if shell is not fault.shell:
-                    verdict = judge(shrinker.fault.case, reference, [shell])
+                    verdict = judge.verdict(shrinker.fault.case, [shell])
                     outcome = verdict.symptom if isinstance(verdict, Fault) else verdict
                     notes.append(f"With {' '.join(shell.settings.flags)}: {outcome}")
         origin = f"seed {self.seed}, {'large ' * self.large}world {self.number}, statement {n}"

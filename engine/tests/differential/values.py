@@ -118,6 +118,6 @@ def simplest(family: Family) -> list[Node]:
 
 def any_literal(random: Random, family: Family) -> Node:
     draw = random.random()
-    if draw < 0.04:
+    if draw < 0.03:
         return null(family)
     return literal(family, random.choice((EXTREME if draw < 0.12 else USUAL)[family]))

@@ -68,9 +68,9 @@ class Filling:
 
 def make_world(random: Random, large: bool) -> World:
     made = [_large_table(random, f"big{n}") for n in range(random.choice([1, 1, 2]) if large else 0)]
-    sizes = [random.randint(2, 6), random.randint(4, 12), random.choice([0, 0, 1, 3, 8])]
+    sizes = [random.randint(3, 6), random.randint(6, 12), random.choice([0, 0, 1, 3, 8])]
     if not large:
-        sizes += [random.randint(5, 16), random.randint(10, 60)]
+        sizes += [random.randint(8, 16), random.randint(12, 60)]
     made += [_small_table(random, f"t{n}", rows) for n, rows in enumerate(sizes)]
     steps = [step for _, steps in made for step in steps]
     return World(tuple(table for table, _ in made), listing(steps, separator=NEXT_STATEMENT), large)
@@ -80,10 +80,10 @@ def _fillings(random: Random, table: str) -> list[Filling]:
     fillings = []
     for declared in random.sample(INTEGERS, 2) + random.sample(OTHERS, random.randint(2, 5)):
         usual = USUAL[declared.family]
-        texts = random.sample(usual, min(len(usual), random.choice([1, 3, 5, 12, 12])))
+        texts = random.sample(usual, min(len(usual), random.choice([1, 3, 5, 5, 12, 12, 12, 12])))
         if random.random() < 0.3:
             texts += random.sample(declared.extremes, min(len(declared.extremes), 3))
-        null_share = random.choice([0, 0, 0.1, 0.2, 0.2, 0.2, 0.5, 0.5, 0.9])
+        null_share = random.choice([0, 0, 0, 0.1, 0.1, 0.1, 0.2, 0.2, 0.2, 0.3, 0.5, 0.9])
         not_null = null_share == 0 and random.random() < 0.7
         field = Field(declared.name, declared.type_of(texts), f"{table}.{declared.name}", declared, not_null)
         fillings.append(Filling(field, declared, texts, null_share))

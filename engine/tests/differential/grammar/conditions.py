@@ -28,7 +28,8 @@ def counterpart(scope: Scope, value: Node) -> Node:
     if value.family in COMPARABLE and scope.chance(0.12):
         other = scope.operand(COMPARABLE[value.family])
         return tame(other) if value.family is Family.DOUBLE else other
-    return scope.operand(value.family)
+    other = scope.operand(value.family)
+    return scope.literal(value.family) if other is value else other
 
 
 @scalar(20, Family.BOOL)
@@ -61,7 +62,7 @@ def truth_test(scope: Scope, family: Family) -> Node | None:
 @scalar(3, Family.BOOL)
 def between(scope: Scope, family: Family) -> Node:
     value = scope.value()
-    template = f"({{0}} {scope.pick('', '', 'NOT ')}BETWEEN {{1}} AND {{2}})"
+    template = f"({{0}} {scope.pick('', 'NOT ')}BETWEEN {{1}} AND {{2}})"
     return expression(BOOL, template, value, counterpart(scope, value), scope.operand(value.family))
 
 

@@ -8,6 +8,8 @@ from sqltypes import Family
 from tree import Node, clause, key, listing, rigid_listing
 from world import Field
 
+LIMITS = (0, *(1, 2, 3, 5, 10, 100) * 3)
+
 
 def direction(scope: Scope) -> str:
     return scope.pick("", "", "", "", " DESC", " DESC", " NULLS FIRST", " DESC NULLS LAST")
@@ -50,8 +52,10 @@ def limited(scope: Scope, query: Query, most: int | None = None) -> Query:
     """A slice of the query in a total order, of `most` rows or fewer."""
     assert query.sortable
     most = query.rows if most is None else most
-    limit = None if scope.chance(0.3) else min(most, scope.pick(0, 1, 1, 2, 3, 3, 5, 10, 10, 100, query.rows // 2))
-    offset = scope.pick(0, 1, 2, query.rows // 3) if limit is None or scope.chance(0.3) else None
+    limit = None if scope.chance(0.3) else min(most, scope.pick(*LIMITS, query.rows // 2 + 1))
+    offset = (
+        min(query.rows // 2, scope.pick(0, 1, 1, 2, 3, query.rows // 4)) if limit is None or scope.chance(0.3) else None
+    )
     if limit is None and (query.rows > most or (query.rows > 1000 and scope.chance(0.7))):
         offset = max(0, query.rows - min(most, scope.pick(5, 1500)))
     limits = [clause(f"LIMIT {limit}", form="limit")] * (limit is not None)

@@ -34,7 +34,7 @@ def derived(scope: Scope, query: Query, prefix: str = "") -> Relation:
 
 def pick_table(scope: Scope, tables: list[Table]) -> Table:
     """Prefers what the statement has defined, and large tables."""
-    weights = [6 if table.rows > 1000 or not table.stored else 1 if table.rows else 0.4 for table in tables]
+    weights = [6 if table.rows > 1000 or not table.stored else 1 if table.rows > 1 else 0.15 for table in tables]
     return scope.random.choices(tables, weights)[0]
 
 
@@ -69,9 +69,8 @@ def link(scope: Scope, left: tuple[Node, ...], right: tuple[Node, ...]) -> Node:
 
 
 def _joined(left: Relation, kind: str, right: Relation, condition: Node, rows: int) -> Relation:
-    nested = right.node.form.endswith("join")
-    template = f"{{0}} {kind} JOIN {'({1})' if nested else '{1}'}{{2}}"
-    node = Node(template, (left.node, right.node, condition), form=f"{kind.lower()} join", role=ROLE)
+    second = Node("({0})", (right.node,), role=ROLE) if right.node.form.endswith("join") else right.node
+    node = Node(f"{{0}} {kind} JOIN {{1}}{{2}}", (left.node, second, condition), form=f"{kind.lower()} join", role=ROLE)
     identity, no_twins = left.identity + right.identity, left.no_twins and right.no_twins
     return Relation(node, left.columns + right.columns, rows, identity, no_twins)
 

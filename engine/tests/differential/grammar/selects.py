@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from grammar.conditions import compare
 from grammar.forms import Forms
 from grammar.ordering import direction, output_keys
 from grammar.relations import link
@@ -26,6 +27,13 @@ def condition(scope: Scope, family: Family) -> Node:
     return scope.condition()
 
 
+@CONJUNCTS.add(4)
+def mild_condition(scope: Scope, family: Family) -> Node | None:
+    """Most rows pass it, which leaves something for the rest of the statement to get wrong."""
+    column = scope.column(scope.family())
+    return column and compare(column, scope.pick("<>", "<>", "IS DISTINCT FROM"), scope.literal(column.family))
+
+
 def conjuncts(scope: Scope, *counts: int) -> list[Node]:
     return [scope.draw(CONJUNCTS, Family.BOOL) for _ in range(scope.pick(*counts))]
 
@@ -33,7 +41,7 @@ def conjuncts(scope: Scope, *counts: int) -> list[Node]:
 def _input(scope: Scope) -> Input:
     relation = scope.relation()
     inside = scope.over(replace(relation, columns=relation.columns + relation.shared * 2))
-    conditions = conjuncts(inside, 0, 0, 0, 0, 1, 1, 1, 2)
+    conditions = conjuncts(inside, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 2)
     if scope.outer and scope.chance(0.85):
         conditions = [link(inside, relation.columns, scope.outer), *conditions[1:]]
     node = clause(" FROM {0}{1}", relation.node, listing(conditions, " WHERE {0}", " AND "))

@@ -11,10 +11,15 @@ from sqltypes import BOOL, EXACT, Family
 from tree import Node, clause, expression, listing
 
 
+def _is_visible(column: Node) -> bool:
+    """A subquery sees neither the shared column of USING nor a computed key of GROUP BY."""
+    return column.form == "column" and "." in column.template
+
+
 def _inner(scope: Scope, correlated: float, hashable: bool = False) -> Scope:
     """Unless it is `hashable` and stands alone, a subquery may cost its rows for each outer row."""
     affordable = min(scope.world.most_rows, scope.world.most_pairs // scope.rows)
-    visible = tuple(column for column in scope.columns if len(column.needs) == 2 and not column.children)
+    visible = tuple(column for column in scope.columns if _is_visible(column))
     if visible and scope.chance(correlated):
         return scope.inner(affordable, visible + scope.outer)
     return scope.inner(scope.world.most_rows if hashable else affordable)
@@ -40,7 +45,7 @@ def scalar_subquery(scope: Scope, family: Family) -> Node | None:
 def lookup_by_key(scope: Scope, family: Family) -> Node | None:
     """The only correlation that two large relations can afford."""
     foreign = scope.column(Family.INT)
-    if scope.nesting <= 0 or not foreign or len(foreign.needs) != 2:
+    if scope.nesting <= 0 or not foreign or not _is_visible(foreign):
         return None
     source = keyed(scope)
     assert source.unique
@@ -79,7 +84,7 @@ def any_or_all(scope: Scope, family: Family) -> Node | None:
     return expression(BOOL, f"({{0}} {scope.pick(*COMPARISONS)} {scope.pick('ANY', 'ALL')} ({{1}}))", value, query.node)
 
 
-@CONJUNCTS.add(3)
+@CONJUNCTS.add(5)
 def semi_join(scope: Scope, family: Family) -> Node | None:
     """These are the usual places of subqueries, where they are planned in ways of their own."""
     form, name = scope.pick((in_subquery, "in subquery"), (in_subquery, "in subquery"), (exists, "exists"))
@@ -87,7 +92,7 @@ def semi_join(scope: Scope, family: Family) -> Node | None:
     return node and node.named(name)
 
 
-@CONJUNCTS.add(0.5)
+@CONJUNCTS.add(0.7)
 def row_in_subquery(scope: Scope, family: Family) -> Node | None:
     """Only WHERE takes it, where unknown is as good as false. DuckDB is given that meaning by EXISTS."""
     if scope.nesting <= 0:

@@ -8,6 +8,7 @@ from grammar.ordering import direction, sort_keys
 from grammar.scope import WINDOWS, Scope
 from sqltypes import APPROXIMATE, Family, either, integer
 from tree import Node, clause, expression, key, listing, rigid_listing
+from values import USUAL, literal
 
 
 def _within(scope: Scope) -> Scope:
@@ -78,9 +79,7 @@ def lag_or_lead(scope: Scope, family: Family) -> Node | None:
     if scope.chance(0.7) or family is Family.DECIMAL:
         template = f"{function}({{0}}{scope.pick('', '', ', 2', ', 0', ' IGNORE NULLS')}){{1}}"
         return expression(value.type, template, value, _over(scope, order))
-    default = scope.literal(family)
-    if default.type.bound > 100:
-        default = tame(default, 100) if family is Family.INT else default
+    default = literal(family, scope.pick(*USUAL[family]))
     type = either([value.type, default.type])
     return expression(type, f"{function}({{0}}, 1, {default.render()}){{1}}", value, _over(scope, order))
 
