@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDateTime};
 use datafusion::arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, StructArray, new_null_array,
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, StringArray, StructArray,
+    new_null_array,
 };
 use datafusion::arrow::compute::kernels::cmp::distinct;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{
-    DataType, Date32Type, Decimal128Type, DurationMicrosecondType, FieldRef, Fields, Float64Type, Int64Type,
-    IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit, Time64MicrosecondType, TimeUnit,
-    TimestampMicrosecondType,
+    DataType, Date32Type, Decimal128Type, DurationMicrosecondType, FieldRef, Fields, Float32Type,
+    Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
+    Time64MicrosecondType, TimeUnit, TimestampMicrosecondType,
 };
 use datafusion::arrow::util::display::array_value_to_string;
 
@@ -40,6 +41,10 @@ enum Conversion {
     Round,
     /// Arrow rounds a long decimal twice, and so may miss the nearest double.
     ToNearestDouble,
+    /// By the digits that the float is shown with. Arrow multiplies it, which makes up others.
+    FloatToDecimal,
+    /// Arrow takes a number that is too large for infinity.
+    ToReal,
     FromEpochSeconds,
     ToEpochSeconds,
     ToDuration,
@@ -61,6 +66,10 @@ impl Conversion {
             (&T::Decimal128(digits, places), T::Float64) if digits > 15 || places < 0 => {
                 Self::ToNearestDouble
             }
+            (_, T::Decimal128(..)) if from.is_floating() => Self::FloatToDecimal,
+            (T::Float64 | T::Decimal256(..) | T::Utf8 | T::Utf8View, T::Float32) => Self::ToReal,
+            // Arrow would make a list of the one value.
+            (_, T::List(_)) if !from.is_nested() && !from.is_null() => Self::Refused,
             (_, T::Timestamp(..)) if from.is_numeric() => Self::FromEpochSeconds,
             (T::Timestamp(..), _) if to.is_numeric() => Self::ToEpochSeconds,
             (T::Interval(_) | T::Time32(_) | T::Time64(_), T::Duration(_)) => Self::ToDuration,
@@ -116,6 +125,33 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
                 _ => format!("{unscaled}e{}", -places).parse().unwrap_or(f64::NAN),
             };
             Ok(Arc::new(decimals.unary::<_, Float64Type>(nearest)))
+        }
+        Some(Conversion::FloatToDecimal) => {
+            // Arrow cannot read hundreds of places.
+            let digits = |text: String, size: f64| if size.abs() < 1e-40 { "0".into() } else { text };
+            let texts: StringArray = match array.as_primitive_opt::<Float32Type>() {
+                Some(floats) => floats.iter().map(|x| x.map(|x| digits(x.to_string(), x.into()))).collect(),
+                None => {
+                    let floats = arrow_cast(array, &DataType::Float64)?;
+                    floats
+                        .as_primitive::<Float64Type>()
+                        .iter()
+                        .map(|x| x.map(|x| digits(x.to_string(), x)))
+                        .collect()
+                }
+            };
+            let decimals = cast_with_options(&texts, to, &CastOptions::default())?;
+            check_range(array, &decimals, to, on_failure).map(|()| decimals)
+        }
+        Some(Conversion::ToReal) => {
+            let narrow =
+                |wide: f64| Some(wide as f32).filter(|narrow| narrow.is_finite() == wide.is_finite());
+            Ok(Arc::new(map::<Float64Type, Float32Type>(
+                &arrow_cast(array, &DataType::Float64)?,
+                to,
+                on_failure,
+                narrow,
+            )?))
         }
         Some(Conversion::FromEpochSeconds) => {
             let seconds = arrow_cast(array, &SECONDS)?;
@@ -267,14 +303,19 @@ fn map<From: ArrowPrimitiveType, To: ArrowPrimitiveType>(
     convert: impl Fn(From::Native) -> Option<To::Native>,
 ) -> Result<PrimitiveArray<To>> {
     let converted = array.as_primitive::<From>().unary_opt::<_, To>(convert);
+    check_range(array, &converted, to, on_failure).map(|()| converted)
+}
+
+/// A value that has become NULL was out of range.
+fn check_range(given: &dyn Array, converted: &dyn Array, to: &DataType, on_failure: OnFailure) -> Result<()> {
     if on_failure == OnFailure::Error
-        && converted.null_count() > array.null_count()
-        && let Some(row) = (0..array.len()).find(|&row| array.is_valid(row) && converted.is_null(row))
+        && converted.null_count() > given.null_count()
+        && let Some(row) = (0..given.len()).find(|&row| given.is_valid(row) && converted.is_null(row))
     {
-        let value = array_value_to_string(array, row)?;
+        let value = array_value_to_string(given, row)?;
         return Err(Error::data(format!("{value} is out of range for {}", type_name(to))));
     }
-    Ok(converted)
+    Ok(())
 }
 
 /// `None` beyond the calendar, which ends some 260,000 years from now.

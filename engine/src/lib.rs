@@ -25,6 +25,8 @@ mod dialect;
 
 mod functions;
 
+mod rules;
+
 mod operators;
 
 mod formats;
@@ -38,6 +40,7 @@ mod error;
 mod memory;
 mod params;
 mod scan;
+mod tuning;
 mod types;
 
 pub use connection::{Connection, Database, ExportFormat, Function, OpenOptions, Rows, Transaction};
@@ -49,3 +52,4 @@ pub use error::{Error, ErrorKind, InputLocation, Position, Result};
 pub use functions::FunctionInfo;
 pub use params::Params;
 pub use storage::CheckReport;
+pub use tuning::Planning;

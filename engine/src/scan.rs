@@ -26,24 +26,9 @@ use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
-use datafusion::prelude::SessionConfig;
 
 use crate::error::Result;
-
-/// The rows in a full batch.
-pub(crate) const BATCH_ROWS: usize = 8192;
-
-/// Small enough that statistics let a lookup skip most of a file, large enough to compress well.
-pub(crate) const ROW_GROUP_ROWS: usize = 128 * 1024;
-
-/// A session's setting: how many threads run its statements.
-pub(crate) struct Threads(pub usize);
-
-impl Threads {
-    pub fn of(config: &SessionConfig) -> usize {
-        config.get_extension::<Self>().map_or(1, |threads| threads.0)
-    }
-}
+use crate::tuning::{Planning, Tuning};
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -133,6 +118,16 @@ fn read_pieces(source: Arc<dyn Source>, pieces: Vec<Piece>, request: Arc<Request
     }))
 }
 
+fn cut_up(batches: Batches, size: usize) -> Batches {
+    Box::new(batches.flat_map(move |batch| match batch {
+        Ok(batch) => {
+            let rows = batch.num_rows();
+            (0..rows).step_by(size).map(|start| Ok(batch.slice(start, size.min(rows - start)))).collect()
+        }
+        failed => vec![failed],
+    }))
+}
+
 /// Reads a whole source on the calling thread.
 pub(crate) fn read_all(source: Arc<dyn Source>) -> Result<Batches> {
     let columns = (0..source.schema().fields().len()).collect();
@@ -187,13 +182,14 @@ impl TableProvider for SourceTable {
         _filters: &[Expr],
         limit: Option<usize>,
     ) -> PlanResult<Arc<dyn ExecutionPlan>> {
-        let sizes = self.0.part_sizes();
+        let (sizes, tuning) = (self.0.part_sizes(), Tuning::of(session.config()));
         // One partition, so that LIMIT gives the first rows and not those of the fastest thread.
-        let threads = if limit.is_some() { 1 } else { Threads::of(session.config()) };
-        let worthwhile = (sizes.iter().sum::<u64>() / self.0.least_share()) as usize;
+        let most = if limit.is_some() { 1 } else { tuning.scan_partitions() };
+        let least_share = self.0.least_share().div_ceil(tuning.magnification() as u64);
+        let worthwhile = (sizes.iter().sum::<u64>() / least_share) as usize;
         Ok(DataSourceExec::from_data_source(Scan {
             source: self.0.clone(),
-            shares: Arc::new(share_out(&sizes, worthwhile.clamp(1, threads))),
+            shares: Arc::new(share_out(&sizes, worthwhile.clamp(1, most))),
             request: Arc::new(Request::new(&*self.0, projection)?),
         }))
     }
@@ -207,8 +203,13 @@ struct Scan {
 }
 
 impl DataSource for Scan {
-    fn open(&self, partition: usize, _context: Arc<TaskContext>) -> PlanResult<SendableRecordBatchStream> {
-        let batches = read_pieces(self.source.clone(), self.shares[partition].clone(), self.request.clone());
+    fn open(&self, partition: usize, task: Arc<TaskContext>) -> PlanResult<SendableRecordBatchStream> {
+        let mut batches =
+            read_pieces(self.source.clone(), self.shares[partition].clone(), self.request.clone());
+        let tuning = Tuning::of(task.session_config());
+        if tuning.planning == Planning::Stress {
+            batches = cut_up(batches, tuning.batch_rows());
+        }
         let stream = futures::stream::iter(batches.map(|batch| Ok(batch?)));
         Ok(Box::pin(cooperative(RecordBatchStreamAdapter::new(self.request.schema.clone(), stream))))
     }

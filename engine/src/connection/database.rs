@@ -15,6 +15,7 @@ use super::session::build_session;
 use crate::error::{Error, Result};
 use crate::memory::default_limit;
 use crate::storage::{Access, CheckReport, FileSystem, Folder, LocalFileSystem, Store};
+use crate::tuning::{Planning, Tuning};
 
 /// A folder of tables, and the threads that query it. Clones share both.
 ///
@@ -90,6 +91,7 @@ impl fmt::Debug for Database {
 pub struct OpenOptions {
     threads: Option<NonZeroUsize>,
     memory_limit: Option<usize>,
+    planning: Planning,
     access: Access,
     overwrite: bool,
     fs: Arc<dyn FileSystem>,
@@ -100,6 +102,7 @@ impl Default for OpenOptions {
         Self {
             threads: None,
             memory_limit: None,
+            planning: Planning::Auto,
             access: Access::ReadWrite,
             overwrite: false,
             fs: Arc::new(LocalFileSystem),
@@ -125,6 +128,11 @@ impl OpenOptions {
         Self { memory_limit: Some(bytes), ..self }
     }
 
+    /// How statements are planned. Only a test wants another way than the default.
+    pub fn planning(self, planning: Planning) -> Self {
+        Self { planning, ..self }
+    }
+
     /// Never writes to the folder, which must hold a database. Temporary tables still work.
     pub fn read_only(self, read_only: bool) -> Self {
         Self { access: if read_only { Access::ReadOnly } else { Access::ReadWrite }, ..self }
@@ -142,7 +150,11 @@ impl OpenOptions {
 
     /// See [`Database::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
-        let store = Store::open(Folder::new(self.fs.clone(), path.as_ref()), self.access)?;
+        let store = Store::open(
+            Folder::new(self.fs.clone(), path.as_ref()),
+            self.access,
+            self.planning.row_group_rows(),
+        )?;
         if self.overwrite {
             store.clear()?;
         }
@@ -153,15 +165,21 @@ impl OpenOptions {
     pub fn open_temporary(&self) -> Result<Database> {
         let folder = TempDir::with_prefix("tpcdi-")
             .map_err(|e| Error::io("create a folder in", std::env::temp_dir(), e))?;
-        self.start(Store::open(Folder::new(self.fs.clone(), folder.path()), Access::ReadWrite)?, Some(folder))
+        let store = Store::open(
+            Folder::new(self.fs.clone(), folder.path()),
+            Access::ReadWrite,
+            self.planning.row_group_rows(),
+        )?;
+        self.start(store, Some(folder))
     }
 
     fn start(&self, store: Store, temporary_folder: Option<TempDir>) -> Result<Database> {
         let threads =
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let memory_limit = self.memory_limit.unwrap_or_else(default_limit);
         Ok(Database(Arc::new(Shared {
             store: Arc::new(store),
-            session: RwLock::new(build_session(threads, self.memory_limit.unwrap_or_else(default_limit))?),
+            session: RwLock::new(build_session(Tuning { planning: self.planning, threads, memory_limit })?),
             runtime: Runtime::new(threads)?,
             _temporary_folder: temporary_folder,
         })))

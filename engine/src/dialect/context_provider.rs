@@ -3,23 +3,20 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
-use datafusion::catalog::TableFunctionArgs;
 use datafusion::catalog::cte_worktable::CteWorkTable;
 use datafusion::common::TableReference;
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result as PlanResult;
-use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, TypePlanner};
+use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, RelationPlanner, TypePlanner};
 use datafusion::logical_expr::{
-    AggregateUDF, Expr, HigherOrderUDF, ScalarUDF, TableSource as PlanSource, WindowUDF,
+    AggregateUDF, HigherOrderUDF, ScalarUDF, TableSource as PlanSource, WindowUDF,
 };
 
 use super::planner::Planner;
+use super::semantics::{LABELLED, labelled, rounded_average};
 use super::sql_types::ColumnTypes;
-use super::validation::VALIDATORS;
 use super::where_aliases::{SELECTED, Selected};
-use crate::error::{Error, Result};
-use crate::formats::READERS;
 
 impl ContextProvider for Planner<'_> {
     fn get_table_source(&self, reference: TableReference) -> PlanResult<Arc<dyn PlanSource>> {
@@ -27,21 +24,6 @@ impl ContextProvider for Planner<'_> {
             TableReference::Bare { table } => self.relation(table)?,
             qualified => self.relation(&qualified.to_string())?,
         })
-    }
-
-    fn get_table_function_source(&self, name: &str, arguments: Vec<Expr>) -> PlanResult<Arc<dyn PlanSource>> {
-        let function = self.session.table_functions().get(name);
-        let known = READERS
-            .iter()
-            .map(|reader| reader.name)
-            .chain(VALIDATORS.map(|(name, ..)| name))
-            .chain(self.session.table_functions().keys().map(String::as_str));
-        let function = function.ok_or_else(|| Error::not_found("table function", name, known))?;
-        let literal = |argument| Ok(Expr::Literal(self.evaluate(argument)?, None));
-        let arguments = arguments.into_iter().map(literal).collect::<Result<Vec<_>>>()?;
-        Ok(provider_as_source(
-            function.create_table_provider_with_args(TableFunctionArgs::new(&arguments, self.session))?,
-        ))
     }
 
     fn create_cte_work_table(&self, name: &str, schema: SchemaRef) -> PlanResult<Arc<dyn PlanSource>> {
@@ -52,6 +34,10 @@ impl ContextProvider for Planner<'_> {
         self.session.expr_planners()
     }
 
+    fn get_relation_planners(&self) -> &[Arc<dyn RelationPlanner>] {
+        std::slice::from_ref(&self.relation_planner)
+    }
+
     fn get_type_planner(&self) -> Option<Arc<dyn TypePlanner>> {
         Some(Arc::new(ColumnTypes))
     }
@@ -59,6 +45,7 @@ impl ContextProvider for Planner<'_> {
     fn get_function_meta(&self, name: &str) -> Option<Arc<ScalarUDF>> {
         match name {
             SELECTED => Some(Arc::new(Selected::default().into())),
+            LABELLED => Some(labelled()),
             _ => self.session.scalar_functions().get(name).cloned(),
         }
     }
@@ -68,7 +55,7 @@ impl ContextProvider for Planner<'_> {
     }
 
     fn get_aggregate_meta(&self, name: &str) -> Option<Arc<AggregateUDF>> {
-        self.session.aggregate_functions().get(name).cloned()
+        self.session.aggregate_functions().get(name).cloned().or_else(|| rounded_average(name))
     }
 
     fn get_window_meta(&self, name: &str) -> Option<Arc<WindowUDF>> {

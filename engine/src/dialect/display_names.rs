@@ -66,7 +66,7 @@ fn column_name(expr: &Expr) -> Option<&String> {
 }
 
 /// The select list that names a query's columns.
-fn first_select(mut body: &mut SetExpr) -> Option<&mut Select> {
+pub(super) fn first_select(mut body: &mut SetExpr) -> Option<&mut Select> {
     loop {
         body = match body {
             SetExpr::Select(select) => return Some(select),

@@ -6,11 +6,11 @@ use std::collections::HashMap;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
-use datafusion::sql::sqlparser::ast::{Query, TableFactor};
+use datafusion::sql::sqlparser::ast::{self, Query, TableFactor};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::walk::{Node, walk};
+use super::walk::{Node, walk, walk_expressions};
 use crate::error::{Error, Result};
 
 const MAX_BYTES: usize = 16 * 1024 * 1024;
@@ -120,16 +120,33 @@ pub(super) fn check_copies(expr: &Expr) -> Result<()> {
     }
 }
 
+/// For an expression in which parts have been repeated.
+pub(super) fn check_size(expr: &mut ast::Expr, what: &str) -> Result<()> {
+    let mut size = 0;
+    walk_expressions(expr, &mut |_| {
+        size += 1;
+        if size > MAX_EXPANDED { Err(exceeded(what, MAX_EXPANDED)) } else { Ok(()) }
+    })
+}
+
 /// The uses of tables that a statement and its views have come to so far.
 #[derive(Default)]
-pub(super) struct TableUses(Cell<usize>);
+pub(super) struct TableUses {
+    count: Cell<usize>,
+    names_given: Cell<usize>,
+}
 
 impl TableUses {
+    /// DataFusion takes two scans of one name for the same rows, and would run only one of their subqueries.
+    pub fn new_name(&self) -> String {
+        format!("SOURCE {}", self.names_given.replace(self.names_given.get() + 1))
+    }
+
     /// For a plan that is only looked at.
     pub fn without_counting<T>(&self, plan: impl FnOnce() -> T) -> T {
-        let before = self.0.get();
+        let before = self.count.get();
         let planned = plan();
-        self.0.set(before);
+        self.count.set(before);
         planned
     }
 
@@ -156,7 +173,11 @@ impl TableUses {
         let with = query.with.take();
         let own = uses(query, &sizes);
         query.with = with;
-        self.0.set(self.0.get() + own?);
-        if self.0.get() > MAX_TABLE_USES { Err(exceeded("uses of tables", MAX_TABLE_USES)) } else { Ok(()) }
+        self.count.set(self.count.get() + own?);
+        if self.count.get() > MAX_TABLE_USES {
+            Err(exceeded("uses of tables", MAX_TABLE_USES))
+        } else {
+            Ok(())
+        }
     }
 }

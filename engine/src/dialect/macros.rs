@@ -68,7 +68,11 @@ fn arguments<'a>(call: &'a Function, definition: &Macro) -> Result<Vec<&'a Expr>
         FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
         _ => None,
     };
-    let undecorated = call.over.is_none() && call.filter.is_none() && call.null_treatment.is_none();
+    let undecorated = call.over.is_none()
+        && call.filter.is_none()
+        && call.null_treatment.is_none()
+        && call.within_group.is_empty()
+        && call.parameters == FunctionArguments::None;
     let arguments: Option<Vec<_>> = match &call.args {
         FunctionArguments::List(list)
             if undecorated && list.duplicate_treatment.is_none() && list.clauses.is_empty() =>

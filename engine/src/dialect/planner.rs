@@ -9,6 +9,7 @@ use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::execution::SessionState;
+use datafusion::logical_expr::planner::RelationPlanner;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource as PlanSource};
 use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
 use datafusion::sql::planner::{PlannerContext, SqlToRel};
@@ -21,10 +22,11 @@ use super::macros::expand_macros;
 use super::parse::Parsed;
 use super::readers::Intake;
 use super::rewrite::rewrite;
-use super::semantics::{resolve, resolve_expression};
+use super::semantics::{keep_floats_in_values, resolve, resolve_expression};
 use super::where_aliases::{compute_once, find_alias_use};
 use crate::error::{Error, Result};
 use crate::params::Params;
+use crate::rules::upstream::RelationsWithoutDependencies;
 use crate::storage::{Scope, Snapshot, Store};
 
 pub(crate) struct Planner<'a> {
@@ -37,6 +39,9 @@ pub(crate) struct Planner<'a> {
     pub(super) enclosing_views: Vec<(Scope, String)>,
     /// Shared with the planners of those views.
     pub(super) table_uses: Rc<TableUses>,
+    /// The snapshot of the statement itself. A view may be read in another.
+    pub(super) outermost: &'a Snapshot,
+    pub(super) relation_planner: Arc<dyn RelationPlanner>,
     /// The values of the placeholders, which are renumbered from `$1`.
     bound: RefCell<Vec<ScalarValue>>,
     /// Relations that exist for this statement alone.
@@ -64,6 +69,8 @@ impl<'a> Planner<'a> {
             params,
             enclosing_views,
             table_uses,
+            outermost: snapshot,
+            relation_planner: Arc::new(RelationsWithoutDependencies::default()),
             bound,
             relations,
             names,
@@ -93,8 +100,9 @@ impl<'a> Planner<'a> {
         let plan = |query| {
             let mut context = self.context();
             context.set_table_schema(values.clone().map(Arc::new));
-            SqlToRel::new(self)
-                .sql_statement_to_plan_with_context(Statement::Query(Box::new(query)), &mut context)
+            let statement = Statement::Query(Box::new(query));
+            let plan = SqlToRel::new(self).sql_statement_to_plan_with_context(statement, &mut context)?;
+            if values.is_some() { Ok(plan) } else { keep_floats_in_values(plan) }
         };
         if !find_alias_use(&mut query, None)? {
             return self.fill_params(plan(query)?);
@@ -140,7 +148,7 @@ impl<'a> Planner<'a> {
         self.evaluate(self.expression(expr, &DFSchema::empty())?)
     }
 
-    pub(super) fn evaluate(&self, expr: Expr) -> Result<ScalarValue> {
+    fn evaluate(&self, expr: Expr) -> Result<ScalarValue> {
         let plan =
             self.fill_params(LogicalPlanBuilder::empty(true).project([expr.alias("value")])?.build()?)?;
         let expr = plan.expressions().swap_remove(0).unalias();

@@ -1,15 +1,19 @@
-//! Items of `FROM` that DataFusion cannot resolve: calls of file readers, whose `name => value` arguments it
-//! refuses, paths, validations, and earlier versions of tables. Each is opened here and replaced by the name of a relation.
+//! Items of `FROM` that we resolve ourselves: calls of file readers and other table functions, paths, validations, and
+//! earlier versions of tables. Each is opened here and replaced by the name of a relation.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use datafusion::catalog::TableFunctionArgs;
 use datafusion::common::ScalarValue;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{TableSource, lit};
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident, TableFactor};
 
 use super::markers::VERSION_AS_OF;
 use super::parse::simple_name;
 use super::planner::Planner;
-use super::validation::open_validator;
+use super::validation::{VALIDATORS, open_validator};
 use crate::error::{Error, Result};
 use crate::formats::{self, FileKind, Options};
 use crate::storage::Table;
@@ -47,9 +51,18 @@ impl Planner<'_> {
 }
 
 pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result<()> {
-    let TableFactor::Table { name, args, alias, .. } = factor else { return Ok(()) };
-    let Ok(name) = simple_name(name).cloned() else { return Ok(()) };
-    let (opened, default_alias) = match args.as_ref().map(|call| &call.args[..]) {
+    let (name, arguments, alias) = match factor {
+        TableFactor::Table { name, args, alias, .. } => {
+            (name, args.as_ref().map(|call| &call.args[..]), alias)
+        }
+        TableFactor::Function { name, args, alias, .. } => (name, Some(&args[..]), alias),
+        _ => return Ok(()),
+    };
+    let name = match simple_name(name) {
+        Err(_) if arguments.is_none() => return Ok(()),
+        name => name?.clone(),
+    };
+    let (opened, default_alias) = match arguments {
         None if name.quote_style == Some('\'') => {
             let kind = FileKind::of_path(&name.value).map_err(|error| error.at(name.span))?;
             (
@@ -69,7 +82,11 @@ pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result
                 *factor = planner.add_plan(plan.map_err(|error| error.at(name.span))?, alias.take(), name);
                 return Ok(());
             }
-            let Some(open) = formats::reader(&name.value) else { return Ok(()) };
+            let Some(open) = formats::reader(&name.value) else {
+                let rows = call_table_function(planner, &name.value, arguments);
+                *factor = planner.add_planned(rows.map_err(|error| error.at(name.span))?, alias.take(), name);
+                return Ok(());
+            };
             (options(planner, &name.value, arguments).and_then(open), name.clone())
         }
         None => return Ok(()),
@@ -77,6 +94,24 @@ pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result
     let opened = opened.map_err(|error| error.at(name.span))?;
     *factor = planner.add_relation(opened.source, &opened.column_names, alias.take(), default_alias);
     Ok(())
+}
+
+fn call_table_function(
+    planner: &Planner,
+    name: &str,
+    arguments: &[FunctionArg],
+) -> Result<Arc<dyn TableSource>> {
+    let functions = planner.session.table_functions();
+    let readers = formats::READERS.iter().map(|reader| reader.name);
+    let known = readers.chain(VALIDATORS.map(|(name, ..)| name)).chain(functions.keys().map(String::as_str));
+    let function = functions.get(name).ok_or_else(|| Error::not_found("table function", name, known))?;
+    let value = |argument: &FunctionArg| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => planner.constant(value.clone()).map(lit),
+        other => Err(Error::sql(format!("{name} takes values by position, and {other} is none"))),
+    };
+    let values = arguments.iter().map(value).collect::<Result<Vec<_>>>()?;
+    let rows = function.create_table_provider_with_args(TableFunctionArgs::new(&values, planner.session))?;
+    Ok(provider_as_source(rows))
 }
 
 fn options(planner: &Planner, function: &str, arguments: &[FunctionArg]) -> Result<Options> {

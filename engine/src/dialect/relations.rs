@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::ScalarValue;
+use datafusion::common::{ScalarValue, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableSource as PlanSource};
 use datafusion::sql::sqlparser::ast::{
@@ -15,7 +15,7 @@ use super::command::Command;
 use super::limits::{MAX_NESTING, exceeded};
 use super::parse::parse_command;
 use super::planner::Planner;
-use super::syntax::{select_all, table};
+use super::syntax::{aliased_table, select_all};
 use crate::error::{Error, Result};
 use crate::formats::Note;
 use crate::scan::{Source, SourceTable};
@@ -49,19 +49,10 @@ impl Planner<'_> {
         given_alias: Option<TableAlias>,
         default_alias: Ident,
     ) -> TableFactor {
-        let mut relations = self.relations.borrow_mut();
-        let name = format!("SOURCE {}", relations.len());
-        relations.insert(name.clone(), relation);
-        let mut factor = table(Ident::with_quote('"', name).into());
-        if let TableFactor::Table { alias, .. } = &mut factor {
-            *alias = given_alias.or(Some(TableAlias {
-                explicit: true,
-                name: default_alias,
-                columns: Vec::new(),
-                at: None,
-            }));
-        }
-        factor
+        let name = self.table_uses.new_name();
+        self.relations.borrow_mut().insert(name.clone(), relation);
+        let default_alias = TableAlias { explicit: true, name: default_alias, columns: Vec::new(), at: None };
+        aliased_table(Ident::with_quote('"', name).into(), given_alias.or(Some(default_alias)))
     }
 
     pub(super) fn relation(&self, name: &str) -> Result<Arc<dyn PlanSource>> {
@@ -84,7 +75,15 @@ impl Planner<'_> {
             Some((_, Entry::Table(table))) => {
                 table.columns.iter().for_each(|column| self.names.borrow_mut().declare(&column.name));
                 let source = TableSource::new(self.store.clone(), table.clone()).within(snapshot);
-                Ok(provider_as_source(Arc::new(SourceTable(Arc::new(source)))))
+                let source = provider_as_source(Arc::new(SourceTable(Arc::new(source))));
+                if matches!(self.outermost.find(name), Some((_, Entry::Table(usual))) if Arc::ptr_eq(usual, table))
+                {
+                    return Ok(source);
+                }
+                // An earlier version, or a table that a temporary one hides.
+                let scan =
+                    LogicalPlanBuilder::scan(TableReference::bare(self.table_uses.new_name()), source, None)?;
+                Ok(Arc::new(PlannedView(scan.build()?)))
             }
             Some((scope, Entry::View(view))) => {
                 let expanded = self.expand_view(snapshot, scope, view);
@@ -123,6 +122,7 @@ impl Planner<'_> {
         let mut inner = Planner::new(self.session, self.store, snapshot, &parsed, &view.params);
         inner.enclosing_views = self.enclosing_views.iter().cloned().chain([identity]).collect();
         inner.table_uses = self.table_uses.clone();
+        inner.outermost = self.outermost;
         if only_renames(&definition.query) {
             inner.intake = self.intake.clone();
         }

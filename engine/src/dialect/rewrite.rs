@@ -6,18 +6,23 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Query, Select, SelectItem, SetExpr, TableAlias, TableFactor, Value, VisitMut,
 };
 
+use super::ignored_clauses::{refuse_in_expression, refuse_in_query, refuse_in_select, refuse_in_table};
 use super::limits::{MAX_JOINED, exceeded};
+use super::named_windows::{inline_windows, refuse_window_name};
+use super::ordering::{sort_result, spell_out_positions};
 use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, simple_name};
 use super::planner::Planner;
 use super::readers::open_reader;
+use super::recursion::check_recursion;
+use super::row_comparisons::spell_out_rows;
 use super::semantics::{
-    cast_to_geography, cut_to_length, refuse_ignored_clauses, type_extreme_number, type_text_in_values,
+    call_timezone, cast_to_geography, cut_to_length, label_arguments, label_cast, refuse_ignored_clauses,
+    round_average_once, type_extreme_number, type_text_in_values,
 };
 use super::standard_forms::{escape_with_backslash, fetch_as_limit, quote_field_names, row_in_as_exists};
 use super::syntax::take;
-use super::using::{shares_columns, spell_out_using};
+use super::using::{needs_spelling_out, spell_out_using};
 use super::walk::{Node, walk, walk_own_expressions};
-use super::where_aliases::inline_windows;
 use crate::error::{Error, Result};
 
 pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()> {
@@ -26,19 +31,11 @@ pub(super) fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()>
         Node::Query(query) => rewrite_query(planner, query),
         Node::QueryEnd(_) => Ok(()),
         Node::Select(select) => {
-            has_using |= shares_columns(&mut select.from);
+            has_using |= needs_spelling_out(select);
             rewrite_select(planner, select)
         }
         Node::Table(table) => rewrite_table(planner, table),
-        Node::Expr(expr) => {
-            refuse_ignored_clauses(planner, expr)?;
-            cut_to_length(expr);
-            type_extreme_number(expr);
-            cast_to_geography(expr)?;
-            escape_with_backslash(expr)?;
-            quote_field_names(expr);
-            rewrite_expression(planner, expr)
-        }
+        Node::Expr(expr) => rewrite_expression(planner, expr),
         Node::Value(value) => rewrite_value(planner, &mut value.value).map_err(|error| error.at(value.span)),
     })?;
     if has_using { spell_out_using(planner, tree) } else { Ok(()) }
@@ -50,11 +47,13 @@ fn rewrite_query(planner: &Planner, query: &mut Query) -> Result<()> {
             "only INSERT can follow WITH, and no statement that writes can stand in a query",
         ));
     }
-    Error::refuse(&[
-        ("FOR", !query.locks.is_empty() || query.for_clause.is_some()),
-        ("SETTINGS", query.settings.is_some()),
-        ("FORMAT", query.format_clause.is_some()),
-    ])?;
+    refuse_in_query(query)?;
+    let recursive = query.with.iter_mut().filter(|with| with.recursive);
+    recursive.flat_map(|with| &mut with.cte_tables).try_for_each(check_recursion)?;
+    sort_result(query);
+    if let SetExpr::Select(select) = &mut *query.body {
+        inline_windows(select, query.order_by.as_mut())?;
+    }
     fetch_as_limit(query)?;
     type_text_in_values(&mut query.body);
     query.with.iter().flat_map(|with| &with.cte_tables).for_each(|cte| declare_columns(planner, &cte.alias));
@@ -62,13 +61,11 @@ fn rewrite_query(planner: &Planner, query: &mut Query) -> Result<()> {
 }
 
 fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
-    if select.into.is_some() {
-        return Err(Error::sql("write CREATE TABLE ... AS SELECT instead of SELECT ... INTO"));
-    }
+    refuse_in_select(select)?;
     if select.from.iter().map(|item| 1 + item.joins.len()).sum::<usize>() > MAX_JOINED {
         return Err(exceeded("tables in one FROM", MAX_JOINED));
     }
-    Error::refuse(&[("PREWHERE", select.prewhere.is_some()), ("CONNECT BY", !select.connect_by.is_empty())])?;
+    spell_out_positions(select)?;
     select.selection.iter_mut().for_each(row_in_as_exists);
     walk_own_expressions(&mut select.from, &mut |expr| {
         Error::refuse(&[(
@@ -85,24 +82,31 @@ fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
             planner.declare_name(alias);
         }
     }
-    inline_windows(&mut select.selection, &select.named_window)
+    inline_windows(select, None)
 }
 
 fn rewrite_table(planner: &Planner, table: &mut TableFactor) -> Result<()> {
-    if let TableFactor::Table { alias, sample, .. } | TableFactor::Derived { alias, sample, .. } = table {
+    refuse_in_table(table)?;
+    if let TableFactor::Table { alias, .. } | TableFactor::Derived { alias, .. } = table {
         alias.iter().for_each(|alias| declare_columns(planner, alias));
-        Error::refuse(&[("TABLESAMPLE", sample.is_some())])?;
     }
-    Error::refuse(&[
-        ("PIVOT", matches!(table, TableFactor::Pivot { .. })),
-        ("UNPIVOT", matches!(table, TableFactor::Unpivot { .. })),
-        ("MATCH_RECOGNIZE", matches!(table, TableFactor::MatchRecognize { .. })),
-    ])?;
     open_reader(planner, table)
 }
 
 fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
-    Error::refuse(&[("SIMILAR TO", matches!(expr, Expr::SimilarTo { .. }))])?;
+    refuse_in_expression(expr)?;
+    refuse_ignored_clauses(planner, expr)?;
+    refuse_window_name(expr)?;
+    round_average_once(expr);
+    cut_to_length(expr);
+    type_extreme_number(expr);
+    cast_to_geography(expr)?;
+    call_timezone(expr);
+    escape_with_backslash(expr)?;
+    quote_field_names(expr);
+    spell_out_rows(expr)?;
+    label_arguments(planner, expr)?;
+    label_cast(expr);
     if let Expr::Function(call) = expr
         && let Ok(name) = simple_name(&call.name)
     {

@@ -59,14 +59,17 @@ pub(super) fn row_in_as_exists(condition: &mut Expr) {
     }
 }
 
-/// DataFusion takes `.name` only straight after a column, and `.'name'` anywhere.
+/// DataFusion takes `.name` only straight after a column, and `.'name'` anywhere. It would also take the first of
+/// three names for a schema's, and pass over it.
 pub(super) fn quote_field_names(expr: &mut Expr) {
+    if let Expr::CompoundIdentifier(names) = expr
+        && names.len() > 2
+    {
+        let access_chain = names.drain(1..).map(|name| AccessExpr::Dot(Expr::Identifier(name))).collect();
+        *expr = Expr::CompoundFieldAccess { root: Box::new(Expr::Identifier(names.remove(0))), access_chain };
+    }
     let Expr::CompoundFieldAccess { root, access_chain } = expr else { return };
-    let in_column_name = |access: &&mut AccessExpr| {
-        matches!(**root, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
-            && matches!(access, AccessExpr::Dot(_))
-    };
-    for access in access_chain.iter_mut().skip_while(in_column_name) {
+    for access in access_chain.iter_mut().skip(usize::from(matches!(**root, Expr::Identifier(_)))) {
         if let AccessExpr::Dot(Expr::Identifier(name)) = access {
             *access = AccessExpr::Dot(Expr::value(Value::SingleQuotedString(mem::take(&mut name.value))));
         }

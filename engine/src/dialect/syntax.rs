@@ -3,7 +3,7 @@
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, GroupByExpr, Ident, ObjectName, Query, Select, SelectFlavor, SelectItem, SetExpr,
-    TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins, Value,
+    TableAlias, TableAliasColumnDef, TableFactor, TableWithJoins, Value, Values,
 };
 
 pub(crate) fn quoted(name: &str) -> Ident {
@@ -29,9 +29,13 @@ pub(crate) fn derived(query: Query, alias: TableAlias) -> TableFactor {
 }
 
 pub(crate) fn table(name: ObjectName) -> TableFactor {
+    aliased_table(name, None)
+}
+
+pub(crate) fn aliased_table(name: ObjectName, alias: Option<TableAlias>) -> TableFactor {
     TableFactor::Table {
         name,
-        alias: None,
+        alias,
         args: None,
         with_hints: Vec::new(),
         version: None,
@@ -79,9 +83,19 @@ pub(crate) fn select(
         value_table_mode: None,
         flavor: SelectFlavor::Standard,
     };
+    query_of(SetExpr::Select(Box::new(select)))
+}
+
+/// The body as a query of its own. The caller must put another in its place.
+pub(crate) fn take_body(query: &mut Query) -> Query {
+    let nothing = SetExpr::Values(Values { explicit_row: false, value_keyword: false, rows: Vec::new() });
+    query_of(std::mem::replace(&mut *query.body, nothing))
+}
+
+fn query_of(body: SetExpr) -> Query {
     Query {
         with: None,
-        body: Box::new(SetExpr::Select(Box::new(select))),
+        body: Box::new(body),
         order_by: None,
         limit_clause: None,
         fetch: None,

@@ -18,7 +18,18 @@ use super::syntax::{alias, binary, derived, quoted, select_all};
 use super::walk::{Node, walk, walk_own_expressions};
 use crate::error::{Error, Result};
 
-pub(super) fn shares_columns(from: &mut [TableWithJoins]) -> bool {
+/// Also for `* REPLACE`, where DataFusion would pass over a column that does not exist.
+pub(super) fn needs_spelling_out(select: &mut Select) -> bool {
+    let replaces = |item: &SelectItem| match item {
+        SelectItem::Wildcard(options) | SelectItem::QualifiedWildcard(_, options) => {
+            options.opt_replace.is_some()
+        }
+        _ => false,
+    };
+    select.projection.iter().any(replaces) || shares_columns(&mut select.from)
+}
+
+fn shares_columns(from: &mut [TableWithJoins]) -> bool {
     let nested = |factor: &mut TableFactor| match factor {
         TableFactor::NestedJoin { table_with_joins, .. } => {
             shares_columns(std::slice::from_mut(table_with_joins))
@@ -127,7 +138,7 @@ impl Speller<'_> {
     }
 
     fn select(&mut self, select: &mut Select, order: Option<&mut OrderBy>) -> Result<()> {
-        if !shares_columns(&mut select.from) {
+        if !needs_spelling_out(select) {
             return Ok(());
         }
         let (mut from, mut visible) = (mem::take(&mut select.from), Vec::new());
@@ -135,6 +146,7 @@ impl Speller<'_> {
             visible.extend(self.joins(item)?);
         }
         for item in mem::take(&mut select.projection) {
+            check_replaced(&item, &visible)?;
             match item {
                 SelectItem::Wildcard(options) => select.projection.extend(expand(&visible, options)?),
                 SelectItem::UnnamedExpr(Expr::Identifier(name)) if shared(&visible, &name).is_some() => {
@@ -355,6 +367,25 @@ fn qualify(tree: &mut impl VisitMut, visible: &[Visible]) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Each column that `t.* REPLACE` names must be one of `t`.
+fn check_replaced(item: &SelectItem, visible: &[Visible]) -> Result<()> {
+    let SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) = item
+    else {
+        return Ok(());
+    };
+    let table = simple_name(table)?;
+    let is_own = |(_, value, is_shared): (usize, &Expr, bool)| {
+        is_shared || matches!(value, Expr::CompoundIdentifier(names) if names[0].value == table.value)
+    };
+    for name in options.opt_replace.iter().flat_map(|replace| &replace.items).map(|item| &item.column_name) {
+        if !named(visible, name).any(is_own) {
+            require_known(visible)?;
+            return Err(Error::sql(format!("{table} has no column {name}")).at(name.span));
+        }
+    }
+    Ok(())
 }
 
 fn expand(visible: &[Visible], options: WildcardAdditionalOptions) -> Result<Vec<SelectItem>> {

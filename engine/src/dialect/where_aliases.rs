@@ -15,9 +15,7 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, Filter, LogicalPlan, LogicalPlanBuilder, ScalarFunctionArgs, ScalarUDFImpl,
     Signature, Volatility, Window,
 };
-use datafusion::sql::sqlparser::ast::{
-    self, NamedWindowDefinition, NamedWindowExpr, Query, Select, SelectItem, VisitMut, WindowType,
-};
+use datafusion::sql::sqlparser::ast::{self, Query, Select, SelectItem};
 use datafusion::sql::sqlparser::tokenizer::Location;
 
 use super::parse::call;
@@ -31,7 +29,7 @@ pub(super) const SELECTED: &str = "SELECTED";
 pub(super) fn find_alias_use(query: &mut Query, replace_at: Option<Location>) -> Result<bool> {
     let mut found = false;
     walk(query, &mut |node| {
-        let Node::Select(Select { selection, projection, named_window, .. }) = node else { return Ok(()) };
+        let Node::Select(Select { selection, projection, .. }) = node else { return Ok(()) };
         walk_expressions(selection, &mut |expr| {
             let ast::Expr::Identifier(name) = expr else { return Ok(()) };
             let aliased = projection.iter().find_map(|item| match item {
@@ -44,26 +42,11 @@ pub(super) fn find_alias_use(query: &mut Query, replace_at: Option<Location>) ->
             found = true;
             if replace_at.is_some() {
                 *expr = call(SELECTED, vec![aliased.clone()]);
-                inline_windows(expr, named_window)?;
             }
             Ok(())
         })
     })?;
     Ok(found)
-}
-
-/// DataFusion knows the names of the `WINDOW` clause only in the select list.
-pub(super) fn inline_windows(tree: &mut impl VisitMut, windows: &[NamedWindowDefinition]) -> Result<()> {
-    walk_expressions(tree, &mut |expr| {
-        if let ast::Expr::Function(function) = expr
-            && let Some(WindowType::NamedWindow(name)) = &function.over
-            && let Some(NamedWindowDefinition(_, NamedWindowExpr::WindowSpec(definition))) =
-                windows.iter().find(|window| window.0.value == name.value)
-        {
-            function.over = Some(WindowType::WindowSpec(definition.clone()));
-        }
-        Ok(())
-    })
 }
 
 /// Moves the marked window functions from above their filter to below it.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::records::Span;
 use super::text::{Text, TextFile};
 use crate::error::{Error, Result};
-use crate::scan::BATCH_ROWS;
+use crate::tuning::BATCH_ROWS;
 
 pub(super) const GARBLED: &str = "it has bytes that are not valid UTF-8, shown as ?";
 const FIRST_BLOCK_BYTES: usize = 256 * 1024;

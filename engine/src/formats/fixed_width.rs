@@ -14,8 +14,9 @@ use super::options::Options;
 use super::records::{Fault, Records, Span, quote};
 use super::text::TextFile;
 use crate::error::Result;
-use crate::scan::{BATCH_ROWS, Request};
+use crate::scan::Request;
 use crate::storage::fold_case;
+use crate::tuning::BATCH_ROWS;
 
 #[derive(Debug)]
 pub(super) struct FixedWidth {

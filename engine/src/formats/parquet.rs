@@ -17,8 +17,9 @@ use super::options::Options;
 use super::paths::files;
 use crate::cast::{OnFailure, cast, find_field};
 use crate::error::{Error, Result, without_panic};
-use crate::scan::{BATCH_ROWS, Batches, Piece, Request, Source};
+use crate::scan::{Batches, Piece, Request, Source};
 use crate::schema::merge_ignoring_case;
+use crate::tuning::BATCH_ROWS;
 use crate::types::ColumnType;
 
 #[derive(Debug)]

@@ -20,14 +20,14 @@ const VARIABLE_BYTES: usize = 24;
 pub(super) const INDEX_BYTES: usize = 16;
 
 /// The memory that the rows take when they are held with an index.
-pub(super) fn estimate_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
+pub(crate) fn estimate_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
     let schema = node.schema();
     let widths =
         schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(VARIABLE_BYTES));
     estimate_rows(node) * (widths.sum::<usize>() + INDEX_BYTES) as f64
 }
 
-pub(super) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
+pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
     let node = original(&**node);
     if let Some(scan) = node.downcast_ref::<DataSourceExec>() {
         let statistics = scan.data_source().partition_statistics(None).ok();

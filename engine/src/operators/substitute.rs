@@ -7,11 +7,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, Time};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
@@ -35,25 +33,8 @@ pub(super) trait Operator: fmt::Debug + Send + Sync {
     fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches>;
 }
 
-#[derive(Debug)]
-pub(super) struct SubstituteOperators;
-
-impl PhysicalOptimizerRule for SubstituteOperators {
-    fn optimize(
-        &self,
-        plan: Arc<dyn ExecutionPlan>,
-        _config: &ConfigOptions,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        plan.transform_up(|node| Ok(substitute(&node).map_or(Transformed::no(node), Transformed::yes))).data()
-    }
-
-    fn name(&self) -> &str {
-        "substitute_operators"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
+pub(crate) fn substitute_operators(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
+    plan.transform_up(|node| Ok(substitute(&node).map_or(Transformed::no(node), Transformed::yes))).data()
 }
 
 fn substitute(original: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan>> {

@@ -31,7 +31,7 @@ use super::batches::{concat_by_column, with_columns};
 use super::estimate::estimate_rows;
 use super::substitute::{Batches, Operator, original};
 use crate::memory::bytes_of;
-use crate::scan::BATCH_ROWS;
+use crate::tuning::Tuning;
 
 const MAX_UNPARTITIONED_ROWS: f64 = 2_000_000.0;
 
@@ -98,7 +98,7 @@ impl Window {
         Ok(std::mem::replace(waiting, vec![batch.slice(cut, batch.num_rows() - cut)]))
     }
 
-    fn compute(&self, whole: Vec<RecordBatch>) -> Result<Vec<Result<RecordBatch>>> {
+    fn compute(&self, whole: Vec<RecordBatch>, batch_rows: usize) -> Result<Vec<Result<RecordBatch>>> {
         let batch = concat_by_column(self.input.schema(), whole)?;
         let rows = batch.num_rows();
         if rows == 0 {
@@ -111,7 +111,7 @@ impl Window {
             columns.push(function.compute(&batch, &partitions, &mut slices)?);
         }
         let result = with_columns(self.schema.clone(), columns, rows)?;
-        let size = rows.div_ceil((rows / BATCH_ROWS).max(1));
+        let size = rows.div_ceil((rows / batch_rows).max(1));
         Ok((0..rows).step_by(size).map(|start| Ok(result.slice(start, size.min(rows - start)))).collect())
     }
 }
@@ -140,6 +140,7 @@ impl Operator for Window {
 
     fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
         let memory = MemoryConsumer::new("one partition of a window").register(task.memory_pool());
+        let batch_rows = Tuning::of(task.session_config()).batch_rows();
         let input = self.input.execute(partition, task)?.map_ok(Some).chain(stream::iter([Ok(None)]));
         let mut waiting = Vec::new();
         let computed = input.map(move |batch| {
@@ -154,7 +155,7 @@ impl Operator for Window {
                 }
                 None => std::mem::take(&mut waiting),
             };
-            self.compute(whole).map(stream::iter)
+            self.compute(whole, batch_rows).map(stream::iter)
         });
         Ok(computed.try_flatten().boxed())
     }

@@ -16,6 +16,9 @@ use crate::error::{Error, Result};
 use crate::storage::{Snapshot, Written};
 
 pub(super) async fn alter(context: &Context, snapshot: &Snapshot, statement: AlterTable) -> Result<Outcome> {
+    let has_options =
+        statement.location.is_some() || statement.on_cluster.is_some() || statement.table_type.is_some();
+    refuse_clauses("ALTER TABLE", &[("storage or other options", has_options)])?;
     if statement.if_exists && snapshot.find(&simple_name(&statement.name)?.value).is_none() {
         return Ok(Outcome::Done);
     }

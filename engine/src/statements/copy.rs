@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::logical_expr::LogicalPlanBuilder;
-use datafusion::physical_plan::ExecutionPlanProperties;
-use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName};
 use futures::TryStreamExt;
 
@@ -83,23 +81,17 @@ pub(super) async fn to(
         let planner = context.planner(snapshot);
         (planner.named_query(query)?, open_options(&planner, file)?)
     };
-    let mut query = Query::new(context, plan, names).await?;
-    if !query.keeps_order() {
-        query.plan = Arc::new(CoalescePartitionsExec::new(query.plan));
-    }
+    let query = Query::new(context, plan, names).await?;
     let [path] =
         <[String; 1]>::try_from(options.paths()?).map_err(|_| Error::sql("COPY ... TO takes one path"))?;
     // A plan may call a column NOT NULL and still give NULLs.
     let fields: Vec<_> =
         query.schema.fields().iter().map(|field| Field::clone(field).with_nullable(true)).collect();
     let mut writer = FileWriter::create(path.as_ref(), kind, options, &Schema::new(fields))?;
-    let mut rows = 0;
-    for partition in 0..query.plan.output_partitioning().partition_count() {
-        let mut batches = query.plan.execute(partition, query.task.clone())?;
-        while let Some(batch) = batches.try_next().await? {
-            rows += batch.num_rows() as u64;
-            writer.write(&batch)?;
-        }
+    let (mut batches, mut rows) = (query.stream()?, 0);
+    while let Some(batch) = batches.try_next().await? {
+        rows += batch.num_rows() as u64;
+        writer.write(&batch)?;
     }
     // Lets an interrupt take effect before the file replaces another.
     tokio::task::yield_now().await;

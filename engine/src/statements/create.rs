@@ -84,9 +84,20 @@ pub(super) fn view(context: &Context, snapshot: &Snapshot, statement: CreateView
             ("MATERIALIZED", statement.materialized),
             (
                 "options",
-                statement.options != CreateTableOptions::None || statement.or_alter || statement.secure,
+                statement.options != CreateTableOptions::None
+                    || statement.or_alter
+                    || statement.secure
+                    || !statement.cluster_by.is_empty()
+                    || statement.comment.is_some()
+                    || statement.with_no_schema_binding
+                    || statement.copy_grants
+                    || statement.to.is_some()
+                    || statement.params.is_some(),
             ),
-            ("column types", statement.columns.iter().any(|column| column.data_type.is_some())),
+            (
+                "column types or options",
+                statement.columns.iter().any(|column| column.data_type.is_some() || column.options.is_some()),
+            ),
         ],
     )?;
     let slot = Slot { name: &statement.name, kind: "view", temporary, or_replace, if_not_exists };

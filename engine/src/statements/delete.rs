@@ -37,6 +37,7 @@ pub(super) fn truncate(context: &Context, snapshot: &Snapshot, truncate: &Trunca
         &[
             ("several tables", truncate.table_names.len() != 1),
             ("PARTITION", truncate.partitions.is_some()),
+            ("ON CLUSTER", truncate.on_cluster.is_some()),
             (
                 "IF EXISTS, IDENTITY or CASCADE",
                 truncate.if_exists || truncate.identity.is_some() || truncate.cascade.is_some(),

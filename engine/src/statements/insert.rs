@@ -14,7 +14,7 @@ use super::evolve::evolved_for_inserts;
 use super::target::{Target, value_name};
 use super::write::{Action, Write};
 use super::{Context, Intent, Outcome, refuse_clauses};
-use crate::dialect::{BY_NAME, Planner, is_marker, simple_name};
+use crate::dialect::{BY_NAME, Planner, is_marker, round_quotients_for, simple_name};
 use crate::error::{Error, Result};
 use crate::storage::{Snapshot, fold_case};
 
@@ -30,6 +30,9 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) ->
             ("RETURNING", insert.returning.is_some() || insert.output.is_some()),
             ("PARTITION", insert.partitioned.is_some() || !insert.after_columns.is_empty()),
             ("SET", !insert.assignments.is_empty()),
+            ("a priority", insert.priority.is_some()),
+            ("an alias", insert.table_alias.is_some() || insert.insert_alias.is_some()),
+            ("SETTINGS or FORMAT", insert.settings.is_some() || insert.format_clause.is_some()),
             ("several tables", insert.multi_table_insert_type.is_some()),
         ],
     )?;
@@ -97,6 +100,10 @@ pub(super) fn fill(
     positions: &[usize],
 ) -> Result<Write> {
     target.check_width(positions.len(), source.schema().fields().len())?;
+    let source = round_quotients_for(
+        source,
+        positions.iter().map(|&at| target.table.columns[at].data_type.to_arrow()),
+    )?;
     let values = row_values(planner, &target, &source, positions)?;
     Ok(Write {
         target,

@@ -133,9 +133,10 @@ async fn run_sql(context: &Context, snapshot: &Snapshot, statement: Statement) -
             analyze,
             verbose,
             statement,
+            query_plan: false,
+            estimate: false,
             format: None,
             options: None,
-            ..
         } => match (describe_alias, *statement) {
             (DescribeAlias::Explain, statement) => {
                 explain::explain(context, snapshot, statement, analyze, verbose).await
@@ -143,7 +144,7 @@ async fn run_sql(context: &Context, snapshot: &Snapshot, statement: Statement) -
             (_, Statement::Query(query)) => show::describe(context, snapshot, *query),
             _ => Err(Error::sql("DESCRIBE takes a table, a view or a query")),
         },
-        Statement::ExplainTable { table_name, .. } => {
+        Statement::ExplainTable { table_name, hive_format: None, .. } => {
             show::show(context, snapshot, Show::Columns(table_name))
         }
         Statement::CreateView(view) => create::view(context, snapshot, view),
@@ -157,7 +158,10 @@ async fn run_sql(context: &Context, snapshot: &Snapshot, statement: Statement) -
             if_exists,
             names,
             cascade: false,
-            ..
+            restrict: _,
+            purge: false,
+            temporary: false,
+            table: None,
         } => drop::drop(
             context,
             snapshot,

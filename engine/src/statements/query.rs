@@ -7,8 +7,9 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::memory::MemorySourceConfig;
-use datafusion::execution::{SessionState, TaskContext};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::TryStreamExt;
@@ -16,7 +17,7 @@ use futures::future::try_join_all;
 
 use super::Context;
 use crate::error::Result;
-use crate::operators::original;
+use crate::operators::{InOrder, Relay, original, partitions};
 
 pub(crate) struct Query {
     pub plan: Arc<dyn ExecutionPlan>,
@@ -56,6 +57,15 @@ impl Query {
             tasks.push(async { task.await? });
         }
         try_join_all(tasks).await
+    }
+
+    /// Runs all partitions side by side, into one stream.
+    pub(super) fn stream(&self) -> Result<SendableRecordBatchStream> {
+        let plan = match self.keeps_order() {
+            true => InOrder { lanes: partitions(&self.plan) }.above(self.plan.clone())?,
+            false => Arc::new(CoalescePartitionsExec::new(self.plan.clone())),
+        };
+        Ok(plan.execute(0, self.task.clone())?)
     }
 
     /// Columns past the end of `names` keep the plan's.

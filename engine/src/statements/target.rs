@@ -7,7 +7,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::Context;
-use crate::dialect::{Planner, parse_expression, simple_name};
+use crate::dialect::{Planner, aliased_table, parse_expression, simple_name};
 use crate::error::{Error, Result};
 use crate::storage::{Entry, ROW_ID, Scope, Snapshot, Table, TableSource, fold_case};
 
@@ -139,8 +139,9 @@ pub(super) fn check_writable(context: &Context, scope: Scope) -> Result<()> {
 
 pub(super) fn name_and_alias(factor: &TableFactor) -> Result<(&ObjectName, Option<&TableAlias>)> {
     match factor {
-        TableFactor::Table { name, alias, args: None, version: None, sample: None, .. }
-            if alias.as_ref().is_none_or(|alias| alias.columns.is_empty()) =>
+        TableFactor::Table { name, alias, .. }
+            if alias.as_ref().is_none_or(|alias| alias.columns.is_empty() && alias.at.is_none())
+                && *factor == aliased_table(name.clone(), alias.clone()) =>
         {
             Ok((name, alias.as_ref()))
         }

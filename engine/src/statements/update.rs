@@ -1,11 +1,12 @@
 //! `UPDATE`: each matching row is deleted, and added again with its new values.
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::sql::sqlparser::ast::{Expr, Update, UpdateTableFromKind, Value};
 
 use super::target::Target;
 use super::write::{Action, Write};
 use super::{Context, refuse_clauses};
-use crate::dialect::select;
+use crate::dialect::{round_quotients_for, select};
 use crate::error::Result;
 use crate::storage::Snapshot;
 
@@ -30,5 +31,7 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, update: Update) ->
     let planner = context.planner(snapshot);
     let plan = planner
         .query(select(values, target.with_row_ids(context, &planner), others, update.selection), None)?;
+    let types = target.table.columns.iter().map(|column| column.data_type.to_arrow());
+    let plan = round_quotients_for(plan, [DataType::UInt64, DataType::Boolean].into_iter().chain(types))?;
     Ok(Write { target, action: Action::Replace { key: Vec::new() }, plan })
 }

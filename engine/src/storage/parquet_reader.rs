@@ -29,7 +29,8 @@ use super::integers::{CREATED_BY, IntegerPages};
 use super::store::Store;
 use super::stretch_reader::{StretchReader, Wanted};
 use crate::error::{Error, Result, without_panic};
-use crate::scan::{BATCH_ROWS, Batches, Request};
+use crate::scan::{Batches, Request};
+use crate::tuning::BATCH_ROWS;
 use crate::types::ColumnType;
 
 /// Fewer rows are read sooner than a filter is tried on their statistics.
@@ -78,7 +79,9 @@ impl ParquetFile {
     pub fn stretches(&self, rows: Range<u64>, request: &Request) -> Vec<Stretch> {
         // Skipping is only a shortcut, so filters that cannot be used for it are no error.
         let wanted = conjunction_opt(request.filters.iter().cloned())
-            .filter(|_| rows.end - rows.start >= WORTH_SKIPPING_ROWS)
+            .filter(|_| {
+                rows.end - rows.start >= WORTH_SKIPPING_ROWS || self.footer.metadata().num_row_groups() > 1
+            })
             .and_then(|filter| {
                 PruningPredicateBuilder::new().with_file_schema(request.schema.clone()).build(filter)
             })

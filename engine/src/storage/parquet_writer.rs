@@ -18,7 +18,7 @@ use datafusion::parquet::schema::types::ColumnPath;
 
 use super::integers::{CREATED_BY, IntegerChunk};
 use crate::error::{Error, ErrorKind, Result};
-use crate::scan::{BATCH_ROWS, ROW_GROUP_ROWS};
+use crate::tuning::{BATCH_ROWS, ROW_GROUP_ROWS};
 
 /// With fewer rows, setting up Zstandard for each column takes longer than the rest of a write or a read.
 const ZSTD_ROWS: usize = 2048;
@@ -31,6 +31,8 @@ pub(crate) struct ParquetWriter<W: Write + Send> {
     chunks: Vec<Chunk>,
     path: PathBuf,
     rows: u64,
+    /// The count of rows at which the open row group ends.
+    group_end: u64,
 }
 
 enum Chunk {
@@ -47,7 +49,20 @@ impl<W: Write + Send> ParquetWriter<W> {
         let (file, factory) = ArrowWriter::try_new_with_options(output, sample.schema(), options)
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(|cause| write_error(&path, cause))?;
-        Ok(Self { file, factory, schema: sample.schema(), chunks: Vec::new(), path, rows: 0 })
+        Ok(Self {
+            file,
+            factory,
+            schema: sample.schema(),
+            chunks: Vec::new(),
+            path,
+            rows: 0,
+            group_end: ROW_GROUP_ROWS as u64,
+        })
+    }
+
+    /// Later groups grow to the usual size.
+    pub fn with_first_group(self, rows: usize) -> Self {
+        Self { group_end: rows as u64, ..self }
     }
 
     pub fn rows(&self) -> u64 {
@@ -57,12 +72,15 @@ impl<W: Write + Send> ParquetWriter<W> {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let mut start = 0;
         while start < batch.num_rows() {
-            let room = ROW_GROUP_ROWS - self.rows as usize % ROW_GROUP_ROWS;
+            let room = (self.group_end - self.rows) as usize;
             let rows = room.min(batch.num_rows() - start);
             let written = self.add_to_group(&batch.slice(start, rows));
             let closed = written.and_then(|()| if rows == room { self.close_group() } else { Ok(()) });
             closed.map_err(|cause| write_error(&self.path, cause))?;
             (start, self.rows) = (start + rows, self.rows + rows as u64);
+            if rows == room {
+                self.group_end += self.rows.min(ROW_GROUP_ROWS as u64);
+            }
         }
         Ok(())
     }

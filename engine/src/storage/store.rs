@@ -37,6 +37,8 @@ pub(crate) struct Commit {
 pub(crate) struct Store {
     pub(super) folder: Folder,
     access: Access,
+    /// Of the first row group in each new file.
+    pub(super) row_group_rows: usize,
     newest_seen: Mutex<Arc<Manifest>>,
     /// Transactions on one version share a pin, and so one open file.
     last_pin: Mutex<(u64, Weak<FileLock>)>,
@@ -47,7 +49,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn open(folder: Folder, access: Access) -> Result<Self> {
+    pub fn open(folder: Folder, access: Access, row_group_rows: usize) -> Result<Self> {
         if access == Access::ReadWrite && !folder.holds_database()? {
             folder.initialize()?;
         }
@@ -57,7 +59,16 @@ impl Store {
             folder.create_dir(&folder.data())?;
         }
         let (last_pin, committing, footers, deletion_vectors) = Default::default();
-        Ok(Self { folder, access, newest_seen, last_pin, committing, footers, deletion_vectors })
+        Ok(Self {
+            folder,
+            access,
+            row_group_rows,
+            newest_seen,
+            last_pin,
+            committing,
+            footers,
+            deletion_vectors,
+        })
     }
 
     pub fn root(&self) -> &Path {

@@ -10,7 +10,7 @@ use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use datafusion::parquet::errors::{ParquetError, Result};
 
 use super::integers::IntegerPages;
-use crate::scan::BATCH_ROWS;
+use crate::tuning::BATCH_ROWS;
 
 /// Positions in a row group.
 pub(super) enum Wanted {

@@ -17,7 +17,8 @@ use super::parquet_reader::ParquetFile;
 use super::store::Store;
 use crate::cast::{OnFailure, cast};
 use crate::error::Result;
-use crate::scan::{Batches, Piece, ROW_GROUP_ROWS, Request, Source};
+use crate::scan::{Batches, Piece, Request, Source};
+use crate::tuning::ROW_GROUP_ROWS;
 use crate::types::fold_case;
 
 /// The column that tells `UPDATE`, `DELETE` and `MERGE` which row they are looking at.

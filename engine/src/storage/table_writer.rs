@@ -15,7 +15,7 @@ use super::parquet_writer::ParquetWriter;
 use super::store::Store;
 use crate::error::Result;
 use crate::memory::{bytes_of, limit_of};
-use crate::scan::Threads;
+use crate::tuning::Tuning;
 
 /// Fewer rows than this wait in memory, so that a small write makes one file however many threads computed it.
 pub(super) const SMALL_WRITE_ROWS: usize = 32 * 1024;
@@ -77,7 +77,7 @@ impl TableWriter {
 
     /// For rows that a statement sets aside, and never commits.
     pub fn scratch(store: Arc<Store>, table: Arc<Table>, task: &TaskContext) -> Self {
-        let share = limit_of(task) / 8 / Threads::of(task.session_config());
+        let share = limit_of(task) / 8 / Tuning::of(task.session_config()).threads;
         let memory_share = if store.check_writable().is_ok() { share } else { usize::MAX };
         Self { memory_share, ..Self::new(store, table, Scope::Temporary, task.memory_pool()) }
     }
@@ -103,7 +103,8 @@ impl TableWriter {
         }
         self.waiting.push(batch);
         if self.open.is_some()
-            || self.waiting.iter().map(RecordBatch::num_rows).sum::<usize>() >= SMALL_WRITE_ROWS
+            || self.waiting.iter().map(RecordBatch::num_rows).sum::<usize>()
+                >= SMALL_WRITE_ROWS.min(self.store.row_group_rows)
         {
             self.encode_waiting()?;
         }
@@ -148,7 +149,10 @@ impl TableWriter {
                 Some(open) => open,
                 closed => {
                     let file = self.store.new_data_file("parquet")?;
-                    closed.insert(ParquetWriter::new(file.path().into(), file, &batch)?)
+                    closed.insert(
+                        ParquetWriter::new(file.path().into(), file, &batch)?
+                            .with_first_group(self.store.row_group_rows),
+                    )
                 }
             };
             open.write(&batch)?;

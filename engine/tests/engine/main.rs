@@ -19,6 +19,7 @@ mod stored;
 mod subqueries;
 mod transactions;
 mod upkeep;
+mod upstream;
 
 use libtest_mimic::{Arguments, Trial};
 use proptest::strategy::Strategy;
@@ -40,6 +41,7 @@ fn main() -> std::process::ExitCode {
         transactions::trials(),
         stored::trials(),
         upkeep::trials(),
+        upstream::trials(),
         readers::trials(),
         saved_files::trials(),
         dialects::trials(),

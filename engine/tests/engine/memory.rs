@@ -8,7 +8,11 @@ use tpcdi_engine::{Database, ErrorKind, OpenOptions};
 use crate::{rows, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![large_work_spills_and_gives_the_same_rows, work_that_cannot_fit_fails_clearly]
+    trials![
+        large_work_spills_and_gives_the_same_rows,
+        distinct_counts_keep_to_the_limit,
+        work_that_cannot_fit_fails_clearly
+    ]
 }
 
 /// About 50 MB in memory.
@@ -49,6 +53,15 @@ fn large_work_spills_and_gives_the_same_rows() {
     assert_eq!(rows(&tight, &queries[1]), rows(&roomy, &format!("SELECT {totals} FROM t")));
     let sorted = "SELECT * FROM t ORDER BY k DESC, id";
     assert!(rows(&tight, sorted) == rows(&roomy, sorted));
+}
+
+/// DataFusion's own accumulator would take 25 kB for each of these groups.
+fn distinct_counts_keep_to_the_limit() {
+    let connection = limited(30_000_000).open_temporary().unwrap().connect();
+    connection.execute(CREATE).unwrap();
+    let groups = "SELECT count(DISTINCT name) AS names, count(*) AS n FROM t GROUP BY id / 2";
+    let totals = rows(&connection, &format!("SELECT count(*), sum(names), sum(n) FROM ({groups})"));
+    assert_eq!(totals, ["250000 454545 500000"]);
 }
 
 fn work_that_cannot_fit_fails_clearly() {

@@ -1,37 +1,61 @@
 //! Runs the sqllogictest files of `tests/sql/`.
 //!
-//! Each runs twice, the second time with every table and view temporary, so that storage cannot change an answer
-//! unnoticed. A first line `# stored only` opts out. `statement ok` with `FILE name` on its first line writes the
+//! Each runs in all of [`MODES`], so that neither storage nor the optimiser can change an answer unnoticed. A first line
+//! `# stored only` opts out of temporary tables. `statement ok` with `FILE name` on its first line writes the
 //! other lines to a file, with `\r`, `\t` and `\xNN` expanded and a final `\` dropping the line end.
 //! `$DIR` stands for that file's folder.
 
 use std::fs;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner};
-use tpcdi_engine::{Connection, Database, Error};
+use tpcdi_engine::{Connection, Error, OpenOptions, Planning};
 
 use crate::{cells, trial};
+
+#[derive(Clone, Copy)]
+struct Mode {
+    name: &'static str,
+    planning: Planning,
+    /// Every table and view is made temporary.
+    temporary: bool,
+    memory_limit: usize,
+}
+
+const MODES: [Mode; 5] = {
+    let usual = Mode { name: "stored", planning: Planning::Auto, temporary: false, memory_limit: 1 << 34 };
+    let stress = Mode { name: "stress", planning: Planning::Stress, ..usual };
+    [
+        usual,
+        Mode { name: "temporary", temporary: true, ..usual },
+        Mode { name: "plain", planning: Planning::Plain, ..usual },
+        stress,
+        // At this limit, stress makes a few rows spill, and shuffles both sides of each join.
+        Mode { name: "spilling", temporary: true, memory_limit: 1 << 25, ..stress },
+    ]
+};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sql")).unwrap() {
         let path = entry.unwrap().path();
         let stored_only = fs::read_to_string(&path).unwrap().starts_with("# stored only");
-        for (kind, temporary) in
-            [("stored", false), ("temporary", true)].into_iter().take(if stored_only { 1 } else { 2 })
-        {
+        for mode in MODES.into_iter().filter(|mode| !(stored_only && mode.name == "temporary")) {
             let (name, path) =
-                (format!("sql::{}::{kind}", path.file_stem().unwrap().display()), path.clone());
-            trials.push(trial(name, move || run_file(&path, temporary)));
+                (format!("sql::{}::{}", path.file_stem().unwrap().display(), mode.name), path.clone());
+            let mode = Mode { temporary: mode.temporary && !stored_only, ..mode };
+            trials.push(trial(name, move || run_file(&path, mode)));
         }
     }
     trials
 }
 
-fn run_file(path: &Path, temporary: bool) {
-    let (database, folder) = (Database::temporary().unwrap(), tempfile::tempdir().unwrap());
+fn run_file(path: &Path, Mode { planning, temporary, memory_limit, .. }: Mode) {
+    let options = OpenOptions::new().threads(NonZeroUsize::new(2).unwrap()).memory_limit(memory_limit);
+    let (database, folder) =
+        (options.planning(planning).open_temporary().unwrap(), tempfile::tempdir().unwrap());
     let session = || Session { connection: database.connect(), folder: folder.path().into(), temporary };
     let mut runner = Runner::new(|| std::future::ready(Ok(session())));
     // Every record runs, so that one run shows all failures.

@@ -1,6 +1,6 @@
 //! What is on disk, and what opening a folder does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,12 @@ use std::sync::Arc;
 use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use libtest_mimic::Trial;
 use proptest::prelude::{any, prop_oneof};
+use tempfile::TempDir;
 use tpcdi_engine::arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use tpcdi_engine::arrow::compute::concat_batches;
 use tpcdi_engine::arrow::datatypes::{Decimal128Type, Int8Type, Int32Type};
 use tpcdi_engine::arrow::util::pretty::pretty_format_batches;
-use tpcdi_engine::{Database, ErrorKind, OpenOptions};
+use tpcdi_engine::{Connection, Database, ErrorKind, OpenOptions};
 
 use crate::{cells, check_property, rows, trials};
 
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_database_of_format_1_opens_whole,
         a_history_of_format_1_takes_late_loads,
+        every_version_of_format_1_reads_as_it_did,
         changes_write_in_proportion_and_scans_keep_order,
         many_changes_leave_few_files_in_order,
         a_mostly_deleted_file_is_rewritten,
@@ -115,14 +117,7 @@ fn a_database_of_format_1_opens_whole() {
 
 /// Likewise made once, by `format_1_history.sql`. The late loads come out right only if the hidden record is read.
 fn a_history_of_format_1_takes_late_loads() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format_1_history");
-    let copy = tempfile::tempdir().unwrap();
-    for folder in ["data", "manifests"] {
-        fs::create_dir(copy.path().join(folder)).unwrap();
-        for file in fs::read_dir(fixture.join(folder)).unwrap().map(Result::unwrap) {
-            fs::copy(file.path(), copy.path().join(folder).join(file.file_name())).unwrap();
-        }
-    }
+    let copy = copy_of_fixture("format_1_history");
     let connection = Database::open(copy.path()).unwrap().connect();
     let late = "APPLY CHANGES INTO Feed FROM (VALUES (1, 20, 'b'), (2, 10, 'c')) AS s (id, at, v)
             KEYS (id) SEQUENCE BY at COLUMNS v;
@@ -137,6 +132,47 @@ fn a_history_of_format_1_takes_late_loads() {
         rows(&connection, "SELECT shop, valid_from, qty FROM Stock ORDER BY 1, 2"),
         ["1 10 5", "1 20 7", "1 30 5", "2 10 6", "2 20 8"]
     );
+}
+
+fn copy_of_fixture(name: &str) -> TempDir {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
+    let copy = tempfile::tempdir().unwrap();
+    for folder in ["data", "manifests"] {
+        fs::create_dir(copy.path().join(folder)).unwrap();
+        for file in fs::read_dir(fixture.join(folder)).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), copy.path().join(folder).join(file.file_name())).unwrap();
+        }
+    }
+    copy
+}
+
+/// Likewise made once. A fresh database that ran the same script must be its equal, also after further loads.
+fn every_version_of_format_1_reads_as_it_did() {
+    let copy = copy_of_fixture("format_1_versions");
+    let (stored, fresh) =
+        (Database::open(copy.path()).unwrap().connect(), Database::temporary().unwrap().connect());
+    fresh.execute(include_str!("../fixtures/format_1_versions.sql")).unwrap();
+    let late = "APPLY CHANGES INTO Price FROM (VALUES (2, 20, 9.00), (1, 20, 2.75)) AS s (sku, at, price)
+            KEYS (sku) SEQUENCE BY at COLUMNS price STORED AS SCD TYPE 1;
+        APPLY SNAPSHOT INTO Stock FROM (VALUES (2, 9)) AS s (sku, qty) KEYS (sku) AS OF 20;
+        DELETE FROM Orders WHERE Id = 1";
+    stored.execute(late).unwrap();
+    fresh.execute(late).unwrap();
+    let sorted = |connection: &Connection, sql: &str| {
+        connection.query(sql).and_then(cells).ok().map(|rows| rows.into_iter().collect::<BTreeSet<_>>())
+    };
+    let mut found = 0;
+    for version in 1..=rows(&fresh, "SHOW VERSIONS").len() {
+        for table in ["Orders", "Gone", "Customer", "Stock", "Price", "Spent", "Best"] {
+            let sql = format!("FROM {table} VERSION AS OF {version}");
+            assert_eq!(sorted(&stored, &sql), sorted(&fresh, &sql), "{sql}");
+            found += usize::from(sorted(&stored, &sql).is_some());
+        }
+    }
+    assert_eq!(found, 0);
+    assert_eq!(rows(&stored, "FROM Price"), ["1 2.75"]);
+    assert_eq!(rows(&stored, "FROM Gone VERSION AS OF 8"), ["only in old versions"]);
+    assert!(stored.execute("INSERT INTO Orders (Id, Customer) VALUES (2, 0)").is_err());
 }
 
 fn changes_write_in_proportion_and_scans_keep_order() {

@@ -1,9 +1,10 @@
-//! The flags that bound a command's threads and memory.
+//! The flags that set a command's threads, memory and planning.
 
 use std::num::NonZeroUsize;
 
 use bytesize::ByteSize;
-use tpcdi_engine::OpenOptions;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use tpcdi_engine::{OpenOptions, Planning};
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Resources {
@@ -13,6 +14,9 @@ pub struct Resources {
     /// Memory for rows, such as 4GB; more spills to the temporary folder [default: 80% of the machine's]
     #[arg(long, value_name = "SIZE", value_parser = memory_limit)]
     memory_limit: Option<usize>,
+    /// How statements are planned; every way must give the same answers
+    #[arg(long, value_name = "WAY", default_value = "auto", value_parser = planning())]
+    planning: Planning,
 }
 
 impl Resources {
@@ -21,10 +25,24 @@ impl Resources {
     }
 
     pub fn options(self) -> OpenOptions {
-        self.memory_limit
-            .into_iter()
-            .fold(OpenOptions::new().threads(self.threads()), OpenOptions::memory_limit)
+        self.memory_limit.into_iter().fold(
+            OpenOptions::new().threads(self.threads()).planning(self.planning),
+            OpenOptions::memory_limit,
+        )
     }
+}
+
+fn planning() -> impl TypedValueParser<Value = Planning> {
+    let ways = [
+        PossibleValue::new("auto").help("For speed"),
+        PossibleValue::new("plain").help("As written, without the optimiser"),
+        PossibleValue::new("stress").help("As if each table were huge"),
+    ];
+    PossibleValuesParser::new(ways).map(|way| match &*way {
+        "plain" => Planning::Plain,
+        "stress" => Planning::Stress,
+        _ => Planning::Auto,
+    })
 }
 
 fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema, JoinType, Result, Spans, not_impl_err};
 use datafusion::logical_expr::expr::{InSubquery, SetComparison, SetQuantifier};
-use datafusion::logical_expr::utils::{
-    find_valid_equijoin_key_pair, split_conjunction, split_conjunction_owned,
-};
+use datafusion::logical_expr::utils::{find_valid_equijoin_key_pair, split_conjunction_owned};
 use datafusion::logical_expr::{
     BinaryExpr, Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, Union, Values,
 };
@@ -26,24 +24,8 @@ pub(super) fn needs_join(part: &Expr) -> bool {
     }
 }
 
-/// Whether DataFusion gets this conjunct of a filter right.
-fn is_plain(condition: &Expr) -> bool {
-    match condition {
-        Expr::Exists(exists) => !is_correlated(&exists.subquery),
-        Expr::InSubquery(InSubquery { expr, subquery, negated }) => {
-            // Its `NOT IN` minds NULLs only if the comparison becomes the key of a hash join.
-            let is_key = matches!(**expr, Expr::Column(_));
-            !is_correlated(subquery) && !references::has_subquery(expr) && (is_key || !negated)
-        }
-        other => !build::contains(other, needs_join),
-    }
-}
-
 pub(super) fn has_work(plan: &LogicalPlan) -> Result<bool> {
-    match plan {
-        LogicalPlan::Filter(filter) => Ok(!split_conjunction(&filter.predicate).into_iter().all(is_plain)),
-        other => build::operator_contains(other, needs_join),
-    }
+    build::operator_contains(plan, needs_join)
 }
 
 impl Rewriter {
@@ -68,7 +50,8 @@ impl Rewriter {
 
     /// The conditions without subqueries come first, so that only the rows which pass them reach the subqueries.
     fn filter(&self, mut input: LogicalPlan, conditions: Vec<Expr>) -> Result<LogicalPlan> {
-        let (plain, mut others): (Vec<_>, Vec<_>) = conditions.into_iter().partition(is_plain);
+        let (plain, mut others): (Vec<_>, Vec<_>) =
+            conditions.into_iter().partition(|condition| !build::contains(condition, needs_join));
         if let LogicalPlan::Join(join) = &input
             && join.join_type == JoinType::Inner
         {

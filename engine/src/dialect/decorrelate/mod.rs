@@ -9,8 +9,8 @@
 //! the outer rows. A nested subquery then refers to these keys, so it is correlated one level up only, and is
 //! rewritten in its turn.
 //!
-//! No outer reference is left afterwards. DataFusion keeps the uncorrelated scalar subqueries, and the
-//! uncorrelated `IN` and `EXISTS` that are conjuncts of a filter. Elsewhere its `IN` forgets NULLs.
+//! No outer reference is left afterwards. DataFusion keeps only the uncorrelated scalar subqueries: its `IN`
+//! forgets NULLs in all but the simplest places.
 
 mod build;
 mod domain;
@@ -29,6 +29,8 @@ use datafusion::common::{Result, not_impl_err};
 use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::AnalyzerRule;
+
+pub(super) use references::is_lateral;
 
 /// Each level of nesting can double a plan. Past this many operators, optimising it would seem to hang.
 const MAX_OPERATORS: usize = 10_000;

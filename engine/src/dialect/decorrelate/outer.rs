@@ -7,7 +7,7 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, JoinType, Result, internal_err};
 use datafusion::logical_expr::expr::Case;
 use datafusion::logical_expr::utils::split_conjunction_owned;
-use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, lit};
+use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, LogicalPlanBuilder, lit};
 
 use super::domain::{Domain, Keyed, Keys, can_fail, matching, outer_values};
 use super::references::{self, Replacements};
@@ -136,7 +136,10 @@ impl<'a> Outer<'a> {
         if let Some(wanted) = wanted {
             conditions.push(wanted.clone().eq(for_join(selected)?));
         }
-        self.plan = build::join(self.plan.clone(), kind, right.plan, conditions)?;
+        // Without a condition each outer row would meet every row.
+        let rows = LogicalPlanBuilder::from(right.plan);
+        let rows = if conditions.is_empty() { rows.limit(0, Some(1))? } else { rows };
+        self.plan = build::join(self.plan.clone(), kind, rows.build()?, conditions)?;
         Ok(())
     }
 

@@ -46,7 +46,7 @@ pub(super) fn has_subquery(expr: &Expr) -> bool {
 }
 
 /// Whether this right side of a join sees the columns of the left side.
-pub(super) fn is_lateral(plan: &LogicalPlan) -> bool {
+pub(crate) fn is_lateral(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::SubqueryAlias(alias) => matches!(*alias.input, LogicalPlan::Subquery(_)),
         other => matches!(other, LogicalPlan::Subquery(_)),

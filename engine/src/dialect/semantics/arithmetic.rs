@@ -6,21 +6,20 @@
 use std::mem;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, Datum, Decimal128Array, Scalar};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, Datum, Scalar};
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::compute::try_binary;
-use datafusion::arrow::datatypes::{DataType, Date32Type, Decimal128Type, Field, FieldRef, Int64Type, i256};
+use datafusion::arrow::datatypes::{DataType, Date32Type, Decimal128Type, Field, FieldRef, Int64Type};
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{DFSchema, Result, ScalarValue, exec_err};
 use datafusion::logical_expr::{
-    BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, Volatility, lit,
+    BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, ReturnFieldArgs,
+    ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
 
 use super::casts::convert;
+use super::quotients::{MAX_DIGITS, divide};
 use crate::cast::{INTERVAL, MICROS_PER_DAY, moment, type_name};
-
-pub(super) const MAX_DIGITS: u8 = 38;
 
 /// Replaces `date + days` and `date - days`, which DataFusion takes through nanoseconds.
 pub(super) fn check_days(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
@@ -68,9 +67,12 @@ pub(super) fn check_numbers(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
         }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             let needs_check = match (&result, *op) {
-                (DataType::Decimal128(digits, _), op) => {
-                    op == Operator::Divide || *digits == MAX_DIGITS || Checked::of(left).is_some()
+                (DataType::Decimal128(..), Operator::Divide) => {
+                    *expr =
+                        Checked::call(mem::take(left), Operator::Divide, mem::take(right), DataType::Float64);
+                    return Ok(());
                 }
+                (DataType::Decimal128(digits, _), _) => *digits == MAX_DIGITS || Checked::of(left).is_some(),
                 _ if Checked::of(left).is_some() => {
                     result.is_integer() && left.get_type(schema)?.is_integer()
                 }
@@ -110,10 +112,30 @@ fn magnitude_bits(expr: &Expr, schema: &DFSchema) -> Option<u32> {
     }
 }
 
-/// Has a decimal division give the places that are wanted in the end: rounding twice takes 0.4999999 to 1.
+/// Has the quotients among a query's results rounded straight to the types of the columns that they are bound for.
+pub(crate) fn round_quotients_for(
+    mut plan: LogicalPlan,
+    types: impl Iterator<Item = DataType>,
+) -> Result<LogicalPlan> {
+    let LogicalPlan::Projection(select) = &mut plan else { return Ok(plan) };
+    for (value, kind) in select.expr.iter_mut().zip(types) {
+        round_quotient_for(if let Expr::Alias(alias) = value { &mut alias.expr } else { value }, &kind);
+    }
+    plan.recompute_schema()
+}
+
+pub(super) fn round_quotient_for(quotient: &mut Expr, kind: &DataType) {
+    match kind {
+        DataType::Decimal128(_, places) => round_quotient_once(quotient, *places),
+        _ if kind.is_integer() => round_quotient_once(quotient, 0),
+        _ => {}
+    }
+}
+
+/// Has a decimal division give the places that are wanted in the end, and not a double, which holds only 15 digits.
 pub(super) fn round_quotient_once(quotient: &mut Expr, places: i8) {
     if let Some(mut chain) = Checked::of(quotient).cloned()
-        && let Some(Step { op: Operator::Divide, result: result @ DataType::Decimal128(..) }) =
+        && let Some(Step { op: Operator::Divide, result: result @ DataType::Float64 }) =
             chain.steps.last_mut()
         && let Expr::ScalarFunction(call) = quotient
         && (0..=MAX_DIGITS as i8).contains(&places)
@@ -171,9 +193,8 @@ impl Step {
     }
 
     fn compute(&self, left: ColumnarValue, right: ColumnarValue, rows: usize) -> Result<ArrayRef> {
-        if let (&DataType::Decimal128(_, places), Operator::Divide) = (&self.result, self.op) {
-            let quotients = divide(&left.into_array(rows)?, &right.into_array(rows)?, places)?;
-            return Ok(Arc::new(quotients.with_data_type(self.result.clone())));
+        if self.op == Operator::Divide && !self.result.is_integer() {
+            return divide(&left.into_array(rows)?, &right.into_array(rows)?, &self.result);
         }
         if self.result == DataType::Date32 {
             let sign = if self.op == Operator::Minus { -1 } else { 1 };
@@ -262,42 +283,4 @@ fn shift(values: &dyn Array, op: Operator, bits: &dyn Array) -> Result<ArrayRef>
         shifted.ok_or_else(|| ArrowError::ArithmeticOverflow(format!("{value} {op} {bits}")))
     })?;
     Ok(Arc::new(shifted))
-}
-
-fn divide(dividends: &dyn Array, divisors: &dyn Array, places: i8) -> Result<Decimal128Array> {
-    let (dividends, divisors) = (dividends.as_primitive::<Decimal128Type>(), divisors.as_primitive());
-    let divisors: &Decimal128Array = divisors;
-    let exponent = i32::from(places) + i32::from(divisors.scale()) - i32::from(dividends.scale());
-    let overflow = || ArrowError::ArithmeticOverflow(format!("a quotient has more than {MAX_DIGITS} digits"));
-    let power = |exponent: i32| i256::from_i128(10).checked_pow(exponent.max(0) as u32).ok_or_else(overflow);
-    let (dividend_factor, divisor_factor) = (power(exponent)?, power(-exponent)?);
-    Ok(try_binary(dividends, divisors, |dividend, divisor| {
-        if divisor == 0 {
-            return Err(ArrowError::DivideByZero);
-        }
-        let operands = scaled(dividend, dividend_factor).zip(scaled(divisor, divisor_factor));
-        operands.and_then(|(dividend, divisor)| rounded_quotient(dividend, divisor)).ok_or_else(overflow)
-    })?)
-}
-
-fn scaled(value: i128, factor: i256) -> Option<i256> {
-    let narrow = factor.to_i128().and_then(|factor| value.checked_mul(factor));
-    narrow.map(i256::from_i128).or_else(|| i256::from_i128(value).checked_mul(factor))
-}
-
-/// Rounds halves away from zero. `None` if the divisor is zero or the result needs more than 128 bits.
-pub(super) fn rounded_quotient(dividend: i256, divisor: i256) -> Option<i128> {
-    let away = if dividend.is_negative() == divisor.is_negative() { 1 } else { -1 };
-    let (quotient, past_half) = match (dividend.to_i128(), divisor.to_i128()) {
-        (Some(dividend), Some(divisor)) => {
-            let quotient = dividend.checked_div(divisor)?;
-            let rest = (dividend - quotient * divisor).unsigned_abs();
-            (quotient, rest >= divisor.unsigned_abs() - rest)
-        }
-        _ => {
-            let rest = dividend.checked_rem(divisor)?.checked_abs()?;
-            (dividend.checked_div(divisor)?.to_i128()?, rest >= divisor.checked_abs()? - rest)
-        }
-    };
-    quotient.checked_add(if past_half { away } else { 0 })
 }

@@ -2,9 +2,11 @@
 
 use datafusion::logical_expr::planner::ContextProvider;
 use datafusion::sql::sqlparser::ast::{
-    DuplicateTreatment, Expr, FunctionArgumentClause as Clause, FunctionArguments,
+    DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr, FunctionArgumentClause as Clause,
+    FunctionArguments,
 };
 
+use crate::dialect::ordering::is_position;
 use crate::error::{Error, Result};
 
 const WINDOWS_THAT_SKIP_NULLS: [&str; 5] = ["lag", "lead", "first_value", "last_value", "nth_value"];
@@ -16,11 +18,13 @@ pub(crate) fn refuse_ignored_clauses(functions: &dyn ContextProvider, expr: &Exp
     let Expr::Function(call) = expr else { return Ok(()) };
     let [name] = &call.name.0[..] else { return Ok(()) };
     let Some(name) = name.as_ident().map(|name| name.value.as_str()) else { return Ok(()) };
-    let (distinct, clauses) = match &call.args {
-        FunctionArguments::List(list) => {
-            (list.duplicate_treatment == Some(DuplicateTreatment::Distinct), &list.clauses[..])
-        }
-        _ => (false, &[][..]),
+    let (distinct, arguments, clauses) = match &call.args {
+        FunctionArguments::List(list) => (
+            list.duplicate_treatment == Some(DuplicateTreatment::Distinct),
+            &list.args[..],
+            &list.clauses[..],
+        ),
+        _ => (false, &[][..], &[][..]),
     };
     let treats_nulls = call.null_treatment.is_some()
         || clauses.iter().any(|clause| matches!(clause, Clause::IgnoreOrRespectNulls(_)));
@@ -30,7 +34,23 @@ pub(crate) fn refuse_ignored_clauses(functions: &dyn ContextProvider, expr: &Exp
         None => Ok(()),
     };
     const NULLS: &str = "IGNORE NULLS or RESPECT NULLS";
-    refuse("function", &[("two argument lists", call.parameters != FunctionArguments::None)])?;
+    let is_odd_star = |argument: &FunctionArg| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(_))
+        | FunctionArg::Named { .. }
+        | FunctionArg::ExprNamed { .. } => false,
+        FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => distinct || name != "count",
+        FunctionArg::Unnamed(_) => true,
+    };
+    let by_position = |clause: &Clause| matches!(clause, Clause::OrderBy(keys) if keys.iter().any(|key| is_position(&key.expr)));
+    refuse(
+        "function",
+        &[
+            ("two argument lists", call.parameters != FunctionArguments::None),
+            ("a query without brackets of its own", matches!(call.args, FunctionArguments::Subquery(_))),
+            ("* for whole rows; name the columns", arguments.iter().any(is_odd_star)),
+            ("a position in its ORDER BY", clauses.iter().any(by_position)),
+        ],
+    )?;
     let filter = ("FILTER", call.filter.is_some());
     if functions.get_function_meta(name).is_some()
         || functions.get_higher_order_meta(name).is_some()

@@ -3,14 +3,25 @@
 use std::mem;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{DFSchema, Result, ScalarValue};
-use datafusion::logical_expr::expr::{ScalarFunction, WindowFunctionDefinition};
-use datafusion::logical_expr::{Expr, ExprSchemable, lit};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
+use datafusion::functions_aggregate::first_last::first_value_udaf;
+use datafusion::functions_nested::length::array_length_udf;
+use datafusion::logical_expr::expr::{
+    AggregateFunction, NullTreatment, ScalarFunction, WindowFunctionDefinition,
+};
+use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
+use datafusion::logical_expr::{Expr, ExprSchemable};
 
-use super::arithmetic::{MAX_DIGITS, round_quotient_once};
+use super::arithmetic::round_quotient_once;
+use super::average::is_average;
 use super::casts::convert;
 use super::common_type::merge;
-use crate::cast::{INTERVAL, TIMESTAMP};
+use super::quotients::MAX_DIGITS;
+use super::time_zones::take_now_as_instant;
+use crate::cast::{INTERVAL, TIMESTAMP, type_name};
+
+const BLIND_TO_ORDER: &str = "approx_distinct approx_median bit_and bit_or bit_xor bool_and bool_or corr count \
+    covar_pop covar_samp max median min stddev stddev_pop sum var var_pop";
 
 pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
     match expr {
@@ -23,8 +34,9 @@ pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
             }
             fit_scalar_call(call, schema)
         }
-        Expr::AggregateFunction(call) if call.params.distinct => {
-            call.params.args.iter_mut().try_for_each(|value| unsign_zero(value, schema))
+        Expr::AggregateFunction(call) if !call.params.order_by.is_empty() => {
+            fit_order(call);
+            Ok(())
         }
         Expr::WindowFunction(window) => {
             if let WindowFunctionDefinition::WindowUDF(function) = &window.fun
@@ -69,16 +81,42 @@ fn fit_scalar_call(call: &mut ScalarFunction, schema: &DFSchema) -> Result<()> {
         ("to_unixtime" | "to_timestamp_seconds" | "to_timestamp_millis" | "to_timestamp_micros", [value]) => {
             retype(value, |kind| kind.is_string().then_some(TIMESTAMP))?
         }
-        _ => {}
+        ("timezone", [_, value]) => take_now_as_instant(value, schema)?,
+        ("character_length", [value]) if matches!(value.get_type(schema)?, DataType::List(_)) => {
+            call.func = array_length_udf()
+        }
+        _ => refuse_as_text(call, schema)?,
     }
     Ok(())
 }
 
-/// -0.0 equals 0.0, though their bits differ. Adding zero makes them one.
-fn unsign_zero(value: &mut Expr, schema: &DFSchema) -> Result<()> {
-    let kind = value.get_type(schema)?;
-    if kind.is_floating() {
-        *value = mem::take(value) + lit(ScalarValue::new_zero(&kind)?);
+/// DataFusion hands the keys of `ORDER BY` to any aggregate as further arguments.
+fn fit_order(call: &mut AggregateFunction) {
+    let name = call.func.name();
+    if name == "any_value" {
+        call.func = first_value_udaf();
+        call.params.null_treatment = Some(NullTreatment::IgnoreNulls);
+    } else if is_average(&call.func)
+        || name.starts_with("regr_")
+        || BLIND_TO_ORDER.split(' ').any(|blind| blind == name)
+    {
+        call.params.order_by.clear();
     }
-    Ok(())
+}
+
+/// A function of text would take a list or a struct as it is printed.
+fn refuse_as_text(call: &ScalarFunction, schema: &DFSchema) -> Result<()> {
+    let fields = call.args.iter().map(|value| Ok(value.to_field(schema)?.1)).collect::<Result<Vec<_>>>()?;
+    if !fields.iter().any(|field| field.data_type().is_nested()) {
+        return Ok(());
+    }
+    let wanted = fields_with_udf(&fields, &*call.func).unwrap_or_default();
+    match fields
+        .iter()
+        .zip(wanted)
+        .find(|(given, wanted)| given.data_type().is_nested() && wanted.data_type().is_string())
+    {
+        Some((given, _)) => plan_err!("{} takes text, not {}", call.name(), type_name(given.data_type())),
+        None => Ok(()),
+    }
 }

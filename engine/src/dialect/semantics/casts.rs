@@ -4,16 +4,14 @@ use std::mem;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, TimeUnit};
-use datafusion::common::tree_node::Transformed;
 use datafusion::common::utils::take_function_args;
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::{
-    Cast, ColumnarValue, Expr, ExprSchemable, LogicalPlan, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, TryCast, Volatility,
+    Cast, ColumnarValue, Expr, ExprSchemable, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
+    Signature, TryCast, Volatility,
 };
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use super::arithmetic::round_quotient_once;
+use super::arithmetic::round_quotient_for;
 use crate::cast::{OnFailure, cast, is_arrow_cast};
 
 /// Casts `expr`, whose type is `from`.
@@ -36,15 +34,14 @@ pub(super) fn correct_cast(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
         }
         other => other.clone(),
     };
-    match to {
-        DataType::Decimal128(_, places) if on_failure == OnFailure::Error => {
-            round_quotient_once(value, places)
-        }
-        _ if to.is_integer() => round_quotient_once(value, 0),
-        _ => {}
+    if on_failure == OnFailure::Error || to.is_integer() {
+        round_quotient_for(value, &to);
     }
     let from = value.get_type(schema)?;
-    if to != *field.data_type() || !stays_plain(&from, &to) {
+    if from == to && to == DataType::Float64 {
+        // The planner has put it around a quotient, which `round` must find.
+        *expr = mem::take(&mut **value);
+    } else if to != *field.data_type() || !stays_plain(&from, &to) {
         *expr = build(mem::take(&mut **value), &from, to, on_failure);
     }
     Ok(())
@@ -81,33 +78,6 @@ fn build(value: Expr, from: &DataType, to: DataType, on_failure: OnFailure) -> E
             let signature = Signature::any(1, Volatility::Immutable);
             ScalarUDF::from(Convert { to, on_failure, signature }).call(vec![value])
         }
-    }
-}
-
-/// A join's key is computed as a column beside the one that it is cast from, and so needs a name of its own.
-#[derive(Debug)]
-pub(crate) struct NameConvertedKeys;
-
-impl OptimizerRule for NameConvertedKeys {
-    fn name(&self) -> &str {
-        "name_converted_keys"
-    }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        Some(ApplyOrder::BottomUp)
-    }
-
-    fn rewrite(&self, mut plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let LogicalPlan::Join(join) = &mut plan else { return Ok(Transformed::no(plan)) };
-        for key in join.on.iter_mut().flat_map(|(left, right)| [left, right]) {
-            if let Expr::ScalarFunction(call) = key
-                && let Some(Convert { to, on_failure, .. }) = call.func.inner().downcast_ref()
-            {
-                let name = format!("{} AS {to} OR {on_failure:?}", call.args[0]);
-                *key = mem::take(key).alias(name);
-            }
-        }
-        Ok(Transformed::yes(plan))
     }
 }
 

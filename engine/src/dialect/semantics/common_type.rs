@@ -1,6 +1,8 @@
 //! The type in which values of several types meet. `None` leaves the choice to DataFusion.
 
-use datafusion::arrow::datatypes::{DataType, TimeUnit};
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, Schema, TimeUnit};
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::{Expr, ExprSchemable, lit};
 
@@ -82,4 +84,15 @@ fn convert_all(values: Vec<&mut Expr>, types: &[DataType], common: Option<DataTy
     if let Some(common) = common {
         values.into_iter().zip(types).for_each(|(value, kind)| convert(value, kind, &common));
     }
+}
+
+/// `None` keeps a column's type.
+pub(super) fn retyped(schema: &DFSchema, types: impl Iterator<Item = Option<DataType>>) -> Result<DFSchema> {
+    let fields = schema.fields().iter().zip(types).map(|(field, wanted)| match wanted {
+        Some(wanted) => Arc::new(Field::clone(field).with_data_type(wanted)),
+        None => field.clone(),
+    });
+    let qualifiers = schema.iter().map(|(qualifier, _)| qualifier.cloned()).collect();
+    let fields = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+    DFSchema::from_field_specific_qualified_schema(qualifiers, &fields)
 }

@@ -1,4 +1,4 @@
-//! Stock functions that go through nanoseconds, redefined under their own names and manuals.
+//! Stock functions that go through nanoseconds or lose something, redefined under their own names and manuals.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::functions::{core, datetime};
-use datafusion::functions_nested::range;
+use datafusion::functions_nested::{array_has, array_sum, range};
 use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
 use datafusion::logical_expr::{
@@ -14,8 +14,8 @@ use datafusion::logical_expr::{
 };
 
 use super::common_type::merged_type;
-use super::{moments, series};
-use crate::cast::{INTERVAL, TIMESTAMP};
+use super::{date_text, lists, moments, series};
+use crate::cast::{INTERVAL, OnFailure, TIMESTAMP, cast};
 
 pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
     let options = ConfigOptions::default();
@@ -26,7 +26,12 @@ pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
         (datetime::date_bin(), Kind::Bin),
         (datetime::date_trunc(), Kind::Truncate),
         (datetime::now(&options), Kind::Now),
+        (datetime::to_char(), Kind::ToChar),
+        (datetime::to_date(), Kind::ToDate),
         (datetime::to_timestamp(&options), Kind::ToTimestamp),
+        (array_has::array_has_all_udf(), Kind::ListTest),
+        (array_has::array_has_any_udf(), Kind::ListTest),
+        (array_sum::array_sum_udf(), Kind::ListSum),
         (range::gen_series_udf(), Kind::Series),
         (range::range_udf(), Kind::Series),
     ];
@@ -47,7 +52,11 @@ enum Kind {
     Bin,
     Truncate,
     Now,
+    ToChar,
+    ToDate,
     ToTimestamp,
+    ListTest,
+    ListSum,
     Series,
 }
 
@@ -109,8 +118,20 @@ impl ScalarUDFImpl for Redefined {
                 }
                 _ => self.stock_types(types),
             },
-            (Kind::ToTimestamp, [_]) => Ok(types.to_vec()),
-            (Kind::ToTimestamp, [_, _, ..]) => Ok(vec![DataType::Utf8View; types.len()]),
+            (Kind::ToDate | Kind::ToTimestamp, [_]) => Ok(types.to_vec()),
+            (Kind::ToDate | Kind::ToTimestamp, [_, _, ..]) => Ok(vec![DataType::Utf8View; types.len()]),
+            (Kind::ToChar, [text, _]) if text.is_string() => Ok(vec![TIMESTAMP, DataType::Utf8]),
+            (Kind::ToChar, [value, _]) if value.is_numeric() => {
+                plan_err!("to_char takes a date or a time, not a number")
+            }
+            (Kind::ToChar, [value @ (DataType::Date32 | DataType::Timestamp(..)), _]) => {
+                Ok(vec![value.clone(), DataType::Utf8])
+            }
+            (Kind::ListSum, [list]) => match lists::exact_sum_type(list) {
+                Some(sum) => Ok(vec![DataType::new_list(sum, true)]),
+                None => self.stock_types(types),
+            },
+            (Kind::ToChar | Kind::ListTest, _) => self.stock_types(types),
             _ => plan_err!("{} does not take {} arguments", self.name(), types.len()),
         }
     }
@@ -121,7 +142,8 @@ impl ScalarUDFImpl for Redefined {
             (Kind::Series, [moment @ DataType::Timestamp(..), ..]) => {
                 Ok(DataType::new_list(moment.clone(), true))
             }
-            (Kind::Series, _) => self.stock.return_type(types),
+            (Kind::ListSum, [list]) => Ok(lists::exact_sum_type(list).unwrap_or(DataType::Float64)),
+            (Kind::Series | Kind::ToChar | Kind::ToDate | Kind::ListTest, _) => self.stock.return_type(types),
             _ => Ok(TIMESTAMP),
         }
     }
@@ -140,7 +162,18 @@ impl ScalarUDFImpl for Redefined {
         match (self.kind, args.return_type()) {
             (Kind::Bin, DataType::Timestamp(..)) => moments::bin(&args),
             (Kind::Truncate, DataType::Timestamp(..)) => moments::truncate(&self.stock, args),
-            (Kind::ToTimestamp, _) => moments::to_timestamp(&args),
+            (Kind::ToDate | Kind::ToTimestamp, _) if args.args.len() > 1 => date_text::read(&args),
+            (Kind::ToTimestamp, _) => {
+                let values = args.args[0].to_array(args.number_rows)?;
+                Ok(ColumnarValue::Array(cast(&values, &TIMESTAMP, OnFailure::Error)?))
+            }
+            (Kind::ToChar, _) if !matches!(args.args[0].data_type(), DataType::Duration(_)) => {
+                date_text::write(&args)
+            }
+            (Kind::ListTest, _) => lists::test_unless_null(&self.stock, args),
+            (Kind::ListSum, sum) if !sum.is_floating() => {
+                lists::sum(&args.args[0].to_array(args.number_rows)?, sum)
+            }
             (Kind::Series, _) if matches!(args.args[0].data_type(), DataType::Timestamp(..)) => {
                 series::lists(&args, self.name() == "generate_series")
             }

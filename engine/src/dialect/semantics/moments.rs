@@ -1,9 +1,8 @@
-//! `date_trunc`, `date_bin` and `to_timestamp` over the whole calendar.
+//! `date_trunc` and `date_bin` over the whole calendar.
 
 use std::sync::Arc;
 
-use chrono::format::{Parsed, StrftimeItems};
-use chrono::{Datelike, Months, NaiveDateTime, NaiveTime};
+use chrono::{Datelike, Months, NaiveDateTime};
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, TimestampMicrosecondArray};
 use datafusion::arrow::compute::binary;
 use datafusion::arrow::datatypes::{
@@ -12,7 +11,7 @@ use datafusion::arrow::datatypes::{
 use datafusion::common::{Result, exec_datafusion_err, exec_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 
-use crate::cast::{MICROS_PER_DAY, OnFailure, TIMESTAMP, cast, moment};
+use crate::cast::{MICROS_PER_DAY, moment};
 
 /// 400 years, after which dates and weekdays repeat.
 const CYCLE: i64 = 146_097 * MICROS_PER_DAY;
@@ -72,39 +71,4 @@ pub(super) fn add_months(at: i64, months: i64) -> Option<i64> {
     let (at, step) = (moment(at)?, Months::new(months.unsigned_abs().try_into().ok()?));
     let moved = if months < 0 { at.checked_sub_months(step) } else { at.checked_add_months(step) };
     Some(moved?.and_utc().timestamp_micros())
-}
-
-/// A cast, or with formats the text as read by the first that fits it.
-pub(super) fn to_timestamp(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
-    let columns = ColumnarValue::values_to_arrays(&args.args)?;
-    let (values, formats) = (&columns[0], &columns[1..]);
-    if formats.is_empty() {
-        return Ok(ColumnarValue::Array(cast(values, &TIMESTAMP, OnFailure::Error)?));
-    }
-    let read = |(row, text): (usize, Option<&str>)| {
-        let given = formats.iter().filter(|format| format.is_valid(row));
-        let mut given = given.map(|format| format.as_string_view().value(row)).peekable();
-        let (Some(text), Some(&first)) = (text, given.peek()) else { return Ok(None) };
-        let read = given.find_map(|format| parse(text, format));
-        read.map(Some)
-            .ok_or_else(|| exec_datafusion_err!("{text:?} is not a timestamp in the format {first:?}"))
-    };
-    let moments = values.as_string_view().iter().enumerate().map(read);
-    Ok(ColumnarValue::Array(Arc::new(moments.collect::<Result<TimestampMicrosecondArray>>()?)))
-}
-
-pub(super) fn parse(text: &str, format: &str) -> Option<i64> {
-    // chrono would pass over a zone's name.
-    if format.contains("%Z") {
-        return None;
-    }
-    let mut parts = Parsed::new();
-    chrono::format::parse(&mut parts, text, StrftimeItems::new(format)).ok()?;
-    let offset = parts.offset().unwrap_or(0);
-    let local = if parts.timestamp().is_none() && parts.hour_mod_12().is_none() && parts.minute().is_none() {
-        parts.to_naive_date().ok()?.and_time(NaiveTime::MIN)
-    } else {
-        parts.to_naive_datetime_with_offset(offset).ok()?
-    };
-    Some(local.and_utc().timestamp_micros() - i64::from(offset) * 1_000_000)
 }

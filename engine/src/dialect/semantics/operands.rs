@@ -3,15 +3,15 @@
 use std::mem;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{DFSchema, Result, ScalarValue};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
-use datafusion::logical_expr::{Expr, ExprSchemable, Operator};
+use datafusion::logical_expr::{Expr, ExprSchemable, Operator, cast};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use super::arithmetic::scale_interval;
 use super::casts::convert;
 use super::common_type::{make_comparable, merged_type};
-use crate::cast::{DURATION, INTERVAL, TIMESTAMP};
+use crate::cast::{DURATION, INTERVAL, TIMESTAMP, type_name};
 
 /// Fits operands while the SQL is being planned, since the planner asks for each result's type at once.
 #[derive(Debug)]
@@ -26,8 +26,10 @@ impl ExprPlanner for Operands {
         use BinaryOperator as Sql;
         let op = match raw.op {
             Sql::Multiply => return Ok(plan_product(raw, schema)),
+            Sql::Divide => return Ok(plan_quotient(raw, schema)),
             Sql::Plus => Operator::Plus,
             Sql::Minus => Operator::Minus,
+            Sql::BitwiseXor => Operator::BitwiseXor,
             Sql::StringConcat => Operator::StringConcat,
             Sql::Eq | Sql::NotEq | Sql::Lt | Sql::LtEq | Sql::Gt | Sql::GtEq | Sql::Spaceship => Operator::Eq,
             _ => return Ok(PlannerResult::Original(raw)),
@@ -58,6 +60,16 @@ fn plan_product(
     }
 }
 
+/// The planner must know that the quotient of decimals is a double.
+fn plan_quotient(raw: RawBinaryExpr, schema: &DFSchema) -> PlannerResult<RawBinaryExpr> {
+    match [&raw.left, &raw.right].map(|side| side.get_type(schema)) {
+        [Ok(left), Ok(right)] if left.is_decimal() || right.is_decimal() => {
+            PlannerResult::Planned(cast(raw.left / raw.right, DataType::Float64))
+        }
+        _ => PlannerResult::Original(raw),
+    }
+}
+
 pub(super) fn fit_operands(left: &mut Expr, op: Operator, right: &mut Expr, schema: &DFSchema) -> Result<()> {
     use Operator as O;
     match op {
@@ -65,6 +77,18 @@ pub(super) fn fit_operands(left: &mut Expr, op: Operator, right: &mut Expr, sche
             make_comparable(vec![left, right], schema)
         }
         O::Plus | O::Minus => fit_moments(left, op, right, schema),
+        O::BitwiseAnd | O::BitwiseOr | O::BitwiseXor | O::BitwiseShiftLeft | O::BitwiseShiftRight => {
+            let types = [left.get_type(schema)?, right.get_type(schema)?];
+            let Some(other) = types.iter().find(|kind| !kind.is_integer() && !kind.is_null()) else {
+                return Ok(());
+            };
+            let (sign, hint) = if op == O::BitwiseXor {
+                ("^".into(), "; for a power, write power(x, y)")
+            } else {
+                (op.to_string(), "")
+            };
+            plan_err!("{sign} works on the bits of integers, not on {}{hint}", type_name(other))
+        }
         O::StringConcat => {
             let (left_type, right_type) = (left.get_type(schema)?, right.get_type(schema)?);
             let prints = |kind: &DataType| kind.is_primitive() || *kind == DataType::Boolean;

@@ -7,46 +7,79 @@
 use std::mem;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRewriter};
-use datafusion::common::{DFSchema, Result};
+use datafusion::common::{DFSchema, DFSchemaRef, Result};
 use datafusion::logical_expr::expr::{InSubquery, SetComparison};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::expr_schema::cast_subquery;
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Union, Values};
+use datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Projection, Union};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 use super::arithmetic::{check_days, check_numbers};
 use super::bags::count_copies;
 use super::calls::fit_call;
 use super::casts::{convert, correct_cast};
-use super::common_type::{compared_type, make_comparable, merge, merged_type};
+use super::common_type::{compared_type, make_comparable, merge, merged_type, retyped};
+use super::labels::is_labelled;
 use super::operands::fit_operands;
 use super::sum::check_aggregate;
+use super::values::resolve_values;
+use crate::dialect::decorrelate::is_lateral;
 use crate::dialect::limits::check_copies;
 
 pub(crate) fn resolve(plan: LogicalPlan) -> Result<LogicalPlan> {
-    plan.transform_up_with_subqueries(|plan| resolve_node(plan).map(Transformed::yes)).data()
+    resolve_within(plan, &[])
+}
+
+/// `outer` has the columns of the enclosing queries, innermost last. Their types are settled by now.
+fn resolve_within(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
+    let mut scopes = outer.to_vec();
+    let plan = plan.map_children(|input| {
+        let visible = if is_lateral(&input) { &scopes } else { outer };
+        let input = resolve_within(input, visible)?;
+        scopes.push(input.schema().clone());
+        Ok(Transformed::yes(input))
+    })?;
+    let plan =
+        plan.data.map_subqueries(|subquery| resolve_within(subquery, &scopes).map(Transformed::yes))?;
+    resolve_node(plan.data, outer)
 }
 
 pub(crate) fn resolve_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
-    expr.transform_up(|expr| resolve_operation(expr, schema).map(Transformed::yes)).data()
+    resolve_parts(expr, schema, &[])
 }
 
-fn resolve_node(plan: LogicalPlan) -> Result<LogicalPlan> {
+fn resolve_parts(expr: Expr, schema: &DFSchema, outer: &[DFSchemaRef]) -> Result<Expr> {
+    expr.transform_up(|mut part| {
+        if let Expr::OuterReferenceColumn(field, column) = &mut part
+            && let Some((_, settled)) =
+                outer.iter().rev().find_map(|scope| scope.qualified_field_from_column(column).ok())
+        {
+            *field = settled.clone();
+        }
+        resolve_operation(part, schema).map(Transformed::yes)
+    })
+    .data()
+}
+
+fn resolve_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
     let schema = match &plan.inputs()[..] {
         [only] => only.schema().clone(),
         inputs => Arc::new(merge_schema(inputs)),
     };
     let names = NamePreserver::new(&plan);
-    let resolved = plan.map_expressions(|expr| {
+    let resolve_column = |expr: Expr| {
         if matches!(expr, Expr::Column(_)) {
             return Ok(Transformed::no(expr));
         }
         check_copies(&expr)?;
         let name = names.save(&expr);
-        Ok(Transformed::yes(name.restore(resolve_expression(expr, &schema)?)))
+        Ok(Transformed::yes(name.restore(resolve_parts(expr, &schema, outer)?)))
+    };
+    let resolved = plan.map_expressions(|expr| match expr {
+        Expr::GroupingSet(_) => expr.map_children(resolve_column),
+        _ => resolve_column(expr),
     });
     match resolved.data()? {
         LogicalPlan::Union(union) => resolve_union(union),
@@ -64,6 +97,7 @@ fn resolve_operation(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
         Expr::Column(_) | Expr::Literal(..) | Expr::Alias(_) | Expr::ScalarSubquery(_) | Expr::Exists(_) => {
             return Ok(expr);
         }
+        Expr::ScalarFunction(ref mut call) if is_labelled(call) => return Ok(call.args.swap_remove(0)),
         Expr::Cast(_) | Expr::TryCast(_) => return correct_cast(&mut expr, schema).map(|()| expr),
         // Always boolean, and asking for the type of each link of a long chain would take quadratic time.
         Expr::BinaryExpr(ref link) if link.op.is_logic_operator() => return Ok(expr),
@@ -142,32 +176,14 @@ fn resolve_union(mut union: Union) -> Result<LogicalPlan> {
     // Coercion starts from the types that the union had when it was planned.
     let first = union.inputs.iter().take(1).flat_map(|input| input.schema().fields());
     union.schema = Arc::new(retyped(&union.schema, first.map(|field| Some(field.data_type().clone())))?);
-    TypeCoercionRewriter::coerce_union(union)
-}
-
-/// The planner has cast each value to its column's type as it saw it then, which may have been nanoseconds.
-fn resolve_values(Values { schema, mut values }: Values) -> Result<LogicalPlan> {
-    let nothing = DFSchema::empty();
-    let mut common = Vec::new();
-    for (column, field) in schema.fields().iter().enumerate() {
-        let merged = merged_type(std::slice::from_ref(field.data_type()));
-        let wanted = merged.unwrap_or_else(|| field.data_type().clone());
-        for value in values.iter_mut().filter_map(|row| row.get_mut(column)) {
-            *value = mem::take(value).unalias();
-            convert(value, &value.get_type(&nothing)?, &wanted);
+    // DataFusion renames the columns only of a branch that ends in a projection, and then relies on equal names.
+    for input in union.inputs.iter_mut().filter(|input| !matches!(***input, LogicalPlan::Projection(_))) {
+        if input.schema().columns() != union.schema.columns() {
+            *input = Arc::new(LogicalPlan::Projection(Projection::new_from_schema(
+                input.clone(),
+                input.schema().clone(),
+            )));
         }
-        common.push(Some(wanted));
     }
-    Ok(LogicalPlan::Values(Values { schema: Arc::new(retyped(&schema, common.into_iter())?), values }))
-}
-
-/// `None` keeps a column's type.
-fn retyped(schema: &DFSchema, types: impl Iterator<Item = Option<DataType>>) -> Result<DFSchema> {
-    let fields = schema.fields().iter().zip(types).map(|(field, wanted)| match wanted {
-        Some(wanted) => Arc::new(Field::clone(field).with_data_type(wanted)),
-        None => field.clone(),
-    });
-    let qualifiers = schema.iter().map(|(qualifier, _)| qualifier.cloned()).collect();
-    let fields = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    DFSchema::from_field_specific_qualified_schema(qualifiers, &fields)
+    TypeCoercionRewriter::coerce_union(union)
 }

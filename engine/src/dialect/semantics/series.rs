@@ -20,7 +20,8 @@ use super::common_type::merged_type;
 use super::moments::{add_months, fixed_length};
 use crate::cast::{INTERVAL, OnFailure, TIMESTAMP, cast};
 use crate::error::Result;
-use crate::scan::{BATCH_ROWS, Batches, Piece, Request, Source, SourceTable};
+use crate::scan::{Batches, Piece, Request, Source, SourceTable};
+use crate::tuning::BATCH_ROWS;
 
 pub(super) fn extend_to_all_dates(functions: &mut HashMap<String, Arc<TableFunction>>) {
     for (name, includes_end) in [("generate_series", true), ("range", false)] {

@@ -1,17 +1,12 @@
-//! `sum` that fails if, and only if, its result does not fit, and decimal `avg` that rounds to nearest.
+//! `sum` that fails if, and only if, its result does not fit, and `avg` that divides the exact total.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, Decimal128Array, PrimitiveArray,
-};
-use datafusion::arrow::buffer::NullBuffer;
-use datafusion::arrow::datatypes::{
-    DataType, Decimal128Type, DurationMicrosecondType, Field, FieldRef, Int64Type, UInt64Type, i256,
-};
+use datafusion::arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, Decimal128Array};
+use datafusion::arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef};
 use datafusion::common::utils::SingleRowListArrayBuilder;
-use datafusion::common::{DFSchema, Result, ScalarValue, exec_datafusion_err};
+use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr::WindowFunctionDefinition;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
@@ -20,11 +15,14 @@ use datafusion::logical_expr::{
     Volatility,
 };
 
-use super::arithmetic::{MAX_DIGITS, rounded_quotient};
-use super::total::Total;
-use crate::cast::{DURATION, type_name};
+use super::average::is_average;
+use super::outcome::Outcome;
+use super::quotients::MAX_DIGITS;
+use super::total::{Total, for_each_value};
+use crate::cast::DURATION;
+use datafusion::functions_aggregate::average::avg_udaf;
 
-/// Replaces a call of the stock `sum` or `avg`, whose argument has been coerced.
+/// Replaces a call of `sum` or `avg`, whose argument has been coerced.
 pub(super) fn check_aggregate(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
     let (function, args) = match expr {
         Expr::AggregateFunction(call) => (&mut call.func, &call.params.args),
@@ -34,99 +32,27 @@ pub(super) fn check_aggregate(expr: &mut Expr, schema: &DFSchema) -> Result<()> 
         },
         _ => return Ok(()),
     };
-    let (name @ ("sum" | "avg"), [value]) = (function.name(), &args[..]) else { return Ok(()) };
+    let ([value], true) = (&args[..], function.name() == "sum" || is_average(function)) else {
+        return Ok(());
+    };
     let input = value.get_type(schema)?;
     let result = function.return_type(std::slice::from_ref(&input))?;
-    let extra_places = match (name, &input, &result) {
+    let places =
+        |kind: &DataType| if let DataType::Decimal128(_, places) = kind { i32::from(*places) } else { 0 };
+    let is_exact = matches!(input, DataType::Int64 | DataType::UInt64 | DataType::Decimal128(..) | DURATION);
+    let extra_places = match (is_average(function), &result) {
+        (true, _) if is_exact => Some(places(&result) - places(&input)),
+        (true, _) => {
+            *function = avg_udaf();
+            return Ok(());
+        }
         // A narrower decimal's sum has ten digits to spare.
-        ("sum", _, DataType::Int64 | DataType::UInt64 | DataType::Decimal128(MAX_DIGITS, _)) => None,
-        ("avg", DataType::Decimal128(_, had), DataType::Decimal128(_, has)) => Some(has.abs_diff(*had)),
-        (_, DataType::Duration(_), _) if input == DURATION => (name == "avg").then_some(0),
+        (false, DataType::Int64 | DataType::UInt64 | DataType::Decimal128(MAX_DIGITS, _) | &DURATION) => None,
         _ => return Ok(()),
     };
     let signature = Signature::any(1, Volatility::Immutable);
     *function = Arc::new(Exact { outcome: Outcome { result, extra_places }, signature }.into());
     Ok(())
-}
-
-/// How a total becomes a result.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct Outcome {
-    result: DataType,
-    /// For an average, how many more places it has than the values.
-    extra_places: Option<u8>,
-}
-
-impl Outcome {
-    fn of(&self, totals: &[Total]) -> Result<ArrayRef> {
-        match self.result {
-            DataType::Decimal128(digits, _) => {
-                let limit = 10_u128.pow(digits.into());
-                self.narrow::<Decimal128Type>(totals, |value| (value.unsigned_abs() < limit).then_some(value))
-            }
-            DataType::Duration(_) => {
-                self.narrow::<DurationMicrosecondType>(totals, |value| value.try_into().ok())
-            }
-            DataType::UInt64 => self.narrow::<UInt64Type>(totals, |value| value.try_into().ok()),
-            _ => self.narrow::<Int64Type>(totals, |value| value.try_into().ok()),
-        }
-    }
-
-    fn of_one(&self, total: Total) -> Result<ScalarValue> {
-        ScalarValue::try_from_array(&self.of(&[total])?, 0)
-    }
-
-    fn narrow<T: ArrowPrimitiveType>(
-        &self,
-        totals: &[Total],
-        fit: impl Fn(i128) -> Option<T::Native>,
-    ) -> Result<ArrayRef> {
-        let factor = self.extra_places.map(|places| i256::from_i128(10_i128.pow(places.into())));
-        let value = |total: &Total| match factor {
-            Some(factor) => rounded_quotient(
-                total.value().checked_mul(factor)?,
-                i256::from_i128(total.count.max(1).into()),
-            ),
-            None => total.value().to_i128(),
-        };
-        let values =
-            totals.iter().map(|total| fit(value(total)?)).collect::<Option<Vec<_>>>().ok_or_else(|| {
-                let name = if factor.is_some() { "avg" } else { "sum" };
-                exec_datafusion_err!(
-                    "overflow: the result of {name} does not fit {}",
-                    type_name(&self.result)
-                )
-            })?;
-        let nulls: NullBuffer = totals.iter().map(|total| total.count > 0).collect();
-        let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
-        Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.result.clone())))
-    }
-}
-
-/// Visits the position and value of each row that is not NULL and passes the filter.
-fn for_each_value(values: &dyn Array, filter: Option<&BooleanArray>, visit: impl FnMut(usize, i128)) {
-    fn run<T: ArrowPrimitiveType<Native: Into<i128>>>(
-        values: &dyn Array,
-        wanted: Option<NullBuffer>,
-        mut visit: impl FnMut(usize, i128),
-    ) {
-        let values = values.as_primitive::<T>().values();
-        match wanted {
-            Some(wanted) => wanted.valid_indices().for_each(|row| visit(row, values[row].into())),
-            None => values.iter().enumerate().for_each(|(row, &value)| visit(row, value.into())),
-        }
-    }
-    let passing = filter.map(|filter| match filter.nulls() {
-        Some(known) => NullBuffer::new(filter.values() & known.inner()),
-        None => NullBuffer::new(filter.values().clone()),
-    });
-    let wanted = NullBuffer::union(values.nulls(), passing.as_ref());
-    match values.data_type() {
-        DataType::Int64 => run::<Int64Type>(values, wanted, visit),
-        DataType::UInt64 => run::<UInt64Type>(values, wanted, visit),
-        DataType::Duration(_) => run::<DurationMicrosecondType>(values, wanted, visit),
-        _ => run::<Decimal128Type>(values, wanted, visit),
-    }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -138,7 +64,7 @@ struct Exact {
 impl AggregateUDFImpl for Exact {
     /// The optimiser would split a function named `sum` into sums of sums, of which one might not fit.
     fn name(&self) -> &str {
-        if self.outcome.extra_places.is_some() { "rounded_avg" } else { "checked_sum" }
+        if self.outcome.extra_places.is_some() { "exact_avg" } else { "checked_sum" }
     }
 
     fn signature(&self) -> &Signature {

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, Decimal128Array, Int64Array, UInt64Array,
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, Decimal128Array, Int64Array, UInt64Array,
 };
-use datafusion::arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Int64Type, UInt64Type, i256};
+use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::datatypes::{
+    DataType, Decimal128Type, DurationMicrosecondType, Field, FieldRef, Int64Type, UInt64Type, i256,
+};
 
 /// It cannot overflow, so neither the order of the rows nor their split into partitions affects the outcome.
 #[derive(Debug, Clone, Copy, Default)]
@@ -63,5 +66,35 @@ impl Total {
         let wraps = columns[1].as_primitive::<Int64Type>().values();
         let counts = columns[2].as_primitive::<UInt64Type>().values();
         (0..columns[0].len()).map(|row| Self { low: lows[row], wraps: wraps[row], count: counts[row] })
+    }
+}
+
+/// Visits the position and value of each row that is not NULL and passes the filter.
+pub(super) fn for_each_value(
+    values: &dyn Array,
+    filter: Option<&BooleanArray>,
+    visit: impl FnMut(usize, i128),
+) {
+    fn run<T: ArrowPrimitiveType<Native: Into<i128>>>(
+        values: &dyn Array,
+        wanted: Option<NullBuffer>,
+        mut visit: impl FnMut(usize, i128),
+    ) {
+        let values = values.as_primitive::<T>().values();
+        match wanted {
+            Some(wanted) => wanted.valid_indices().for_each(|row| visit(row, values[row].into())),
+            None => values.iter().enumerate().for_each(|(row, &value)| visit(row, value.into())),
+        }
+    }
+    let passing = filter.map(|filter| match filter.nulls() {
+        Some(known) => NullBuffer::new(filter.values() & known.inner()),
+        None => NullBuffer::new(filter.values().clone()),
+    });
+    let wanted = NullBuffer::union(values.nulls(), passing.as_ref());
+    match values.data_type() {
+        DataType::Int64 => run::<Int64Type>(values, wanted, visit),
+        DataType::UInt64 => run::<UInt64Type>(values, wanted, visit),
+        DataType::Duration(_) => run::<DurationMicrosecondType>(values, wanted, visit),
+        _ => run::<Decimal128Type>(values, wanted, visit),
     }
 }

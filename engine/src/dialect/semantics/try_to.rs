@@ -10,13 +10,11 @@ use datafusion::logical_expr::{
     ColumnarValue, Documentation, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::moments::parse;
+use super::date_text::{Patterns, parse};
 use crate::cast::{OnFailure, TIMESTAMP, cast};
 
 /// Files may have these, though a cast does not take them.
 const WITHOUT_SECONDS: [&str; 2] = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M"];
-/// In microseconds. Chrono takes a year of any width, and so would read 24 as the year 24.
-const YEAR_1000: i64 = -30_610_224_000_000_000;
 
 pub(super) fn functions() -> [ScalarUDF; 2] {
     [("try_to_date", "date", DataType::Date32), ("try_to_timestamp", "timestamp", TIMESTAMP)].map(
@@ -28,7 +26,10 @@ pub(super) fn functions() -> [ScalarUDF; 2] {
                 format!("{name}(text [, format, ...])"),
             )
             .with_argument("text", "Text, or a date or timestamp. A number is read by its digits.")
-            .with_argument("format", "`strftime` patterns, tried in turn. The default is ISO 8601.");
+            .with_argument(
+                "format",
+                "Patterns such as `DD/MM/YYYY` or `%d/%m/%Y`, tried in turn. The default is ISO 8601.",
+            );
             TryTo {
                 name,
                 kind,
@@ -86,11 +87,13 @@ impl ScalarUDFImpl for TryTo {
             [] => cast(values, &self.kind, OnFailure::Null)?,
             _ => new_null_array(&self.kind, texts.len()),
         };
+        let patterns = Patterns::new(formats)?;
         let read = |(row, text): (usize, Option<&str>)| {
             let text = text.filter(|_| by_cast.is_null(row))?;
-            let given = formats.iter().filter(|it| it.is_valid(row)).map(|it| it.as_string_view().value(row));
-            let mut all = given.chain(WITHOUT_SECONDS.into_iter().filter(|_| formats.is_empty()));
-            all.find_map(|format| parse(text, format).filter(|&moment| moment >= YEAR_1000))
+            match formats {
+                [] => WITHOUT_SECONDS.into_iter().find_map(|format| parse(text, format)),
+                _ => patterns.read(text, row),
+            }
         };
         let by_format: TimestampMicrosecondArray = texts.iter().enumerate().map(read).collect();
         let by_format = cast(&by_format, &self.kind, OnFailure::Null)?;

@@ -18,7 +18,7 @@ use crate::formats::blocks::{Block, Blocks, GARBLED, Taken, after_line_end};
 use crate::formats::notation::{Marking, Order};
 use crate::formats::records::{Fault, Records, Span, quote};
 use crate::formats::text::TextFile;
-use crate::scan::BATCH_ROWS;
+use crate::tuning::BATCH_ROWS;
 
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal"];
 

@@ -9,7 +9,7 @@ use quick_xml::events::BytesStart;
 use super::paths::{PathTree, RECORD, Target, Wanted};
 use crate::formats::blocks::MAX_RECORD_BYTES;
 use crate::formats::records::{Records, Span};
-use crate::scan::BATCH_ROWS;
+use crate::tuning::BATCH_ROWS;
 
 /// Every batch's text starts with these two, for `EXISTS` columns to point at.
 const FLAGS: &str = "01";

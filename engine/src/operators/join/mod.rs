@@ -16,10 +16,7 @@ use datafusion::common::{JoinSide, JoinType, NullEquality};
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::functions_aggregate::min_max::{MaxAccumulator, MinAccumulator};
-use datafusion::logical_expr::{Accumulator, Operator as Comparison};
-use datafusion::physical_expr::expressions::{BinaryExpr, DynamicFilterPhysicalExpr, lit};
-use datafusion::physical_expr::{PhysicalExpr, conjunction};
+use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::metrics::Time;
@@ -53,8 +50,6 @@ pub(super) struct Join {
     /// Positions among the held side's columns followed by the streamed side's.
     columns: Vec<usize>,
     schema: SchemaRef,
-    /// Tells the streamed side's scan which keys can match.
-    scan_filter: Option<Arc<DynamicFilterPhysicalExpr>>,
     /// `None` if each partition holds its own bucket.
     shared: Option<SharedWork<Held>>,
 }
@@ -74,11 +69,6 @@ impl Join {
         }
         let all_columns = || (0..join.join_schema().fields().len()).collect();
         let is_shared = join.mode == PartitionMode::CollectLeft;
-        let scan_filter = node
-            .dynamic_expressions_produced()
-            .pop()
-            .filter(|_| is_shared)
-            .and_then(|filter| (filter as Arc<dyn std::any::Any + Send + Sync>).downcast().ok());
         Some(Arc::new(Self {
             held: join.left.clone(),
             streamed: join.right.clone(),
@@ -89,7 +79,6 @@ impl Join {
             nulls_match,
             columns: join.projection.as_ref().map_or_else(all_columns, |projection| projection.to_vec()),
             schema: node.schema(),
-            scan_filter,
             shared: is_shared.then(|| SharedWork::new(join.right.output_partitioning().partition_count())),
         }))
     }
@@ -101,7 +90,6 @@ impl Join {
         busy: Time,
     ) -> impl Future<Output = Result<Held>> + use<> {
         let (input, keys, nulls_match) = (self.held.clone(), self.held_keys.clone(), self.nulls_match);
-        let (scan_filter, streamed_keys) = (self.scan_filter.clone(), self.streamed_keys.clone());
         async move {
             let memory = MemoryConsumer::new("the smaller side of a join").register(task.memory_pool());
             let charge = |batch: &RecordBatch| {
@@ -115,12 +103,6 @@ impl Join {
             let rows = concat_by_column(input.schema(), batches)?;
             let keys = evaluate(&keys, &rows)?;
             let holds_nulls = nulls_match && keys.iter().any(|key| key.null_count() > 0);
-            if let Some(scan_filter) = scan_filter {
-                if !holds_nulls {
-                    scan_filter.update(within_bounds(&streamed_keys, &keys)?)?;
-                }
-                scan_filter.mark_complete();
-            }
             Ok(Held { index: Index::new(keys, holds_nulls)?, rows, _memory: memory })
         }
     }
@@ -185,19 +167,4 @@ impl Operator for Join {
 
 fn evaluate(keys: &[Arc<dyn PhysicalExpr>], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
     keys.iter().map(|key| key.evaluate(batch)?.into_array(batch.num_rows())).collect()
-}
-
-/// That each key lies between the lowest and the highest of its `values`.
-fn within_bounds(keys: &[Arc<dyn PhysicalExpr>], values: &[ArrayRef]) -> Result<Arc<dyn PhysicalExpr>> {
-    let mut bounds: Vec<Arc<dyn PhysicalExpr>> = Vec::new();
-    for (key, values) in keys.iter().zip(values) {
-        let mut bound = |comparison, extreme: &mut dyn Accumulator| {
-            extreme.update_batch(std::slice::from_ref(values))?;
-            bounds.push(Arc::new(BinaryExpr::new(key.clone(), comparison, lit(extreme.evaluate()?))));
-            Result::<_>::Ok(())
-        };
-        bound(Comparison::GtEq, &mut MinAccumulator::try_new(values.data_type())?)?;
-        bound(Comparison::LtEq, &mut MaxAccumulator::try_new(values.data_type())?)?;
-    }
-    Ok(conjunction(bounds))
 }

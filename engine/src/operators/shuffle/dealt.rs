@@ -12,7 +12,6 @@ use datafusion::error::Result;
 
 use crate::memory::bytes_of;
 use crate::operators::batches::{concat_arrays, with_columns, with_few_buffers};
-use crate::scan::BATCH_ROWS;
 
 pub(super) struct Dealt {
     /// Where each bucket's rows start, and where the last one's end.
@@ -114,11 +113,11 @@ fn narrow<T: Bits>(array: &ArrayRef, order: &[u32]) -> Option<Column> {
 }
 
 /// Runs of batches that together hold about one batch's worth of a bucket's rows.
-pub(super) fn spans(batches: &[Dealt], bucket: usize) -> Vec<Range<usize>> {
+pub(super) fn spans(batches: &[Dealt], bucket: usize, batch_rows: usize) -> Vec<Range<usize>> {
     let (mut spans, mut start, mut rows) = (Vec::new(), 0, 0);
     for (end, batch) in (1..).zip(batches) {
         rows += batch.rows(bucket).len();
-        if rows >= BATCH_ROWS || (end == batches.len() && rows > 0) {
+        if rows >= batch_rows || (end == batches.len() && rows > 0) {
             spans.push(start..end);
             (start, rows) = (end, 0);
         }

@@ -24,6 +24,7 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use super::shared_work::SharedWork;
 use super::spill::{Place, Spill};
 use super::substitute::{Batches, Operator};
+use crate::tuning::Tuning;
 use dealt::{Dealt, collect, spans};
 
 #[derive(Debug)]
@@ -43,6 +44,7 @@ struct Dealer {
 /// The rows of one input partition. Those in the file came first.
 struct Hand {
     schema: SchemaRef,
+    batch_rows: usize,
     spill: Spill,
     held: Vec<Dealt>,
     memory: MemoryReservation,
@@ -88,8 +90,9 @@ impl Dealer {
 
     async fn deal(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Hand> {
         let memory = MemoryConsumer::new("a shuffle").with_can_spill(true).register(task.memory_pool());
-        let mut hand =
-            Hand { schema: self.input.schema(), spill: Spill::default(), held: Vec::new(), memory };
+        let (tuning, mut spills) = (Tuning::of(task.session_config()), 0);
+        let (schema, batch_rows) = (self.input.schema(), tuning.batch_rows());
+        let mut hand = Hand { schema, batch_rows, spill: Spill::default(), held: Vec::new(), memory };
         let mut input = self.input.execute(partition, task)?;
         while let Some(batch) = input.try_next().await? {
             let dealt = {
@@ -98,8 +101,9 @@ impl Dealer {
             };
             let fits = hand.memory.try_grow(dealt.bytes()).is_ok();
             hand.held.push(dealt);
-            if !fits {
+            if !fits || hand.memory.size() > tuning.memory_after(spills) {
                 hand.spill(self.buckets).await?;
+                spills += 1;
             }
         }
         Ok(hand)
@@ -122,7 +126,7 @@ enum Piece {
 
 impl Hand {
     fn pieces(&self, bucket: usize) -> impl Iterator<Item = Piece> {
-        let held = spans(&self.held, bucket).into_iter().map(Piece::Held);
+        let held = spans(&self.held, bucket, self.batch_rows).into_iter().map(Piece::Held);
         self.spill.places(bucket).map(Piece::Spilled).chain(held)
     }
 
@@ -135,7 +139,7 @@ impl Hand {
 
     async fn spill(&mut self, buckets: usize) -> Result<()> {
         for bucket in 0..buckets {
-            for span in spans(&self.held, bucket) {
+            for span in spans(&self.held, bucket, self.batch_rows) {
                 self.spill.write(bucket, &collect(&self.schema, &self.held[span], bucket)?).await?;
             }
         }

@@ -21,8 +21,8 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use super::batches::{concat_by_column, with_columns};
 use super::spill::Spill;
 use super::substitute::{Batches, Operator};
-use crate::memory::{bytes_of, limit_of};
-use crate::scan::{BATCH_ROWS, Threads};
+use crate::memory::bytes_of;
+use crate::tuning::Tuning;
 use order::sorted_order;
 
 /// What finding the order takes for each row.
@@ -44,28 +44,34 @@ impl Sort {
 
     async fn run(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
         let memory = MemoryConsumer::new("a sort").register(task.memory_pool());
+        let tuning = Tuning::of(task.session_config());
         // All threads together leave most of the memory to other work.
-        let sorters =
-            self.input.output_partitioning().partition_count().min(Threads::of(task.session_config()));
-        let run_bytes = limit_of(&task) / 4 / sorters;
+        let sorters = self.input.output_partitioning().partition_count().min(tuning.threads);
+        let run_bytes = |runs| tuning.memory_after(runs) / 4 / sorters;
+        let spilled_rows = SPILLED_BATCH_ROWS.min(tuning.batch_rows());
         let (mut batches, mut spill, mut runs) = (Vec::new(), Spill::default(), 0);
         let mut input = self.input.execute(partition, task)?;
         while let Some(batch) = input.try_next().await? {
             let bytes = bytes_of(batch.columns()) + ORDER_BYTES * batch.num_rows();
-            if memory.size() + bytes > run_bytes || memory.try_grow(bytes).is_err() {
-                self.spill_run(mem::take(&mut batches), &mut spill, runs, &busy).await?;
+            if memory.size() + bytes > run_bytes(runs) || memory.try_grow(bytes).is_err() {
+                spill_run(
+                    self.sorted(mem::take(&mut batches), spilled_rows, busy.clone())?,
+                    &mut spill,
+                    runs,
+                )
+                .await?;
                 runs += 1;
                 memory.try_resize(bytes)?;
             }
             batches.push(batch);
         }
         if runs > 0 {
-            self.spill_run(batches, &mut spill, runs, &busy).await?;
+            spill_run(self.sorted(batches, spilled_rows, busy)?, &mut spill, runs).await?;
             memory.free();
-            return self.merge(spill, runs + 1, memory);
+            return self.merge(spill, runs + 1, tuning.batch_rows(), memory);
         }
         let keep_charged = move |_: &_| _ = &memory;
-        Ok(stream::iter(self.sorted(batches, BATCH_ROWS, busy)?.inspect(keep_charged)).boxed())
+        Ok(stream::iter(self.sorted(batches, tuning.batch_rows(), busy)?.inspect(keep_charged)).boxed())
     }
 
     fn sorted(
@@ -87,20 +93,13 @@ impl Sort {
         }))
     }
 
-    async fn spill_run(
+    fn merge(
         &self,
-        batches: Vec<RecordBatch>,
-        spill: &mut Spill,
-        run: usize,
-        busy: &Time,
-    ) -> Result<()> {
-        for batch in self.sorted(batches, SPILLED_BATCH_ROWS, busy.clone())? {
-            spill.write(run, &batch?).await?;
-        }
-        Ok(())
-    }
-
-    fn merge(&self, spill: Spill, runs: usize, memory: MemoryReservation) -> Result<Batches> {
+        spill: Spill,
+        runs: usize,
+        batch_rows: usize,
+        memory: MemoryReservation,
+    ) -> Result<Batches> {
         let spill = Arc::new(spill);
         let read = |run| {
             let (places, spill): (Vec<_>, _) = (spill.places(run).collect(), spill.clone());
@@ -112,10 +111,21 @@ impl Sort {
             .with_schema(self.input.schema())
             .with_expressions(&self.keys)
             .with_metrics(BaselineMetrics::new(&ExecutionPlanMetricsSet::new(), 0))
-            .with_batch_size(BATCH_ROWS)
+            .with_batch_size(batch_rows)
             .with_reservation(memory);
         Ok(merge.build()?.boxed())
     }
+}
+
+async fn spill_run(
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+    spill: &mut Spill,
+    run: usize,
+) -> Result<()> {
+    for batch in batches {
+        spill.write(run, &batch?).await?;
+    }
+    Ok(())
 }
 
 impl Operator for Sort {

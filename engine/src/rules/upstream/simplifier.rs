@@ -4,7 +4,6 @@
 //! NULL. It takes `v ^ v` for 0, `-v` for the complement of `v`, and `s ~ '.*'` for false if `s` is NULL.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::Result;
@@ -13,13 +12,14 @@ use datafusion::logical_expr::{
     BinaryExpr, ColumnarValue, Expr, LogicalPlan, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
     ScalarUDFImpl, Signature, Volatility,
 };
+use datafusion::optimizer::simplify_expressions::SimplifyExpressions;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
 /// The simplifier, which sees each value at risk as the result of a function of its own.
-#[derive(Debug)]
-pub(crate) struct Shielded(pub Arc<dyn OptimizerRule + Send + Sync>);
+#[derive(Debug, Default)]
+pub(crate) struct Simplify(SimplifyExpressions);
 
-impl OptimizerRule for Shielded {
+impl OptimizerRule for Simplify {
     fn name(&self) -> &str {
         self.0.name()
     }

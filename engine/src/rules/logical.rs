@@ -1,0 +1,106 @@
+//! The rules that work on logical plans.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
+use datafusion::error::Result;
+use datafusion::logical_expr::utils::split_conjunction;
+use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
+use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
+use datafusion::optimizer::eliminate_filter::EliminateFilter;
+use datafusion::optimizer::eliminate_group_by_constant::EliminateGroupByConstant;
+use datafusion::optimizer::eliminate_join::EliminateJoin;
+use datafusion::optimizer::eliminate_limit::EliminateLimit;
+use datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
+use datafusion::optimizer::optimize_projections::OptimizeProjections;
+use datafusion::optimizer::propagate_empty_relation::PropagateEmptyRelation;
+use datafusion::optimizer::push_down_limit::PushDownLimit;
+use datafusion::optimizer::replace_distinct_aggregate::ReplaceDistinctWithAggregate;
+use datafusion::optimizer::single_distinct_to_groupby::SingleDistinctToGroupBy;
+use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
+
+use super::upstream::{
+    AmendAggregates, DropRepeatedKeys, ExtractEqualKeys, FlattenUnions, ForgetDependencies, OrderJoins,
+    PushDownFilters, SettleJoinKeys, Simplify,
+};
+use crate::tuning::Planning;
+
+type Rule = Arc<dyn OptimizerRule + Send + Sync>;
+
+const MAX_PASSES: usize = 3;
+
+/// The session must ask for one pass. No subquery is left by now, except the scalar ones that refer to no outer row.
+pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
+    if planning == Planning::Plain {
+        // Without these a plan cannot run. Only the simplifier knows `coalesce`, for one.
+        return vec![
+            Arc::new(Simplify::default()),
+            Arc::new(ForgetDependencies),
+            Arc::new(ReplaceDistinctWithAggregate::new()),
+            Arc::new(DropRepeatedKeys),
+            Arc::new(SettleJoinKeys { finds_keys: false }),
+            Arc::new(AmendAggregates),
+        ];
+    }
+    let pass: Vec<Rule> = vec![
+        Arc::new(FlattenUnions),
+        Arc::new(Simplify::default()),
+        Arc::new(ForgetDependencies),
+        Arc::new(EliminateJoin::new()),
+        Arc::new(ForgetDependencies),
+        Arc::new(ReplaceDistinctWithAggregate::new()),
+        Arc::new(ExtractEqualKeys),
+        Arc::new(DropRepeatedKeys),
+        Arc::new(EliminateFilter::new()),
+        Arc::new(OrderJoins),
+        Arc::new(EliminateLimit::new()),
+        Arc::new(PropagateEmptyRelation::new()),
+        Arc::new(EliminateOuterJoin::new()),
+        Arc::new(PushDownLimit::new()),
+        Arc::new(PushDownFilters),
+        Arc::new(SingleDistinctToGroupBy::new()),
+        Arc::new(EliminateGroupByConstant::new()),
+        Arc::new(CommonSubexprEliminate::new()),
+        Arc::new(ForgetDependencies),
+        Arc::new(OptimizeProjections::new()),
+    ];
+    vec![
+        Arc::new(PassesAsNeeded(Optimizer::with_rules(pass))),
+        Arc::new(SettleJoinKeys { finds_keys: true }),
+        Arc::new(AmendAggregates),
+    ]
+}
+
+/// Runs its rules once, and again only while a join may gain by it.
+#[derive(Debug)]
+struct PassesAsNeeded(Optimizer);
+
+impl OptimizerRule for PassesAsNeeded {
+    fn name(&self) -> &str {
+        "passes_as_needed"
+    }
+
+    fn rewrite(
+        &self,
+        mut plan: LogicalPlan,
+        config: &dyn OptimizerConfig,
+    ) -> Result<Transformed<LogicalPlan>> {
+        for _ in 0..MAX_PASSES {
+            plan = self.0.optimize(plan, config, |_, _| {})?;
+            let search = plan.apply_with_subqueries(|node| {
+                Ok(if may_improve(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+            })?;
+            if search != TreeNodeRecursion::Stop {
+                break;
+            }
+        }
+        Ok(Transformed::yes(plan))
+    }
+}
+
+/// A condition that one pass moves into a join becomes its key only in the next.
+fn may_improve(node: &LogicalPlan) -> bool {
+    let LogicalPlan::Join(join) = node else { return false };
+    let is_equality = |part: &Expr| matches!(part, Expr::BinaryExpr(BinaryExpr { op: Operator::Eq, .. }));
+    join.filter.iter().flat_map(split_conjunction).any(|part| join.on.is_empty() || is_equality(part))
+}

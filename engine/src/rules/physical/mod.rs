@@ -1,0 +1,70 @@
+//! The rules that work on operators.
+//!
+//! DataFusion's planner gives operators that do not yet fit together: a window whose input is not sorted, say.
+//! [`placement`] mends that. All other rules only save time, and can be left out.
+
+mod columns;
+mod join_sides;
+mod placement;
+mod row_groups;
+
+use datafusion::common::tree_node::TreeNode;
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::aggregate_statistics::AggregateStatistics;
+use datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFinalAggregate;
+use datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
+use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
+
+use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
+use crate::tuning::{Planning, ROW_GROUP_ROWS, Tuning};
+use join_sides::choose_join_sides;
+use placement::Placement;
+use row_groups::skip_row_groups;
+
+/// Past this, building one index on one thread and missing the cache costs more than a shuffle.
+const MAX_SHARED_BYTES: usize = 256 << 20;
+
+#[derive(Debug)]
+pub(crate) struct PhysicalRules(pub Tuning);
+
+impl PhysicalOptimizerRule for PhysicalRules {
+    fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+        let tuning = self.0;
+        if tuning.planning == Planning::Plain {
+            let plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, None)?)?;
+            return EnsureCooperative::new().optimize(plan, config);
+        }
+        let mut plan = AggregateStatistics::new().optimize(plan, config)?;
+        // Each rule copies much of a plan, which for a small table takes longer than running it.
+        if tuning.planning == Planning::Stress || is_large(&plan)? {
+            let shared_bytes = MAX_SHARED_BYTES.min(tuning.memory_limit / 16) / tuning.magnification();
+            plan = choose_join_sides(plan, Some(shared_bytes))?;
+            plan = ProjectionPushdown::new().optimize(plan, config)?;
+            plan = Placement::with_buckets_for(&plan, tuning)?.place(plan)?;
+            plan = skip_row_groups(plan, tuning, config)?;
+        } else {
+            plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, Some(usize::MAX))?)?;
+        }
+        plan = CombinePartialFinalAggregate::new().optimize(plan, config)?;
+        plan = EnsureCooperative::new().optimize(plan, config)?;
+        // Last, since no other rule knows them.
+        substitute_operators(plan)
+    }
+
+    fn name(&self) -> &str {
+        "physical_rules"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+fn is_large(plan: &Plan) -> Result<bool> {
+    plan.exists(|node| {
+        let has_many_rows = node.children().len() != 1 && estimate_rows(node) > ROW_GROUP_ROWS as f64;
+        Ok(partitions(node) != 1 || has_many_rows)
+    })
+}

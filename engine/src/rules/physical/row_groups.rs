@@ -1,0 +1,150 @@
+//! Tells each scan the conditions that its rows must meet further up, so that it can skip row groups.
+//!
+//! The conditions come from filters, and from the range of keys that the held side of a join turns out to have. They
+//! are only hints: each is still tested where it was.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use datafusion::common::stats::Precision;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{JoinType, NullEquality};
+use datafusion::config::ConfigOptions;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::error::Result;
+use datafusion::physical_expr::expressions::{CastExpr, Column};
+use datafusion::physical_expr::split_conjunction;
+use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::replace_children_if_necessary;
+use datafusion::physical_plan::union::UnionExec;
+
+use super::columns::{Expr, column, replace_columns, source_in_join, sources};
+use crate::operators::{KeyRange, KeyRanges, Plan, Relay, RelayExec};
+use crate::tuning::Tuning;
+
+#[derive(Clone)]
+struct Hint {
+    condition: Expr,
+    /// Whether a scan has taken it.
+    is_used: Rc<Cell<bool>>,
+}
+
+impl Hint {
+    fn new(condition: Expr) -> Self {
+        Self { condition, is_used: Rc::default() }
+    }
+}
+
+pub(super) fn skip_row_groups(plan: Plan, tuning: Tuning, config: &ConfigOptions) -> Result<Plan> {
+    let descent = Descent { row_group_rows: tuning.planning.row_group_rows(), config, in_recursion: false };
+    if !plan.exists(|node| Ok(descent.large_scan(node).is_some()))? {
+        return Ok(plan);
+    }
+    descent.pass_down(plan, Vec::new())
+}
+
+#[derive(Clone, Copy)]
+struct Descent<'a> {
+    row_group_rows: usize,
+    config: &'a ConfigOptions,
+    /// There a join runs again and again, and the range of one round must not reach the scan of the next.
+    in_recursion: bool,
+}
+
+impl Descent<'_> {
+    fn large_scan(self, node: &Plan) -> Option<&DataSourceExec> {
+        let scan = node.downcast_ref::<DataSourceExec>()?;
+        let rows = scan.data_source().partition_statistics(None).ok()?.num_rows;
+        matches!(rows, Precision::Exact(rows) if rows > self.row_group_rows).then_some(scan)
+    }
+
+    /// The `hints` are about the columns of `node`.
+    fn pass_down(mut self, node: Plan, hints: Vec<Hint>) -> Result<Plan> {
+        if let Some(scan) = self.large_scan(&node) {
+            let conditions = hints.iter().map(|hint| hint.condition.clone()).collect();
+            let Some(source) = scan.data_source().try_pushdown_filters(conditions, self.config)?.updated_node
+            else {
+                return Ok(node);
+            };
+            hints.iter().for_each(|hint| hint.is_used.set(true));
+            return Ok(Arc::new(DataSourceExec::new(source)));
+        }
+        self.in_recursion |= node.is::<RecursiveQueryExec>();
+        let join = node.downcast_ref::<HashJoinExec>().filter(|_| !self.in_recursion);
+        let ranges = join.map_or(Ok(Vec::new()), key_ranges)?;
+        let mut inputs = Vec::new();
+        for (side, input) in node.children().into_iter().enumerate() {
+            let mut hints = hints_for_input(&node, side, &hints);
+            if let Some(filter) = node.downcast_ref::<FilterExec>() {
+                hints.extend(split_conjunction(filter.predicate()).into_iter().cloned().map(Hint::new));
+            }
+            if side == 1 {
+                hints.extend(ranges.iter().map(|(_, hint)| hint.clone()));
+            }
+            inputs.push(self.pass_down(input.clone(), hints)?);
+        }
+        let keys: Vec<_> =
+            ranges.into_iter().filter(|(_, hint)| hint.is_used.get()).map(|(key, _)| key).collect();
+        if let Some(join) = join.filter(|_| !keys.is_empty()) {
+            let nulls_match = join.null_equality == NullEquality::NullEqualsNull;
+            inputs[0] = KeyRanges { keys, nulls_match }.above(inputs[0].clone())?;
+        }
+        replace_children_if_necessary(node, inputs)
+    }
+}
+
+/// None if the join keeps streamed rows that have no partner.
+fn key_ranges(join: &HashJoinExec) -> Result<Vec<(KeyRange, Hint)>> {
+    use JoinType as J;
+    let mut ranges = Vec::new();
+    if join.mode == PartitionMode::CollectLeft
+        && matches!(join.join_type, J::Inner | J::Left | J::LeftSemi | J::LeftAnti | J::RightSemi)
+    {
+        for (held, streamed) in &join.on {
+            let kind = held.data_type(&join.left.schema())?;
+            if kind.is_integer() || kind.is_decimal() || kind.is_string() || kind.is_temporal() {
+                let range = KeyRange::new(held.clone(), streamed.clone());
+                ranges.push((range.clone(), Hint::new(range.filter)));
+            }
+        }
+    }
+    Ok(ranges)
+}
+
+/// The hints that hold of an input too: its rows that fail one lead only to rows that fail it.
+fn hints_for_input(node: &Plan, side: usize, hints: &[Hint]) -> Vec<Hint> {
+    if hints.is_empty() {
+        return Vec::new();
+    }
+    let computed = match node.downcast_ref::<AggregateExec>().map(AggregateExec::group_expr) {
+        Some(groups) if groups.is_empty() || groups.has_grouping_set() => return Vec::new(),
+        Some(groups) => Some(groups.input_exprs()),
+        None => sources(&**node),
+    };
+    let only_moves_rows = node.is::<RelayExec>()
+        || node.is::<RepartitionExec>()
+        || node.is::<CoalescePartitionsExec>()
+        || node.is::<UnionExec>();
+    let join = node.downcast_ref::<HashJoinExec>();
+    let source = |position: usize| match (&computed, join) {
+        (Some(computed), _) => computed.get(position).filter(|source| has_statistics(source)).cloned(),
+        (_, Some(join)) => source_in_join(join, side, position),
+        _ => only_moves_rows.then(|| column(node.children()[side], position)),
+    };
+    let moved = |hint: &Hint| {
+        // A condition without columns would find its way to any input.
+        hint.condition.exists(|part| Ok(part.is::<Column>())).ok().filter(|&has_column| has_column)?;
+        Some(Hint { condition: replace_columns(&hint.condition, &source)?, ..hint.clone() })
+    };
+    hints.iter().filter_map(moved).collect()
+}
+
+fn has_statistics(value: &Expr) -> bool {
+    value.downcast_ref::<CastExpr>().map_or(value, CastExpr::expr).is::<Column>()
+}

@@ -1,0 +1,27 @@
+//! Corrections of DataFusion's optimiser and operators. Each module says what goes wrong without it.
+//!
+//! For each there is a query in `tests/sql/upstream.slt` that stock DataFusion gets wrong. That test fails as soon as an upgrade
+//! gets the query right, which is the time to see whether the module can go. The rules that we leave out are tested there too.
+
+mod aggregates;
+mod dependencies;
+mod facts;
+mod filters;
+mod floats;
+mod join_keys;
+mod join_order;
+mod repeated_keys;
+mod simplifier;
+mod unions;
+
+pub(super) use aggregates::AmendAggregates;
+pub(super) use dependencies::ForgetDependencies;
+pub(crate) use dependencies::RelationsWithoutDependencies;
+pub(super) use facts::forget_facts;
+pub(super) use filters::PushDownFilters;
+pub(crate) use floats::UnifyFloats;
+pub(super) use join_keys::{ExtractEqualKeys, SettleJoinKeys};
+pub(super) use join_order::OrderJoins;
+pub(super) use repeated_keys::DropRepeatedKeys;
+pub(super) use simplifier::Simplify;
+pub(super) use unions::FlattenUnions;
