@@ -94,6 +94,27 @@ fn starts_query(before: &[TokenWithSpan]) -> bool {
     }
 }
 
+/// In `x > ALL ((SELECT 1) UNION (SELECT 2))`, the parser would take the first branch for the whole operand.
+fn starts_set_operation_as_operand(before: &[TokenWithSpan], rest: &[TokenWithSpan]) -> bool {
+    let [earlier @ .., last, TokenWithSpan { token: Token::LParen, .. }] = before else { return false };
+    let is_operator =
+        |token: &TokenWithSpan| !matches!(token.token, Token::Word(_) | Token::LParen | Token::RParen);
+    let is_any =
+        |tokens: &[TokenWithSpan], words: [K; 3]| words.iter().any(|&word| starts_with(tokens, &[word]));
+    let is_quantifier = is_any(std::slice::from_ref(last), [K::ALL, K::ANY, K::SOME])
+        && earlier.last().is_some_and(is_operator);
+    let is_item = starts_with(std::slice::from_ref(last), &[K::SELECT]);
+    if rest[0].token != Token::LParen || !(is_operator(last) || is_quantifier || is_item) {
+        return false;
+    }
+    let mut depth = 0;
+    let end = rest.iter().position(|token| {
+        depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
+        depth == 0
+    });
+    end.is_some_and(|end| is_any(&rest[end + 1..], [K::UNION, K::INTERSECT, K::EXCEPT]))
+}
+
 /// How many tokens at the start of `rest` to replace, and with what.
 fn replacement(before: &[TokenWithSpan], rest: &[TokenWithSpan]) -> Option<(usize, Vec<Token>)> {
     let (marker, keyword) = (|name| Token::make_word(name, Some('"')), Token::make_keyword);
@@ -127,6 +148,14 @@ fn replacement(before: &[TokenWithSpan], rest: &[TokenWithSpan]) -> Option<(usiz
     {
         // The parser takes no other clause after a `FROM` that has no `SELECT`.
         Some((1, vec![keyword("SELECT"), Token::Mul, keyword("FROM")]))
+    } else if (starts_with(rest, &[K::IGNORE, K::NULLS]) || starts_with(rest, &[K::RESPECT, K::NULLS]))
+        && rest.get(2).is_some_and(|next| next.token == Token::RParen)
+        && starts_with(&rest[3..], &[K::OVER])
+    {
+        // Within the brackets, the parser would give it to a call that is the last argument.
+        Some((3, vec![Token::RParen, rest[0].token.clone(), rest[1].token.clone()]))
+    } else if starts_set_operation_as_operand(before, rest) {
+        Some((1, vec![keyword("SELECT"), Token::Mul, keyword("FROM"), Token::LParen]))
     } else if after_table && starts_with(rest, &[K::BY, K::NAME]) {
         Some((2, bracketed(marker(BY_NAME))))
     } else if starts_with(rest, &[K::THEN, K::UPDATE, K::SET]) && star_at(3) {

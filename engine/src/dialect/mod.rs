@@ -14,6 +14,7 @@ mod named_windows;
 mod ordering;
 mod parse;
 mod planner;
+mod precedence;
 mod readers;
 mod recursion;
 mod relations;

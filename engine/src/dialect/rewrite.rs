@@ -12,12 +12,13 @@ use super::named_windows::{inline_windows, refuse_window_name};
 use super::ordering::{sort_result, spell_out_positions};
 use super::parse::{IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, simple_name};
 use super::planner::Planner;
+use super::precedence::regroup_concatenation;
 use super::readers::open_reader;
 use super::recursion::check_recursion;
 use super::row_comparisons::spell_out_rows;
 use super::semantics::{
     call_timezone, cast_to_geography, cut_to_length, label_arguments, label_cast, refuse_ignored_clauses,
-    round_average_once, type_extreme_number, type_text_in_values,
+    round_average_once, type_extreme_number, type_rank, type_text_in_values, widen_positions,
 };
 use super::standard_forms::{escape_with_backslash, fetch_as_limit, quote_field_names, row_in_as_exists};
 use super::syntax::take;
@@ -97,6 +98,7 @@ fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
     refuse_in_expression(expr)?;
     refuse_ignored_clauses(planner, expr)?;
     refuse_window_name(expr)?;
+    regroup_concatenation(expr);
     round_average_once(expr);
     cut_to_length(expr);
     type_extreme_number(expr);
@@ -112,6 +114,8 @@ fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
     {
         planner.check_function(name)?;
     }
+    type_rank(expr);
+    widen_positions(expr);
     if let Expr::BinaryOp { left, op: BinaryOperator::Custom(operator), right } = expr {
         let build = match operator.as_str() {
             IS_DISTINCT_FROM => Expr::IsDistinctFrom,

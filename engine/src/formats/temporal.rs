@@ -1,7 +1,7 @@
 //! Dates, times and timestamps from text.
 
 use chrono::format::{Item, Parsed, StrftimeItems};
-use chrono::{DateTime, NaiveDateTime, Timelike};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, Timelike};
 
 use super::values::{Problem, append_digits};
 use crate::error::{Error, Result};
@@ -16,8 +16,16 @@ pub(super) fn date(text: &[u8]) -> Result<i32, Problem> {
         [_, _, _, _, b'-', _, _, b'-', _, _] => {
             days(number(&text[..4])?, number(&text[5..7])?, number(&text[8..])?)
         }
+        [b'+' | b'-', ..] => far_date(text).ok_or(Problem::Malformed),
         _ => Err(Problem::Malformed),
     }
+}
+
+/// ISO 8601 gives a sign to a year that does not fit four digits.
+#[cold]
+fn far_date(text: &[u8]) -> Option<i32> {
+    let date: NaiveDate = str::from_utf8(text).ok()?.parse().ok()?;
+    (date.to_string().as_bytes() == text).then(|| date.to_epoch_days())
 }
 
 /// Microseconds since midnight, from `HH:MM[:SS[.fraction]]`.
@@ -35,7 +43,11 @@ pub(super) fn time(text: &[u8]) -> Result<i64, Problem> {
 /// Microseconds since 1970, from a date and an optional time after a space or a `T`.
 #[inline]
 pub(super) fn timestamp(text: &[u8]) -> Result<i64, Problem> {
-    let (day, time_of_day) = match text.split_at_checked(10) {
+    let date_length = match text {
+        [b'+' | b'-', ..] => text.iter().take_while(|byte| !b" T".contains(byte)).count(),
+        _ => 10,
+    };
+    let (day, time_of_day) = match text.split_at_checked(date_length) {
         Some((day, [])) => (day, 0),
         Some((day, [b' ' | b'T', rest @ ..])) => (day, time(rest)?),
         _ => return Err(Problem::Malformed),

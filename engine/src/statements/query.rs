@@ -13,7 +13,6 @@ use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::TryStreamExt;
-use futures::future::try_join_all;
 
 use super::Context;
 use crate::error::Result;
@@ -54,9 +53,14 @@ impl Query {
                 }
                 sink.finish().map(|()| sink)
             });
-            tasks.push(async { task.await? });
+            tasks.push(task);
         }
-        try_join_all(tasks).await
+        // In turn, so that the error is that of the first bad row and not of the fastest thread.
+        let mut sinks = Vec::new();
+        for task in tasks {
+            sinks.push(task.await??);
+        }
+        Ok(sinks)
     }
 
     /// Runs all partitions side by side, into one stream.

@@ -52,12 +52,13 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn run_file(path: &Path, Mode { planning, temporary, memory_limit, .. }: Mode) {
+fn run_file(path: &Path, Mode { name, planning, temporary, memory_limit }: Mode) {
     let options = OpenOptions::new().threads(NonZeroUsize::new(2).unwrap()).memory_limit(memory_limit);
     let (database, folder) =
         (options.planning(planning).open_temporary().unwrap(), tempfile::tempdir().unwrap());
     let session = || Session { connection: database.connect(), folder: folder.path().into(), temporary };
     let mut runner = Runner::new(|| std::future::ready(Ok(session())));
+    runner.add_label(name);
     // Every record runs, so that one run shows all failures.
     let records = sqllogictest::parse_file(path).unwrap().into_iter();
     let failures: Vec<_> =

@@ -74,7 +74,7 @@ impl Rewriter {
         let plan = plan.transform_data(|plan| {
             plan.map_subqueries(|subquery| {
                 if references::of_plan(&subquery)?.is_empty() {
-                    subquery.map_children(|plan| self.rewrite(plan))
+                    subquery.map_children(|plan| self.rewrite(plan))?.transform_data(mark_uncorrelated)
                 } else {
                     Ok(Transformed::no(subquery))
                 }
@@ -87,6 +87,13 @@ impl Rewriter {
         }
         self.host(plan.data).and_then(within_limit).map(Transformed::yes)
     }
+}
+
+/// The planner counts the references of a lateral query as those of the subquery around it.
+fn mark_uncorrelated(mut plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    let LogicalPlan::Subquery(subquery) = &mut plan else { return Ok(Transformed::no(plan)) };
+    let was_marked = !std::mem::take(&mut subquery.outer_ref_columns).is_empty();
+    Ok(Transformed::new_transformed(plan, was_marked))
 }
 
 fn within_limit(plan: LogicalPlan) -> Result<LogicalPlan> {

@@ -32,7 +32,8 @@ pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
                 *expr = mem::take(value);
                 return Ok(());
             }
-            fit_scalar_call(call, schema)
+            fit_scalar_call(call, schema)?;
+            settle_rounded_type(expr, schema)
         }
         Expr::AggregateFunction(call) if !call.params.order_by.is_empty() => {
             fit_order(call);
@@ -50,6 +51,24 @@ pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// The type of a rounded decimal depends on whether the number of places is a literal, which the optimiser may make it.
+fn settle_rounded_type(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
+    let Expr::ScalarFunction(call) = expr else { return Ok(()) };
+    let ("round", [value, places]) = (call.func.name(), &mut call.args[..]) else { return Ok(()) };
+    let kind = places.get_type(schema)?;
+    if !value.get_type(schema)?.is_decimal() || !kind.is_integer() {
+        return Ok(());
+    }
+    if let Expr::Literal(number, _) = places {
+        *number = number.cast_to(&DataType::Int32)?;
+    } else {
+        convert(places, &kind, &DataType::Int32);
+        let result = expr.get_type(schema)?;
+        *expr = datafusion::logical_expr::cast(mem::take(expr), result);
+    }
+    Ok(())
 }
 
 fn fit_scalar_call(call: &mut ScalarFunction, schema: &DFSchema) -> Result<()> {

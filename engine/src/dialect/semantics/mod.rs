@@ -41,7 +41,9 @@ pub(super) use durations::spell_out_durations;
 pub(super) use labels::{LABELLED, label_arguments, label_cast, labelled};
 pub(super) use resolve::{resolve, resolve_expression};
 pub(super) use time_zones::call_timezone;
-pub(super) use typed_syntax::{cast_to_geography, cut_to_length, type_extreme_number, type_text_in_values};
+pub(super) use typed_syntax::{
+    cast_to_geography, cut_to_length, type_extreme_number, type_rank, type_text_in_values, widen_positions,
+};
 pub(super) use values::keep_floats_in_values;
 
 /// Adds to a builder that already has its default features. Of two functions with one name the later wins.

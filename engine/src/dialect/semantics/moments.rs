@@ -23,7 +23,8 @@ fn micros(array: &ArrayRef) -> &TimestampMicrosecondArray {
 /// Has the stock function truncate the same moment of a cycle that nanoseconds can hold: 1770 to 2170.
 pub(super) fn truncate(stock: &ScalarUDF, mut args: ScalarFunctionArgs) -> Result<ColumnarValue> {
     let (kind, rows) = (args.return_type().clone(), args.number_rows);
-    let shift = |at: i64| at.saturating_add(CYCLE / 2).div_euclid(CYCLE) * CYCLE;
+    // A NULL may hold any number.
+    let shift = |at: i64| at.saturating_add(CYCLE / 2).div_euclid(CYCLE).saturating_mul(CYCLE);
     let moments = args.args[1].to_array(rows)?;
     let near = micros(&moments).unary::<_, TimestampMicrosecondType>(|at| at - shift(at));
     args.args[1] = ColumnarValue::Array(Arc::new(near.with_data_type(kind.clone())));

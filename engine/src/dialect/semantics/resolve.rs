@@ -34,6 +34,12 @@ pub(crate) fn resolve(plan: LogicalPlan) -> Result<LogicalPlan> {
 
 /// `outer` has the columns of the enclosing queries, innermost last. Their types are settled by now.
 fn resolve_within(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
+    // Looking for a key that does not exist, the planner may have added a column to any query below.
+    if let LogicalPlan::Sort(sort) = &plan {
+        for column in sort.expr.iter().flat_map(|key| key.expr.column_refs()) {
+            sort.input.schema().qualified_field_from_column(column)?;
+        }
+    }
     let mut scopes = outer.to_vec();
     let plan = plan.map_children(|input| {
         let visible = if is_lateral(&input) { &scopes } else { outer };

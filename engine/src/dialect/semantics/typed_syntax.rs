@@ -1,9 +1,9 @@
 //! What the written types of a syntax tree imply, and DataFusion's planner would lose.
 
-use datafusion::sql::sqlparser::ast::{CastKind, DataType, Expr, SetExpr, Value};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, CastKind, DataType, Expr, SetExpr, Value};
 
-use crate::dialect::parse::call;
-use crate::dialect::syntax::take;
+use crate::dialect::parse::{call, simple_name};
+use crate::dialect::syntax::{binary, take};
 use crate::error::{Error, Result};
 use crate::types::ColumnType;
 
@@ -29,6 +29,28 @@ pub(crate) fn type_extreme_number(expr: &mut Expr) {
             (Expr::value(Value::SingleQuotedString(text.clone())), DataType::DoublePrecision);
         *expr =
             Expr::Cast { kind: CastKind::Cast, expr: Box::new(text), data_type, array: false, format: None };
+    }
+}
+
+/// A rank is a `BIGINT`. DataFusion's is unsigned, and so can neither be negated nor given to most functions.
+pub(crate) fn type_rank(expr: &mut Expr) {
+    if let Expr::Function(call) = expr
+        && simple_name(&call.name)
+            .is_ok_and(|name| ["row_number", "rank", "dense_rank", "ntile"].contains(&&*name.value))
+    {
+        let (rank, data_type) = (Box::new(take(expr)), DataType::BigInt(None));
+        *expr = Expr::Cast { kind: CastKind::Cast, expr: rank, data_type, array: false, format: None };
+    }
+}
+
+/// `substring` takes no narrow integer, and adding 0 widens one.
+pub(crate) fn widen_positions(expr: &mut Expr) {
+    let Expr::Substring { substring_from, substring_for, .. } = expr else { return };
+    for position in
+        substring_from.iter_mut().chain(substring_for).filter(|it| !matches!(***it, Expr::Value(_)))
+    {
+        let zero = Expr::value(Value::Number("0".into(), false));
+        **position = binary(take(position), BinaryOperator::Plus, zero);
     }
 }
 

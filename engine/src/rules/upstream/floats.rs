@@ -64,6 +64,7 @@ fn may_have_floats(node: &LogicalPlan) -> Result<bool> {
 
 fn in_operator(node: LogicalPlan) -> Result<LogicalPlan> {
     let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+    let keeps_names = matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Window(_));
     let unify_key = |key: &mut Expr| -> Result<()> {
         let name = names.save(key);
         unify(key, &schema)?;
@@ -71,7 +72,11 @@ fn in_operator(node: LogicalPlan) -> Result<LogicalPlan> {
         Ok(())
     };
     let in_parts = |expr: Expr| {
-        expr.transform_up(|mut part| in_expression(&mut part, &schema).map(|()| Transformed::yes(part)))
+        // The name of a call shows the keys of its `ORDER BY` in full.
+        let name = names.save(&expr);
+        let unified =
+            expr.transform_up(|mut part| in_expression(&mut part, &schema).map(|()| Transformed::yes(part)));
+        Ok(unified?.update_data(|expr| if keeps_names { name.restore(expr) } else { expr }))
     };
     let mut node = node.map_expressions(in_parts)?.data;
     match &mut node {

@@ -17,7 +17,7 @@ mod unions;
 pub(super) use aggregates::AmendAggregates;
 pub(super) use dependencies::ForgetDependencies;
 pub(crate) use dependencies::RelationsWithoutDependencies;
-pub(super) use facts::forget_facts;
+pub(super) use facts::{forget_all_facts, forget_facts};
 pub(super) use filters::PushDownFilters;
 pub(crate) use floats::UnifyFloats;
 pub(super) use join_keys::{ExtractEqualKeys, SettleJoinKeys};

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{
     BinaryExpr, ColumnarValue, Expr, LogicalPlan, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
     ScalarUDFImpl, Signature, Volatility,
@@ -37,8 +38,13 @@ impl OptimizerRule for Simplify {
         if !any_at_risk {
             return self.0.rewrite(plan, config);
         }
+        // The name of a call would show the shields in its `ORDER BY`.
+        let names = NamePreserver::new(&plan);
         let shielded = plan.map_expressions(|expr| match is_at_risk(&expr)? {
-            true => shield(expr),
+            true => {
+                let name = names.save(&expr);
+                Ok(shield(expr)?.update_data(|expr| name.restore(expr)))
+            }
             false => Ok(Transformed::no(expr)),
         })?;
         // It may have put a projection above the node.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef, Float32Type, Float64Type};
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchema, Result};
+use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr::WindowFunctionDefinition;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
@@ -32,7 +32,10 @@ enum Amendment {
     FloatExtreme { is_max: bool },
     /// Stock has the input sorted for `string_agg`, so that two calls cannot have different orders.
     SortsItself,
-    /// Stock subtracts the values that leave a frame, and so never recovers from 1e20 or from infinity.
+    /// Stock's accumulator for many groups passes over `DISTINCT` in `bit_xor`.
+    GroupByGroup,
+    /// Stock subtracts the values that leave a frame, and so never recovers from 1e20 or from infinity. Where it cannot
+    /// subtract, it refuses the frame.
     Sliding,
 }
 
@@ -70,18 +73,21 @@ fn amend(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
                 name @ ("min" | "max") if matches!(kind, DataType::Float32 | DataType::Float64) => {
                     Some(Amendment::FloatExtreme { is_max: name == "max" })
                 }
+                "bit_xor" if params.distinct => Some(Amendment::GroupByGroup),
                 "string_agg" | "array_agg" if !params.order_by.is_empty() => Some(Amendment::SortsItself),
                 _ => None,
             };
             (&mut call.func, amendment)
         }
         Expr::WindowFunction(call) => {
-            let adds_floats = first_type(&call.params.args)?.is_floating() && !call.params.distinct;
+            let (has_floats, is_distinct) =
+                (first_type(&call.params.args)?.is_floating(), call.params.distinct);
             let WindowFunctionDefinition::AggregateUDF(function) = &mut call.fun else {
                 return Ok(Transformed::no(expr));
             };
             let is_total = FLOAT_TOTALS.iter().any(|start| function.name().starts_with(start));
-            (function, (adds_floats && is_total).then_some(Amendment::Sliding))
+            let is_logical = ["bit_", "bool_"].iter().any(|start| function.name().starts_with(start));
+            (function, (!is_distinct && (has_floats && is_total || is_logical)).then_some(Amendment::Sliding))
         }
         _ => return Ok(Transformed::no(expr)),
     };
@@ -137,6 +143,10 @@ impl AggregateUDFImpl for Amended {
 
     fn is_nullable(&self) -> bool {
         self.stock.is_nullable()
+    }
+
+    fn default_value(&self, kind: &DataType) -> Result<ScalarValue> {
+        self.stock.default_value(kind)
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
