@@ -67,7 +67,10 @@ fn rewrite_select(planner: &Planner, select: &mut Select) -> Result<()> {
         return Err(exceeded("tables in one FROM", MAX_JOINED));
     }
     spell_out_positions(select)?;
-    select.selection.iter_mut().for_each(row_in_as_exists);
+    // Otherwise it waits, since a shared column must be spelt out before it moves into a subquery.
+    if !needs_spelling_out(select) {
+        select.selection.iter_mut().for_each(row_in_as_exists);
+    }
     walk_own_expressions(&mut select.from, &mut |expr| {
         Error::refuse(&[(
             "a window function in FROM or ON",

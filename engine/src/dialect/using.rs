@@ -14,6 +14,7 @@ use datafusion::sql::sqlparser::ast::{
 
 use super::parse::{call, simple_name};
 use super::planner::Planner;
+use super::standard_forms::row_in_as_exists;
 use super::syntax::{alias, binary, derived, quoted, select_all};
 use super::walk::{Node, walk, walk_own_expressions};
 use crate::error::{Error, Result};
@@ -158,6 +159,7 @@ impl Speller<'_> {
             }
         }
         qualify(select, &visible)?;
+        select.selection.iter_mut().for_each(row_in_as_exists);
         select.from = from;
         let Some(OrderBy { kind: OrderByKind::Expressions(terms), .. }) = order else { return Ok(()) };
         let is_result = |term: &Expr| {

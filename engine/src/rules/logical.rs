@@ -16,12 +16,11 @@ use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::optimizer::propagate_empty_relation::PropagateEmptyRelation;
 use datafusion::optimizer::push_down_limit::PushDownLimit;
 use datafusion::optimizer::replace_distinct_aggregate::ReplaceDistinctWithAggregate;
-use datafusion::optimizer::single_distinct_to_groupby::SingleDistinctToGroupBy;
 use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
 
 use super::upstream::{
-    AmendAggregates, DropRepeatedKeys, ExtractEqualKeys, FlattenUnions, ForgetDependencies, OrderJoins,
-    PushDownFilters, SettleJoinKeys, Simplify,
+    AmendAggregates, DropRepeatedKeys, ExtractEqualKeys, FlattenUnions, ForgetDependencies, GroupTwice,
+    OrderJoins, ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify,
 };
 use crate::tuning::Planning;
 
@@ -39,6 +38,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
             Arc::new(ReplaceDistinctWithAggregate::new()),
             Arc::new(DropRepeatedKeys),
             Arc::new(SettleJoinKeys { finds_keys: false }),
+            Arc::new(ProjectWindowKeys),
             Arc::new(AmendAggregates),
         ];
     }
@@ -58,7 +58,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(EliminateOuterJoin::new()),
         Arc::new(PushDownLimit::new()),
         Arc::new(PushDownFilters),
-        Arc::new(SingleDistinctToGroupBy::new()),
+        Arc::new(GroupTwice),
         Arc::new(EliminateGroupByConstant::new()),
         Arc::new(CommonSubexprEliminate::new()),
         Arc::new(ForgetDependencies),
@@ -67,6 +67,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
     vec![
         Arc::new(PassesAsNeeded(Optimizer::with_rules(pass))),
         Arc::new(SettleJoinKeys { finds_keys: true }),
+        Arc::new(ProjectWindowKeys),
         Arc::new(AmendAggregates),
     ]
 }

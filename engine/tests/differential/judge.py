@@ -9,6 +9,8 @@ from shell import Shell
 from tree import Node
 
 AGREED = "agreed"
+# Limits that docs/sql.md states, and that the grammar cannot tell it has passed.
+STATED_LIMITS = ["this correlated subquery in the recursive part"]
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Judge:
     def _excuses(self, failure: Failure, expected: Answer, shell: Shell) -> bool:
         if failure.trouble is Trouble.MEMORY:
             return shell.settings.memory_limit is not None
+        if any(limit in failure.message for limit in STATED_LIMITS):
+            return True
         if isinstance(expected, Failure):  # Where DuckDB meets bad data, so may we, whatever our words for it are.
             return failure.trouble in (Trouble.DATA, Trouble.REFUSAL)
         return failure.trouble is Trouble.DATA and not self.strict

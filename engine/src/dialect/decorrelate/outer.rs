@@ -51,10 +51,15 @@ impl Rewriter {
             Ok((outer.plan, result))
         };
         let joined = run(source)?;
-        if reread.get() && shared_rows::may_vary(source)? {
-            return run(&shared_rows::share(source, &self.names)?);
+        if !reread.get() {
+            return Ok(joined);
         }
-        Ok(joined)
+        shared_rows::check_can_reread(source)?;
+        if shared_rows::may_vary(source)? {
+            run(&shared_rows::share(source, &self.names)?)
+        } else {
+            Ok(joined)
+        }
     }
 }
 

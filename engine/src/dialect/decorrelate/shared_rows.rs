@@ -44,11 +44,6 @@ pub(super) fn may_vary(plan: &LogicalPlan) -> Result<bool> {
 
 /// A plan with the columns of `plan`, all copies of which read the same rows.
 pub(super) fn share(plan: &LogicalPlan, names: &AliasGenerator) -> Result<LogicalPlan> {
-    if build::any_operator(plan, |operator| Ok(reads_recursion(operator)))?
-        && !build::any_operator(plan, |operator| Ok(matches!(operator, LogicalPlan::RecursiveQuery(_))))?
-    {
-        return not_impl_err!("this correlated subquery in the recursive part of a query");
-    }
     let numbered =
         build::columns(plan.schema()).into_iter().map(|column| column.alias(names.next("__shared")));
     let table =
@@ -57,6 +52,16 @@ pub(super) fn share(plan: &LogicalPlan, names: &AliasGenerator) -> Result<Logica
         .build()?;
     let columns = build::columns(scan.schema()).into_iter().zip(plan.schema().columns());
     build::project(scan, columns.map(|(column, name)| build::named(column, &name)).collect())
+}
+
+/// The rows of a recursion's last round can be read only once.
+pub(super) fn check_can_reread(plan: &LogicalPlan) -> Result<()> {
+    if build::any_operator(plan, |operator| Ok(reads_recursion(operator)))?
+        && !build::any_operator(plan, |operator| Ok(matches!(operator, LogicalPlan::RecursiveQuery(_))))?
+    {
+        return not_impl_err!("this correlated subquery in the recursive part of a query");
+    }
+    Ok(())
 }
 
 fn reads_recursion(operator: &LogicalPlan) -> bool {

@@ -182,14 +182,13 @@ fn resolve_union(mut union: Union) -> Result<LogicalPlan> {
     // Coercion starts from the types that the union had when it was planned.
     let first = union.inputs.iter().take(1).flat_map(|input| input.schema().fields());
     union.schema = Arc::new(retyped(&union.schema, first.map(|field| Some(field.data_type().clone())))?);
-    // DataFusion renames the columns only of a branch that ends in a projection, and then relies on equal names.
-    for input in union.inputs.iter_mut().filter(|input| !matches!(***input, LogicalPlan::Projection(_))) {
-        if input.schema().columns() != union.schema.columns() {
-            *input = Arc::new(LogicalPlan::Projection(Projection::new_from_schema(
-                input.clone(),
-                input.schema().clone(),
-            )));
-        }
+    // DataFusion relies on each branch having the union's names, but does not always see to it.
+    let names = union.schema.columns();
+    for input in union.inputs.iter_mut().filter(|input| input.schema().columns() != names) {
+        let renamed = input.schema().columns().into_iter().zip(&names);
+        let renamed =
+            renamed.map(|(own, name)| Expr::Column(own).alias_qualified(name.relation.clone(), &name.name));
+        *input = Arc::new(LogicalPlan::Projection(Projection::try_new(renamed.collect(), input.clone())?));
     }
     TypeCoercionRewriter::coerce_union(union)
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::error::Result;
-use datafusion::physical_expr::expressions::{Column, Literal};
+use datafusion::physical_expr::expressions::Literal;
 use datafusion::physical_expr::{Distribution, LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::analyze::AnalyzeExec;
@@ -29,7 +29,7 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, replace_c
 
 use super::columns::{Expr, column, replace_columns, sources};
 use crate::operators::{InOrder, Plan, Relay, TakeTurns, estimate_bytes, estimate_rows, partitions};
-use crate::rules::upstream::{forget_all_facts, forget_facts};
+use crate::rules::upstream::forget_facts;
 use crate::tuning::{Planning, Tuning};
 
 /// A bucket of this size sorts within the processor's cache.
@@ -245,9 +245,9 @@ fn prepare(node: &Plan, input: Placed) -> Result<Placed> {
 
 fn sort_each(input: Plan, keys: LexOrdering, fetch: Option<usize>) -> Result<Plan> {
     let has_several = partitions(&input) > 1;
-    let is_computed = keys.iter().any(|key| !key.expr.is::<Column>());
-    let input = if is_computed { forget_all_facts(input)? } else { forget_facts(input)? };
-    Ok(Arc::new(SortExec::new(keys, input).with_preserve_partitioning(has_several).with_fetch(fetch)))
+    Ok(Arc::new(
+        SortExec::new(keys, forget_facts(input)?).with_preserve_partitioning(has_several).with_fetch(fetch),
+    ))
 }
 
 /// All calls of one operator have the same keys.

@@ -20,18 +20,11 @@ pub(crate) fn forget_facts(plan: Plan) -> Result<Plan> {
     let only_equal_columns = facts.oeq_class().is_empty()
         && facts.constants().is_empty()
         && facts.eq_group().iter().all(|class| class.iter().all(|value| value.is::<Column>()));
-    if only_equal_columns { Ok(plan) } else { ForgetFacts { keeps_equalities: true }.above(plan) }
-}
-
-/// For a sort by a computed key, which a window no longer recognises once a column in it has an equal.
-pub(crate) fn forget_all_facts(plan: Plan) -> Result<Plan> {
-    ForgetFacts { keeps_equalities: false }.above(plan)
+    if only_equal_columns { Ok(plan) } else { ForgetFacts.above(plan) }
 }
 
 #[derive(Debug)]
-struct ForgetFacts {
-    keeps_equalities: bool,
-}
+struct ForgetFacts;
 
 impl fmt::Display for ForgetFacts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -42,7 +35,7 @@ impl fmt::Display for ForgetFacts {
 impl Relay for ForgetFacts {
     fn facts(&self, input: &Plan) -> Result<EquivalenceProperties> {
         let (known, mut facts) = (input.equivalence_properties(), EquivalenceProperties::new(input.schema()));
-        for class in known.eq_group().iter().filter(|_| self.keeps_equalities) {
+        for class in known.eq_group().iter() {
             let columns: Vec<_> = class
                 .iter()
                 .filter(|value| value.is::<Column>() && known.is_expr_constant(value).is_none())
