@@ -9,7 +9,7 @@ use datafusion::prelude::SessionConfig;
 use crate::dialect::{Decorrelate, install_semantics};
 use crate::error::Result;
 use crate::memory::Pool;
-use crate::rules::upstream::UnifyFloats;
+use crate::rules::upstream::{DrawOnce, UnifyFloats};
 use crate::rules::{PhysicalRules, logical_rules};
 use crate::tuning::{Planning, Tuning};
 
@@ -42,5 +42,6 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
         .with_optimizer_rules(logical_rules(tuning.planning))
         .with_physical_optimizer_rules(vec![Arc::new(PhysicalRules(tuning))]);
     let builder = tpcdi_udfs::install(install_semantics(builder));
-    Ok(builder.with_analyzer_rule(Arc::new(Decorrelate)).with_analyzer_rule(Arc::new(UnifyFloats)).build())
+    let builder = builder.with_analyzer_rule(Arc::new(Decorrelate)).with_analyzer_rule(Arc::new(DrawOnce));
+    Ok(builder.with_analyzer_rule(Arc::new(UnifyFloats)).build())
 }

@@ -1,15 +1,20 @@
 //! The keys of `ORDER BY` and `DISTINCT ON`, where DataFusion would take them for something else.
 
+use std::mem;
+
 use datafusion::sql::sqlparser::ast::{
-    Distinct, Expr, OrderByKind, Query, Select, SelectItem, SetExpr, Value,
+    Distinct, Expr, GroupByExpr, OrderByKind, Query, Select, SelectItem, SetExpr, Value,
 };
 
 use super::display_names::first_select;
-use super::syntax::{alias, derived, select_all, take_body};
+use super::syntax::{alias, derived, select_all, take, take_body};
 use crate::error::{Error, Result};
 
 /// Has a set operation sorted by its result's columns alone. DataFusion would look into its first branch for others.
 pub(super) fn sort_result(query: &mut Query) {
+    if let Some(OrderByKind::Expressions(keys)) = query.order_by.as_mut().map(|order| &mut order.kind) {
+        keys.iter_mut().for_each(|key| unbracket_position(&mut key.expr));
+    }
     let Some(order) = query.order_by.as_mut().filter(|_| !shows_its_tables(&query.body)) else { return };
     if let (OrderByKind::Expressions(keys), Some(first)) = (&mut order.kind, first_select(&mut query.body)) {
         for key in keys.iter_mut().filter(|key| matches!(key.expr, Expr::CompoundIdentifier(_))) {
@@ -42,20 +47,44 @@ fn values(select: &Select) -> impl Iterator<Item = &Expr> {
 }
 
 pub(super) fn is_position(key: &Expr) -> bool {
-    matches!(key, Expr::Value(literal) if matches!(literal.value, Value::Number(..)))
+    match key {
+        Expr::Nested(inner) => is_position(inner),
+        _ => matches!(key, Expr::Value(literal) if matches!(literal.value, Value::Number(..))),
+    }
 }
 
-/// A number in `DISTINCT ON` is a position in the select list, as in `ORDER BY`.
+fn unbracket_position(key: &mut Expr) {
+    while let Expr::Nested(inner) = key
+        && is_position(inner)
+    {
+        *key = take(inner);
+    }
+}
+
+/// A number in `DISTINCT ON` or in a grouping set is a position in the select list, as in `ORDER BY`.
 pub(super) fn spell_out_positions(select: &mut Select) -> Result<()> {
     let mut distinct = select.distinct.take();
-    if let Some(Distinct::On(keys)) = &mut distinct {
-        for key in keys.iter_mut().filter(|key| is_position(key)) {
-            let position = key.to_string().parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-            let missing =
-                || Error::sql(format!("DISTINCT ON {key} is no position in the select list, before any *"));
-            *key = position.and_then(|position| values(select).nth(position)).ok_or_else(missing)?.clone();
+    let mut groups = mem::replace(&mut select.group_by, GroupByExpr::All(Vec::new()));
+    let mut keys: Vec<&mut Expr> = Vec::new();
+    if let Some(Distinct::On(own)) = &mut distinct {
+        keys.extend(own);
+    }
+    if let GroupByExpr::Expressions(groups, _) = &mut groups {
+        for group in groups {
+            match group {
+                Expr::Rollup(sets) | Expr::Cube(sets) | Expr::GroupingSets(sets) => {
+                    keys.extend(sets.iter_mut().flatten())
+                }
+                plain => unbracket_position(plain),
+            }
         }
     }
-    select.distinct = distinct;
+    for key in keys.into_iter().filter(|key| is_position(key)) {
+        unbracket_position(key);
+        let position = key.to_string().parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+        let missing = || Error::sql(format!("{key} is no position in the select list, before any *"));
+        *key = position.and_then(|position| values(select).nth(position)).ok_or_else(missing)?.clone();
+    }
+    (select.distinct, select.group_by) = (distinct, groups);
     Ok(())
 }

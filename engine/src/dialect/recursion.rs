@@ -1,6 +1,6 @@
 //! The queries of `WITH RECURSIVE`. Of a union there DataFusion plans the two branches, and nothing around them.
 
-use datafusion::sql::sqlparser::ast::{Cte, Expr, SetExpr, SetOperator, TableFactor, VisitMut};
+use datafusion::sql::sqlparser::ast::{Cte, Expr, Query, SetExpr, SetOperator, TableFactor, VisitMut};
 
 use super::parse::simple_name;
 use super::syntax::take_body;
@@ -12,19 +12,28 @@ pub(super) fn check_recursion(Cte { alias, query, .. }: &mut Cte) -> Result<()> 
     let SetExpr::SetOperation { op: SetOperator::Union, right, set_quantifier, .. } = &mut *query.body else {
         return Ok(());
     };
-    if !reads(right, &name.value)? {
+    let mut names = vec![name.value.clone()];
+    if !reads(right, &names)? {
         // In brackets it is planned as any other query.
         let whole = take_body(query);
         *query.body = SetExpr::Query(Box::new(whole));
         return Ok(());
     }
+    walk(right, &mut |node| {
+        let Node::Query(Query { with: Some(with), .. }) = node else { return Ok(()) };
+        for inner in &mut with.cte_tables {
+            let passes_it_on = reads(&mut inner.query, &names)?;
+            names.extend(passes_it_on.then(|| inner.alias.name.value.clone()));
+        }
+        Ok(())
+    })?;
     // Such a subquery would be run once, and not in each round.
     let mut in_subquery = false;
     walk_expressions(right, &mut |expr| {
         if let Expr::Subquery(subquery) | Expr::Exists { subquery, .. } | Expr::InSubquery { subquery, .. } =
             expr
         {
-            in_subquery = in_subquery || reads(subquery, &name.value)?;
+            in_subquery = in_subquery || reads(subquery, &names)?;
         }
         Ok(())
     })?;
@@ -40,11 +49,11 @@ pub(super) fn check_recursion(Cte { alias, query, .. }: &mut Cte) -> Result<()> 
     refused.map_err(|error| error.at(name.span))
 }
 
-fn reads(tree: &mut impl VisitMut, table: &str) -> Result<bool> {
+fn reads(tree: &mut impl VisitMut, tables: &[String]) -> Result<bool> {
     let mut found = false;
     walk(tree, &mut |node| {
         if let Node::Table(TableFactor::Table { name, args: None, .. }) = node {
-            found |= simple_name(name).is_ok_and(|name| name.value == table);
+            found |= simple_name(name).is_ok_and(|name| tables.contains(&name.value));
         }
         Ok(())
     })?;

@@ -17,10 +17,13 @@ use super::readers::open_reader;
 use super::recursion::check_recursion;
 use super::row_comparisons::spell_out_rows;
 use super::semantics::{
-    call_timezone, cast_to_geography, cut_to_length, label_arguments, label_cast, refuse_ignored_clauses,
-    round_average_once, type_extreme_number, type_rank, type_text_in_values, widen_positions,
+    call_timezone, cast_to_geography, cut_to_length, label_arguments, label_cast, refuse_fewer_digits,
+    refuse_ignored_clauses, round_average_once, type_extreme_number, type_rank, type_text_in_values,
+    widen_positions,
 };
-use super::standard_forms::{escape_with_backslash, fetch_as_limit, quote_field_names, row_in_as_exists};
+use super::standard_forms::{
+    escape_with_backslash, fetch_as_limit, heed_nulls_in_list, quote_field_names, row_in_as_exists,
+};
 use super::syntax::take;
 use super::using::{needs_spelling_out, spell_out_using};
 use super::walk::{Node, walk, walk_own_expressions};
@@ -103,6 +106,7 @@ fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
     refuse_window_name(expr)?;
     regroup_concatenation(expr);
     round_average_once(expr);
+    refuse_fewer_digits(expr)?;
     cut_to_length(expr);
     type_extreme_number(expr);
     cast_to_geography(expr)?;
@@ -110,6 +114,7 @@ fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
     escape_with_backslash(expr)?;
     quote_field_names(expr);
     spell_out_rows(expr)?;
+    heed_nulls_in_list(expr)?;
     label_arguments(planner, expr)?;
     label_cast(expr);
     if let Expr::Function(call) = expr

@@ -2,9 +2,12 @@
 //!
 //! DataFusion compares them as structs, in which NULL is a value like any other.
 
-use datafusion::sql::sqlparser::ast::{BinaryOperator as Op, Expr, UnaryOperator};
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, UnaryOperator,
+};
 
 use super::limits::{MAX_NESTING, check_size, exceeded};
+use super::parse::simple_name;
 use super::syntax::binary;
 use crate::error::{Error, Result};
 
@@ -33,9 +36,18 @@ pub(super) fn spell_out_rows(expr: &mut Expr) -> Result<()> {
     check_size(expr, "expressions once a comparison of rows is spelled out")
 }
 
-fn row(expr: &Expr) -> Option<&[Expr]> {
+fn row(expr: &Expr) -> Option<Vec<&Expr>> {
     match expr {
-        Expr::Tuple(values) if !values.is_empty() => Some(values),
+        Expr::Tuple(values) if !values.is_empty() => Some(values.iter().collect()),
+        Expr::Function(Function { name, args: FunctionArguments::List(list), .. })
+            if simple_name(name).is_ok_and(|name| name.value == "row") && !list.args.is_empty() =>
+        {
+            let values = list.args.iter().map(|argument| match argument {
+                FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => Some(value),
+                _ => None,
+            });
+            values.collect()
+        }
         Expr::Nested(inner) => row(inner),
         _ => None,
     }
@@ -52,7 +64,7 @@ fn compare(left: &Expr, op: &Op, right: &Expr) -> Result<Expr> {
             rights.len()
         )));
     }
-    let pairs = lefts.iter().zip(rights);
+    let pairs = lefts.iter().zip(&rights);
     let strict = match op {
         Op::Lt | Op::LtEq => Op::Lt,
         Op::Gt | Op::GtEq => Op::Gt,
@@ -65,7 +77,7 @@ fn compare(left: &Expr, op: &Op, right: &Expr) -> Result<Expr> {
         return Err(exceeded("values in a row that is compared by order", MAX_NESTING));
     }
     // The first pair that differs decides.
-    let last = compare(&lefts[lefts.len() - 1], op, &rights[lefts.len() - 1])?;
+    let last = compare(lefts[lefts.len() - 1], op, rights[lefts.len() - 1])?;
     pairs.rev().skip(1).try_fold(last, |rest, (left, right)| {
         let tie = binary(compare(left, &Op::Eq, right)?, Op::And, rest);
         Ok(binary(compare(left, &strict, right)?, Op::Or, tie))

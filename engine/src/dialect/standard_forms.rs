@@ -6,6 +6,8 @@ use datafusion::sql::sqlparser::ast::{
     AccessExpr, BinaryOperator, Expr, Fetch, LimitClause, Query, SetExpr, Statement, Value, ValueWithSpan,
 };
 
+use super::limits::check_size;
+use super::parse::call;
 use super::syntax::{alias, binary, derived, quoted, select, take};
 use crate::error::{Error, Result};
 
@@ -57,6 +59,19 @@ pub(super) fn row_in_as_exists(condition: &mut Expr) {
         }
         _ => {}
     }
+}
+
+/// `x = ANY (list)` is NULL, and not false, if the list has a NULL.
+pub(super) fn heed_nulls_in_list(expr: &mut Expr) -> Result<()> {
+    let Expr::AnyOp { right: list, .. } = expr else { return Ok(()) };
+    if matches!(**list, Expr::Subquery(_)) {
+        return Ok(());
+    }
+    let null = || Expr::value(Value::Null);
+    let has_null = Expr::IsNotNull(Box::new(call("array_position", vec![Expr::clone(list), null()])));
+    let either = binary(take(expr), BinaryOperator::Or, binary(has_null, BinaryOperator::And, null()));
+    *expr = Expr::Nested(Box::new(either));
+    check_size(expr, "expressions once ANY is spelled out")
 }
 
 /// DataFusion takes `.name` only straight after a column, and `.'name'` anywhere. It would also take the first of

@@ -3,6 +3,7 @@
 //! The shared column is the left side's, the right side's in a right join, and the first that is not NULL in a full
 //! join. DataFusion takes the side whose alias sorts first, which in an outer join may be NULL.
 
+use std::collections::HashSet;
 use std::mem;
 
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
@@ -404,8 +405,12 @@ fn expand(visible: &[Visible], options: WildcardAdditionalOptions) -> Result<Vec
         excluded.extend([except.first_element].into_iter().chain(except.additional_elements));
     }
     let replaced = options.opt_replace.map_or(Vec::new(), |replace| replace.items);
+    let mut named = HashSet::new();
     for name in excluded.iter().chain(replaced.iter().map(|item| &item.column_name)) {
         find(visible, name)?;
+        if !named.insert(&name.value) {
+            return Err(Error::sql(format!("{} is named twice after *", name.value)).at(name.span));
+        }
     }
     let item = |column: &Visible| match column {
         Visible::Unknown(table, _) => {

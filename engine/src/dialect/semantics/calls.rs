@@ -7,16 +7,18 @@ use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::functions_nested::length::array_length_udf;
 use datafusion::logical_expr::expr::{
-    AggregateFunction, NullTreatment, ScalarFunction, WindowFunctionDefinition,
+    AggregateFunction, NullTreatment, ScalarFunction, WindowFunctionDefinition, WindowFunctionParams,
 };
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
-use datafusion::logical_expr::{Expr, ExprSchemable};
+use datafusion::logical_expr::{Expr, ExprSchemable, WindowFrame, WindowFrameBound, WindowFrameUnits};
 
 use super::arithmetic::round_quotient_once;
 use super::average::is_average;
 use super::casts::convert;
 use super::common_type::merge;
 use super::quotients::MAX_DIGITS;
+use super::rounding::round_double;
+use super::spans::{order_extreme, sort_by_length};
 use super::time_zones::take_now_as_instant;
 use crate::cast::{INTERVAL, TIMESTAMP, type_name};
 
@@ -33,13 +35,22 @@ pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
                 return Ok(());
             }
             fit_scalar_call(call, schema)?;
-            settle_rounded_type(expr, schema)
+            fit_rounding(expr, schema)
         }
-        Expr::AggregateFunction(call) if !call.params.order_by.is_empty() => {
-            fit_order(call);
-            Ok(())
+        Expr::AggregateFunction(call) => {
+            if !call.params.order_by.is_empty() {
+                fit_order(call);
+            }
+            order_extreme(call, schema)
         }
         Expr::WindowFunction(window) => {
+            fit_frame(&mut window.params, schema)?;
+            if let ("lag" | "lead", [_, Expr::Literal(offset, _), ..]) =
+                (window.fun.name(), &window.params.args[..])
+                && offset.is_null()
+            {
+                return plan_err!("the offset of {} is NULL", window.fun.name());
+            }
             if let WindowFunctionDefinition::WindowUDF(function) = &window.fun
                 && let ("lag" | "lead", [value, _, default]) = (function.name(), &mut window.params.args[..])
                 && value.get_type(schema)? != DataType::Null
@@ -54,11 +65,15 @@ pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
 }
 
 /// The type of a rounded decimal depends on whether the number of places is a literal, which the optimiser may make it.
-fn settle_rounded_type(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
+fn fit_rounding(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
     let Expr::ScalarFunction(call) = expr else { return Ok(()) };
     let ("round", [value, places]) = (call.func.name(), &mut call.args[..]) else { return Ok(()) };
     let kind = places.get_type(schema)?;
-    if !value.get_type(schema)?.is_decimal() || !kind.is_integer() {
+    if value.get_type(schema)? == DataType::Float64 && kind.is_integer() {
+        convert(places, &kind, &DataType::Int64);
+        call.func = round_double();
+        return Ok(());
+    } else if !value.get_type(schema)?.is_decimal() || !kind.is_integer() {
         return Ok(());
     }
     if let Expr::Literal(number, _) = places {
@@ -105,6 +120,34 @@ fn fit_scalar_call(call: &mut ScalarFunction, schema: &DFSchema) -> Result<()> {
             call.func = array_length_udf()
         }
         _ => refuse_as_text(call, schema)?,
+    }
+    Ok(())
+}
+
+/// DataFusion takes `RANGE` only for some types. Without an offset, `GROUPS` means the same.
+fn fit_frame(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()> {
+    let frame = &mut window.window_frame;
+    let is_offset =
+        |bound: &WindowFrameBound| !bound.is_unbounded() && *bound != WindowFrameBound::CurrentRow;
+    if frame.units == WindowFrameUnits::Range
+        && (is_offset(&frame.start_bound) || is_offset(&frame.end_bound))
+    {
+        return Ok(());
+    }
+    sort_by_length(&mut window.order_by, schema)?;
+    let Some(first) = window.order_by.first().filter(|_| frame.units == WindowFrameUnits::Range) else {
+        return Ok(());
+    };
+    let kind = first.expr.get_type(schema)?;
+    if kind.is_nested()
+        || kind.is_binary()
+        || matches!(kind, DataType::Time32(_) | DataType::Time64(_) | DataType::Duration(_))
+    {
+        *frame = WindowFrame::new_bounds(
+            WindowFrameUnits::Groups,
+            frame.start_bound.clone(),
+            frame.end_bound.clone(),
+        );
     }
     Ok(())
 }

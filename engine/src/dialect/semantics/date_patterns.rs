@@ -39,6 +39,9 @@ const FIELDS: [(&str, &str); 33] = [
     ("T", "T"),
 ];
 
+/// Fields of PostgreSQL that would be taken for two of ours.
+const LACKING: [&str; 2] = ["SSSS", "IDDD"];
+
 /// PostgreSQL pads the name of a month or a day to that of the longest.
 const LONGEST_NAME: usize = 9;
 
@@ -95,7 +98,10 @@ pub(super) fn pieces(pattern: &str) -> Result<Vec<Piece>> {
     while let Some(first) = rest.chars().next() {
         let is_padded = !starts_with(rest, "FM");
         let field = if is_padded { rest } else { &rest[2..] };
-        if let Some(&(name, strftime)) = FIELDS.iter().find(|(name, _)| starts_with(field, name)) {
+        let is_lacking = LACKING.iter().any(|name| starts_with(field, name));
+        if let Some(&(name, strftime)) =
+            FIELDS.iter().find(|(name, _)| !is_lacking && starts_with(field, name))
+        {
             has_bare_hour |= name == "HH";
             pieces.push(Piece::field(&field[..name.len()], strftime, is_padded));
             rest = &field[name.len()..];

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use chrono::format::{Parsed, StrftimeItems};
+use datafusion::arrow::array::timezone::Tz;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringArray, TimestampMicrosecondArray};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::{Result, exec_datafusion_err};
@@ -91,6 +92,10 @@ pub(super) fn parse(text: &str, strftime: &str) -> Option<i64> {
 pub(super) fn write(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
     let columns = ColumnarValue::values_to_arrays(&args.args)?;
     let is_time = matches!(columns[0].data_type(), DataType::Time32(_) | DataType::Time64(_));
+    let zone: Tz = match columns[0].data_type() {
+        DataType::Timestamp(_, Some(zone)) => zone.parse()?,
+        _ => "+00:00".parse()?,
+    };
     let micros = cast(&columns[0], if is_time { &DURATION } else { &TIMESTAMP }, OnFailure::Error)?;
     let micros = datafusion::arrow::compute::cast(&micros, &DataType::Int64)?;
     let mut last = (None, Vec::new());
@@ -99,15 +104,15 @@ pub(super) fn write(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
         if last.0 != Some(pattern) {
             last = (Some(pattern), pieces(pattern)?);
         }
-        format(at, &last.1)
+        format(at, zone, &last.1)
             .map(Some)
             .ok_or_else(|| exec_datafusion_err!("cannot write a date in the format {pattern:?}"))
     });
     Ok(ColumnarValue::Array(Arc::new(texts.collect::<Result<StringArray>>()?)))
 }
 
-fn format(at: i64, pieces: &[Piece]) -> Option<String> {
-    let (at, mut text) = (moment(at)?.and_utc(), String::new());
+fn format(at: i64, zone: Tz, pieces: &[Piece]) -> Option<String> {
+    let (at, mut text) = (moment(at)?.and_utc().with_timezone(&zone), String::new());
     for piece in pieces {
         let start = text.len();
         write!(text, "{:1$}", at.format(&piece.strftime), piece.width).ok()?;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::array::AsArray;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::common::{Result, ScalarValue, exec_err, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::functions::{core, datetime};
 use datafusion::functions_nested::{array_has, array_sum, range};
@@ -14,7 +15,7 @@ use datafusion::logical_expr::{
 };
 
 use super::common_type::merged_type;
-use super::{date_text, lists, moments, series};
+use super::{date_text, lists, moments, series, spans};
 use crate::cast::{INTERVAL, OnFailure, TIMESTAMP, cast};
 
 pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
@@ -29,6 +30,7 @@ pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
         (datetime::to_char(), Kind::ToChar),
         (datetime::to_date(), Kind::ToDate),
         (datetime::to_timestamp(&options), Kind::ToTimestamp),
+        (array_has::array_has_udf(), Kind::Unsimplified),
         (array_has::array_has_all_udf(), Kind::ListTest),
         (array_has::array_has_any_udf(), Kind::ListTest),
         (array_sum::array_sum_udf(), Kind::ListSum),
@@ -55,6 +57,8 @@ enum Kind {
     ToChar,
     ToDate,
     ToTimestamp,
+    /// The simplifier would make an `IN` of it, which differs for NULL.
+    Unsimplified,
     ListTest,
     ListSum,
     Series,
@@ -131,7 +135,7 @@ impl ScalarUDFImpl for Redefined {
                 Some(sum) => Ok(vec![DataType::new_list(sum, true)]),
                 None => self.stock_types(types),
             },
-            (Kind::ToChar | Kind::ListTest, _) => self.stock_types(types),
+            (Kind::ToChar | Kind::ListTest | Kind::Unsimplified, _) => self.stock_types(types),
             _ => plan_err!("{} does not take {} arguments", self.name(), types.len()),
         }
     }
@@ -143,7 +147,9 @@ impl ScalarUDFImpl for Redefined {
                 Ok(DataType::new_list(moment.clone(), true))
             }
             (Kind::ListSum, [list]) => Ok(lists::exact_sum_type(list).unwrap_or(DataType::Float64)),
-            (Kind::Series | Kind::ToChar | Kind::ToDate | Kind::ListTest, _) => self.stock.return_type(types),
+            (Kind::Series | Kind::ToChar | Kind::ToDate | Kind::ListTest | Kind::Unsimplified, _) => {
+                self.stock.return_type(types)
+            }
             _ => Ok(TIMESTAMP),
         }
     }
@@ -169,6 +175,19 @@ impl ScalarUDFImpl for Redefined {
             }
             (Kind::ToChar, _) if !matches!(args.args[0].data_type(), DataType::Duration(_)) => {
                 date_text::write(&args)
+            }
+            (Kind::ToChar, _)
+                if !args.args[1]
+                    .to_array(1)?
+                    .as_string::<i32>()
+                    .iter()
+                    .flatten()
+                    .all(|it| it.contains('%')) =>
+            {
+                exec_err!("to_char takes no pattern such as HH24 for a duration; extract its parts")
+            }
+            (Kind::Choice, &INTERVAL) if self.name() != "nullif" => {
+                spans::choose(&args, self.name() == "greatest")
             }
             (Kind::ListTest, _) => lists::test_unless_null(&self.stock, args),
             (Kind::ListSum, sum) if !sum.is_floating() => {

@@ -22,7 +22,9 @@ mod operands;
 mod outcome;
 mod quotients;
 mod resolve;
+mod rounding;
 mod series;
+mod spans;
 mod sum;
 mod time_zones;
 mod total;
@@ -42,7 +44,8 @@ pub(super) use labels::{LABELLED, label_arguments, label_cast, labelled};
 pub(super) use resolve::{resolve, resolve_expression};
 pub(super) use time_zones::call_timezone;
 pub(super) use typed_syntax::{
-    cast_to_geography, cut_to_length, type_extreme_number, type_rank, type_text_in_values, widen_positions,
+    cast_to_geography, cut_to_length, refuse_fewer_digits, type_extreme_number, type_rank,
+    type_text_in_values, widen_positions,
 };
 pub(super) use values::keep_floats_in_values;
 

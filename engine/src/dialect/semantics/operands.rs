@@ -24,9 +24,14 @@ impl ExprPlanner for Operands {
         schema: &DFSchema,
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         use BinaryOperator as Sql;
+        let is_decimal = |side: &Expr| side.get_type(schema).is_ok_and(|kind| kind.is_decimal());
         let op = match raw.op {
             Sql::Multiply => return Ok(plan_product(raw, schema)),
-            Sql::Divide => return Ok(plan_quotient(raw, schema)),
+            Sql::Divide if is_decimal(&raw.left) || is_decimal(&raw.right) => {
+                // The planner must know that the quotient of decimals is a double.
+                return Ok(PlannerResult::Planned(cast(raw.left / raw.right, DataType::Float64)));
+            }
+            Sql::Divide => Operator::Divide,
             Sql::Plus => Operator::Plus,
             Sql::Minus => Operator::Minus,
             Sql::BitwiseXor => Operator::BitwiseXor,
@@ -60,16 +65,6 @@ fn plan_product(
     }
 }
 
-/// The planner must know that the quotient of decimals is a double.
-fn plan_quotient(raw: RawBinaryExpr, schema: &DFSchema) -> PlannerResult<RawBinaryExpr> {
-    match [&raw.left, &raw.right].map(|side| side.get_type(schema)) {
-        [Ok(left), Ok(right)] if left.is_decimal() || right.is_decimal() => {
-            PlannerResult::Planned(cast(raw.left / raw.right, DataType::Float64))
-        }
-        _ => PlannerResult::Original(raw),
-    }
-}
-
 pub(super) fn fit_operands(left: &mut Expr, op: Operator, right: &mut Expr, schema: &DFSchema) -> Result<()> {
     use Operator as O;
     match op {
@@ -77,6 +72,17 @@ pub(super) fn fit_operands(left: &mut Expr, op: Operator, right: &mut Expr, sche
             make_comparable(vec![left, right], schema)
         }
         O::Plus | O::Minus => fit_moments(left, op, right, schema),
+        // They would meet as decimals, whose quotient is not truncated.
+        O::Divide => {
+            let types = [left.get_type(schema)?, right.get_type(schema)?];
+            if types.contains(&DataType::UInt64) && types.iter().any(DataType::is_signed_integer) {
+                let is_count = matches!(right, Expr::Literal(ScalarValue::Int64(Some(0..)), _));
+                let common = if is_count { DataType::UInt64 } else { DataType::Int64 };
+                convert(left, &types[0], &common);
+                convert(right, &types[1], &common);
+            }
+            Ok(())
+        }
         O::BitwiseAnd | O::BitwiseOr | O::BitwiseXor | O::BitwiseShiftLeft | O::BitwiseShiftRight => {
             let types = [left.get_type(schema)?, right.get_type(schema)?];
             let Some(other) = types.iter().find(|kind| !kind.is_integer() && !kind.is_null()) else {

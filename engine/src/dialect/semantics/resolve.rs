@@ -23,6 +23,7 @@ use super::casts::{convert, correct_cast};
 use super::common_type::{compared_type, make_comparable, merge, merged_type, retyped};
 use super::labels::is_labelled;
 use super::operands::fit_operands;
+use super::spans::sort_by_length;
 use super::sum::check_aggregate;
 use super::values::resolve_values;
 use crate::dialect::decorrelate::is_lateral;
@@ -91,6 +92,9 @@ fn resolve_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan>
         LogicalPlan::Union(union) => resolve_union(union),
         LogicalPlan::Values(values) => resolve_values(values),
         LogicalPlan::Join(join) => count_copies(resolve_join_keys(join)?),
+        LogicalPlan::Sort(mut sort) => {
+            sort_by_length(&mut sort.expr, &schema).map(|()| LogicalPlan::Sort(sort))
+        }
         // It has its input's columns, whatever they are.
         filter @ LogicalPlan::Filter(_) => Ok(filter),
         other => other.recompute_schema(),

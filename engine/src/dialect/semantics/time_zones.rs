@@ -6,6 +6,7 @@ use chrono::{Offset, TimeDelta, TimeZone};
 use datafusion::arrow::array::timezone::Tz;
 use datafusion::arrow::array::{AsArray, TimestampMicrosecondArray};
 use datafusion::arrow::datatypes::{DataType, TimestampMicrosecondType};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result, exec_datafusion_err, plan_err};
 use datafusion::logical_expr::scalar_doc_sections::DOC_SECTION_DATETIME;
 use datafusion::logical_expr::{
@@ -28,15 +29,9 @@ pub(crate) fn call_timezone(expr: &mut ast::Expr) {
 
 /// `now()` has no zone here, though nobody means it as a local time.
 pub(super) fn take_now_as_instant(value: &mut Expr, schema: &DFSchema) -> Result<()> {
-    fn is_now(value: &Expr) -> bool {
-        match value {
-            Expr::ScalarFunction(call) => call.name() == "now",
-            Expr::Alias(alias) => is_now(&alias.expr),
-            Expr::BinaryExpr(moved) => is_now(&moved.left) || is_now(&moved.right),
-            _ => false,
-        }
-    }
-    if is_now(value) && value.get_type(schema)? == TIMESTAMP {
+    let calls =
+        |name| value.exists(|part| Ok(matches!(part, Expr::ScalarFunction(call) if call.name() == name)));
+    if calls("now")? && !calls("timezone")? && value.get_type(schema)? == TIMESTAMP {
         convert(value, &TIMESTAMP, &ColumnType::TimestampUtc.to_arrow());
     }
     Ok(())

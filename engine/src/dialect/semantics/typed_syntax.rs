@@ -18,6 +18,16 @@ pub(crate) fn cut_to_length(expr: &mut Expr) {
     }
 }
 
+/// DataFusion would pass over the digits of `TIMESTAMP(0)`.
+pub(crate) fn refuse_fewer_digits(expr: &mut Expr) -> Result<()> {
+    match written_type(expr) {
+        Some(kind @ (DataType::Timestamp(Some(..6), _) | DataType::Time(Some(..6), _))) => {
+            Err(Error::unsupported(format!("a cast to {kind}")).advice("date_trunc drops parts of a second"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// A number is a decimal, unless its exponent is beyond any decimal's.
 pub(crate) fn type_extreme_number(expr: &mut Expr) {
     if let Expr::Value(literal) = expr

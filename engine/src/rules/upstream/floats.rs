@@ -20,7 +20,8 @@ use datafusion::logical_expr::{
 use datafusion::optimizer::AnalyzerRule;
 
 /// Functions whose arguments are compared with each other, or from row to row.
-const COMPARING: [&str; 7] = ["greatest", "least", "nullif", "min", "max", "median", "percentile_cont"];
+const COMPARING: [&str; 9] =
+    ["greatest", "least", "nullif", "min", "max", "min_by", "max_by", "median", "percentile_cont"];
 
 /// It expects coerced types, and that subqueries have become joins.
 #[derive(Debug)]

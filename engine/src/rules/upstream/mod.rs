@@ -4,6 +4,7 @@
 //! gets the query right, which is the time to see whether the module can go. The rules that we leave out are tested there too.
 
 mod aggregates;
+mod chance;
 mod dependencies;
 mod facts;
 mod filters;
@@ -17,6 +18,7 @@ mod unions;
 mod window_keys;
 
 pub(super) use aggregates::AmendAggregates;
+pub(crate) use chance::DrawOnce;
 pub(super) use dependencies::ForgetDependencies;
 pub(crate) use dependencies::RelationsWithoutDependencies;
 pub(super) use facts::forget_facts;
