@@ -249,7 +249,9 @@ impl Speller<'_> {
                             self.planner.relation(&name.value).map_err(|error| error.at(name.span))?;
                         let names =
                             relation.schema().fields().iter().map(|field| field.name().clone()).collect();
-                        *factor = self.planner.add_planned(relation, alias.take(), table.clone());
+                        if relation.get_logical_plan().is_some() {
+                            *factor = self.planner.add_planned(relation, alias.take(), table.clone());
+                        }
                         Ok(names)
                     }
                 }

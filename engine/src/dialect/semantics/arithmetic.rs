@@ -72,6 +72,8 @@ pub(super) fn check_numbers(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
                         Checked::call(mem::take(left), Operator::Divide, mem::take(right), DataType::Float64);
                     return Ok(());
                 }
+                // The simplifier takes `x % 1` for 0, and gives `x * 0` the type of the 0.
+                (DataType::Decimal128(..), Operator::Multiply | Operator::Modulo) => true,
                 (DataType::Decimal128(digits, _), _) => *digits == MAX_DIGITS || Checked::of(left).is_some(),
                 _ if Checked::of(left).is_some() => {
                     result.is_integer() && left.get_type(schema)?.is_integer()
@@ -185,6 +187,7 @@ impl Step {
         let values = self.compute(left, right, rows)?;
         // 128 bits hold a little more than 38 digits.
         if let Some(decimals) = values.as_primitive_opt::<Decimal128Type>()
+            && decimals.precision() == MAX_DIGITS
             && decimals.validate_decimal_precision(decimals.precision()).is_err()
         {
             return exec_err!("overflow: the result of {} does not fit {}", self.op, type_name(&self.result));
@@ -253,6 +256,10 @@ impl ScalarUDFImpl for Checked {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        // The optimiser tries a condition on NULLs that have no type.
+        if args.args.iter().any(|operand| operand.data_type().is_null()) {
+            return ScalarValue::try_new_null(&self.result()).map(ColumnarValue::Scalar);
+        }
         let mut operands = args.args.into_iter();
         let first = operands.next().unwrap_or(ColumnarValue::Scalar(ScalarValue::Null));
         self.steps

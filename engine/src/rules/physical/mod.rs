@@ -12,11 +12,11 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_optimizer::aggregate_statistics::AggregateStatistics;
 use datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFinalAggregate;
 use datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 
+use super::upstream::count_from_statistics;
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
 use crate::tuning::{Planning, ROW_GROUP_ROWS, Tuning};
 use join_sides::choose_join_sides;
@@ -36,7 +36,7 @@ impl PhysicalOptimizerRule for PhysicalRules {
             let plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, None)?)?;
             return EnsureCooperative::new().optimize(plan, config);
         }
-        let mut plan = AggregateStatistics::new().optimize(plan, config)?;
+        let mut plan = count_from_statistics(plan, config)?;
         // Each rule copies much of a plan, which for a small table takes longer than running it.
         if tuning.planning == Planning::Stress || is_large(&plan)? {
             let shared_bytes = MAX_SHARED_BYTES.min(tuning.memory_limit / 16) / tuning.magnification();

@@ -211,6 +211,8 @@ impl ScalarUDFImpl for Unified {
             Some(values) => {
                 Arc::new(values.unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x + 0.0 }))
             }
+            // The optimiser tries a condition on NULLs that have no type.
+            None if values.data_type().is_null() => values,
             None => {
                 let values = values.as_primitive::<Float64Type>();
                 Arc::new(values.unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x + 0.0 }))

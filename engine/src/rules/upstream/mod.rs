@@ -5,6 +5,7 @@
 
 mod aggregates;
 mod chance;
+mod counts;
 mod dependencies;
 mod facts;
 mod filters;
@@ -19,6 +20,7 @@ mod window_keys;
 
 pub(super) use aggregates::AmendAggregates;
 pub(crate) use chance::DrawOnce;
+pub(super) use counts::count_from_statistics;
 pub(super) use dependencies::ForgetDependencies;
 pub(crate) use dependencies::RelationsWithoutDependencies;
 pub(super) use facts::forget_facts;

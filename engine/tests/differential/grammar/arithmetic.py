@@ -49,6 +49,15 @@ def arithmetic(scope: Scope, family: Family) -> Node:
     return expression(type, template, *scope.pick((left, right), (left, right), (right, left)), duckdb=duckdb)
 
 
+@scalar(2, Family.INT, Family.DECIMAL)
+def identity(scope: Scope, family: Family) -> Node:
+    """What an optimiser likes to fold away."""
+    value = tame(scope.value(family))
+    template = scope.pick("({0} % 1)", "({0} * 0)", "(0 * {0})", "({0} * 1)", "(1 * {0})", "({0} + 0)", "({0} - 0)")
+    duckdb = NARROWED.format(template) if family is Family.DECIMAL else None
+    return expression(replace(value.type, listed=False), template, value, duckdb=duckdb)
+
+
 @scalar(4, Family.INT)
 def integer_division(scope: Scope, family: Family) -> Node:
     dividend, operator = scope.value(family), scope.pick("/", "%", "%")
