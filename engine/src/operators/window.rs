@@ -57,13 +57,13 @@ impl Window {
     pub fn replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
         let (input, calls) =
             match (node.downcast_ref::<BoundedWindowAggExec>(), node.downcast_ref::<WindowAggExec>()) {
-                (Some(window), _) if is_at_hand(window) => (window.input(), window.window_expr()),
+                (Some(window), _) if is_at_hand(window) || ends_too_soon(window) => (window.input(), window.window_expr()),
                 (_, Some(window)) => (window.input(), window.window_expr()),
                 _ => return None,
             };
         let keys = calls.first()?.partition_by().to_vec();
         let plain = |key: &Arc<dyn PhysicalExpr>| {
-            key.data_type(&input.schema()).is_ok_and(|kind| !kind.is_floating() && !kind.is_nested())
+            key.data_type(&input.schema()).is_ok_and(|kind| !kind.is_nested())
         };
         if !keys.iter().all(plain) || calls.iter().any(|call| call.partition_by() != keys) {
             return None;
@@ -121,6 +121,15 @@ fn is_at_hand(window: &BoundedWindowAggExec) -> bool {
     window.input_order_mode == InputOrderMode::Sorted
         && follows_sort(window.input())
         && (!window.partition_keys().is_empty() || estimate_rows(window.input()) <= MAX_UNPARTITIONED_ROWS)
+}
+
+/// Streaming, DataFusion ends such a frame before it has seen all the rows whose key is NULL.
+fn ends_too_soon(window: &BoundedWindowAggExec) -> bool {
+    let mut frames = window.window_expr().iter().map(|call| call.get_window_frame());
+    window.input_order_mode == InputOrderMode::Sorted
+        && frames.any(|frame| {
+            frame.units == WindowFrameUnits::Range && matches!(frame.end_bound, WindowFrameBound::Preceding(_))
+        })
 }
 
 fn follows_sort(node: &Arc<dyn ExecutionPlan>) -> bool {
