@@ -57,14 +57,15 @@ impl Window {
     pub fn replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
         let (input, calls) =
             match (node.downcast_ref::<BoundedWindowAggExec>(), node.downcast_ref::<WindowAggExec>()) {
-                (Some(window), _) if is_at_hand(window) || ends_too_soon(window) => (window.input(), window.window_expr()),
+                (Some(window), _) if is_at_hand(window) || ends_too_soon(window) => {
+                    (window.input(), window.window_expr())
+                }
                 (_, Some(window)) => (window.input(), window.window_expr()),
                 _ => return None,
             };
         let keys = calls.first()?.partition_by().to_vec();
-        let plain = |key: &Arc<dyn PhysicalExpr>| {
-            key.data_type(&input.schema()).is_ok_and(|kind| !kind.is_nested())
-        };
+        let plain =
+            |key: &Arc<dyn PhysicalExpr>| key.data_type(&input.schema()).is_ok_and(|kind| !kind.is_nested());
         if !keys.iter().all(plain) || calls.iter().any(|call| call.partition_by() != keys) {
             return None;
         }
@@ -128,7 +129,8 @@ fn ends_too_soon(window: &BoundedWindowAggExec) -> bool {
     let mut frames = window.window_expr().iter().map(|call| call.get_window_frame());
     window.input_order_mode == InputOrderMode::Sorted
         && frames.any(|frame| {
-            frame.units == WindowFrameUnits::Range && matches!(frame.end_bound, WindowFrameBound::Preceding(_))
+            frame.units == WindowFrameUnits::Range
+                && matches!(frame.end_bound, WindowFrameBound::Preceding(_))
         })
 }
 

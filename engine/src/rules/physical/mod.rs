@@ -16,7 +16,7 @@ use datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFin
 use datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 
-use super::upstream::count_from_statistics;
+use super::upstream::{count_from_statistics, thin_semi_joins};
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
 use crate::tuning::{Planning, ROW_GROUP_ROWS, Tuning};
 use join_sides::choose_join_sides;
@@ -48,6 +48,7 @@ impl PhysicalOptimizerRule for PhysicalRules {
             plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, Some(usize::MAX))?)?;
         }
         plan = CombinePartialFinalAggregate::new().optimize(plan, config)?;
+        plan = thin_semi_joins(plan, tuning)?;
         plan = EnsureCooperative::new().optimize(plan, config)?;
         // Last, since no other rule knows them.
         substitute_operators(plan)
