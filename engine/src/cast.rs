@@ -10,7 +10,7 @@ use datafusion::arrow::array::{
     new_null_array,
 };
 use datafusion::arrow::compute::kernels::cmp::distinct;
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::compute::{CastOptions, cast_with_options, is_null, nullif};
 use datafusion::arrow::datatypes::{
     DataType, Date32Type, Decimal128Type, DurationMicrosecondType, FieldRef, Fields, Float32Type,
     Float64Type, Int64Type, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
@@ -54,6 +54,8 @@ enum Conversion {
     PartOfMoment,
     Elements,
     Fields,
+    /// Text stands in for a type that is still open.
+    OnlyNulls,
     Refused,
 }
 
@@ -68,6 +70,7 @@ impl Conversion {
             }
             (_, T::Decimal128(..)) if from.is_floating() => Self::FloatToDecimal,
             (T::Float64 | T::Decimal256(..) | T::Utf8 | T::Utf8View, T::Float32) => Self::ToReal,
+            (_, T::List(_) | T::Struct(_)) if from.is_string() => Self::OnlyNulls,
             // Arrow would make a list of the one value.
             (_, T::List(_)) if !from.is_nested() && !from.is_null() => Self::Refused,
             (_, T::Timestamp(..)) if from.is_numeric() => Self::FromEpochSeconds,
@@ -83,7 +86,10 @@ impl Conversion {
             }
             (T::Struct(from), T::Struct(to)) => {
                 let are_alike = |(from, to): (&FieldRef, &FieldRef)| {
-                    from.name() == to.name() && is_arrow_cast(from.data_type(), to.data_type())
+                    // Arrow takes a field without a type for one that cannot be NULL.
+                    from.name() == to.name()
+                        && (from == to || !from.data_type().is_null())
+                        && is_arrow_cast(from.data_type(), to.data_type())
                 };
                 // Without a name in common, as from a row of values, fields go by position.
                 let is_positional =
@@ -206,7 +212,10 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
             })
         }
         Some(Conversion::Elements | Conversion::Fields) => cast_parts(array, to, on_failure),
-        Some(Conversion::Refused) => {
+        Some(Conversion::OnlyNulls) if array.logical_null_count() == array.len() => {
+            Ok(new_null_array(to, array.len()))
+        }
+        Some(Conversion::OnlyNulls | Conversion::Refused) => {
             Err(Error::sql(format!("{} cannot be cast to {}", type_name(from), type_name(to))))
         }
     }
@@ -219,6 +228,15 @@ pub(crate) fn cast_exactly(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> 
     Ok(converted)
 }
 
+/// A struct's fields, each NULL where the struct is. Arrow's `flatten` panics on a field of the NULL type.
+pub(crate) fn members(values: &ArrayRef) -> Result<Vec<ArrayRef>> {
+    let is_absent = is_null(values)?;
+    let member = |field: &ArrayRef| {
+        Ok(if field.data_type().is_null() { field.clone() } else { nullif(field, &is_absent)? })
+    };
+    values.as_struct().columns().iter().map(member).collect()
+}
+
 fn check_nothing_lost(given: &ArrayRef, converted: &ArrayRef) -> Result<()> {
     use DataType as T;
     let (from, to) = (given.data_type(), converted.data_type());
@@ -228,7 +246,7 @@ fn check_nothing_lost(given: &ArrayRef, converted: &ArrayRef) -> Result<()> {
             return check_nothing_lost(&elements(given), &elements(converted));
         }
         (T::Struct(from), T::Struct(to)) => {
-            let (given, converted) = (given.as_struct().flatten().1, converted.as_struct().flatten().1);
+            let (given, converted) = (members(given)?, members(converted)?);
             return from.iter().enumerate().try_for_each(|(position, field)| {
                 let place = find_field(to, field.name()).unwrap_or(position);
                 converted

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::Documentation;
 
-use crate::dialect::VALIDATORS;
+use crate::dialect::{RETIRED_KEYS, VALIDATORS};
 use crate::formats::READERS;
 
 /// What a function's manual says.
@@ -75,7 +75,7 @@ pub(crate) fn list_functions(session: &SessionState) -> Vec<FunctionInfo> {
             "The values from `start`, or 0, up to but not including `stop`.",
         ),
     ];
-    for (name, syntax, description) in readers.chain(VALIDATORS).chain(series) {
+    for (name, syntax, description) in readers.chain(VALIDATORS).chain([RETIRED_KEYS]).chain(series) {
         add(
             "table",
             name,

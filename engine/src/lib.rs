@@ -42,6 +42,7 @@ mod params;
 mod scan;
 mod tuning;
 mod types;
+mod unfinished;
 
 pub use connection::{Connection, Database, ExportFormat, Function, OpenOptions, Rows, Transaction};
 pub use datafusion;
@@ -53,3 +54,4 @@ pub use functions::FunctionInfo;
 pub use params::Params;
 pub use storage::CheckReport;
 pub use tuning::Planning;
+pub use unfinished::remove_unfinished_files;

@@ -40,6 +40,8 @@ pub(crate) enum ColumnType {
     Text,
     /// Text of at most so many characters.
     BoundedText(u64),
+    /// In a history, what no load has had a value for. It is text until one has.
+    Open,
     Binary,
     Date,
     Time,
@@ -173,6 +175,33 @@ impl ColumnType {
         })
     }
 
+    /// Like [`Self::from_arrow`], but what has no type stays [`Self::Open`].
+    pub fn from_open_arrow(computed: &DataType) -> Result<Self> {
+        Ok(match computed {
+            DataType::Null => Self::Open,
+            DataType::List(element) => Self::List(Box::new(Self::from_open_arrow(element.data_type())?)),
+            DataType::Struct(fields) if !fields.is_empty() => {
+                let field = |field: &Arc<Field>| {
+                    Ok((field.name().clone(), Self::from_open_arrow(field.data_type())?))
+                };
+                Self::Struct(fields.iter().map(field).collect::<Result<_>>()?)
+            }
+            other => Self::from_arrow(other)?,
+        })
+    }
+
+    /// The type as far as it is known, for merging.
+    pub fn to_open_arrow(&self) -> DataType {
+        match self {
+            Self::Open => DataType::Null,
+            Self::List(element) => DataType::new_list(element.to_open_arrow(), true),
+            Self::Struct(fields) => DataType::Struct(
+                fields.iter().map(|(name, kind)| Field::new(name, kind.to_open_arrow(), true)).collect(),
+            ),
+            other => other.to_arrow(),
+        }
+    }
+
     pub fn to_arrow(&self) -> DataType {
         match self {
             Self::Boolean => DataType::Boolean,
@@ -187,7 +216,7 @@ impl ColumnType {
             Self::Float32 => DataType::Float32,
             Self::Float64 => DataType::Float64,
             Self::Decimal { precision, scale } => DataType::Decimal128(*precision, *scale as i8),
-            Self::Text | Self::BoundedText(_) => DataType::Utf8View,
+            Self::Text | Self::BoundedText(_) | Self::Open => DataType::Utf8View,
             Self::Binary => DataType::Binary,
             Self::Date => DataType::Date32,
             Self::Time => DataType::Time64(TimeUnit::Microsecond),
@@ -215,7 +244,7 @@ impl fmt::Display for ColumnType {
             Self::Uint64 => "UBIGINT",
             Self::Float32 => "REAL",
             Self::Float64 => "DOUBLE",
-            Self::Text => "VARCHAR",
+            Self::Text | Self::Open => "VARCHAR",
             Self::Binary => "BLOB",
             Self::Date => "DATE",
             Self::Time => "TIME",

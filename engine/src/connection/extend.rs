@@ -28,8 +28,10 @@ impl Connection {
     pub fn append(&self, table: &str, batches: impl IntoIterator<Item = RecordBatch>) -> Result<u64> {
         let (table, batches) = (table.to_owned(), batches.into_iter().collect());
         let rows = self.run(|session, transaction| async move {
-            let context = Context { session, transaction, parsed: Parsed::default(), params: Params::new() };
-            statements::append(&context, &table, batches).await.map(Ran::Statement)
+            let context = Context::new(session, transaction, Parsed::default(), Params::new(), None);
+            statements::append(&context, &table, batches)
+                .await
+                .map(|outcome| Ran::Statement(outcome, Vec::new()))
         });
         rows?.finish()
     }

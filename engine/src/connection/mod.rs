@@ -127,9 +127,9 @@ impl Connection {
             if let Some(control) = Control::of(&command)? {
                 return Ok(Ran::Control(control));
             }
-            statements::run(&Context { session, transaction, parsed, params }, command)
-                .await
-                .map(Ran::Statement)
+            let context = Context::new(session, transaction, parsed, params, Some(&command));
+            let outcome = statements::run(&context, command).await?;
+            Ok(Ran::Statement(outcome, context.findings.take_notices()))
         })
     }
 
@@ -152,35 +152,35 @@ impl Connection {
         } else {
             wait(watch.clone().guard(async { running.await? }))
         }?;
-        let outcome = match ran {
+        let (outcome, notices) = match ran {
             Ran::Control(control) => return self.control(control, transaction).map(|()| Rows::none(None)),
             Ran::Vacuum(retention) => {
                 drop(transaction);
                 return self.vacuum(retention);
             }
-            Ran::Statement(outcome) => outcome,
+            Ran::Statement(outcome, notices) => (outcome, notices),
         };
         if open.is_none() {
             transaction.commit()?;
         }
-        match outcome {
-            Outcome::Query(query) => Ok(Rows::start(query, self.database.clone(), Some(transaction), watch)),
-            Outcome::Report { counts, changed, notices } => {
+        let rows = match outcome {
+            Outcome::Query(query) => Rows::start(query, self.database.clone(), Some(transaction), watch),
+            Outcome::Report { counts, changed } => {
                 // The work is committed, so an interrupt must no longer make it look failed.
                 let watch = Interrupter::default().watch();
-                Ok(Rows::start(counts, self.database.clone(), None, watch).reporting(changed, notices))
+                Rows::start(counts, self.database.clone(), None, watch).reporting(changed)
             }
-            Outcome::Changed(rows) => Ok(Rows::none(Some(rows))),
-            Outcome::Noticed { changed, notices } => Ok(Rows::none(None).reporting(changed, notices)),
-            Outcome::Done => Ok(Rows::none(None)),
-        }
+            Outcome::Changed(rows) => Rows::none(Some(rows)),
+            Outcome::Done => Rows::none(None),
+        };
+        Ok(rows.with_notices(notices))
     }
 
     fn vacuum(&self, retention: Duration) -> Result<Rows> {
         let (counts, notices) = statements::vacuum(self.database.store(), retention)?;
         let (counts, watch) =
             (Query::of_batch(&self.database.session(), counts)?, Interrupter::default().watch());
-        Ok(Rows::start(counts, self.database.clone(), None, watch).reporting(0, notices))
+        Ok(Rows::start(counts, self.database.clone(), None, watch).reporting(0).with_notices(notices))
     }
 
     fn control(&self, control: Control, fresh: Arc<storage::Transaction>) -> Result<()> {
@@ -205,7 +205,8 @@ impl Connection {
 enum Ran {
     Control(Control),
     Vacuum(Duration),
-    Statement(Outcome),
+    /// With its notices.
+    Statement(Outcome, Vec<String>),
 }
 
 #[derive(Clone, Copy)]

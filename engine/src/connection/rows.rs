@@ -56,8 +56,12 @@ impl Rows {
         &self.notices
     }
 
-    pub(super) fn reporting(self, changed: u64, notices: Vec<String>) -> Self {
-        Self { changed: Some(changed), notices, ..self }
+    pub(super) fn reporting(self, changed: u64) -> Self {
+        Self { changed: Some(changed), ..self }
+    }
+
+    pub(super) fn with_notices(self, notices: Vec<String>) -> Self {
+        Self { notices, ..self }
     }
 
     pub(super) fn none(changed: Option<u64>) -> Self {

@@ -35,9 +35,11 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
         options.execution.skip_partial_aggregation_probe_rows_threshold = 2 * tuning.batch_rows();
     }
     let pool = Arc::new(Pool::new(tuning.memory_limit));
+    let environment = RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc()?;
+    crate::unfinished::list_spills(&environment.disk_manager);
     let builder = SessionStateBuilder::new()
         .with_config(config)
-        .with_runtime_env(RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc()?)
+        .with_runtime_env(environment)
         .with_default_features()
         .with_optimizer_rules(logical_rules(tuning.planning))
         .with_physical_optimizer_rules(vec![Arc::new(PhysicalRules(tuning))]);

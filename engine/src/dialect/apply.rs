@@ -1,10 +1,11 @@
 //! The syntax of `APPLY CHANGES` and `APPLY SNAPSHOT`.
 
-use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, TableFactor, Value};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, ObjectName, TableFactor, Value};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::caps::Cap;
 use super::limits::MAX_NESTING;
 use super::validation::Screening;
 use super::words::take_words;
@@ -26,18 +27,14 @@ pub(crate) struct Clauses {
     pub sequence: Vec<Expr>,
     pub as_of: Option<Expr>,
     pub scope: Vec<Ident>,
-    pub max_delete: Option<DeleteCap>,
+    pub has_scope: bool,
+    pub max_delete: Option<Cap>,
+    pub max_change: Option<Cap>,
     pub allows_empty: bool,
     pub columns: Selection,
     pub is_type_1: bool,
     pub tracked: Option<Selection>,
     pub screening: Screening,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum DeleteCap {
-    Rows(u64),
-    Percent(f64),
 }
 
 /// Some columns, or all but some.
@@ -49,8 +46,15 @@ pub(crate) struct Selection {
 
 const OF_CHANGES: [&str; 3] = ["ignore null updates", "apply as delete when", "sequence by"];
 const OF_SNAPSHOTS: [&str; 4] = ["as of", "scope", "max delete", "allow empty"];
-const OF_BOTH: [&str; 5] =
-    ["columns", "stored as scd type", "track history on", "validate with", "rejects into"];
+const OF_BOTH: [&str; 7] = [
+    "max change",
+    "max rejects",
+    "columns",
+    "stored as scd type",
+    "track history on",
+    "validate with",
+    "rejects into",
+];
 
 /// `None` if the statement is another.
 pub(super) fn parse_apply(parser: &mut Parser) -> Result<Option<Apply>, ParserError> {
@@ -85,14 +89,16 @@ impl Clauses {
             "ignore null updates" => self.ignores_nulls = true,
             "apply as delete when" => self.delete_when = Some(parser.parse_expr()?),
             "sequence by" => {
-                self.sequence = parser.parse_comma_separated(Parser::parse_expr)?;
+                self.sequence = parser.parse_comma_separated(parse_moment)?;
                 if let [Expr::Tuple(terms)] = &self.sequence[..] {
                     self.sequence = terms.clone();
                 }
             }
-            "as of" => self.as_of = Some(parser.parse_expr()?),
-            "scope" => self.scope = parse_names(parser)?,
-            "max delete" => self.max_delete = Some(parse_cap(parser)?),
+            "as of" => self.as_of = Some(parse_moment(parser)?),
+            "scope" => (self.scope, self.has_scope) = (parse_scope(parser)?, true),
+            "max delete" => self.max_delete = Some(Cap::parse(parser)?),
+            "max change" => self.max_change = Some(Cap::parse(parser)?),
+            "max rejects" => self.screening.max_rejects = Some(Cap::parse(parser)?),
             "allow empty" => self.allows_empty = true,
             "columns" => self.columns = parse_selection(parser)?,
             "stored as scd type" => self.is_type_1 = expect_one_of(parser, &["1", "2"])? == "1",
@@ -126,19 +132,25 @@ fn parse_source(parser: &mut Parser) -> Result<TableFactor, ParserError> {
     }
 }
 
-fn parse_cap(parser: &mut Parser) -> Result<DeleteCap, ParserError> {
+/// `2024-03-02` is 2019.
+fn parse_moment(parser: &mut Parser) -> Result<Expr, ParserError> {
     let start = parser.peek_token();
-    let number = match parser.parse_value()?.value {
-        Value::Number(number, _) => number,
-        _ => String::new(),
-    };
-    let cap = if take_words(parser, "percent") || parser.consume_token(&Token::Mod) {
-        number.parse().ok().filter(|percent| *percent <= 100.0).map(DeleteCap::Percent)
-    } else {
-        take_words(parser, "rows");
-        number.parse().ok().map(DeleteCap::Rows)
-    };
-    cap.map_or_else(|| parser.expected("a number of rows, or at most 100 PERCENT", start), Ok)
+    let moment = parser.parse_expr()?;
+    let is_number = |part: &Expr| matches!(part, Expr::Value(it) if matches!(it.value, Value::Number(..)));
+    match &moment {
+        Expr::BinaryOp { left, op: BinaryOperator::Minus | BinaryOperator::Divide, right }
+            if is_number(right)
+                && matches!(&**left, Expr::BinaryOp { left, right, .. } if is_number(left) && is_number(right)) =>
+        {
+            parser.expected("a date in quotes, as in DATE '2024-03-02'", start)
+        }
+        _ => Ok(moment),
+    }
+}
+
+/// `SCOPE ()` is the whole table.
+fn parse_scope(parser: &mut Parser) -> Result<Vec<Ident>, ParserError> {
+    if parser.consume_tokens(&[Token::LParen, Token::RParen]) { Ok(Vec::new()) } else { parse_names(parser) }
 }
 
 fn parse_selection(parser: &mut Parser) -> Result<Selection, ParserError> {

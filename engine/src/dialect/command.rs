@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use datafusion::sql::sqlparser::ast::{Expr, Ident, ObjectName, Query, Statement, Value};
+use datafusion::sql::sqlparser::ast::{
+    AlterColumnOperation, AlterTableOperation, Expr, Ident, ObjectName, Query, Statement, Value,
+};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::apply::{Apply, parse_apply};
+use super::caps::Cap;
 use super::external_table::parse_external_table;
 use super::standard_forms::move_with_into_insert;
 use super::syntax::select;
@@ -62,7 +66,16 @@ pub(super) fn parse_command(parser: &mut Parser) -> Result<Command, ParserError>
         let if_exists = parser.parse_keywords(&[Keyword::IF, Keyword::EXISTS]);
         return Ok(Command::DropMacro { name: parser.parse_object_name(false)?, if_exists });
     }
-    Ok(Command::Sql(Box::new(move_with_into_insert(parser.parse_statement()?))))
+    let mut statement = move_with_into_insert(parser.parse_statement()?);
+    // The generic dialect stops before `USING`.
+    if let Statement::AlterTable(alter) = &mut statement
+        && let Some(AlterTableOperation::AlterColumn { op, .. }) = alter.operations.last_mut()
+        && let AlterColumnOperation::SetDataType { using, .. } = op
+        && parser.parse_keyword(Keyword::USING)
+    {
+        *using = Some(parser.parse_expr()?);
+    }
+    Ok(Command::Sql(Box::new(statement)))
 }
 
 fn parse_retention(parser: &mut Parser) -> Result<Duration, ParserError> {
@@ -111,8 +124,8 @@ fn parse_copy(parser: &mut Parser) -> Result<Command, ParserError> {
     let columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
     if parser.expect_one_of_keywords(&[Keyword::FROM, Keyword::TO])? == Keyword::FROM {
         let mut file = parse_file(parser)?;
-        let screening =
-            Screening { rules: file.take_name("validate_with"), rejects: file.take_name("rejects_table") };
+        let (rules, rejects) = (file.take_name("validate_with"), file.take_name("rejects_table"));
+        let screening = Screening { rules, rejects, max_rejects: file.take_cap("max_rejects")? };
         return Ok(Command::CopyFrom { table, columns, file, screening });
     }
     let query = select(
@@ -125,6 +138,17 @@ fn parse_copy(parser: &mut Parser) -> Result<Command, ParserError> {
 }
 
 impl CopyFile {
+    /// Removes an option whose value is a number, or a text such as '5 percent'.
+    fn take_cap(&mut self, option: &str) -> Result<Option<Cap>, ParserError> {
+        let Some(position) = self.options.iter().position(|(name, _)| name.value == option) else {
+            return Ok(None);
+        };
+        let written = self.options.remove(position).1.to_string().to_lowercase();
+        let mut parser = Parser::new(&GenericDialect).try_with_sql(written.trim_matches('\''))?;
+        let cap = Cap::parse(&mut parser)?;
+        parser.expect_token(&Token::EOF).map(|_| Some(cap))
+    }
+
     /// Removes an option whose value is a table's name.
     fn take_name(&mut self, option: &str) -> Option<Ident> {
         let position = self.options.iter().position(|(name, _)| name.value == option)?;

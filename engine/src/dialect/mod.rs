@@ -1,6 +1,7 @@
 //! From SQL text to a DataFusion logical plan. Users' text reaches DataFusion only this way.
 
 mod apply;
+mod caps;
 mod command;
 mod context_provider;
 mod decorrelate;
@@ -8,6 +9,7 @@ mod display_names;
 mod external_table;
 mod ignored_clauses;
 mod limits;
+mod load_source;
 mod macros;
 mod markers;
 mod named_windows;
@@ -18,6 +20,7 @@ mod precedence;
 mod readers;
 mod recursion;
 mod relations;
+mod retired_keys;
 mod rewrite;
 mod row_comparisons;
 mod script;
@@ -31,13 +34,15 @@ mod walk;
 mod where_aliases;
 mod words;
 
-pub(crate) use apply::{Apply, Clauses, DeleteCap, Selection};
+pub(crate) use apply::{Apply, Clauses, Selection};
+pub(crate) use caps::Cap;
 pub(crate) use command::{Command, CopyFile, Show};
 pub(crate) use decorrelate::Decorrelate;
 pub(crate) use macros::prepare_macro;
 pub(crate) use markers::{BY_NAME, NOTHING, is_marker};
 pub(crate) use parse::{Parsed, is_external_table, parse_command, parse_expression, simple_name};
 pub(crate) use planner::Planner;
+pub(crate) use retired_keys::RETIRED_KEYS;
 pub use script::{ScriptStatement, is_complete, split_script};
 pub(crate) use semantics::{install as install_semantics, round_quotients_for};
 pub(crate) use syntax::{aliased_table, select, select_all, table};

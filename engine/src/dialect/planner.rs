@@ -25,6 +25,7 @@ use super::rewrite::rewrite;
 use super::semantics::{keep_floats_in_values, resolve, resolve_expression};
 use super::where_aliases::{compute_once, find_alias_use};
 use crate::error::{Error, Result};
+use crate::formats::{Findings, Note};
 use crate::params::Params;
 use crate::rules::upstream::RelationsWithoutDependencies;
 use crate::storage::{Scope, Snapshot, Store};
@@ -48,8 +49,7 @@ pub(crate) struct Planner<'a> {
     pub(super) relations: RefCell<HashMap<String, Arc<dyn PlanSource>>>,
     pub(super) names: RefCell<DisplayNames>,
     pub(super) intake: RefCell<Intake>,
-    /// For a load to pass on.
-    pub notices: RefCell<Vec<String>>,
+    pub(super) findings: &'a Findings,
 }
 
 impl<'a> Planner<'a> {
@@ -59,8 +59,9 @@ impl<'a> Planner<'a> {
         snapshot: &'a Snapshot,
         parsed: &'a Parsed,
         params: &'a Params,
+        findings: &'a Findings,
     ) -> Self {
-        let (enclosing_views, table_uses, bound, relations, names, intake, notices) = Default::default();
+        let (enclosing_views, table_uses, bound, relations, names, intake) = Default::default();
         Self {
             session,
             store,
@@ -75,7 +76,7 @@ impl<'a> Planner<'a> {
             relations,
             names,
             intake,
-            notices,
+            findings,
         }
     }
 
@@ -190,7 +191,9 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn declare_name(&self, name: &Ident) {
-        self.names.borrow_mut().declare(&self.parsed.spelling(name));
+        if !Note::is_name(&name.value) {
+            self.names.borrow_mut().declare(&self.parsed.spelling(name));
+        }
     }
 
     /// Looks up a placeholder's value, and renumbers it.

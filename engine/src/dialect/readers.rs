@@ -1,7 +1,6 @@
 //! Items of `FROM` that we resolve ourselves: calls of file readers and other table functions, paths, validations, and
 //! earlier versions of tables. Each is opened here and replaced by the name of a relation.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::catalog::TableFunctionArgs;
@@ -13,28 +12,19 @@ use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident,
 use super::markers::VERSION_AS_OF;
 use super::parse::simple_name;
 use super::planner::Planner;
+use super::retired_keys::{RETIRED_KEYS, retired_keys};
 use super::validation::{VALIDATORS, open_validator};
 use crate::error::{Error, Result};
-use crate::formats::{self, FileKind, Options};
-use crate::storage::Table;
-use crate::types::{ColumnType, fold_case};
+use crate::formats::{self, FileKind, Options, Targets};
 
-/// What a statement asks of a file that is its source. It does not reach files within a query.
+/// What a statement asks of the file that is its source.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Intake {
-    pub target_types: HashMap<String, ColumnType>,
+    pub targets: Targets,
     pub keeps_bad_rows: bool,
 }
 
 impl Planner<'_> {
-    /// Runs `plan` with files being detected in view of the table that their rows are bound for.
-    pub fn bound_for<T>(&self, target: Option<&Table>, plan: impl FnOnce() -> T) -> T {
-        let columns = target.iter().flat_map(|table| &table.columns);
-        let target_types =
-            columns.map(|column| (fold_case(&column.name), column.data_type.clone())).collect();
-        self.with_intake(Intake { target_types, keeps_bad_rows: false }, plan)
-    }
-
     pub(super) fn with_intake<T>(&self, intake: Intake, plan: impl FnOnce() -> T) -> T {
         let before = self.intake.replace(intake);
         let planned = plan();
@@ -42,9 +32,10 @@ impl Planner<'_> {
         planned
     }
 
-    fn reader_options(&self, function: &str, paths: ScalarValue) -> Options {
+    pub fn reader_options(&self, function: &str, paths: ScalarValue) -> Options {
         let mut options = Options::new(function, paths);
-        Intake { target_types: options.target_types, keeps_bad_rows: options.keeps_bad_rows } =
+        options.findings = self.findings.clone();
+        Intake { targets: options.targets, keeps_bad_rows: options.keeps_bad_rows } =
             self.intake.borrow().clone();
         options
     }
@@ -77,17 +68,22 @@ pub(super) fn open_reader(planner: &Planner, factor: &mut TableFactor) -> Result
             *factor = planner.add_planned(relation.map_err(|error| error.at(name.span))?, alias.take(), name);
             return Ok(());
         }
+        Some([FunctionArg::Unnamed(FunctionArgExpr::Expr(table))]) if name.value == RETIRED_KEYS.0 => {
+            let keys = retired_keys(planner, table).map_err(|error| error.at(name.span))?;
+            *factor = planner.add_relation(keys, &[], alias.take(), name);
+            return Ok(());
+        }
         Some(arguments) => {
             if let Some(plan) = open_validator(planner, &name.value, arguments) {
                 *factor = planner.add_plan(plan.map_err(|error| error.at(name.span))?, alias.take(), name);
                 return Ok(());
             }
-            let Some(open) = formats::reader(&name.value) else {
+            let Some(reader) = formats::reader(&name.value) else {
                 let rows = call_table_function(planner, &name.value, arguments);
                 *factor = planner.add_planned(rows.map_err(|error| error.at(name.span))?, alias.take(), name);
                 return Ok(());
             };
-            (options(planner, &name.value, arguments).and_then(open), name.clone())
+            (options(planner, &name.value, arguments).and_then(|options| reader.open(options)), name.clone())
         }
         None => return Ok(()),
     };

@@ -119,7 +119,8 @@ impl Planner<'_> {
             return Err(Error::sql("its stored definition is not a view's"));
         };
         let snapshot = if scope == Scope::Stored { &snapshot.without_temporary() } else { snapshot };
-        let mut inner = Planner::new(self.session, self.store, snapshot, &parsed, &view.params);
+        let mut inner =
+            Planner::new(self.session, self.store, snapshot, &parsed, &view.params, self.findings);
         inner.enclosing_views = self.enclosing_views.iter().cloned().chain([identity]).collect();
         inner.table_uses = self.table_uses.clone();
         inner.outermost = self.outermost;
@@ -152,11 +153,7 @@ impl Planner<'_> {
 
 /// The number of a plan's columns, without a reader's notes.
 pub(super) fn own_width(plan: &LogicalPlan) -> usize {
-    plan.schema()
-        .fields()
-        .iter()
-        .take_while(|field| Note::ALL.iter().all(|note| note.name() != field.name()))
-        .count()
+    plan.schema().fields().iter().take_while(|field| !Note::is_name(field.name())).count()
 }
 
 /// Whether a view is only another name for a table or a file, as an external table is.

@@ -3,18 +3,76 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray, StringViewBuilder,
+    ArrayRef, BinaryArray, BooleanArray, NullBufferBuilder, PrimitiveArray, StringViewBuilder,
 };
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType};
 
 use super::columns::FileColumn;
-use super::convert::Fields;
-use super::notation::{Mark, Marking, dates, numbers};
-use super::records::{Fault, Span, quote};
+use super::notation::{Mark, Marking, Notation, dates, numbers};
+use super::records::{Fault, Quoting, Records, Span, quote};
 use super::temporal::{self, Pattern};
 use super::values::{self, Problem};
 use crate::types::ColumnType;
+
+/// Records together with the text that they point into.
+pub(super) struct Fields<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub records: &'a Records,
+    /// The line of each span, where a record has several.
+    pub field_lines: Option<&'a [u64]>,
+    /// Which field of a record holds each declared column, if not the one in the same position, and if any does.
+    pub order: Option<&'a [Option<usize>]>,
+    pub quoting: Quoting,
+    /// Without one, only the plain forms of numbers and dates are read.
+    pub notation: Option<&'a dyn Notation>,
+}
+
+/// One column's values from a format that has no records of plain fields.
+#[derive(Default)]
+pub(super) struct Texts {
+    text: String,
+    records: Records,
+}
+
+impl Texts {
+    /// A fault in the value is given to `row`.
+    pub fn push(&mut self, value: Option<&str>, row: usize) {
+        let start = self.text.len();
+        self.text.push_str(value.unwrap_or_default());
+        self.records
+            .spans
+            .push(value.map_or(Span::default(), |_| Span::new(start, self.text.len()).with(Span::PRESENT)));
+        self.records.lines.push(row as u64);
+    }
+
+    pub fn truncate(&mut self, values: usize) {
+        self.records.spans.truncate(values);
+        self.records.lines.truncate(values);
+    }
+
+    pub fn convert(
+        &self,
+        column: &FileColumn,
+        pattern: Option<&Pattern>,
+        faults: &mut Vec<Fault>,
+    ) -> ArrayRef {
+        let (text, records, quoting, known) = (&*self.text, &self.records, Quoting::default(), faults.len());
+        let fields = &Fields {
+            path: "",
+            text,
+            records,
+            field_lines: None,
+            order: None,
+            quoting,
+            notation: Some(&Mark::Point),
+        };
+        let values = Cells { column, fields, field: 0, pattern, faults }.convert(true);
+        faults[known..].iter_mut().for_each(|fault| fault.row = fault.line as usize);
+        values
+    }
+}
 
 /// A bad value becomes NULL, and adds to the faults.
 pub(super) struct Cells<'a> {
@@ -32,6 +90,11 @@ impl Cells<'_> {
             (ColumnType::Boolean, _) => {
                 let (flags, nulls) = self.parse(values::boolean);
                 Arc::new(BooleanArray::new(flags.into(), nulls))
+            }
+            (ColumnType::Binary, _) => {
+                let (bytes, nulls) = self.parse(values::hexadecimal);
+                let (offsets, bytes, _) = BinaryArray::from_iter_values(bytes).into_parts();
+                Arc::new(BinaryArray::new(offsets, bytes, nulls))
             }
             (ColumnType::Int8, _) => self.primitive::<arrow::Int8Type>(values::integer),
             (ColumnType::Int16, _) => self.primitive::<arrow::Int16Type>(values::integer),
@@ -93,7 +156,9 @@ impl Cells<'_> {
                 continue;
             }
             // Spaces, NULLs and other notations are left to this second try, which keeps the usual case short.
-            if text.is_empty() {
+            if text.is_empty() && span.has(Span::PRESENT) && self.column.data_type == ColumnType::Binary {
+                continue;
+            } else if text.is_empty() {
                 self.check_nullable(row);
             } else if let Some(parsed) = self.parse_again(row, span, &parse, &is_doubted, &mut plain) {
                 *value = parsed;
@@ -143,7 +208,7 @@ impl Cells<'_> {
     fn respell(&self, text: &str, plain: &mut String) -> Result<(), Problem> {
         let notation = self.fields.notation.filter(|_| self.pattern.is_none()).ok_or(Problem::Malformed)?;
         match &self.column.data_type {
-            ColumnType::Boolean => Err(Problem::Malformed),
+            ColumnType::Boolean | ColumnType::Binary => Err(Problem::Malformed),
             ColumnType::Date | ColumnType::Timestamp | ColumnType::TimestampUtc => {
                 dates::respell_by(notation, text, plain)
             }
@@ -184,7 +249,9 @@ impl Cells<'_> {
             (Some(allowed), _) if !allowed.iter().any(|value| value == text) => {
                 Err(format!("{} is not one of {}", quote(text), allowed.join(", ")))
             }
-            (_, kind @ ColumnType::BoundedText(limit)) if text.chars().count() as u64 > *limit => {
+            (_, kind @ ColumnType::BoundedText(limit))
+                if text.len() as u64 > *limit && text.chars().count() as u64 > *limit =>
+            {
                 Err(format!("{} is too long for {kind}", quote(text)))
             }
             _ => Ok(()),
@@ -212,6 +279,7 @@ impl Cells<'_> {
         let form = match (self.pattern, kind) {
             (Some(pattern), _) => format!(" of the form {}", pattern.text),
             (None, ColumnType::Date) => format!(" of the form YYYY-MM-DD{}", option("dateformat")),
+            (None, ColumnType::Binary) => " in hexadecimal digits".into(),
             (None, ColumnType::Time) => " of the form HH:MM:SS".into(),
             (None, ColumnType::Timestamp | ColumnType::TimestampUtc) => {
                 format!(" of the form YYYY-MM-DD HH:MM:SS{}", option("timestampformat"))

@@ -1,5 +1,7 @@
 //! The `columns` option: `name TYPE [NOT NULL] [place], ...`, where the place's syntax is the format's own.
 
+use std::collections::{HashMap, HashSet};
+
 use datafusion::arrow::datatypes::DataType as ArrowType;
 use datafusion::sql::sqlparser::ast::{DataType, EnumMember};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
@@ -8,7 +10,7 @@ use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use crate::error::{Error, Result};
-use crate::types::ColumnType;
+use crate::types::{ColumnType, fold_case};
 
 pub(super) const MAX_COLUMNS: usize = 10_000;
 
@@ -42,10 +44,6 @@ impl FileColumn {
 
     pub fn arrow_type(&self) -> ArrowType {
         if self.is_empty { ArrowType::Null } else { self.data_type.to_arrow() }
-    }
-
-    pub fn can_have(data_type: &ColumnType) -> bool {
-        !matches!(data_type, ColumnType::Binary | ColumnType::List(_) | ColumnType::Struct(_))
     }
 
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
@@ -95,9 +93,37 @@ fn parse_column(parser: &mut Parser) -> Result<FileColumn> {
             other => other.to_string(),
         });
     }
-    let column = FileColumn { nullable, allowed, place, ..FileColumn::new(&name, &data_type) };
-    if !FileColumn::can_have(&column.data_type) {
-        return Err(column.error(format!("{} cannot be read from text", column.data_type)));
+    Ok(FileColumn { nullable, allowed, place, ..FileColumn::new(&name, &data_type) })
+}
+
+/// A name for each field: `column2` for one that has none, and `a_1` for the second `a`.
+pub(crate) fn distinct_names(written: &[String]) -> Vec<String> {
+    let mut taken: HashSet<_> = written.iter().map(|name| fold_case(name)).collect();
+    let (mut met, mut suffixes) = (HashSet::new(), HashMap::new());
+    let name = |(position, written): (usize, &String)| {
+        let base = if written.is_empty() { format!("column{position}") } else { written.clone() };
+        let folded = fold_case(&base);
+        let rivals = if written.is_empty() { &mut taken } else { &mut met };
+        if rivals.insert(folded.clone()) {
+            return base;
+        }
+        let suffix: &mut usize = suffixes.entry(folded).or_default();
+        loop {
+            *suffix += 1;
+            let name = format!("{base}_{suffix}");
+            if taken.insert(fold_case(&name)) {
+                return name;
+            }
+        }
+    };
+    written.iter().enumerate().map(name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_are_made_distinct() {
+        let written = ["a", "A", "", "a_1", "column2", "a"].map(String::from);
+        assert_eq!(super::distinct_names(&written), ["a", "A_2", "column2_1", "a_1", "column2", "a_3"]);
     }
-    Ok(column)
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringViewArray, new_null_array};
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 
-use super::cells::Cells;
+use super::cells::{Cells, Fields};
 use super::columns::{FileColumn, parse_columns};
-use super::notation::{Mark, Notation, Order};
-use super::notes::{Note, errors_as_json, repeat};
+use super::json::read_cells;
+use super::notation::{Mark, Order};
+use super::notes::{Note, errors_by_row, repeat};
 use super::options::Options;
 use super::records::{Fault, Quoting, Records};
 use super::temporal::Pattern;
@@ -37,24 +38,14 @@ pub(super) struct GivenForms {
     pub timestamp: Option<Pattern>,
 }
 
-/// Records together with the text that they point into.
-pub(super) struct Fields<'a> {
-    pub path: &'a str,
-    pub text: &'a str,
-    pub records: &'a Records,
-    /// The line of each span, where a record has several.
-    pub field_lines: Option<&'a [u64]>,
-    /// Which field of a record holds each declared column, if not the one in the same position, and if any does.
-    pub order: Option<&'a [Option<usize>]>,
-    pub quoting: Quoting,
-    /// Without one, only the plain forms of numbers and dates are read.
-    pub notation: Option<&'a dyn Notation>,
-}
-
 impl GivenForms {
     pub fn new(options: &mut Options) -> Result<Self> {
+        Ok(Self { mark: Mark::of_options(options)?, ..Self::of_dates(options)? })
+    }
+
+    pub fn of_dates(options: &mut Options) -> Result<Self> {
         Ok(Self {
-            mark: Mark::of_options(options)?,
+            mark: None,
             date: options.text("dateformat")?.map(Pattern::new).transpose()?,
             timestamp: options.text("timestampformat")?.map(Pattern::new).transpose()?,
         })
@@ -65,7 +56,7 @@ impl GivenForms {
         self.date.iter().chain(&self.timestamp).find_map(|pattern| Order::of_pattern(&pattern.text))
     }
 
-    fn pattern(&self, column: &FileColumn) -> Option<&Pattern> {
+    pub fn pattern(&self, column: &FileColumn) -> Option<&Pattern> {
         match column.data_type {
             _ if column.ignores_pattern => None,
             ColumnType::Date => self.date.as_ref(),
@@ -123,13 +114,14 @@ impl Converter {
             .map_or(Some(position), |order| order[position])
             .filter(|_| !column.is_empty)
         {
+            Some(field) if column.arrow_type().is_nested() => read_cells(column, fields, field, &mut faults),
             Some(field) => {
                 let pattern = self.given.pattern(column);
-                Cells { column, fields, field, pattern, faults: &mut faults }.convert(wanted[position])
+                Ok(Cells { column, fields, field, pattern, faults: &mut faults }.convert(wanted[position]))
             }
-            None => new_null_array(&column.arrow_type(), records.len()),
+            None => Ok(new_null_array(&column.arrow_type(), records.len())),
         };
-        let arrays: Vec<_> = self.columns.iter().enumerate().map(convert).collect();
+        let arrays = self.columns.iter().enumerate().map(convert).collect::<Result<Vec<_>>>()?;
         // A record that could not be split has no values to speak of.
         faults.retain(|fault| records.faults.binary_search_by_key(&fault.row, |whole| whole.row).is_err());
         faults.extend_from_slice(&records.faults);
@@ -153,14 +145,6 @@ fn note_array(note: Note, Fields { path, text, records, .. }: &Fields, faults: &
             let raw = |row: usize| records.raw.get(row).map(|span| &text[span.range()]);
             Arc::new((0..records.len()).map(raw).collect::<StringViewArray>())
         }
-        Note::Errors => {
-            let mut errors = vec![None; records.len()];
-            for of_row in faults.chunk_by(|a, b| a.row == b.row) {
-                errors[of_row[0].row] = Some(errors_as_json(
-                    of_row.iter().map(|fault| (fault.field.as_deref(), &*fault.message)),
-                ));
-            }
-            Arc::new(StringViewArray::from_iter(errors))
-        }
+        Note::Errors => errors_by_row(faults, records.len()),
     }
 }

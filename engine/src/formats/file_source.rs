@@ -12,7 +12,6 @@ use super::OpenedFiles;
 use super::convert::Converter;
 use super::encoding::Unmarked;
 use super::options::Options;
-use super::paths::text_files;
 use super::text::TextFile;
 use crate::error::Result;
 use crate::scan::{Batches, Piece, Request, Source};
@@ -34,6 +33,11 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
 
     /// A guess, for choosing the sides of a join.
     fn bytes_per_row(&self) -> u64;
+
+    /// Finds what the user must be told of a file, before any row is read.
+    fn look_into(&self, _file: &Arc<TextFile>) -> Result<()> {
+        Ok(())
+    }
 
     /// Starts at the first record that begins within `range`.
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Self::Cursor>;
@@ -57,8 +61,9 @@ impl<F: Format> FileSource<F> {
         let converter = Converter::new(&mut options, F::COLUMNS_EXAMPLE)?;
         let column_names = converter.columns.iter().map(|column| column.name.clone()).collect();
         let format = complete(F::new(&mut options, converter)?);
-        let (function, files) = (options.function().to_owned(), text_files(&options, format.encoding())?);
+        let (function, files) = (options.function().to_owned(), TextFile::all(&options, format.encoding())?);
         options.finish()?;
+        files.iter().try_for_each(|file| format.look_into(file))?;
         Ok(OpenedFiles { source: Arc::new(Self { function, format, files }), column_names })
     }
 }

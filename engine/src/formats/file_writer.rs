@@ -15,14 +15,18 @@ use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use tempfile::TempPath;
 
 use super::FileKind;
+use super::columns::distinct_names;
+use super::json::FloatWords;
 use super::options::Options;
 use crate::error::{Error, Result};
 use crate::storage::ParquetWriter;
 use crate::types::ColumnType;
+use crate::unfinished::{Unfinished, sync_folder};
 
 pub(crate) struct FileWriter {
     path: PathBuf,
     draft: TempPath,
+    _listed: Unfinished,
     file: File,
     schema: SchemaRef,
     encoder: Encoder,
@@ -62,17 +66,21 @@ impl FileWriter {
             }
         };
         options.finish()?;
-        let stored = |field: &Arc<Field>| match kind {
+        let names =
+            distinct_names(&schema.fields().iter().map(|field| field.name().clone()).collect::<Vec<_>>());
+        let stored = |(field, name): (&FieldRef, String)| match kind {
             FileKind::Parquet => Ok(Field::new(
-                field.name(),
+                name,
                 ColumnType::from_arrow(field.data_type())?.to_arrow(),
                 field.is_nullable(),
             )),
-            _ => Ok(Field::clone(field)),
+            _ => Ok(Field::clone(field).with_name(name)),
         };
-        let schema = Arc::new(Schema::new(schema.fields().iter().map(stored).collect::<Result<Vec<_>>>()?));
+        let schema =
+            Arc::new(Schema::new(schema.fields().iter().zip(names).map(stored).collect::<Result<Vec<_>>>()?));
         let (file, draft) = create_draft(path).map_err(|cause| Error::io("write", path, cause))?;
-        let writer = Self { path: path.into(), draft, file, schema, encoder };
+        let writer =
+            Self { path: path.into(), _listed: Unfinished::new(&draft), draft, file, schema, encoder };
         if let (Encoder::Delimited { delimiter, null }, true) = (&writer.encoder, header) {
             let mut line = String::new();
             writer
@@ -99,6 +107,7 @@ impl FileWriter {
             Encoder::JsonLines => {
                 let mut writer = WriterBuilder::new()
                     .with_explicit_nulls(true)
+                    .with_encoder_factory(Arc::new(FloatWords))
                     .build::<_, LineDelimited>(BufWriter::new(&self.file));
                 writer.write(&batch)?;
                 writer.into_inner().flush().map_err(|cause| Error::io("write", &self.path, cause))
@@ -118,7 +127,9 @@ impl FileWriter {
             writer.finish()?;
         }
         let saved = self.file.sync_all().and_then(|()| Ok(self.draft.persist(&self.path)?));
-        saved.map_err(|cause| Error::io("write", &self.path, cause))
+        saved
+            .and_then(|()| sync_folder(folder_of(&self.path)))
+            .map_err(|cause| Error::io("write", &self.path, cause))
     }
 
     fn write_text(&self, text: &str) -> Result<()> {
@@ -126,16 +137,23 @@ impl FileWriter {
     }
 }
 
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+/// With the permissions of the file that it will replace, or else the usual ones and not a temporary file's.
 fn create_draft(path: &Path) -> io::Result<(File, TempPath)> {
-    if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
+    let existing = fs::symlink_metadata(path).ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    // Created by hand, so that it gets the usual permissions and not a temporary file's.
-    Ok(tempfile::Builder::new()
-        .prefix(".unfinished-")
-        .make_in(folder, |draft| File::create_new(draft))?
-        .into_parts())
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".unfinished-");
+    let Some(existing) = existing else {
+        return Ok(builder.make_in(folder_of(path), |draft| File::create_new(draft))?.into_parts());
+    };
+    let (file, draft) = builder.tempfile_in(folder_of(path))?.into_parts();
+    file.set_permissions(existing.permissions()).map(|()| (file, draft))
 }
 
 fn delimited(batch: &RecordBatch, delimiter: char, null: &str) -> Result<String> {
@@ -167,7 +185,8 @@ fn nested_as_json(field: &FieldRef, array: &ArrayRef) -> Result<ArrayRef> {
     if !array.data_type().is_nested() {
         return Ok(array.clone());
     }
-    let options = EncoderOptions::default().with_explicit_nulls(true);
+    let options =
+        EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(FloatWords));
     let mut encoder = make_encoder(field, array, &options)?;
     let json = |row: usize| {
         let mut text = Vec::new();

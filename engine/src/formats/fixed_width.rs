@@ -25,6 +25,7 @@ pub(super) struct FixedWidth {
     /// Character positions from 0, one range for each column.
     positions: Vec<Range<usize>>,
     skip: usize,
+    keeps_leading_spaces: bool,
     /// Only spaces may follow so many characters.
     record_length: Option<usize>,
     /// The column that holds the record type, and the type to read.
@@ -60,6 +61,7 @@ impl Format for FixedWidth {
         Ok(Self {
             positions: positions.map_err(|error| options.error(error))?,
             skip: options.count("skip")?.unwrap_or(0),
+            keeps_leading_spaces: options.flag("keep_leading_spaces")?.unwrap_or(false),
             record_length: options.count("record_length")?,
             record_type,
             encoding: Unmarked::Guessed.or_option(options)?,
@@ -106,7 +108,7 @@ impl FixedWidth {
             let text = &block.text[line.start..line.end];
             let ascii = all_ascii || text.is_ascii();
             let field = |positions: &Range<usize>| {
-                let bytes = trimmed(text, byte_range(text, ascii, positions));
+                let bytes = trimmed(text, byte_range(text, ascii, positions), self.keeps_leading_spaces);
                 Span::new(line.start + bytes.start, line.start + bytes.end)
             };
             if text.trim_ascii_start().is_empty() || self.is_other_type(|at| &block.text[field(at).range()]) {
@@ -170,8 +172,9 @@ fn byte_range(line: &str, ascii: bool, characters: &Range<usize>) -> Range<usize
 }
 
 #[inline]
-fn trimmed(line: &str, range: Range<usize>) -> Range<usize> {
+fn trimmed(line: &str, range: Range<usize>, keeps_start: bool) -> Range<usize> {
     let bytes = &line.as_bytes()[range.clone()];
     let Some(last) = bytes.iter().rposition(|&byte| byte != b' ') else { return range.start..range.start };
-    range.start + bytes.iter().take_while(|&&byte| byte == b' ').count()..range.start + last + 1
+    range.start + bytes.iter().take_while(|&&byte| !keeps_start && byte == b' ').count()
+        ..range.start + last + 1
 }

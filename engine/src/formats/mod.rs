@@ -11,15 +11,18 @@ mod delimited;
 mod encoding;
 mod file_source;
 mod file_writer;
+mod findings;
 mod fixed_width;
 mod json;
 mod notation;
 mod notes;
 mod options;
 mod parquet;
+mod partitions;
 mod paths;
 mod records;
 mod seen;
+mod targets;
 mod temporal;
 mod text;
 mod values;
@@ -31,8 +34,11 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 
 pub(crate) use file_writer::FileWriter;
+pub(crate) use findings::Findings;
 pub(crate) use notes::{Note, errors_as_json};
 pub(crate) use options::Options;
+pub(crate) use targets::{Firmness, Target, Targets};
+pub(crate) use temporal::with_fractions;
 
 use crate::error::{Error, Result};
 use crate::scan::Source;
@@ -46,10 +52,11 @@ pub(crate) struct OpenedFiles {
 }
 
 impl OpenedFiles {
-    /// `source` is given the columns under their case-folded names, and then file and line if it `has_places`.
-    fn new<S: Source>(columns: &Fields, has_places: bool, source: impl FnOnce(SchemaRef) -> S) -> Self {
-        let folded = columns.iter().map(|field| Field::clone(field).with_name(fold_case(field.name())));
-        let places = [Note::File, Note::Line].into_iter().filter(|_| has_places).map(Note::field);
+    /// `source` is given the columns under their case-folded names, and then the `notes`.
+    fn new<S: Source>(columns: &Fields, notes: &[Note], source: impl FnOnce(SchemaRef) -> S) -> Self {
+        let folded =
+            columns.iter().map(|field| Field::new(fold_case(field.name()), field.data_type().clone(), true));
+        let places = notes.iter().map(|note| note.field());
         let source = Arc::new(source(Arc::new(Schema::new(folded.chain(places).collect::<Fields>()))));
         Self { source, column_names: columns.iter().map(|field| field.name().clone()).collect() }
     }
@@ -63,7 +70,7 @@ pub(crate) struct Reader {
     open: fn(Options) -> Result<OpenedFiles>,
 }
 
-pub(crate) const READERS: [Reader; 6] = [
+pub(crate) static READERS: [Reader; 6] = [
     Reader {
         name: "read_csv",
         syntax: "read_csv(paths [, columns => 'name TYPE, ...', delim => ',', header => true, ...])",
@@ -78,13 +85,13 @@ pub(crate) const READERS: [Reader; 6] = [
     },
     Reader {
         name: "read_json",
-        syntax: "read_json(paths)",
+        syntax: "read_json(paths [, dateformat => '%d.%m.%Y', ...])",
         description: "Reads JSON objects that follow each other or stand in an array, and detects their fields and types.",
         open: json::open,
     },
     Reader {
         name: "read_parquet",
-        syntax: "read_parquet(paths)",
+        syntax: "read_parquet(paths [, cut_nanoseconds => true])",
         description: "Reads Parquet files, and merges their schemas.",
         open: parquet::open,
     },
@@ -103,8 +110,35 @@ pub(crate) const READERS: [Reader; 6] = [
 ];
 
 /// The table function of that name, if it is a reader.
-pub(crate) fn reader(name: &str) -> Option<fn(Options) -> Result<OpenedFiles>> {
-    READERS.iter().find(|reader| reader.name == name).map(|reader| reader.open)
+pub(crate) fn reader(name: &str) -> Option<&'static Reader> {
+    READERS.iter().find(|reader| reader.name == name)
+}
+
+impl Reader {
+    pub fn open(&self, options: Options) -> Result<OpenedFiles> {
+        let takes_partitions = self.name != "sniff_csv" && !options.has("columns");
+        open_files(self.open, options, takes_partitions)
+    }
+}
+
+fn open_files(
+    open: fn(Options) -> Result<OpenedFiles>,
+    mut options: Options,
+    takes_partitions: bool,
+) -> Result<OpenedFiles> {
+    options.files = paths::find_files(options.paths()?)?;
+    let mut partitions = if takes_partitions { partitions::find_partitions(&options)? } else { Vec::new() };
+    let is_partition = |name: &str| partitions.iter().any(|it| fold_case(&it.name) == fold_case(name));
+    options.declared.iter_mut().for_each(|columns| columns.retain(|column| !is_partition(&column.name)));
+    let mut opened = open(options)?;
+    // Some tools write the column into the files as well.
+    partitions
+        .retain(|partition| opened.source.schema().column_with_name(&fold_case(&partition.name)).is_none());
+    if !partitions.is_empty() {
+        opened.source = Arc::new(partitions::Partitioned::new(opened.source, &partitions));
+        opened.column_names.extend(partitions.into_iter().map(|partition| partition.name));
+    }
+    Ok(opened)
 }
 
 /// `orders.csv` for `orders.csv.gz`.
@@ -155,15 +189,14 @@ impl FileKind {
         matches!(self, Self::Parquet | Self::JsonLines)
     }
 
-    pub fn open(self, mut options: Options) -> Result<OpenedFiles> {
-        match self {
-            Self::Parquet => parquet::open(options),
-            Self::JsonLines => json::open(options),
-            Self::Csv => delimited::open(options),
-            Self::Tsv => {
-                options.set_default("delim", "\t".into());
-                delimited::open(options)
-            }
-        }
+    pub fn open(self, options: Options) -> Result<OpenedFiles> {
+        let open = match self {
+            Self::Parquet => parquet::open,
+            Self::JsonLines => json::open,
+            Self::Csv => delimited::open,
+            Self::Tsv => delimited::open_tab_separated,
+        };
+        let takes_partitions = !options.has("columns");
+        open_files(open, options, takes_partitions)
     }
 }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, StringViewBuilder};
+use datafusion::arrow::array::{ArrayRef, StringViewArray, StringViewBuilder};
 use datafusion::arrow::datatypes::{DataType, Field};
 use serde_json::Value;
+
+use super::records::Fault;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Note {
@@ -24,6 +26,10 @@ impl Note {
         ["FILE", "LINE", "RAW", "ERRORS"][self as usize]
     }
 
+    pub fn is_name(name: &str) -> bool {
+        Self::ALL.iter().any(|note| note.name() == name)
+    }
+
     pub fn field(self) -> Field {
         let kind = if self == Self::Line { DataType::Int64 } else { DataType::Utf8View };
         Field::new(self.name(), kind, matches!(self, Self::Raw | Self::Errors))
@@ -37,6 +43,16 @@ pub(crate) fn errors_as_json<'a>(errors: impl Iterator<Item = (Option<&'a str>, 
         format!("{}:{}", Value::from(key), Value::from(message))
     };
     format!("{{{}}}", errors.map(member).collect::<Vec<_>>().join(","))
+}
+
+/// The `faults` are in the order of their rows.
+pub(super) fn errors_by_row(faults: &[Fault], rows: usize) -> ArrayRef {
+    let mut errors = vec![None; rows];
+    for of_row in faults.chunk_by(|a, b| a.row == b.row) {
+        errors[of_row[0].row] =
+            Some(errors_as_json(of_row.iter().map(|fault| (fault.field.as_deref(), &*fault.message))));
+    }
+    Arc::new(StringViewArray::from_iter(errors))
 }
 
 /// Every row refers to one copy of the text.

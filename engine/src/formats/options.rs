@@ -1,13 +1,15 @@
 //! The arguments of a reader's table function.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use datafusion::common::ScalarValue;
 
 use super::columns::FileColumn;
+use super::findings::Findings;
+use super::paths::FoundFile;
+use super::targets::Targets;
 use crate::error::{Error, Result};
 use crate::storage::Column;
-use crate::types::ColumnType;
 
 /// A reader takes the options it knows. What is left over is an error, never ignored.
 #[derive(Clone)]
@@ -18,8 +20,10 @@ pub(crate) struct Options {
     known: Vec<&'static str>,
     /// Takes the place of the option `columns`, and stands for all of a file's fields.
     pub(super) declared: Option<Vec<FileColumn>>,
-    /// The columns of the table that the rows are bound for, by case-folded name. They guide detection.
-    pub target_types: HashMap<String, ColumnType>,
+    pub targets: Targets,
+    pub findings: Findings,
+    /// What the paths stand for.
+    pub(super) files: Vec<FoundFile>,
     /// The reader adds the columns of [`Note`](super::Note) that it has, and does not stop at a bad row.
     pub keeps_bad_rows: bool,
 }
@@ -32,7 +36,9 @@ impl Options {
             named: BTreeMap::new(),
             known: Vec::new(),
             declared: None,
-            target_types: HashMap::new(),
+            targets: Targets::default(),
+            findings: Findings::default(),
+            files: Vec::new(),
             keeps_bad_rows: false,
         }
     }
@@ -44,12 +50,11 @@ impl Options {
         }
     }
 
-    /// Reads a file into these columns of a table. Lists, structs and binary values are read as text.
+    /// Reads a file into these columns of a table.
     pub fn declare_table<'a>(&mut self, columns: impl Iterator<Item = &'a Column>) {
-        let column = |column: &Column| {
-            let data_type =
-                if FileColumn::can_have(&column.data_type) { &column.data_type } else { &ColumnType::Text };
-            FileColumn { nullable: column.nullable, ..FileColumn::new(&column.name, data_type) }
+        let column = |column: &Column| FileColumn {
+            nullable: column.nullable,
+            ..FileColumn::new(&column.name, &column.data_type)
         };
         self.declared = Some(columns.map(column).collect());
     }

@@ -2,55 +2,126 @@
 
 use std::fs;
 use std::io;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use super::encoding::Unmarked;
-use super::options::Options;
-use super::text::TextFile;
 use crate::error::{Error, Result};
 
-/// Paths and sizes. There is at least one.
-pub(super) fn files(options: &Options) -> Result<Vec<(String, u64)>> {
+#[derive(Debug, Clone)]
+pub(super) struct FoundFile {
+    pub path: String,
+    pub size: u64,
+    /// The folders named `column=value` that the file was found in, below the path that was given.
+    pub partitions: Vec<(String, String)>,
+}
+
+/// There is at least one for each path.
+pub(super) fn find_files(paths: Vec<String>) -> Result<Vec<FoundFile>> {
     let mut files = Vec::new();
-    for path in options.paths()? {
-        for file in expand(path)? {
-            files.push((file.clone(), size(&file)?));
+    for given in paths {
+        let written = Path::new(&given);
+        // A path that exists means itself, even if it looks like a pattern.
+        let is_pattern = given.contains(['*', '?', '[']) && !written.exists();
+        let found = match written.is_dir() {
+            true => in_folder(written)?,
+            false if is_pattern => matching(&given)?,
+            false => vec![written.into()],
+        };
+        if found.is_empty() {
+            return Err(Error::io("read", &given, io::Error::other("no file matches")));
+        }
+        for path in found {
+            files.push(FoundFile::new(&path, written)?);
         }
     }
     Ok(files)
 }
 
-pub(super) fn text_files(options: &Options, unmarked: Unmarked) -> Result<Vec<Arc<TextFile>>> {
-    Ok(files(options)?.into_iter().map(|(path, size)| TextFile::new(path, size, unmarked)).collect())
+impl FoundFile {
+    fn new(path: &Path, given: &Path) -> Result<Self> {
+        let unreadable = |cause| Error::io("read", path, cause);
+        let metadata = fs::metadata(path).map_err(unreadable)?;
+        if !metadata.is_file() {
+            return Err(unreadable(io::Error::other("it is not a regular file")));
+        }
+        let text = path.to_str().ok_or_else(|| unreadable(io::Error::other("its name is not UTF-8")))?;
+        let folders = path.parent().into_iter().flat_map(|folder| unwritten(folder, given));
+        let partitions =
+            folders.filter_map(|folder| folder.split_once('=')).filter(|(name, _)| !name.is_empty());
+        let partitions = partitions.map(|(name, value)| (name.into(), value.into())).collect();
+        Ok(Self { path: text.into(), size: metadata.len(), partitions })
+    }
 }
 
-/// A path that exists means itself, even if it looks like a pattern. A folder means its files, less the hidden ones
-/// and markers such as `_SUCCESS`.
-fn expand(mut path: String) -> Result<Vec<String>> {
-    if Path::new(&path).is_dir() {
-        path = format!("{}/[!._]*", glob::Pattern::escape(path.trim_end_matches('/')));
-    } else if !path.contains(['*', '?', '[']) || Path::new(&path).exists() {
-        return Ok(vec![path]);
-    }
+/// The names in a path that the given one does not spell out.
+fn unwritten<'a>(path: &'a Path, given: &Path) -> impl Iterator<Item = &'a str> {
+    path.iter()
+        .filter(move |name| given.iter().all(|written| written != *name))
+        .filter_map(|name| name.to_str())
+}
+
+/// Tools mark such files and folders as not part of the data: `_SUCCESS`, `_temporary`, `.a.csv.crc`.
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name.starts_with('_') && !name.contains('=')
+}
+
+fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    refuse_delta_table(folder)?;
+    let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = listed.map_err(|cause| Error::io("list", folder, cause))?;
+    paths.sort();
     let mut files = Vec::new();
-    for found in glob::glob(&path).map_err(|cause| Error::sql(format!("bad path pattern {path}: {cause}")))? {
-        let found = found.map_err(|cause| Error::io("list", &path, cause.into()))?;
-        if !found.is_dir() {
-            let not_text = || Error::io("read", &found, io::Error::other("its name is not UTF-8"));
-            files.push(found.to_str().ok_or_else(not_text)?.to_owned());
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if is_hidden(&name) {
+            continue;
+        } else if !path.is_dir() {
+            files.push(path);
+            continue;
         }
-    }
-    if files.is_empty() {
-        return Err(Error::io("read", &path, io::Error::other("no file matches")));
+        let within = in_folder(&path)?;
+        if !within.is_empty() && !name.contains('=') {
+            let shown = folder.display();
+            let choice = format!(
+                "it has the folder {name}; '{shown}/**/*' reads that too, and '{shown}/*' leaves it out"
+            );
+            return Err(Error::io("read", folder, io::Error::other(choice)));
+        }
+        files.extend(within);
     }
     Ok(files)
 }
 
-fn size(path: &str) -> Result<u64> {
-    let metadata = fs::metadata(path).map_err(|cause| Error::io("read", path, cause))?;
-    if !metadata.is_file() {
-        return Err(Error::io("read", path, io::Error::other("it is not a regular file")));
+fn matching(pattern: &str) -> Result<Vec<PathBuf>> {
+    let given = Path::new(pattern);
+    let asks_for = |name: &str| {
+        let steps = given.iter().filter_map(|step| step.to_str()).filter(|step| is_hidden(step));
+        steps.filter_map(|step| glob::Pattern::new(step).ok()).any(|step| step.matches(name))
+    };
+    let mut files = Vec::new();
+    for found in
+        glob::glob(pattern).map_err(|cause| Error::sql(format!("bad path pattern {pattern}: {cause}")))?
+    {
+        let found = found.map_err(|cause| Error::io("list", pattern, cause.into()))?;
+        if !found.is_dir() && unwritten(&found, given).all(|name| !is_hidden(name) || asks_for(name)) {
+            found
+                .ancestors()
+                .skip(1)
+                .take(unwritten(&found, given).count())
+                .try_for_each(refuse_delta_table)?;
+            files.push(found);
+        }
     }
-    Ok(metadata.len())
+    Ok(files)
+}
+
+/// Until a second commit, such a table is all of its files.
+fn refuse_delta_table(folder: &Path) -> Result<()> {
+    let Ok(log) = fs::read_dir(folder.join("_delta_log")) else { return Ok(()) };
+    let is_later =
+        |name: &str| name.starts_with(|it: char| it.is_ascii_digit()) && !name.starts_with(&"0".repeat(20));
+    if log.flatten().any(|entry| is_later(&entry.file_name().to_string_lossy())) {
+        let why = "it is a Delta Lake table, which keeps the files of rows that are gone; have its tool export the rows";
+        return Err(Error::io("read", folder, io::Error::other(why)));
+    }
+    Ok(())
 }

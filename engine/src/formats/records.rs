@@ -60,6 +60,7 @@ pub(super) struct Quoting {
     pub quote: char,
     /// Stands before a quote or itself. Most often it is the quote.
     pub escape: char,
+    pub delimiter: char,
 }
 
 impl Quoting {
@@ -70,7 +71,12 @@ impl Quoting {
             let first = characters.next()?;
             Some(
                 characters
-                    .next_if(|&it| first == self.escape && (it == self.quote || it == first))
+                    .next_if(|&it| {
+                        first == self.escape
+                            && (it == first
+                                || first != self.quote
+                                    && [self.quote, self.delimiter, '\n', '\r'].contains(&it))
+                    })
                     .unwrap_or(first),
             )
         };
@@ -121,6 +127,9 @@ impl Records {
         self.spans.chunks_exact(self.width()).map(move |record| record[field])
     }
 }
+
+/// No number or date is longer, so that detection need not look into such a value.
+pub(super) const LONGEST_TYPED: usize = 400;
 
 /// Shows a value in a message: quoted, and cut if it is long.
 pub(super) fn quote(text: &str) -> String {

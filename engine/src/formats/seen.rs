@@ -3,6 +3,9 @@
 use super::{temporal, values};
 use crate::types::ColumnType;
 
+/// The most that it takes to write a double.
+const DOUBLE_DIGITS: usize = 17;
+
 /// What a column's values have ruled out so far.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Seen {
@@ -18,6 +21,8 @@ pub(super) struct Seen {
     not_zoned: bool,
     whole_digits: usize,
     places: usize,
+    /// Some number has more significant digits than a double tells apart.
+    is_long: bool,
 }
 
 impl Seen {
@@ -42,6 +47,15 @@ impl Seen {
             self.not_number =
                 !is_digits(whole) || !fraction.is_none_or(is_digits) || (whole.len() > 1 && whole[0] == b'0');
             self.not_integer = self.not_integer || values::integer::<i64>(text).is_err();
+            let significant = || {
+                text.iter()
+                    .position(|it| matches!(it, b'1'..=b'9'))
+                    .zip(text.iter().rposition(|it| matches!(it, b'1'..=b'9')))
+            };
+            self.is_long |= text.len() > DOUBLE_DIGITS
+                && significant().is_some_and(|(first, last)| {
+                    text[first..=last].iter().filter(|it| it.is_ascii_digit()).count() > DOUBLE_DIGITS
+                });
             self.whole_digits = self.whole_digits.max(whole.len());
             self.places = self.places.max(fraction.map_or(0, <[u8]>::len));
         }
@@ -62,6 +76,7 @@ impl Seen {
             not_zoned: self.not_zoned || other.not_zoned,
             whole_digits: self.whole_digits.max(other.whole_digits),
             places: self.places.max(other.places),
+            is_long: self.is_long || other.is_long,
         }
     }
 
@@ -76,6 +91,14 @@ impl Seen {
     /// Whether the values are numbers, even if no type holds them exactly.
     pub fn is_numeral(&self) -> bool {
         self.any && !self.not_number
+    }
+
+    /// For numbers that may have been floats: a double if no decimal holds them all, unless it would lose a digit.
+    pub fn type_of_floats(&self) -> ColumnType {
+        match self.column_type() {
+            ColumnType::Text if self.is_numeral() && !self.is_long => ColumnType::Float64,
+            exact => exact,
+        }
     }
 
     pub fn has_type(&self) -> bool {

@@ -58,6 +58,9 @@ pub(super) fn timestamp(text: &[u8]) -> Result<i64, Problem> {
 /// The same with an optional offset, which is applied. Without one the time is UTC.
 pub(super) fn timestamp_utc(text: &[u8]) -> Result<i64, Problem> {
     timestamp(text).or_else(|problem| {
+        if let Some(local) = text.strip_suffix(b" UTC").or(text.strip_suffix(b" GMT")) {
+            return timestamp(local);
+        }
         let text = str::from_utf8(text).map_err(|_| problem)?.replacen(' ', "T", 1);
         exact_micros(
             DateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M:%S%.f%#z").map_err(|_| problem)?.naive_utc(),
@@ -110,6 +113,12 @@ fn exact_micros(moment: NaiveDateTime) -> Result<i64, Problem> {
     Ok(moment.and_utc().timestamp_micros())
 }
 
+/// In other systems `%f` is a fraction of a second. To chrono it is a count of nanoseconds.
+pub(crate) fn with_fractions(pattern: &str) -> String {
+    let pieces = pattern.split("%%").map(|piece| piece.replace(".%f", "%.f").replace("%f", "%6f"));
+    pieces.collect::<Vec<_>>().join("%%")
+}
+
 /// A `strftime` pattern, such as `%d.%m.%Y`.
 #[derive(Debug)]
 pub(super) struct Pattern {
@@ -120,7 +129,7 @@ pub(super) struct Pattern {
 
 impl Pattern {
     pub fn new(text: String) -> Result<Self> {
-        let items = StrftimeItems::new(&text).parse_to_owned();
+        let items = StrftimeItems::new(&with_fractions(&text)).parse_to_owned();
         let items = items.map_err(|_| Error::sql(format!("{text:?} is not a strftime pattern")))?;
         Ok(Self { layout: Layout::new(&text), items, text })
     }

@@ -1,12 +1,15 @@
 //! A text file's content as UTF-8, whatever its compression and encoding.
 
 use std::fs::File;
-use std::io::{self, BufRead, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::sync::{Arc, OnceLock};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use flate2::bufread::GzDecoder;
 
 use super::encoding::{self, Unmarked};
+use super::findings::Findings;
+use super::options::Options;
 use crate::error::{Error, Result};
 
 /// Enough for a byte-order mark or an XML declaration.
@@ -19,7 +22,8 @@ pub(super) struct TextFile {
     /// As it is stored.
     pub size: u64,
     unmarked: Unmarked,
-    guess: OnceLock<Result<&'static Encoding, String>>,
+    guess: OnceLock<&'static Encoding>,
+    findings: Findings,
 }
 
 /// The bytes of a file, without its compression.
@@ -45,8 +49,26 @@ enum State {
 }
 
 impl TextFile {
-    pub fn new(path: String, size: u64, unmarked: Unmarked) -> Arc<Self> {
-        Arc::new(Self { path, size, unmarked, guess: OnceLock::new() })
+    /// The files that the options' paths stand for.
+    pub fn all(options: &Options, unmarked: Unmarked) -> Result<Vec<Arc<Self>>> {
+        let mut files = Vec::new();
+        for found in &options.files {
+            let (path, findings) = (found.path.clone(), options.findings.clone());
+            let file = Arc::new(Self { path, size: found.size, unmarked, guess: OnceLock::new(), findings });
+            if file.must_look_ahead() {
+                file.open()?.encoding()?;
+            }
+            files.push(file);
+        }
+        Ok(files)
+    }
+
+    pub fn must_look_ahead(&self) -> bool {
+        self.findings.come_first
+    }
+
+    pub fn notice(&self, message: impl std::fmt::Display) {
+        self.findings.notice(format!("{}: {message}", self.path));
     }
 
     pub fn open(self: &Arc<Self>) -> Result<Text> {
@@ -60,8 +82,15 @@ impl TextFile {
     }
 
     fn guess(&self) -> io::Result<&'static Encoding> {
-        let guess = || encoding::guess(Bytes::open(&self.path).map_err(|cause| cause.to_string())?);
-        self.guess.get_or_init(guess).clone().map_err(bad_content)
+        let bytes = Bytes::open(&self.path)?;
+        let guessed = *self.guess.get_or_init(|| encoding::guess(bytes));
+        if guessed != UTF_8 {
+            let name = guessed.name().to_lowercase();
+            self.notice(format!(
+                "it is not UTF-8, and is read as {name}; if its letters look wrong, give the option encoding"
+            ));
+        }
+        Ok(guessed)
     }
 }
 
@@ -76,7 +105,9 @@ impl Bytes {
         (&file).take(4).read_to_end(&mut magic)?;
         file.rewind()?;
         Ok(match magic[..] {
-            [0x1F, 0x8B, ..] => Self::Packed("gzip", Box::new(flate2::read::MultiGzDecoder::new(file))),
+            [0x1F, 0x8B, ..] => {
+                Self::Packed("gzip", Box::new(GzipMembers(Some(GzDecoder::new(BufReader::new(file))))))
+            }
             [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => {
                 Self::Packed("zstd", Box::new(zstd::Decoder::new(file)?))
             }
@@ -103,6 +134,27 @@ impl Read for Bytes {
                 .read(buffer)
                 .map_err(|cause| bad_content(format!("the {kind} file is cut short or damaged: {cause}"))),
         }
+    }
+}
+
+/// Tapes and block devices pad a file with zeros, which the crate's decoder for several members refuses.
+struct GzipMembers(Option<GzDecoder<BufReader<File>>>);
+
+impl Read for GzipMembers {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let read = member.read(buffer)?;
+            if read > 0 || buffer.is_empty() {
+                return Ok(read);
+            }
+            let rest = member.get_mut();
+            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+                rest.consume(zeros);
+            }
+            let has_more = !rest.fill_buf()?.is_empty();
+            self.0 = self.0.take().filter(|_| has_more).map(|ended| GzDecoder::new(ended.into_inner()));
+        }
+        Ok(0)
     }
 }
 

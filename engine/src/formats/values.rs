@@ -11,6 +11,7 @@ pub(super) enum Problem {
     OutOfRange,
     TooPrecise,
     AmbiguousNumber,
+    NumberOrList,
     AmbiguousDate,
     /// It would be a date in the order that the rest of the file does not have.
     OtherOrder,
@@ -29,6 +30,9 @@ impl Problem {
             Self::AmbiguousNumber => format!(
                 "{value} may have a decimal mark or a thousands separator; give decimal_separator => '.' or ','"
             ),
+            Self::NumberOrList => {
+                format!("{value} may be a number or a list; for a number give decimal_separator => ','")
+            }
             Self::AmbiguousDate => format!(
                 "{value} may have the day or the month first; give dateformat => '%d{gap}%m{gap}%Y' or '%m{gap}%d{gap}%Y'"
             ),
@@ -161,6 +165,14 @@ pub(super) fn float<T: std::str::FromStr + Into<f64> + Copy>(text: &[u8]) -> Res
     let value: T = str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or(Problem::Malformed)?;
     let overflowed = value.into().is_infinite() && text.iter().any(u8::is_ascii_digit);
     if overflowed { Err(Problem::OutOfRange) } else { Ok(value) }
+}
+
+/// Two digits for each byte, as `COPY` writes them. PostgreSQL puts `\x` in front.
+pub(super) fn hexadecimal(text: &[u8]) -> Result<Vec<u8>, Problem> {
+    let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
+    let (pairs, odd) = text.strip_prefix(br"\x").unwrap_or(text).as_chunks::<2>();
+    let bytes: Option<_> = pairs.iter().map(|&[high, low]| Some(digit(high)? << 4 | digit(low)?)).collect();
+    bytes.filter(|_| odd.is_empty() && !text.is_empty()).ok_or(Problem::Malformed)
 }
 
 #[inline]

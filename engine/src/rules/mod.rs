@@ -9,4 +9,4 @@ mod physical;
 pub(crate) mod upstream;
 
 pub(crate) use logical::logical_rules;
-pub(crate) use physical::PhysicalRules;
+pub(crate) use physical::{PhysicalRules, naming_errors};

@@ -76,7 +76,7 @@ impl Merger {
 }
 
 /// A type that holds every value of both.
-fn widen(old: &DataType, new: &DataType) -> Option<DataType> {
+pub(crate) fn widen(old: &DataType, new: &DataType) -> Option<DataType> {
     use DataType as T;
     match (old, new) {
         _ if old == new => Some(old.clone()),

@@ -18,5 +18,5 @@ mod merge;
 mod normalize;
 
 pub use merge::merge;
-pub(crate) use merge::merge_ignoring_case;
+pub(crate) use merge::{merge_ignoring_case, widen};
 pub use normalize::{normalize, normalize_batch, normalize_name};

@@ -1,13 +1,14 @@
-//! `ALTER TABLE`. Only adding a column with a default writes any rows.
+//! `ALTER TABLE`. Only a new type, or a new column with a default, writes any rows.
 
 use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::{
-    AlterTable, AlterTableOperation as Operation, DropBehavior, RenameTableNameKind,
+    AlterColumnOperation, AlterTable, AlterTableOperation as Operation, DropBehavior, RenameTableNameKind,
 };
 
 use super::definition::declared_column;
 use super::insert::fill;
+use super::retype::retype;
 use super::target::Target;
 use super::write::Action;
 use super::{Context, Outcome, refuse_clauses};
@@ -23,6 +24,15 @@ pub(super) async fn alter(context: &Context, snapshot: &Snapshot, statement: Alt
         return Ok(Outcome::Done);
     }
     let target = Target::named(context, snapshot, &statement.name)?;
+    if let [
+        Operation::AlterColumn {
+            column_name,
+            op: AlterColumnOperation::SetDataType { data_type, using, .. },
+        },
+    ] = &statement.operations[..]
+    {
+        return retype(context, snapshot, target, column_name, data_type, using.as_ref()).await;
+    }
     let mut altered = target.table.altered()?;
     let mut needs_values = false;
     for operation in &statement.operations {

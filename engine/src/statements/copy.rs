@@ -14,7 +14,7 @@ use super::write::{Action, Write};
 use super::{Context, Outcome, Query};
 use crate::dialect::{CopyFile, Planner, Screening, select_all};
 use crate::error::{Error, Result};
-use crate::formats::{FileKind, FileWriter, Options};
+use crate::formats::{self, FileKind, FileWriter, Options, Targets};
 use crate::storage::Snapshot;
 
 pub(super) async fn from(
@@ -27,10 +27,8 @@ pub(super) async fn from(
 ) -> Result<Outcome> {
     let target = Target::named(context, snapshot, table)?;
     let positions = target.positions(&columns.into_iter().map(ObjectName::from).collect::<Vec<_>>())?;
-    let (write, rejects, mut notices) = compile(context, snapshot, target, positions, file, &screening)?;
-    let done = write.run(context, rejects).await?;
-    notices.extend(done.notice);
-    Ok(Outcome::Noticed { changed: done.rows, notices })
+    let (write, rejects) = compile(context, snapshot, target, positions, file, &screening)?;
+    Ok(Outcome::Changed(write.run(context, rejects).await?.rows))
 }
 
 fn compile(
@@ -40,35 +38,40 @@ fn compile(
     mut positions: Vec<usize>,
     file: CopyFile,
     screening: &Screening,
-) -> Result<(Write, Option<Arc<Rejects>>, Vec<String>)> {
+) -> Result<(Write, Option<Arc<Rejects>>)> {
     let planner = context.planner(snapshot);
     let (kind, mut options) = open_options(&planner, file)?;
     // A reader of text checks each value itself. Those of other files are checked by the sieve, which rounds none.
     let is_sifted = screening.is_wanted() || kind.describes_itself();
     options.keeps_bad_rows = is_sifted;
+    options.targets =
+        Targets::named(positions.iter().map(|&at| formats::Target::of(&target.table.columns[at], false)));
     if !kind.describes_itself() {
         options.declare_table(positions.iter().map(|&position| &target.table.columns[position]));
     }
     let opened = kind.open(options)?;
     let file = planner.add_relation(opened.source, &opened.column_names, None, target.alias.clone());
     let (source, names) = match is_sifted {
-        true => planner.screen(file, screening.rules.as_ref(), &target.table.name)?,
+        true => planner.screen(file, screening.rules.as_ref(), (&target.table.name, Targets::default()))?,
         false => planner.named_query(select_all(file))?,
     };
-    if kind.describes_itself() {
-        let listed = std::mem::replace(&mut positions, target.positions_of(&names)?);
-        if let Some((surplus, _)) = names.iter().zip(&positions).find(|(_, at)| !listed.contains(at)) {
-            return Err(Error::sql(format!("the file has column {surplus}, which the column list lacks")));
-        }
+    let listed = std::mem::replace(&mut positions, target.positions_of(&names)?);
+    if let Some((surplus, _)) = names.iter().zip(&positions).find(|(_, at)| !listed.contains(at)) {
+        return Err(Error::sql(format!("the file has column {surplus}, which the column list lacks")));
+    }
+    for lacking in
+        listed.iter().filter(|at| !positions.contains(at)).map(|&at| &target.table.columns[at].name)
+    {
+        context.notice(format!("the file has no column {lacking} for table {}", target.table.name));
     }
     let (mut values, mut rejects) = (row_values(&planner, &target, &source, &positions)?, None);
     if is_sifted {
         values.extend(Rejects::notes_of(&source));
         let bound_for = (target.scope, &*target.table);
-        rejects = Some(Rejects::new(context, snapshot, screening.rejects.as_ref(), bound_for, names, false)?);
+        rejects = Some(Arc::new(Rejects::new(context, snapshot, screening, bound_for, names, false)?));
     }
     let plan = LogicalPlanBuilder::from(source).project(values)?.build()?;
-    Ok((Write { target, action: Action::Insert, plan }, rejects, planner.notices.take()))
+    Ok((Write { target, action: Action::Insert, plan }, rejects))
 }
 
 pub(super) async fn to(
@@ -100,7 +103,7 @@ pub(super) async fn to(
 }
 
 fn open_options(planner: &Planner, file: CopyFile) -> Result<(FileKind, Options)> {
-    let mut options = Options::new("COPY", planner.constant(*file.path)?);
+    let mut options = planner.reader_options("COPY", planner.constant(*file.path)?);
     let mut kind = None;
     for (name, value) in file.options {
         let value = planner.constant(value)?;

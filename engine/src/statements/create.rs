@@ -9,7 +9,6 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::definition::declared_table;
-use super::evolve::column_for;
 use super::target::{Target, check_writable};
 use super::write::{Action, Write};
 use super::{Context, Outcome, refuse_clauses};
@@ -65,8 +64,11 @@ pub(super) fn table(context: &Context, snapshot: &Snapshot, statement: CreateTab
     let (plan, table) = match statement.query {
         Some(query) => {
             let (plan, names) = context.planner(snapshot).named_query(*query)?;
-            let columns =
-                context.named_fields(&plan, &names)?.iter().map(column_for).collect::<Result<_>>()?;
+            let columns = context
+                .named_fields(&plan, &names)?
+                .iter()
+                .map(|field| context.column_from(field))
+                .collect::<Result<_>>()?;
             (plan, Table::new(name, columns)?)
         }
         None => (LogicalPlanBuilder::empty(false).build()?, declared_table(context, name, &statement)?),

@@ -75,8 +75,14 @@ pub(super) fn declared_column(context: &Context, definition: &ColumnDef) -> Resu
 /// Tries the default as another connection would use it, without this one's macros and parameters.
 fn checked_default(context: &Context, value: &Expr, column: &Column) -> Result<String> {
     let (text, nothing, no_params) = (value.to_string(), Snapshot::default(), Params::new());
-    let planner =
-        Planner::new(&context.session, context.transaction.store(), &nothing, &context.parsed, &no_params);
+    let planner = Planner::new(
+        &context.session,
+        context.transaction.store(),
+        &nothing,
+        &context.parsed,
+        &no_params,
+        &context.findings,
+    );
     planner.constant(parse_expression(&text)?)?.cast_to(&column.data_type.to_arrow())?;
     Ok(text)
 }

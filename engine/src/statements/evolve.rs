@@ -11,6 +11,29 @@ use crate::storage::{Column, Table};
 use crate::types::ColumnType;
 
 impl Context {
+    pub(super) fn tell_of_changes(&self, old: &Table, new: &Table) {
+        for (position, Column { name, data_type, .. }) in new.columns.iter().enumerate() {
+            match old.columns.get(position) {
+                Some(before) if before.data_type.to_arrow() == data_type.to_arrow() => {}
+                Some(_) => self.notice(format!("column {name} of table {} is now a {data_type}", new.name)),
+                None => {
+                    self.notice(format!("column {name} was added to table {}, as a {data_type}", new.name))
+                }
+            }
+        }
+    }
+
+    pub(super) fn tell_of_absent(&self, table: &Table, is_absent: impl Fn(&Column) -> bool) {
+        for column in table.columns.iter().filter(|column| is_absent(column)) {
+            self.notice(format!("the source has no column {} for table {}", column.name, table.name));
+        }
+    }
+
+    /// A new column for a source's values.
+    pub(super) fn column_from(&self, field: &Field) -> Result<Column> {
+        Ok(Column { is_guessed: self.findings.is_guessed(field.name()), ..column_for(field)? })
+    }
+
     /// A plan's columns, under the names that are declared for them.
     pub(super) fn named_fields(&self, plan: &LogicalPlan, names: &[String]) -> Result<Vec<Field>> {
         let schema = self.result_schema(plan)?;

@@ -14,6 +14,7 @@ use super::evolve::evolved_for_inserts;
 use super::target::{Target, value_name};
 use super::write::{Action, Write};
 use super::{Context, Intent, Outcome, refuse_clauses};
+use crate::cast::find_field;
 use crate::dialect::{BY_NAME, Planner, is_marker, round_quotients_for, simple_name};
 use crate::error::{Error, Result};
 use crate::storage::{Snapshot, fold_case};
@@ -46,6 +47,9 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) ->
         return fill(&planner, target, LogicalPlanBuilder::empty(true).build()?, &[]);
     };
     let by_name = insert.columns.first().is_some_and(|column| is_marker(column, BY_NAME));
+    if by_name {
+        planner.bind_for(&mut query, target.by_name(context.parsed.evolves_schema))?;
+    }
     if context.parsed.evolves_schema {
         refuse_clauses(
             "INSERT",
@@ -57,7 +61,12 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) ->
             let spelling = |name| Ok(context.parsed.spelling(simple_name(name)?));
             names = insert.columns.iter().map(spelling).collect::<Result<_>>()?;
         }
-        let table = Arc::new(evolved_for_inserts(&target.table, &context.named_fields(&source, &names)?)?);
+        let fields = context.named_fields(&source, &names)?;
+        let table = Arc::new(evolved_for_inserts(&target.table, &fields)?);
+        context.tell_of_changes(&target.table, &table);
+        context.tell_of_absent(&table, |column| {
+            by_name && find_field(&fields.clone().into(), &column.name).is_none()
+        });
         return fill_by_name(&planner, Target { table, ..target }, source, &names);
     }
     if by_name {
@@ -65,6 +74,7 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, insert: Insert) ->
         return fill_by_name(&planner, target, source, &names);
     }
     let positions = target.positions(&insert.columns)?;
+    planner.bind_for(&mut query, target.by_position(&positions))?;
     let types = match &mut *query.body {
         SetExpr::Values(values) => Some(prepare_values(values, &target, &positions)?),
         _ => None,

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::Field;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Column, DFSchema, ScalarValue};
+use datafusion::functions::core::expr_fn::{get_field, named_struct};
 use datafusion::logical_expr::expr::Case;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::{
@@ -15,6 +16,7 @@ use super::evolve::{evolved, evolved_for_inserts};
 use super::target::{Target, value_name};
 use super::write::{Action, Write};
 use super::{Context, refuse_clauses};
+use crate::cast::find_field;
 use crate::dialect::{BY_NAME, NOTHING, Planner, is_marker, select_all};
 use crate::error::{Error, Result};
 use crate::storage::{ROW_ID, Snapshot, Table, fold_case};
@@ -52,11 +54,13 @@ pub(super) fn compile(context: &Context, snapshot: &Snapshot, merge: Merge) -> R
     )?;
     let mut target = Target::from_factor(context, snapshot, &merge.table)?;
     let planner = context.planner(snapshot);
-    let (source, names) = planner.named_query(select_all(merge.source))?;
-    let evolves = context.parsed.evolves_schema;
+    let (mut source, evolves) = (select_all(merge.source), context.parsed.evolves_schema);
+    planner.bind_for(&mut source, target.by_name(evolves))?;
+    let (source, names) = planner.named_query(source)?;
     if evolves {
         target.table =
             Arc::new(evolve(&target.table, context.named_fields(&source, &names)?, &merge.clauses)?);
+        context.tell_of_changes(&target.seen, &target.table);
     }
     let stored = planner.query(select_all(target.with_row_ids(context, &planner)), None)?;
     let source = add_column(source, lit(true).alias(IN_SOURCE))?.build()?;
@@ -156,6 +160,13 @@ fn row_by_name(clause: &MergeClause, target: &Target, planner: &Planner, sides: 
     let value = |position: usize| {
         let name = &target.table.columns[position].name;
         match sides.source.qualified_field_with_unqualified_name(&fold_case(name)) {
+            Ok(field) if clause.clause_kind == Kind::Matched => {
+                let (old, kind) = (
+                    planner.expression(target.current_value(position), sides.both)?,
+                    &target.table.columns[position].data_type,
+                );
+                Ok(overlay(Expr::Column(field.into()), field.1.data_type(), old, &kind.to_arrow()))
+            }
             Ok(field) => Ok(Expr::Column(field.into())),
             Err(_) if !sides.evolves => Err(Error::sql(format!(
                 "* needs one source column for each of {}, and finds none for {name}",
@@ -168,6 +179,25 @@ fn row_by_name(clause: &MergeClause, target: &Target, planner: &Planner, sides: 
         }
     };
     (0..target.table.columns.len()).map(value).collect()
+}
+
+/// A field that the source lacks keeps its value, as a column does.
+fn overlay(new: Expr, given: &DataType, old: Expr, wanted: &DataType) -> Expr {
+    let (DataType::Struct(given), DataType::Struct(wanted)) = (given, wanted) else { return new };
+    if given.iter().any(|field| find_field(wanted, field.name()).is_none()) {
+        return new;
+    }
+    let member = |field: &FieldRef| {
+        let kept = get_field(old.clone(), field.name().as_str());
+        let value = match find_field(given, field.name()).map(|position| &given[position]) {
+            Some(own) => {
+                overlay(get_field(new.clone(), own.name().as_str()), own.data_type(), kept, field.data_type())
+            }
+            None => kept,
+        };
+        [lit(field.name()), cast(value, field.data_type().clone())]
+    };
+    case(None, [(new.clone().is_not_null(), named_struct(wanted.iter().flat_map(member).collect()))])
 }
 
 fn written_columns(action: &MergeAction) -> Vec<&ObjectName> {

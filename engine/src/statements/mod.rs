@@ -16,6 +16,7 @@ mod insert;
 mod merge;
 mod query;
 mod rejects;
+mod retype;
 mod show;
 mod target;
 mod update;
@@ -36,6 +37,7 @@ pub(crate) use vacuum::vacuum;
 
 use crate::dialect::{Command, Parsed, Planner, Show, simple_name};
 use crate::error::{Error, Result};
+use crate::formats::Findings;
 use crate::params::Params;
 use crate::storage::{Snapshot, TableLock, Transaction, fold_case};
 use write::Write;
@@ -46,6 +48,7 @@ pub(crate) struct Context {
     pub transaction: Arc<Transaction>,
     pub parsed: Parsed,
     pub params: Params,
+    pub findings: Findings,
 }
 
 pub(crate) enum Outcome {
@@ -55,21 +58,38 @@ pub(crate) enum Outcome {
     Report {
         counts: Query,
         changed: u64,
-        notices: Vec<String>,
     },
     /// The number of rows written or deleted.
     Changed(u64),
-    /// The same, with something to tell the user.
-    Noticed {
-        changed: u64,
-        notices: Vec<String>,
-    },
     Done,
 }
 
 impl Context {
+    pub fn new(
+        session: SessionState,
+        transaction: Arc<Transaction>,
+        parsed: Parsed,
+        params: Params,
+        command: Option<&Command>,
+    ) -> Self {
+        let streams_rows =
+            matches!(command, Some(Command::Sql(statement)) if matches!(**statement, Statement::Query(_)));
+        Self { session, transaction, parsed, params, findings: Findings::new(streams_rows) }
+    }
+
     fn planner<'a>(&'a self, snapshot: &'a Snapshot) -> Planner<'a> {
-        Planner::new(&self.session, self.transaction.store(), snapshot, &self.parsed, &self.params)
+        Planner::new(
+            &self.session,
+            self.transaction.store(),
+            snapshot,
+            &self.parsed,
+            &self.params,
+            &self.findings,
+        )
+    }
+
+    fn notice(&self, message: String) {
+        self.findings.notice(message);
     }
 
     /// Only the analyzer settles the types of a `UNION` or a `CASE`.

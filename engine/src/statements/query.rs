@@ -41,7 +41,18 @@ impl Sink for Vec<RecordBatch> {
     }
 }
 
+impl Sink for u64 {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        *self += batch.num_rows() as u64;
+        Ok(())
+    }
+}
+
 impl Query {
+    pub(super) async fn count(&self) -> Result<u64> {
+        Ok(self.drain(|| Ok(0)).await?.into_iter().sum())
+    }
+
     /// Runs all partitions side by side, each into a sink of its own.
     pub(super) async fn drain<S: Sink>(&self, mut new_sink: impl FnMut() -> Result<S>) -> Result<Vec<S>> {
         let mut tasks = Vec::new();

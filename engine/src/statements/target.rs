@@ -9,6 +9,7 @@ use datafusion::sql::sqlparser::ast::{
 use super::Context;
 use crate::dialect::{Planner, aliased_table, parse_expression, simple_name};
 use crate::error::{Error, Result};
+use crate::formats::{self, Targets};
 use crate::storage::{Entry, ROW_ID, Scope, Snapshot, Table, TableSource, fold_case};
 
 #[derive(Clone)]
@@ -99,6 +100,17 @@ impl Target {
 
     pub fn positions_of(&self, names: &[String]) -> Result<Vec<usize>> {
         self.positions(&names.iter().map(|name| Ident::new(name).into()).collect::<Vec<_>>())
+    }
+
+    /// For a file whose columns go to those of the same names.
+    pub fn by_name(&self, evolves: bool) -> Targets {
+        Targets::named(self.table.columns.iter().map(|column| formats::Target::of(column, evolves)))
+    }
+
+    pub fn by_position(&self, positions: &[usize]) -> Targets {
+        let by_position =
+            positions.iter().map(|&at| formats::Target::of(&self.table.columns[at], false)).collect();
+        Targets { by_position, ..Targets::default() }
     }
 
     pub fn check_width(&self, columns: usize, values: usize) -> Result<()> {

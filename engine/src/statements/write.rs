@@ -44,8 +44,6 @@ pub(super) struct Done {
     pub rows: u64,
     /// With its metrics.
     pub plan: Arc<dyn ExecutionPlan>,
-    /// Tells of rejected rows.
-    pub notice: Option<String>,
 }
 
 /// One partition's share of the change.
@@ -95,6 +93,7 @@ impl Write {
             sieves.extend(share.sieve);
         }
         let rejected = Rejected::gather(sieves)?;
+        rejected.check(all.rows)?;
         if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
             let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
             let (table, row) = (&target.table.name, find_row(source, &target.table, row_id, key)?);
@@ -125,7 +124,8 @@ impl Write {
                 transaction.modify(target.scope, Some(&target.seen), &target.table, vec![change])?
             }
         }
-        Ok(Done { rows: all.rows, plan: query.plan, notice: rejected.keep(context)? })
+        rejected.keep(context)?;
+        Ok(Done { rows: all.rows, plan: query.plan })
     }
 }
 

@@ -135,11 +135,14 @@ pub(crate) struct Column {
     /// The SQL expression that fills the column when an insert leaves it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
+    /// Its type was taken from the values of a file, and nobody has declared it since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_guessed: bool,
 }
 
 impl Column {
     pub fn new(name: String, data_type: ColumnType) -> Self {
-        Self { stored_as: name.clone(), name, data_type, nullable: true, default: None }
+        Self { stored_as: name.clone(), name, data_type, nullable: true, default: None, is_guessed: false }
     }
 }
 

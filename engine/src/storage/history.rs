@@ -15,6 +15,8 @@ pub(crate) struct History {
     pub next_key: i64,
     pub(super) events: Vec<Part>,
     pub(super) snapshots: Vec<Part>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) retired: Vec<Part>,
 }
 
 /// What every load must agree on. Columns go by their stored names.
@@ -38,6 +40,9 @@ pub(crate) struct Term {
     pub data_type: ColumnType,
     /// The table's column that holds it, if one does.
     pub column: Option<String>,
+    /// The source's columns that it is computed from. Empty until a load has had any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
 }
 
 /// A table's own rows, or one of its hidden lists.
@@ -46,8 +51,11 @@ pub(crate) enum Shelf {
     Rows,
     /// The events that the rows do not show: values, the sequence, and whether it is a delete.
     Events,
-    /// Each snapshot's date, whether it was of the whole table, and otherwise one value of its scope.
+    /// Each snapshot's date, whether it was of the whole table, and otherwise one value of its scope. NULL for whether,
+    /// if it covers nothing.
     Snapshots,
+    /// Each surrogate key whose version is gone, and that of the version which took it in. In the order of the loads.
+    Retired,
 }
 
 impl History {
@@ -55,7 +63,7 @@ impl History {
     pub const BOOKKEEPING: [&str; 4] = ["sk", "valid_from", "valid_to", "is_current"];
 
     pub fn new(rules: Rules, next_key: i64) -> Self {
-        Self { rules, next_key, events: Vec::new(), snapshots: Vec::new() }
+        Self { rules, next_key, events: Vec::new(), snapshots: Vec::new(), retired: Vec::new() }
     }
 }
 
@@ -80,6 +88,9 @@ impl Table {
                 let values = self.columns.iter().filter(|column| !rules.is_bookkeeping(column));
                 values.map(plain).chain(sequence).chain([flag("deletes#")]).collect()
             }
+            Shelf::Retired => {
+                ["sk", "replaced_by"].map(|name| Column::new(name.into(), ColumnType::Int64)).into()
+            }
             Shelf::Snapshots => {
                 let scope = rules
                     .scope
@@ -90,6 +101,7 @@ impl Table {
         };
         let parts = self.history.as_ref().map(|history| match shelf {
             Shelf::Events => history.events.clone(),
+            Shelf::Retired => history.retired.clone(),
             _ => history.snapshots.clone(),
         });
         let (name, lineage) = (self.name.clone(), self.lineage);
@@ -101,11 +113,16 @@ impl Table {
             Shelf::Rows => Some(&mut self.parts),
             Shelf::Events => Some(&mut self.history.as_mut()?.events),
             Shelf::Snapshots => Some(&mut self.history.as_mut()?.snapshots),
+            Shelf::Retired => Some(&mut self.history.as_mut()?.retired),
         }
     }
 
     pub(super) fn all_parts(&self) -> impl Iterator<Item = &Part> {
-        let hidden = self.history.iter().flat_map(|history| history.events.iter().chain(&history.snapshots));
+        let hidden = self
+            .history
+            .iter()
+            .flat_map(|history| [&history.events, &history.snapshots, &history.retired])
+            .flatten();
         self.parts.iter().chain(hidden)
     }
 

@@ -10,7 +10,7 @@ use super::new_file::NewFile;
 use crate::error::{Error, ErrorKind, Result};
 
 const FORMAT: &str = "tpcdi-database";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 /// Starts the last member, which holds the XXH3 of all that comes before it.
 const CHECKSUM: &str = r#","checksum":"#;
 

@@ -10,7 +10,7 @@ use roaring::RoaringBitmap;
 use super::catalog::{Catalog, Snapshot, Table, stored_files};
 use super::compaction::compact_appended;
 use super::file_cache::FileCache;
-use super::folder::{Folder, Pin};
+use super::folder::{Folder, Pin, unless_missing};
 use super::fs::FileLock;
 use super::manifest::Manifest;
 use super::new_file::{NewFile, PendingFile};
@@ -229,14 +229,12 @@ impl Store {
         Error::new(ErrorKind::Conflict, message)
     }
 
-    /// Empties the database and removes its history, pinned or not. Other files in the folder stay.
+    /// Empties the database and removes its history, unless that is being read. Other files in the folder stay.
     pub fn clear(&self) -> Result<()> {
         self.check_writable()?;
         let (folder, newest) = (&self.folder, self.latest()?.version);
         // Listed first, so that no file of a later commit is among them.
-        let mut old: Vec<_> =
-            folder.versions()?.range(..=newest).map(|&version| folder.manifest_path(version)).collect();
-        old.extend(folder.written_files()?.into_iter().map(|(path, _)| path));
+        let (versions, files) = (folder.versions()?, folder.written_files()?);
         // An empty version comes first, so that a crash never leaves the latest without its files.
         let empty = Manifest::empty(newest + 1);
         let draft = folder.write_draft(&empty)?;
@@ -248,6 +246,15 @@ impl Store {
         }
         folder.sync_dir(&folder.manifests())?;
         folder.note_last_commit(draft);
-        old.iter().try_for_each(|path| folder.remove(path))
+        for path in versions.range(..=newest).map(|&version| folder.manifest_path(version)) {
+            match unless_missing(folder.fs.try_lock_alone(&path))
+                .map_err(|cause| Error::io("lock", &path, cause))?
+            {
+                // A reader needs its files, so the rest is left to `VACUUM`.
+                Some(None) => return Ok(()),
+                _lock => folder.remove(&path)?,
+            }
+        }
+        files.iter().try_for_each(|(path, _)| folder.remove(path))
     }
 }

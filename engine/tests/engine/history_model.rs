@@ -63,13 +63,17 @@ fn expected(states: &States, keeps_versions: bool, tracks_both: bool) -> Vec<Str
 struct Target {
     connection: Connection,
     keeps_versions: bool,
-    /// Every surrogate key so far, with its key and start.
-    owners: BTreeMap<String, String>,
+    /// Every version so far: its key and surrogate key.
+    versions: BTreeSet<String>,
 }
 
 impl Target {
     fn new(keeps_versions: bool) -> Self {
-        Self { connection: Database::temporary().unwrap().connect(), keeps_versions, owners: BTreeMap::new() }
+        Self {
+            connection: Database::temporary().unwrap().connect(),
+            keeps_versions,
+            versions: BTreeSet::new(),
+        }
     }
 
     fn contents(&self) -> Vec<String> {
@@ -83,8 +87,7 @@ impl Target {
 
     /// Whole rows by what identifies them.
     fn identified(&self) -> BTreeMap<String, String> {
-        let identity =
-            if self.keeps_versions { "concat(id, '@', valid_from), sk" } else { "concat(id, '@')" };
+        let identity = if self.keeps_versions { "concat(id, '@', sk)" } else { "concat(id, '@')" };
         let exists = !rows(&self.connection, "SHOW TABLES").is_empty();
         let all =
             if exists { rows(&self.connection, &format!("SELECT {identity}, * FROM t")) } else { Vec::new() };
@@ -108,14 +111,11 @@ impl Target {
             [only_in(&after, &before), changed, only_in(&before, &after)],
             "{statement}"
         );
-        let surrogate_key = |row: &String| row.split(' ').next().unwrap().to_owned();
-        for (identity, row) in after.iter().filter(|_| self.keeps_versions) {
-            match before.get(identity) {
-                Some(then) => assert_eq!(surrogate_key(then), surrogate_key(row), "{statement}"),
-                None => {
-                    assert_eq!(self.owners.insert(surrogate_key(row), identity.clone()), None, "{statement}")
-                }
-            }
+        if self.keeps_versions {
+            let mut new = after.keys().filter(|version| !before.contains_key(*version));
+            assert!(new.all(|version| self.versions.insert(version.clone())), "{statement}");
+            let all = "SELECT count(*), count(DISTINCT sk) FROM (SELECT sk FROM t UNION ALL SELECT sk FROM retired_keys('t'))";
+            assert_eq!(rows(&self.connection, all), [format!("{0} {0}", self.versions.len())], "{statement}");
         }
     }
 }
@@ -209,7 +209,7 @@ fn snapshots_match_the_model() {
                 };
                 format!(
                     "{rows} KEYS (id) AS OF CAST({day} AS INT) {}",
-                    if *is_scoped { "SCOPE (a)" } else { "ALLOW EMPTY" }
+                    if *is_scoped { "SCOPE (a)" } else { "SCOPE () ALLOW EMPTY" }
                 )
             };
             match is_scoped {

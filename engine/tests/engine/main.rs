@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod dialects;
+mod dirty_files;
 mod dml_model;
 mod errors;
 mod file_limits;
@@ -51,6 +52,7 @@ fn main() -> std::process::ExitCode {
         memory::trials(),
         errors::trials(),
         manual::trials(),
+        dirty_files::trials(),
         dml_model::trials(),
         history_model::trials(),
         schemas::trials(),

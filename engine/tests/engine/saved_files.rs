@@ -107,8 +107,8 @@ impl Sheet {
     }
 }
 
-fn utf16(text: &str, mark: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    mark.encode_utf16().chain(text.encode_utf16()).flat_map(bytes).collect()
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    "\u{FEFF}".encode_utf16().chain(text.encode_utf16()).flat_map(bytes).collect()
 }
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -129,9 +129,8 @@ const KINDS: &[Kind] = &[
     ("cr", |it| it.line_end = "\r"),
     ("no_final_line_end", |it| it.encode = |text| text.trim_end().into()),
     ("byte_order_mark", |it| it.above = "\u{FEFF}"),
-    ("utf_16_le", |it| it.encode = |text| utf16(text, "\u{FEFF}", u16::to_le_bytes)),
-    ("utf_16_be", |it| it.encode = |text| utf16(text, "\u{FEFF}", u16::to_be_bytes)),
-    ("utf_16_unmarked", |it| it.encode = |text| utf16(text, "", u16::to_le_bytes)),
+    ("utf_16_le", |it| it.encode = |text| utf16(text, u16::to_le_bytes)),
+    ("utf_16_be", |it| it.encode = |text| utf16(text, u16::to_be_bytes)),
     ("windows_1252", |it| it.encode = |text| encoding_rs::WINDOWS_1252.encode(text).0.into()),
     ("gzip", |it| {
         it.name = "a.csv.gz";

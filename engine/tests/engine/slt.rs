@@ -3,7 +3,7 @@
 //! Each runs in all of [`MODES`], so that neither storage nor the optimiser can change an answer unnoticed. A first line
 //! `# stored only` opts out of temporary tables. `statement ok` with `FILE name` on its first line writes the
 //! other lines to a file, with `\r`, `\t` and `\xNN` expanded and a final `\` dropping the line end.
-//! `$DIR` stands for that file's folder.
+//! `$DIR` stands for that file's folder, and `$FILES` for `tests/fixtures/files`.
 
 use std::fs;
 use std::num::NonZeroUsize;
@@ -79,11 +79,15 @@ impl DB for Session {
     fn run(&mut self, sql: &str) -> Result<DBOutput<DefaultColumnType>, Error> {
         if let Some(file) = sql.strip_prefix("FILE ") {
             let (name, content) = file.split_once('\n').unwrap_or((file, "\\"));
-            fs::write(self.folder.join(name), unescape(content)).unwrap();
+            let path = self.folder.join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, unescape(content)).unwrap();
             return Ok(DBOutput::StatementComplete(0));
         }
         let folder = self.folder.to_str().unwrap();
-        let mut sql = sql.replace("$DIR", folder);
+        let mut sql = sql
+            .replace("$DIR", folder)
+            .replace("$FILES", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/files"));
         for start in ["CREATE ", "CREATE OR REPLACE "].iter().filter(|_| self.temporary) {
             for kind in ["TABLE", "VIEW"] {
                 sql = sql.replace(&format!("{start}{kind}"), &format!("{start}TEMPORARY {kind}"));
@@ -93,10 +97,10 @@ impl DB for Session {
         let result =
             self.connection.query(sql.trim_start_matches("NAMES ").trim_start_matches("NOTICES "))?;
         let names: Vec<_> = result.schema().fields().iter().map(|field| field.name().clone()).collect();
-        if names.is_empty() {
+        if names.is_empty() && !sql.starts_with("NOTICES ") {
             return Ok(DBOutput::StatementComplete(result.changed().unwrap_or(0)));
         }
-        let types = vec![DefaultColumnType::Any; names.len()];
+        let types = vec![DefaultColumnType::Any; names.len().max(1)];
         let mut rows = match sql.split(' ').next() {
             Some("NAMES") => vec![names],
             Some("NOTICES") => result.notices().iter().map(|notice| vec![notice.clone()]).collect(),

@@ -29,6 +29,8 @@ pub fn trials() -> Vec<Trial> {
         failed_and_rolled_back_writes_leave_no_file,
         read_only_never_writes,
         no_commit_is_lost_when_another_process_overwrites,
+        overwriting_leaves_a_reader_its_files,
+        copy_keeps_the_permissions_of_its_file,
         other_folders_and_newer_formats_are_refused,
         a_damaged_file_is_named,
         integers_read_back_as_written,
@@ -95,6 +97,25 @@ fn no_commit_is_lost_when_another_process_overwrites() {
     idle.execute("CREATE TABLE late AS SELECT 2 AS n").unwrap();
     assert_eq!(rows(&fresh, "SELECT * FROM late"), ["2"]);
     assert_eq!(rows(&fresh, "SHOW TABLES").len(), 1);
+}
+
+fn overwriting_leaves_a_reader_its_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let reader = Database::open(folder.path()).unwrap().connect();
+    reader.execute("CREATE TABLE old AS SELECT 7 AS n; BEGIN").unwrap();
+    let fresh = OpenOptions::new().overwrite(true).open(folder.path()).unwrap().connect();
+    assert_eq!((rows(&reader, "FROM old"), rows(&fresh, "SHOW TABLES").len()), (vec!["7".into()], 0));
+    reader.execute("ROLLBACK").unwrap();
+    fresh.execute("VACUUM RETAIN 0 SECONDS").unwrap();
+    assert_eq!(data_files(folder.path()).len(), 0);
+}
+
+fn copy_keeps_the_permissions_of_its_file() {
+    let private = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    let permissions = || fs::metadata(&private).unwrap().permissions();
+    let (before, connection) = (permissions(), Database::temporary().unwrap().connect());
+    connection.execute(&format!("COPY (SELECT 1 AS n) TO '{}'", private.path().display())).unwrap();
+    assert_eq!((permissions(), fs::read_to_string(&private).unwrap()), (before, "n\n1\n".into()));
 }
 
 /// `format_1.sql` made the folder. Never make it again: it stands for the databases that users have.
@@ -269,9 +290,9 @@ fn other_folders_and_newer_formats_are_refused() {
 
     let database = folder.path().join("db");
     Database::open(&database).unwrap();
-    let newer = r#"{"format": "tpcdi-database", "format_version": 2}"#;
+    let newer = r#"{"format": "tpcdi-database", "format_version": 3}"#;
     fs::write(database.join("manifests/00000000000000000001.json"), newer).unwrap();
-    assert!(Database::open(&database).unwrap_err().to_string().contains("has format version 2"));
+    assert!(Database::open(&database).unwrap_err().to_string().contains("has format version 3"));
     assert!(Database::check(&database).unwrap_err().to_string().ends_with("upgrade to open it"));
 }
 

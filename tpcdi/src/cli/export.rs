@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indicatif::HumanCount;
 use tpcdi_engine::{ExportFormat, OpenOptions};
 
-use super::notice;
+use super::{interrupt, notice};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +30,7 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
+    interrupt::on_interrupt(|signal| interrupt::exit(signal))?;
     let database = OpenOptions::new().read_only(true).open(&args.db)?;
     let format = match args.format {
         Format::Parquet => ExportFormat::Parquet,

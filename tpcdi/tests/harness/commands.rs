@@ -168,6 +168,8 @@ fn scripts_run_in_order_and_stop_at_the_first_error() {
 fn export_writes_a_folder_for_each_table() {
     let folder = tempfile::tempdir().unwrap();
     let export = ["export", shared().warehouse.to_str().unwrap(), "--out", "out", "--format", "parquet"];
+    // As a killed export leaves it.
+    fs::create_dir_all(folder.path().join("out/.unfinished-abc/DimTrade")).unwrap();
     assert_eq!(tpcdi(folder.path(), &export).code, 0);
     assert_eq!(fs::read_dir(folder.path().join("out")).unwrap().count(), 22);
     assert!(folder.path().join("out/DimTrade/part-0.parquet").is_file());

@@ -32,7 +32,8 @@ pub fn trials() -> Vec<Trial> {
         a_script_that_leaves_a_transaction_open_fails,
         piped_statements_run_as_they_arrive,
         a_closed_pipe_ends_every_format_quietly,
-        ctrl_c_exits_130_and_removes_a_temporary_database,
+        a_closed_pipe_does_not_skip_a_write,
+        a_signal_leaves_no_temporary_database_or_draft,
     ]
 }
 
@@ -93,6 +94,7 @@ fn markdown_and_line_keep_a_value_on_its_line() {
     let sql = "SELECT 'a|b' || chr(10) || 'c' AS t, 1 AS num FROM range(2)";
     let row = "| a\\|b<br>c | 1 |\n";
     assert_eq!(printed("markdown", sql), format!("| t | num |\n| --- | ---: |\n{row}{row}"));
+    assert!(printed("markdown", "SELECT '![i](z)' AS t").ends_with("| !\\[i](z) |\n"));
     assert_eq!(printed("line", sql), ["  t = a|b\\nc\nnum = 1\n"; 2].join("\n"));
 }
 
@@ -265,21 +267,40 @@ fn a_closed_pipe_ends_every_format_quietly() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
 }
 
-fn ctrl_c_exits_130_and_removes_a_temporary_database() {
+fn a_closed_pipe_does_not_skip_a_write() {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = format!("COPY (SELECT 1 AS n) TO '{}/done.csv'", folder.path().display());
+    let mut child = spawn(folder.path(), &["--format", "csv", "-c", ENDLESS, "-c", &copy]);
+    child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
+    assert_eq!(finish(child), (Some(0), String::new()));
+    assert!(folder.path().join("done.csv").is_file());
+}
+
+fn a_signal_leaves_no_temporary_database_or_draft() {
     let computing = format!("SELECT sum(value % 7) FROM ({ENDLESS});");
     let stuck_on_a_full_pipe = format!("{ENDLESS};");
-    for then in [&computing, &stuck_on_a_full_pipe, "-- Waits for input"] {
-        let folder = tempfile::tempdir().unwrap();
-        let mut child = spawn(folder.path(), &["--format", "csv"]);
-        writeln!(child.stdin.as_ref().unwrap(), "CREATE TABLE t AS SELECT 1 AS n; FROM t; {then}").unwrap();
-        child.stdout.as_mut().unwrap().read_exact(&mut [0; 4]).unwrap();
-        assert_ne!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    let copying = format!("COPY ({ENDLESS} WHERE value % 1000 = 0) TO '$DIR/a.csv';");
+    for then in [&computing, &stuck_on_a_full_pipe, &copying, "-- Waits for input"] {
+        for (signal, code) in [("INT", 130), ("TERM", 143)] {
+            let folder = tempfile::tempdir().unwrap();
+            let files = || fs::read_dir(folder.path()).unwrap().count();
+            let mut child = spawn(folder.path(), &["--format", "csv"]);
+            let script = format!("CREATE TABLE t AS SELECT 1 AS n; FROM t; {then}");
+            writeln!(
+                child.stdin.as_ref().unwrap(),
+                "{}",
+                script.replace("$DIR", folder.path().to_str().unwrap())
+            )
+            .unwrap();
+            child.stdout.as_mut().unwrap().read_exact(&mut [0; 4]).unwrap();
+            while files() <= usize::from(then == copying) {
+                assert_eq!(child.try_wait().unwrap(), None);
+                std::thread::yield_now();
+            }
 
-        let _open_input = child.stdin.take();
-        assert!(
-            Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap().success()
-        );
-        assert_eq!(child.wait().unwrap().code(), Some(130), "{then}");
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0, "{then}");
+            let (_open_input, kill) = (child.stdin.take(), format!("kill -{signal} {}", child.id()));
+            assert!(Command::new("sh").arg("-c").arg(kill).status().unwrap().success());
+            assert_eq!((child.wait().unwrap().code(), files()), (Some(code), 0), "{then}");
+        }
     }
 }

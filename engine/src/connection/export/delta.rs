@@ -2,6 +2,7 @@
 //!
 //! That is three lines of JSON, for which the `deltalake` crate would bring a second DataFusion.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -10,7 +11,8 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::Table;
-use crate::types::ColumnType;
+use crate::types::{ColumnType, fold_case};
+use crate::unfinished::sync_folder;
 
 /// The nearest type that Delta has and that loses nothing.
 pub(super) fn supported(kind: &ColumnType) -> ColumnType {
@@ -28,62 +30,103 @@ pub(super) fn supported(kind: &ColumnType) -> ColumnType {
     }
 }
 
-/// Sets `has_local_time` if there is a timestamp without a zone, which readers must know of.
-fn describe(kind: &ColumnType, has_local_time: &mut bool) -> Value {
-    match supported(kind) {
-        ColumnType::Boolean => "boolean".into(),
-        ColumnType::Int8 => "byte".into(),
-        ColumnType::Int16 => "short".into(),
-        ColumnType::Int32 => "integer".into(),
-        ColumnType::Int64 => "long".into(),
-        ColumnType::Float32 => "float".into(),
-        ColumnType::Float64 => "double".into(),
-        ColumnType::Decimal { precision, scale } => format!("decimal({precision},{scale})").into(),
-        ColumnType::Binary => "binary".into(),
-        ColumnType::Date => "date".into(),
-        ColumnType::TimestampUtc => "timestamp".into(),
-        ColumnType::Timestamp => {
-            *has_local_time = true;
-            "timestamp_ntz".into()
-        }
-        ColumnType::List(element) => {
-            json!({"type": "array", "elementType": describe(&element, has_local_time), "containsNull": true})
-        }
-        ColumnType::Struct(fields) => {
-            describe_fields(fields.iter().map(|(name, kind)| (name, kind, true)), has_local_time)
-        }
-        _ => "string".into(),
-    }
+/// What a table's columns ask of its readers.
+#[derive(Default)]
+struct Needs {
+    /// A timestamp without a zone.
+    has_local_time: bool,
+    /// Some name has a character that Delta allows only under a mapping. Each is mapped to itself.
+    maps_names: bool,
+    has_odd_name: bool,
+    fields: u64,
 }
 
-fn describe_fields<'a>(
-    fields: impl Iterator<Item = (&'a String, &'a ColumnType, bool)>,
-    has_local_time: &mut bool,
-) -> Value {
-    let field = |(name, kind, nullable)| json!({"name": name, "type": describe(kind, has_local_time), "nullable": nullable, "metadata": {}});
-    json!({"type": "struct", "fields": fields.map(field).collect::<Vec<_>>()})
+impl Needs {
+    fn describe(&mut self, kind: &ColumnType) -> Result<Value> {
+        Ok(match supported(kind) {
+            ColumnType::Boolean => "boolean".into(),
+            ColumnType::Int8 => "byte".into(),
+            ColumnType::Int16 => "short".into(),
+            ColumnType::Int32 => "integer".into(),
+            ColumnType::Int64 => "long".into(),
+            ColumnType::Float32 => "float".into(),
+            ColumnType::Float64 => "double".into(),
+            ColumnType::Decimal { precision, scale } => format!("decimal({precision},{scale})").into(),
+            ColumnType::Binary => "binary".into(),
+            ColumnType::Date => "date".into(),
+            ColumnType::TimestampUtc => "timestamp".into(),
+            ColumnType::Timestamp => {
+                self.has_local_time = true;
+                "timestamp_ntz".into()
+            }
+            ColumnType::List(element) => {
+                json!({"type": "array", "elementType": self.describe(&element)?, "containsNull": true})
+            }
+            ColumnType::Struct(fields) => {
+                self.describe_fields(fields.iter().map(|(name, kind)| (name, kind, true)))?
+            }
+            _ => "string".into(),
+        })
+    }
+
+    fn describe_fields<'a>(
+        &mut self,
+        fields: impl Iterator<Item = (&'a String, &'a ColumnType, bool)>,
+    ) -> Result<Value> {
+        let (mut described, mut names) = (Vec::new(), HashSet::new());
+        for (name, kind, nullable) in fields {
+            if !names.insert(fold_case(name)) {
+                return Err(Error::data(format!(
+                    "Delta Lake cannot tell field {name} from one that differs only in case"
+                )));
+            }
+            self.fields += 1;
+            self.has_odd_name |= name.contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '=']);
+            let mapping =
+                json!({"delta.columnMapping.id": self.fields, "delta.columnMapping.physicalName": name});
+            let metadata = if self.maps_names { mapping } else { json!({}) };
+            described.push(json!({"name": name, "type": self.describe(kind)?, "nullable": nullable, "metadata": metadata}));
+        }
+        Ok(json!({"type": "struct", "fields": described}))
+    }
+
+    fn protocol(&self, has_invariants: bool) -> Value {
+        if !self.has_local_time {
+            let (reader, writer) = if self.maps_names { (2, 5) } else { (1, 2) };
+            return json!({"minReaderVersion": reader, "minWriterVersion": writer});
+        }
+        let for_readers: Vec<_> =
+            ["timestampNtz"].into_iter().chain(self.maps_names.then_some("columnMapping")).collect();
+        let for_writers: Vec<_> =
+            for_readers.iter().copied().chain(has_invariants.then_some("invariants")).collect();
+        json!({"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": for_readers, "writerFeatures": for_writers})
+    }
 }
 
 /// `folder` holds the table's rows in the file `data_name`.
 pub(super) fn write_log(folder: &Path, data_name: &str, table: &Table) -> Result<()> {
-    let (mut has_local_time, now) = (false, chrono::Utc::now().timestamp_millis());
-    let schema = describe_fields(
-        table.columns.iter().map(|it| (&it.name, &it.data_type, it.nullable)),
-        &mut has_local_time,
-    );
-    let protocol = match has_local_time {
-        true => {
-            json!({"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": ["timestampNtz"], "writerFeatures": ["timestampNtz"]})
-        }
-        false => json!({"minReaderVersion": 1, "minWriterVersion": 2}),
+    let describe = |maps_names| {
+        let mut needs = Needs { maps_names, ..Needs::default() };
+        let schema =
+            needs.describe_fields(table.columns.iter().map(|it| (&it.name, &it.data_type, it.nullable)));
+        schema.map(|schema| (schema, needs)).map_err(|error| error.context(format!("table {}", table.name)))
     };
+    let (schema, needs) = describe(describe(false)?.1.has_odd_name)?;
+    let protocol = needs.protocol(table.columns.iter().any(|column| !column.nullable));
+    let configuration = match needs.maps_names {
+        true => {
+            json!({"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": needs.fields.to_string()})
+        }
+        false => json!({}),
+    };
+    let now = chrono::Utc::now().timestamp_millis();
     let data = folder.join(data_name);
     let size = fs::metadata(&data).map_err(|cause| Error::io("read", &data, cause))?.len();
     let actions = [
         json!({"protocol": protocol}),
         json!({"metaData": {
             "id": random_uuid()?, "name": table.name, "format": {"provider": "parquet", "options": {}},
-            "schemaString": schema.to_string(), "partitionColumns": [], "configuration": {}, "createdTime": now,
+            "schemaString": schema.to_string(), "partitionColumns": [], "configuration": configuration, "createdTime": now,
         }}),
         json!({"add": {
             "path": data_name, "partitionValues": {}, "size": size, "modificationTime": now, "dataChange": true,
@@ -95,7 +138,7 @@ pub(super) fn write_log(folder: &Path, data_name: &str, table: &Table) -> Result
         fs::create_dir(&log)?;
         let mut file = File::create_new(log.join(format!("{:020}.json", 0)))?;
         file.write_all(actions.map(|action| format!("{action}\n")).concat().as_bytes())?;
-        file.sync_all()
+        file.sync_all().and_then(|()| sync_folder(&log)).and_then(|()| sync_folder(folder))
     };
     write().map_err(|cause| Error::io("write in", &log, cause))
 }

@@ -3,7 +3,7 @@
 mod delta;
 
 use std::fmt::Write;
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -14,6 +14,9 @@ use crate::error::{Error, Result};
 use crate::formats::{FileKind, FileWriter, Options};
 use crate::scan::read_all;
 use crate::storage::{Entry, Scope, Store, Table, TableSource, TemporaryCatalog, Transaction};
+use crate::unfinished::{Unfinished, sync_folder};
+
+const UNFINISHED: &str = ".unfinished-";
 
 /// What [`Database::export`] writes into each table's folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,14 +42,21 @@ impl Database {
         let folder = folder.as_ref();
         let snapshot = Transaction::begin(self.store().clone(), TemporaryCatalog::default())?.snapshot()?;
         fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
-        if let Some(entry) =
-            fs::read_dir(folder).map_err(|cause| Error::io("list", folder, cause))?.flatten().next()
-        {
-            let problem = format!("it is not empty, but holds {}", entry.file_name().display());
-            return Err(Error::io("export to", folder, io::Error::other(problem)));
+        let lock = File::open(folder).map_err(|cause| Error::io("open", folder, cause))?;
+        lock.try_lock().map_err(|_| {
+            Error::io("export to", folder, io::Error::other("another export is writing there"))
+        })?;
+        for entry in fs::read_dir(folder).map_err(|cause| Error::io("list", folder, cause))?.flatten() {
+            if !entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+                let problem = format!("it is not empty, but holds {}", entry.file_name().display());
+                return Err(Error::io("export to", folder, io::Error::other(problem)));
+            }
+            // An export that was killed has left it.
+            let _ = fs::remove_dir_all(entry.path());
         }
-        let staging = tempfile::Builder::new().prefix(".unfinished-").tempdir_in(folder);
+        let staging = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(folder);
         let staging = staging.map_err(|cause| Error::io("write in", folder, cause))?;
+        let _listed = Unfinished::new(staging.path());
         let (mut exported, mut tasks) = (Vec::new(), Vec::new());
         for entry in snapshot.entries(Scope::Stored) {
             let Entry::Table(table) = entry.clone() else { continue };
@@ -59,6 +69,7 @@ impl Database {
             let to = folder.join(&name);
             fs::rename(staging.path().join(name), &to).map_err(|cause| Error::io("create", &to, cause))?;
         }
+        sync_folder(folder).map_err(|cause| Error::io("sync", folder, cause))?;
         Ok(exported)
     }
 }

@@ -13,6 +13,7 @@ use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs};
 
 use super::date_patterns::{Case, Piece, pieces};
 use crate::cast::{DURATION, OnFailure, TIMESTAMP, cast, moment, type_name};
+use crate::formats::with_fractions;
 
 /// The patterns of a call, each a column of text.
 pub(super) struct Patterns<'a> {
@@ -67,7 +68,7 @@ pub(super) fn parse(text: &str, strftime: &str) -> Option<i64> {
         return None;
     }
     let mut parts = Parsed::new();
-    chrono::format::parse(&mut parts, text, StrftimeItems::new(strftime)).ok()?;
+    chrono::format::parse(&mut parts, text, StrftimeItems::new(&with_fractions(strftime))).ok()?;
     // It takes a year of any width, and so would read 24 as the year 24.
     if parts.year().is_some_and(|year| (0..1000).contains(&year) && !text.contains(&format!("{year:04}"))) {
         return None;

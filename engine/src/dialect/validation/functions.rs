@@ -14,7 +14,7 @@ use crate::dialect::planner::Planner;
 use crate::dialect::readers::{Intake, named};
 use crate::dialect::syntax::{alias, derived, table};
 use crate::error::{Error, Result};
-use crate::formats;
+use crate::formats::{self, Targets};
 
 /// The name, syntax and description of each.
 pub(crate) const VALIDATORS: [(&str, &str, &str); 2] = [
@@ -89,13 +89,13 @@ fn plan(
         }
     };
     let subjects = table_name.clone().map_or_else(|| names_of(&source), |name| vec![name.to_lowercase()]);
-    let (plan, names) = planner.with_bad_rows(source)?;
+    let (plan, names) = planner.with_bad_rows(source, Targets::default())?;
     let rules = RuleSource { name: text(rules)?, as_of, subjects: &subjects };
     let (applicable, are_for_others) = rules.read(planner)?;
     // A file's name says little of what it holds, and passing it unchecked would look like success.
     if are_for_others && !is_table && table_name.is_none() {
         return Err(Error::sql(format!(
-            "each rule in {} is for another table; say which with table_name => 'name'",
+            "{} has rules for tables, and none for one of the source's name; say which it is with table_name => 'name'",
             rules.name
         )));
     }

@@ -16,12 +16,14 @@ use datafusion::sql::sqlparser::ast::{self, Ident, SelectItem, SetExpr, TableFac
 pub(crate) use functions::VALIDATORS;
 pub(super) use functions::open_validator;
 
+use super::caps::Cap;
 use super::planner::Planner;
 use super::readers::Intake;
 use super::relations::own_width;
 use super::syntax::{quoted, select_all};
 use crate::error::{Error, Result};
-use crate::formats::Note;
+use crate::formats::{Note, Targets};
+use crate::rules::naming_errors;
 use broken_rules::broken_rules;
 use rules::{Rule, RuleSource, names_of};
 
@@ -30,6 +32,7 @@ use rules::{Rule, RuleSource, names_of};
 pub(crate) struct Screening {
     pub rules: Option<Ident>,
     pub rejects: Option<Ident>,
+    pub max_rejects: Option<Cap>,
 }
 
 /// A source's columns, then the notes that it has, and then a column for each rule.
@@ -41,7 +44,7 @@ struct Checked {
 
 impl Screening {
     pub fn is_wanted(&self) -> bool {
-        self.rules.is_some() || self.rejects.is_some()
+        self.rules.is_some() || self.rejects.is_some() || self.max_rejects.is_some()
     }
 }
 
@@ -52,17 +55,19 @@ impl Planner<'_> {
         &self,
         source: TableFactor,
         rules: Option<&Ident>,
-        target: &str,
+        (target, targets): (&str, Targets),
     ) -> Result<(LogicalPlan, Vec<String>)> {
         let subjects = [names_of(&source), vec![target.into()]].concat();
-        let (plan, names) = self.with_bad_rows(source)?;
+        let (plan, names) = self.with_bad_rows(source, targets)?;
         let qualifier = plan.schema().iter().next().and_then(|(qualifier, _)| qualifier.cloned());
         let mut applicable = Vec::new();
         if let Some(rules) = rules {
             (applicable, _) =
                 RuleSource { name: rules.value.clone(), as_of: None, subjects: &subjects }.read(self)?;
-            let notice = format!("no rule in {} applies to {target}", self.parsed.spelling(rules));
-            self.notices.borrow_mut().extend(applicable.is_empty().then_some(notice));
+            if applicable.is_empty() {
+                self.findings
+                    .notice(format!("no rule in {} applies to {target}", self.parsed.spelling(rules)));
+            }
         }
         let checked = Checked::new(self, plan, names, applicable, &subjects)?;
         let mut columns = checked.own_columns();
@@ -76,12 +81,10 @@ impl Planner<'_> {
     }
 
     /// If the source is a file, its reader hands on the rows that it cannot read, with notes.
-    fn with_bad_rows(&self, source: TableFactor) -> Result<(LogicalPlan, Vec<String>)> {
-        let intake = match source {
-            TableFactor::Table { .. } => Intake { keeps_bad_rows: true, ..self.intake.borrow().clone() },
-            _ => Intake::default(),
-        };
-        let (plan, mut names) = self.with_intake(intake, || self.named_query(select_all(source)))?;
+    fn with_bad_rows(&self, source: TableFactor, targets: Targets) -> Result<(LogicalPlan, Vec<String>)> {
+        let mut query = select_all(source);
+        self.open_source(&mut query, Intake { targets, keeps_bad_rows: true })?;
+        let (plan, mut names) = self.named_query(query)?;
         names.truncate(own_width(&plan));
         Ok((plan, names))
     }
@@ -93,6 +96,18 @@ fn column(name: &str) -> Expr {
 
 fn rule_column(position: usize) -> String {
     format!("RULE {position}")
+}
+
+/// The plan ends with a projection, whose last columns are the rules' conditions.
+fn name_failures(mut plan: LogicalPlan, rules: &[Rule]) -> LogicalPlan {
+    if let LogicalPlan::Projection(select) = &mut plan {
+        for (condition, rule) in select.expr.iter_mut().rev().zip(rules.iter().rev()) {
+            if let Expr::Alias(named) = condition {
+                *named.expr = naming_errors(std::mem::take(&mut *named.expr), &format!("rule {}", rule.name));
+            }
+        }
+    }
+    plan
 }
 
 impl Checked {
@@ -138,7 +153,7 @@ impl Checked {
         let plan = planner.with_intake(Intake::default(), || {
             plan_with(&rules.iter().map(named).collect::<Result<Vec<_>>>()?)
         })?;
-        Ok(Self { plan, names, rules })
+        Ok(Self { plan: name_failures(plan, &rules), names, rules })
     }
 
     fn own_columns(&self) -> Vec<Expr> {

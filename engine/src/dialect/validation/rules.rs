@@ -41,7 +41,7 @@ pub(super) struct RuleSource<'a> {
 }
 
 impl RuleSource<'_> {
-    /// The rules that apply, and whether all that there are, on any date, are for other tables.
+    /// The rules that apply, and whether there are rules for particular tables, on any date, but none for this one.
     pub fn read(&self, planner: &Planner) -> Result<(Vec<Rule>, bool)> {
         let all = planner.with_intake(Intake::default(), || fetch(planner, &self.name))?;
         let now =
@@ -74,7 +74,8 @@ impl RuleSource<'_> {
         let (names, conditions, messages, tables) = (names?, conditions?, messages?, tables?);
         let (starts, ends) = (column("valid_from", &TIMESTAMP)?, column("valid_to", &TIMESTAMP)?);
 
-        let (mut rules, mut taken, mut are_for_others) = (Vec::new(), HashSet::new(), all.num_rows() > 0);
+        let (mut rules, mut taken, mut names_others, mut names_this) =
+            (Vec::new(), HashSet::new(), false, false);
         for row in 0..all.num_rows() {
             let text = |values: &ArrayRef| {
                 let value = values.is_valid(row).then(|| values.as_string_view().value(row));
@@ -82,9 +83,10 @@ impl RuleSource<'_> {
             };
             let table = text(&tables).map(|name| fold_case(name.trim()));
             if table.as_ref().is_some_and(|name| self.subjects.iter().all(|it| fold_case(it) != *name)) {
+                names_others = true;
                 continue;
             }
-            are_for_others = false;
+            names_this |= table.is_some();
             if moment(&starts, row).is_some_and(|start| as_of < start)
                 || moment(&ends, row).is_some_and(|end| end <= as_of)
             {
@@ -98,7 +100,7 @@ impl RuleSource<'_> {
             }
             rules.push(Rule { name, condition, message: text(&messages), table });
         }
-        Ok((rules, are_for_others))
+        Ok((rules, names_others && !names_this))
     }
 }
 

@@ -3,10 +3,13 @@
 //! Types are taken from every row and not from a sample, and a column stays text unless all its values
 //! survive the conversion: `007` is no number. That costs one more pass over the files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
+
 use super::dialect::Dialect;
+use super::header::loosely;
 use super::readings::{Ambiguity, Readings, Verdict};
 use super::rows::Sheet;
 use crate::error::{Error, Result};
@@ -14,8 +17,9 @@ use crate::formats::columns::{FileColumn, MAX_COLUMNS, parse_columns};
 use crate::formats::convert::GivenForms;
 use crate::formats::notation::{Mark, Marking, Order};
 use crate::formats::options::Options;
-use crate::formats::paths::text_files;
 use crate::formats::records::Records;
+use crate::formats::targets::{Target, Targets};
+use crate::formats::text::TextFile;
 use crate::types::{ColumnType, fold_case};
 
 pub(super) struct Detected {
@@ -43,7 +47,7 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
     let (dialect, given) =
         (Arc::new(Dialect::new(&mut options.clone())?), GivenForms::new(&mut options.clone())?);
     let open = |file| Sheet::open(file, &dialect, None, options.keeps_bad_rows);
-    let sheets = text_files(options, dialect.encoding)?.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let sheets = TextFile::all(options, dialect.encoding)?.iter().map(open).collect::<Result<Vec<_>>>()?;
     let mut filled = sheets.iter().filter(|sheet| !sheet.layout.names.is_empty()).peekable();
     let Some(&first) = filled.peek() else {
         let path = &sheets[0].file.path;
@@ -51,7 +55,7 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
             "{path} is empty, so its columns must be given by the option columns"
         )));
     };
-    let (mut found, mut positions) = (Vec::<Found>::new(), HashMap::new());
+    let (mut found, mut positions, mut by_loose_name) = (Vec::<Found>::new(), HashMap::new(), HashMap::new());
     for sheet in filled {
         let layout = &sheet.layout;
         if layout.header.is_some() != first.layout.header.is_some() {
@@ -61,21 +65,40 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
             );
             return Err(Error::input(&sheet.file.path, 1, None, message));
         }
-        for (field, (name, verdict)) in layout.names.iter().zip(judge(sheet, &given, &types)?).enumerate() {
+        let own_names: HashSet<_> = layout.names.iter().map(|name| fold_case(name)).collect();
+        for (field, (name, verdict)) in
+            layout.names.iter().zip(judge(sheet, &given, &types, &options.targets)?).enumerate()
+        {
             let is_last = field + 1 == layout.names.len() && field > 0;
             let is_padding = layout.header.as_ref().map_or(is_last, |header| header.names[field].is_empty());
-            let position = *positions.entry(fold_case(name)).or_insert(found.len());
+            // Another spelling is the same column, unless this file has that one too.
+            let is_absent = |&&known: &&usize| !own_names.contains(&fold_case(&found[known].name));
+            let alike = by_loose_name.get(&loosely(name)).filter(is_absent).copied();
+            let position = *positions.entry(fold_case(name)).or_insert(alike.unwrap_or(found.len()));
+            by_loose_name.entry(loosely(name)).or_insert(position);
             match found.get_mut(position) {
                 Some(known) => known.verdict = known.verdict.merge(verdict),
                 None => found.push(Found { name: name.clone(), verdict, is_padding }),
             }
         }
     }
-    found.retain(|column| !(column.is_padding && column.verdict.seen.is_blank()));
+    // The values of a field that has a target were not looked at.
+    let mut has_target = (0..).map(|position| position < options.targets.by_position.len());
+    found.retain(|column| {
+        has_target.next() == Some(true) || !(column.is_padding && column.verdict.seen.is_blank())
+    });
     if found.len() > MAX_COLUMNS {
         return Err(options.error(format!("the files have more than {MAX_COLUMNS} columns")));
     }
-    let columns: Vec<_> = found.iter().map(|column| types.settle(column, &options.target_types)).collect();
+    let settle = |(position, column): (usize, &Found)| {
+        if !types.all_text && !types.by_name.contains_key(&fold_case(&column.name)) {
+            options.findings.note_guess(&column.name);
+        }
+        types
+            .settle(column, options.targets.find(position, &column.name))
+            .map_err(|error| error.context(&first.file.path))
+    };
+    let columns = found.iter().enumerate().map(settle).collect::<Result<Vec<_>>>()?;
     if let Some(unused) = types.by_name.values().map(|column| &column.name).min() {
         let names = columns.iter().map(|column| column.name.as_str());
         return Err(options.error(Error::not_found("column", unused, names).context("option types")));
@@ -91,36 +114,44 @@ impl GivenTypes {
         Ok(Self { all_text: options.flag("all_varchar")?.unwrap_or(false), by_name })
     }
 
-    /// A field goes to a table's text column as it is written. If it is bound for another type and one value is
-    /// bad, it is read as that type all the same, so that the error or the reject has its line.
-    fn settle(&mut self, found: &Found, target_types: &HashMap<String, ColumnType>) -> FileColumn {
-        let (name, folded, detected) = (&found.name, fold_case(&found.name), found.verdict.column_type());
-        match (self.by_name.remove(&folded), target_types.get(&folded)) {
-            (Some(given), _) => FileColumn { name: name.clone(), ..given },
-            (_, Some(target)) if target.to_arrow().is_string() => FileColumn::new(name, &ColumnType::Text),
-            _ if self.all_text => FileColumn::new(name, &ColumnType::Text),
-            (_, Some(target)) if detected == ColumnType::Text && FileColumn::can_have(target) => {
-                FileColumn::new(name, target)
-            }
-            _ => FileColumn {
-                is_empty: found.verdict.seen.is_empty(),
-                ignores_pattern: !found.verdict.by_pattern,
-                ..FileColumn::new(name, &detected)
-            },
+    fn settle(&mut self, found: &Found, target: Option<&Target>) -> Result<FileColumn> {
+        let (name, is_empty) = (&found.name, found.verdict.seen.is_empty());
+        if let Some(given) = self.by_name.remove(&fold_case(name)) {
+            return Ok(FileColumn { name: name.clone(), ..given });
+        } else if let Some(dictated) = target.and_then(Target::dictated) {
+            return Ok(FileColumn::new(name, &dictated));
+        } else if self.all_text {
+            return Ok(FileColumn::new(name, &ColumnType::Text));
         }
+        let detected = if is_empty { DataType::Null } else { found.verdict.column_type().to_arrow() };
+        let kind = target.map_or(Ok(detected.clone()), |target| target.settle(&detected))?;
+        Ok(FileColumn {
+            is_empty: kind.is_null(),
+            ignores_pattern: !found.verdict.by_pattern && !detected.is_string(),
+            ..FileColumn::new(name, &ColumnType::from_arrow(&kind)?)
+        })
     }
 }
 
 /// Reads a file, settles its notation, and says what each of its fields comes to.
-fn judge(sheet: &Arc<Sheet>, given: &GivenForms, types: &GivenTypes) -> Result<Vec<Verdict>> {
+fn judge(
+    sheet: &Arc<Sheet>,
+    given: &GivenForms,
+    types: &GivenTypes,
+    targets: &Targets,
+) -> Result<Vec<Verdict>> {
     let names = &sheet.layout.names;
-    let is_open = |&field: &usize| !types.by_name.contains_key(&fold_case(&names[field]));
+    let is_open = |&field: &usize| {
+        let is_dictated = targets.find(field, &names[field]).and_then(Target::dictated).is_some();
+        !is_dictated && !types.by_name.contains_key(&fold_case(&names[field]))
+    };
     let open: Vec<_> = (0..names.len()).filter(is_open).collect();
     let (mut readings, mut scratch) = (vec![Readings::new(given); names.len()], String::new());
     let mut add = |text: &str, records: &Records| {
         for &field in &open {
-            for (span, &line) in records.column(field).zip(&records.lines).filter(|(span, _)| !span.is_null())
-            {
+            let is_whole = |row| records.faults.binary_search_by_key(&row, |fault| fault.row).is_err();
+            let values = records.column(field).zip(&records.lines).enumerate();
+            for (_, (span, &line)) in values.filter(|(row, (span, _))| !span.is_null() && is_whole(*row)) {
                 let value = &text[span.range()];
                 let value = if types.all_text && !value.is_empty() { "text" } else { value };
                 readings[field].add(value, line, given, &mut scratch);
@@ -129,7 +160,7 @@ fn judge(sheet: &Arc<Sheet>, given: &GivenForms, types: &GivenTypes) -> Result<V
         Ok(())
     };
     let mut rows = sheet.rows(0..u64::MAX)?;
-    while rows.next(&mut add)?.is_some() {}
+    while !open.is_empty() && rows.next(&mut add)?.is_some() {}
 
     let demanded =
         |demands: fn(&Readings) -> [bool; 2]| [0, 1].map(|at| readings.iter().any(|it| demands(it)[at]));
@@ -145,8 +176,14 @@ fn judge(sheet: &Arc<Sheet>, given: &GivenForms, types: &GivenTypes) -> Result<V
     mark.into_iter().for_each(|mark| _ = sheet.marking.set(Marking::Known(mark)));
     order.into_iter().for_each(|order| _ = sheet.order.set(Some(order)));
     let marking = mark.map_or(sheet.default_marking(), Marking::Known);
+    let shows_comma = |it: &Readings| it.demands_mark()[1] && it.may_be_lists().is_none();
+    let commas_are_doubted =
+        given.mark.is_none() && !sheet.layout.may_have_decimal_commas && !readings.iter().any(shows_comma);
     let verdict = |(readings, name): (&Readings, &String)| {
-        let verdict = readings.verdict((marking, marks == [true; 2]), (order, orders == [true; 2]));
+        let verdict = match readings.may_be_lists().filter(|_| commas_are_doubted) {
+            Some(ambiguity) => Err(ambiguity),
+            None => readings.verdict((marking, marks == [true; 2]), (order, orders == [true; 2])),
+        };
         verdict.map_err(|Ambiguity { line, value, problem }| {
             let message = problem.describe(&value, &ColumnType::Text, "");
             let message = format!("{message}; types => '\"{name}\" VARCHAR' keeps it as text");

@@ -25,6 +25,8 @@ pub(super) struct Dialect {
     pub keeps_empty_rows: bool,
     /// A short record's last fields are NULL.
     pub pads: bool,
+    /// The case-folded names of the columns that identify a row.
+    pub keys: Vec<String>,
 }
 
 impl Dialect {
@@ -51,6 +53,13 @@ impl Dialect {
             null_texts: options.texts("nullstr")?,
             quoted_nulls: options.flag("allow_quoted_nulls")?,
             keeps_empty_rows: options.flag("keep_empty_rows")?.unwrap_or(!detects),
+            keys: options
+                .targets
+                .by_name
+                .iter()
+                .filter(|(_, it)| it.is_key)
+                .map(|(name, _)| name.clone())
+                .collect(),
             pads: options.flag("null_padding")?.unwrap_or(false),
         })
     }

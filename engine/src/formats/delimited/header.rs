@@ -21,7 +21,7 @@ pub(super) struct Expected {
 }
 
 /// `Order ID`, `order_id` and `OrderId` are one name, if none matches more closely.
-fn loosely(name: &str) -> String {
+pub(super) fn loosely(name: &str) -> String {
     fold_case(name).chars().filter(|&it| !it.is_whitespace() && it != '_' && it != '-').collect()
 }
 
@@ -60,36 +60,14 @@ impl Expected {
                 .partition(|(text, name)| text == name);
             !equal.is_empty() || 2 * within.len() > self.len() && !row.text.contains(char::is_numeric)
         };
-        !self.has_types && resembles(&rows[0]) && !rows.get(1).is_some_and(resembles)
+        let is_resemblance = resembles(&rows[0]) && !rows.get(1).is_some_and(resembles);
+        !self.has_types && (is_resemblance || rows[0].has_words_above_codes(&rows[1..]))
     }
 
     fn count_named(&self, row: &Row) -> usize {
         let names = row.filled().map(|cell| loosely(&cell.text));
         names.filter(|name| self.loose.contains(name)).collect::<HashSet<_>>().len()
     }
-}
-
-/// A name for each field: `column2` for one that has none, and `a_1` for the second `a`.
-pub(super) fn distinct_names(written: &[String]) -> Vec<String> {
-    let mut taken: HashSet<_> = written.iter().map(|name| fold_case(name)).collect();
-    let (mut met, mut suffixes) = (HashSet::new(), HashMap::new());
-    let name = |(position, written): (usize, &String)| {
-        let base = if written.is_empty() { format!("column{position}") } else { written.clone() };
-        let folded = fold_case(&base);
-        let rivals = if written.is_empty() { &mut taken } else { &mut met };
-        if rivals.insert(folded.clone()) {
-            return base;
-        }
-        let suffix: &mut usize = suffixes.entry(folded).or_default();
-        loop {
-            *suffix += 1;
-            let name = format!("{base}_{suffix}");
-            if taken.insert(fold_case(&name)) {
-                return name;
-            }
-        }
-    };
-    written.iter().enumerate().map(name).collect()
 }
 
 /// The field of each column. Detected columns are those of all files together, so one file need not have each.
@@ -105,11 +83,12 @@ pub(super) fn match_columns(
     let exact = index(fold_case);
     let mut order: Vec<_> =
         columns.iter().map(|column| exact.get(&fold_case(&column.name)).copied()).collect();
-    let (Some(expected), Some(header)) = (expected, &layout.header) else { return Ok(order) };
+    let Some(header) = &layout.header else { return Ok(order) };
     let (loose, mut used) = (index(loosely), order.iter().flatten().copied().collect::<HashSet<_>>());
     for (field, column) in order.iter_mut().zip(columns).filter(|(field, _)| field.is_none()) {
         *field = loose.get(&loosely(&column.name)).copied().filter(|&field| used.insert(field));
     }
+    let Some(expected) = expected else { return Ok(order) };
     // A header that has none of the names says nothing against the declared order.
     if used.is_empty() && layout.names.len() == columns.len() {
         return Ok((0..columns.len()).map(Some).collect());
@@ -136,13 +115,4 @@ pub(super) fn match_columns(
         }
     }
     Ok(order)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn names_are_made_distinct() {
-        let written = ["a", "A", "", "a_1", "column2", "a"].map(String::from);
-        assert_eq!(super::distinct_names(&written), ["a", "A_2", "column2_1", "a_1", "column2", "a_3"]);
-    }
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::delimiter::{DELIMITERS, announced, choose};
 use super::dialect::Dialect;
-use super::header::{Expected, distinct_names};
+use super::header::Expected;
 use super::sample::{Cell, Kind, Row, Sample, widths};
 use super::split::Syntax;
 use super::start::{Doubt, find_header};
 use crate::error::{Error, Result};
 use crate::formats::blocks::{Block, Blocks, Taken, lines};
-use crate::formats::columns::MAX_COLUMNS;
+use crate::formats::columns::{MAX_COLUMNS, distinct_names};
+use crate::formats::records::quote;
 use crate::formats::text::TextFile;
 
 #[derive(Debug)]
@@ -27,7 +28,7 @@ pub(super) struct Layout {
     pub width: usize,
     /// The first row was taken for data, though it is all text.
     pub may_start_with_header: bool,
-    /// It has semicolons or dates like `31.01.2024`, which go with decimal commas as often as not.
+    /// It has no commas between its fields, or dates like `31.01.2024`. Both go with decimal commas as often as not.
     pub may_have_decimal_commas: bool,
 }
 
@@ -94,6 +95,7 @@ impl Layout {
         if let Some(Row { line, fault: Some(fault), .. }) = gives_names {
             return Err(Error::input(&file.path, *line, None, fault));
         }
+        tell_of_start(file, &sample.rows, header, dialect, expected);
         Ok(Self::of(&sample, header, skip, dialect, expected))
     }
 
@@ -143,7 +145,13 @@ impl Layout {
             && later_cells().all(|cell| cell.follows_space || cell.is_quoted);
         let is_dotted_date = |cell: &Cell| cell.kind == Kind::Moment && cell.text.matches('.').count() > 1;
         // A tool that quotes even numbers has no other way to write NULL.
-        let quotes_all = cells().all(|cell| cell.is_quoted) && cells().any(|cell| cell.kind.is_typed());
+        let is_all_quoted = |row: &Row| {
+            row.cells
+                .iter()
+                .enumerate()
+                .all(|(at, cell)| cell.is_quoted || cell.is_empty() && at + 1 == row.cells.len())
+        };
+        let quotes_all = rows.iter().all(is_all_quoted) && cells().any(|cell| cell.kind.is_typed());
         Self {
             syntax: dialect.syntax(sample.delimiter, dialect.trims.unwrap_or(dialect.detects && is_spaced)),
             quoted_nulls: dialect.quoted_nulls.unwrap_or(dialect.detects && quotes_all),
@@ -151,13 +159,41 @@ impl Layout {
             may_start_with_header: dialect.header.is_none()
                 && header.is_none()
                 && body.first().is_some_and(Row::is_all_text),
-            may_have_decimal_commas: sample.delimiter == b';'
-                || sample.delimiter != b',' && cells().any(is_dotted_date),
+            may_have_decimal_commas: sample.delimiter != b',' || cells().any(is_dotted_date),
             header,
             names,
             spacers,
             width,
         }
+    }
+}
+
+/// Tells of each line that is no row only by our reading of the file.
+fn tell_of_start(
+    file: &TextFile,
+    rows: &[Row],
+    header: Option<usize>,
+    dialect: &Dialect,
+    expected: Option<&Expected>,
+) {
+    for title in &rows[..header.unwrap_or(0)] {
+        file.notice(format!("line {}, {}, is passed over as a title", title.line, quote(&title.text)));
+    }
+    let Some((first, below)) = rows[header.unwrap_or(0)..].split_first().filter(|_| dialect.header.is_none())
+    else {
+        return;
+    };
+    let is_plain =
+        first.is_all_text() && !first.names_typed_column(below) && !first.has_words_above_codes(below);
+    let (line, shown) = (first.line, quote(&first.text));
+    match (header, expected) {
+        (Some(0), None) if is_plain => file.notice(format!(
+            "line {line}, {shown}, is taken for the header; header => false reads it as a row"
+        )),
+        (None, Some(_)) if is_plain => {
+            file.notice(format!("line {line}, {shown}, is taken for a row; header => true passes over it"))
+        }
+        _ => {}
     }
 }
 

@@ -20,12 +20,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use encoding_rs::UTF_8;
 use parking_lot::Mutex;
 
 pub(super) use sniff::sniff;
 
 use super::OpenedFiles;
-use super::convert::{Converter, Fields};
+use super::cells::Fields;
+use super::convert::Converter;
 use super::encoding::Unmarked;
 use super::file_source::{FileSource, Format};
 use super::options::Options;
@@ -65,6 +67,29 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     FileSource::open_as(options, |format| Delimited { expected: None, sheets, ..format })
 }
 
+/// The name of such a file is not proof: spreadsheets save what they like under it.
+pub(super) fn open_tab_separated(mut options: Options) -> Result<OpenedFiles> {
+    let mut start = Vec::new();
+    if let Some(Ok(mut text)) = TextFile::all(&options, Unmarked::Given(UTF_8))?.first().map(TextFile::open) {
+        // The reader meets any error itself.
+        let _ = text.append(&mut start, 1 << 16);
+    }
+    let mut first_line = start.iter().take_while(|byte| !b"\n\r".contains(byte));
+    if start.contains(&b'\t') || !first_line.any(|byte| delimiter::DELIMITERS.contains(byte)) {
+        options.set_default("delim", "\t".into());
+    }
+    open(options)
+}
+
+impl Delimited {
+    fn sheet(&self, file: &Arc<TextFile>) -> Result<Arc<Sheet>> {
+        let known = self.sheets.lock().get(&file.path).cloned();
+        let open = || Sheet::open(file, &self.dialect, self.expected.as_ref(), self.converter.keeps_bad_rows);
+        let sheet = known.map_or_else(open, Ok)?;
+        Ok(self.sheets.lock().entry(file.path.clone()).or_insert(sheet).clone())
+    }
+}
+
 impl Format for Delimited {
     const COLUMNS_EXAMPLE: &str = "id INT, name VARCHAR";
     const LEAST_SHARE: u64 = 512 * 1024;
@@ -90,11 +115,12 @@ impl Format for Delimited {
         10 * self.converter.columns.len() as u64
     }
 
+    fn look_into(&self, file: &Arc<TextFile>) -> Result<()> {
+        if file.must_look_ahead() { self.sheet(file).map(drop) } else { Ok(()) }
+    }
+
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
-        let (expected, known) = (self.expected.as_ref(), self.sheets.lock().get(&file.path).cloned());
-        let sheet = known
-            .map_or_else(|| Sheet::open(file, &self.dialect, expected, self.converter.keeps_bad_rows), Ok)?;
-        let sheet = self.sheets.lock().entry(file.path.clone()).or_insert(sheet).clone();
+        let (expected, sheet) = (self.expected.as_ref(), self.sheet(file)?);
         let order = match_columns(&file.path, &sheet.layout, &self.converter.columns, expected)?;
         Ok(Cursor { rows: sheet.rows(range)?, sheet, order })
     }

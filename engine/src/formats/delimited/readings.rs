@@ -3,6 +3,7 @@
 use crate::formats::convert::GivenForms;
 use crate::formats::notation::dates::{Written, append_time};
 use crate::formats::notation::{Mark, Marking, Order, numbers};
+use crate::formats::records::LONGEST_TYPED;
 use crate::formats::seen::Seen;
 use crate::formats::values::Problem;
 use crate::types::ColumnType;
@@ -21,6 +22,12 @@ pub(super) struct Readings {
     /// Some value can hardly be a code that only looks like a number or a time.
     is_firm: bool,
     has_exponent: bool,
+    /// Some value is like `52417e3`, and none has an exponent as only a number would.
+    may_be_hash: Option<bool>,
+    /// The first value like `1,2`, which may be a list.
+    pair: Example,
+    /// Some value with a comma cannot be one.
+    has_plain_fraction: bool,
     /// The first value that the readings differ on.
     two_faced: Example,
     short_year: Example,
@@ -56,13 +63,16 @@ impl Readings {
             by_pattern: [&given.date, &given.timestamp].map(|pattern| open.filter(|_| pattern.is_some())),
             is_firm: false,
             has_exponent: false,
+            may_be_hash: None,
+            pair: None,
+            has_plain_fraction: false,
             two_faced: None,
             short_year: None,
         }
     }
 
     pub fn add(&mut self, value: &str, line: u64, given: &GivenForms, plain: &mut String) {
-        let text = value.trim();
+        let text = if value.len() > LONGEST_TYPED { "text" } else { value.trim() };
         self.plain = self.plain.with(text);
         if text.is_empty() {
             return;
@@ -70,6 +80,12 @@ impl Readings {
         let example = || Some((line, text.to_owned()));
         if self.by_mark.iter().any(Option::is_some) {
             self.add_number(text, plain);
+            if let Some((whole, fraction)) = text.split_once(',').filter(|_| !self.has_plain_fraction) {
+                let is_item =
+                    |part: &str| !part.starts_with('0') && part.bytes().all(|byte| byte.is_ascii_digit());
+                self.has_plain_fraction = !is_item(whole) || !is_item(fraction);
+                self.pair = self.pair.take().or_else(|| example().filter(|_| fraction.len() == 1));
+            }
             if self.two_faced.is_none()
                 && self.by_mark.iter().all(Option::is_some)
                 && text.contains(['.', ','])
@@ -116,16 +132,27 @@ impl Readings {
                 continue;
             }
             // A phone number would lose its plus.
-            let number = numbers::respell(text, mark, plain).filter(|_| !text.starts_with('+'));
+            let number = numbers::respell(text, mark, plain)
+                .filter(|_| !text.starts_with('+') || text.contains(['.', ',']));
             *reading = reading.zip(number).map(|(seen, _)| seen.with(plain)).filter(Seen::is_numeral);
             self.is_firm |= number.is_some_and(|number| !number.may_be_code);
-            self.has_exponent |= number.is_some_and(|number| number.has_exponent);
+            if let Some(number) = number.filter(|number| number.has_exponent) {
+                self.has_exponent = true;
+                self.may_be_hash = Some(number.may_be_code && self.may_be_hash != Some(false));
+            }
         }
     }
 
     /// For each of [`Mark::BOTH`], whether the column is of numbers only with that mark.
     pub fn demands_mark(&self) -> [bool; 2] {
         only(self.by_mark).map(|demands| demands && self.is_firm)
+    }
+
+    /// A value like `1,2`, if the column has nothing that shows its commas to be decimal marks.
+    pub fn may_be_lists(&self) -> Option<Ambiguity> {
+        let (line, value) =
+            self.pair.clone().filter(|_| !self.has_plain_fraction && self.demands_mark()[1])?;
+        Some(Ambiguity { line, value, problem: Problem::NumberOrList })
     }
 
     /// Likewise for [`Order::BOTH`].
@@ -147,7 +174,7 @@ impl Readings {
             return Ok(Verdict { by_pattern: true, ..verdict(seen) });
         }
         let number = match (self.by_mark, marking) {
-            _ if !self.is_firm => None,
+            _ if !self.is_firm || self.may_be_hash == Some(true) => None,
             ([Some(_), Some(_)], Marking::Known(mark)) if !marks_conflict => self.by_mark[mark as usize],
             ([Some(seen), Some(_)], _) => {
                 let is_usual = marking == Marking::Usual && self.plain.is_numeral();
@@ -192,9 +219,6 @@ impl Verdict {
     }
 
     pub fn column_type(&self) -> ColumnType {
-        match self.seen.column_type() {
-            ColumnType::Text if self.has_exponent && self.seen.is_numeral() => ColumnType::Float64,
-            exact => exact,
-        }
+        if self.has_exponent { self.seen.type_of_floats() } else { self.seen.column_type() }
     }
 }

@@ -19,6 +19,7 @@ use crate::formats::notation::{Marking, Order};
 use crate::formats::records::{Fault, Records, Span, quote};
 use crate::formats::text::TextFile;
 use crate::tuning::BATCH_ROWS;
+use crate::types::fold_case;
 
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal"];
 
@@ -29,6 +30,8 @@ pub(super) struct Sheet {
     pub layout: Layout,
     dialect: Arc<Dialect>,
     keeps_bad_rows: bool,
+    /// How many of the first fields identify a row. A delimiter too many or too few after them cannot move them.
+    leading_keys: usize,
     /// Where the footer starts.
     end: u64,
     pub marking: OnceLock<Marking>,
@@ -51,7 +54,10 @@ impl Sheet {
     ) -> Result<Arc<Self>> {
         let layout = Layout::find(file, dialect, expected, keeps_bad_rows)?;
         let (file, dialect, (marking, order)) = (file.clone(), dialect.clone(), Default::default());
-        let mut sheet = Self { file, layout, dialect, keeps_bad_rows, end: u64::MAX, marking, order };
+        let leading_keys =
+            layout.names.iter().take_while(|name| dialect.keys.contains(&fold_case(name))).count();
+        let mut sheet =
+            Self { file, layout, dialect, keeps_bad_rows, leading_keys, end: u64::MAX, marking, order };
         if let Some(rows @ 1..) = sheet.dialect.footer {
             sheet.end = sheet.start_of_last(rows)?;
         }
@@ -115,11 +121,15 @@ impl Sheet {
         let taken = layout.syntax.split(&block, spans, |mut record, spans| {
             let count = spans.len() - record.first_span;
             let may_be_nothing = if count == 1 { layout.width > 1 } else { !dialect.keeps_empty_rows };
-            if may_be_nothing
-                && record.fault.is_none()
-                && self.are_empty(block.text, &spans[record.first_span..])
-                || header
-                    .is_some_and(|it| block.text[record.text.clone()].trim_start_matches('\u{FEFF}') == it)
+            let is_header =
+                header.is_some_and(|it| block.text[record.text.clone()].trim_start_matches('\u{FEFF}') == it);
+            if is_header {
+                self.file.notice(format!("line {} repeats the header, and is passed over", record.line));
+            }
+            if is_header
+                || may_be_nothing
+                    && record.fault.is_none()
+                    && self.are_empty(block.text, &spans[record.first_span..])
             {
                 spans.truncate(record.first_span);
                 return Ok(true);
@@ -128,7 +138,11 @@ impl Sheet {
             if !is_regular || !block.garbled.is_empty() || !layout.spacers.is_empty() {
                 if let Some((field, message)) = self.find_fault(&block, &mut record, spans) {
                     faults.push(Fault { row: lines.len(), line: record.line, field, message });
-                    spans.truncate(record.first_span);
+                    // The end of the file may have cut a key short.
+                    let has_keys =
+                        count + usize::from(record.text.end < block.text.len()) > self.leading_keys;
+                    let is_legible = has_keys && !block.is_garbled(&record.text);
+                    spans.truncate(record.first_span + if is_legible { self.leading_keys } else { 0 });
                 }
                 spans.resize(record.first_span + layout.width, Span::default());
             }
@@ -228,7 +242,8 @@ impl Sheet {
             if syntax.trims && !span.has(Span::PRESENT) {
                 let (start, value) = (span.range().start, &text[span.range()]);
                 let start = start + value.len() - value.trim_start().len();
-                *span = Span::new(start, start + value.trim().len());
+                let trimmed = Span::new(start, start + value.trim().len());
+                *span = if span.has(Span::ESCAPED) { trimmed.with(Span::ESCAPED) } else { trimmed };
             }
             if (*quoted_nulls || !span.has(Span::PRESENT))
                 && null_texts.iter().any(|null| text[span.range()] == *null)

@@ -9,7 +9,7 @@ use crate::formats::blocks::Block;
 use crate::formats::columns::MAX_COLUMNS;
 use crate::formats::notation::dates::{Written, append_time};
 use crate::formats::notation::numbers::fitting_marks;
-use crate::formats::records::Span;
+use crate::formats::records::{LONGEST_TYPED, Span};
 use crate::formats::temporal;
 
 const MAX_ROWS: usize = 200;
@@ -57,6 +57,8 @@ impl Kind {
         let scratch = &mut String::new();
         if text.is_empty() {
             Self::Empty
+        } else if text.len() > LONGEST_TYPED {
+            Self::Text
         } else if ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
             Self::Boolean
         } else if fitting_marks(text, scratch) != [false; 2] {
@@ -76,6 +78,11 @@ impl Kind {
     }
 }
 
+/// So that a sample stays small. No name is as long.
+fn start_of(text: &str) -> String {
+    text[..text.floor_char_boundary(1 << 18)].into()
+}
+
 fn is_time(text: &str) -> bool {
     let mut plain = String::new();
     append_time(text, &mut plain).is_some() && temporal::time(plain.as_bytes()).is_ok()
@@ -90,7 +97,7 @@ impl Sample {
                 true => block.text[..span.range().start - 1].ends_with(' '),
                 false => text.starts_with(' '),
             };
-            let text = text.trim().to_owned();
+            let text = start_of(text.trim());
             Cell { kind: Kind::of(&text), text, is_quoted, follows_space }
         };
         syntax.split(block, &mut Vec::new(), |record, spans| {
@@ -102,7 +109,7 @@ impl Sample {
             if !is_blank {
                 let (line, next_line, fault) = (record.line, record.next_line, record.fault);
                 rows.push(Row {
-                    text: block.text[record.text].into(),
+                    text: start_of(&block.text[record.text]),
                     line,
                     next_line,
                     follows_blank,
@@ -158,6 +165,38 @@ impl Row {
         self.fault.is_none() && self.filled().all(|cell| cell.kind == Kind::Text)
     }
 
+    /// Whether it is all words, and some column below has nothing but codes.
+    pub fn has_words_above_codes(&self, below: &[Row]) -> bool {
+        let has_codes = |column: usize| {
+            below.iter().all(|row| row.cells.get(column).is_some_and(|cell| cell.code().is_some()))
+        };
+        !below.is_empty()
+            && self.filled().all(|cell| cell.code().is_none())
+            && (0..self.cells.len()).any(has_codes)
+    }
+
+    /// Whether it has a code of the same form as most below it.
+    pub fn has_code_like(&self, below: &[Row]) -> bool {
+        self.cells.iter().enumerate().filter_map(|(column, cell)| Some((column, cell.code()?))).any(
+            |(column, code)| {
+                let is_alike =
+                    |row: &&Row| row.cells.get(column).and_then(Cell::code).as_ref() == Some(&code);
+                2 * below.iter().filter(is_alike).count() > below.len()
+            },
+        )
+    }
+
+    /// Whether it is three or more whole numbers that rise or fall evenly.
+    pub fn counts(&self) -> bool {
+        let numbers: Option<Vec<i32>> = self.cells.iter().map(|cell| cell.text.parse().ok()).collect();
+        let steps: Vec<_> = numbers
+            .unwrap_or_default()
+            .windows(2)
+            .map(|pair| i64::from(pair[1]) - i64::from(pair[0]))
+            .collect();
+        steps.len() > 1 && steps.iter().all(|&step| step != 0 && step == steps[0])
+    }
+
     /// Whether it has text above a column of numbers or dates, as a header does.
     pub fn names_typed_column(&self, below: &[Row]) -> bool {
         (0..self.cells.len())
@@ -168,6 +207,22 @@ impl Row {
 impl Cell {
     pub fn is_empty(&self) -> bool {
         self.kind == Kind::Empty
+    }
+
+    /// The form of a text that has a digit or an `@`: `a-9` for `AB-123`.
+    fn code(&self) -> Option<String> {
+        let class = |it: char| {
+            if it.is_ascii_digit() {
+                '9'
+            } else if it.is_alphabetic() {
+                'a'
+            } else {
+                it
+            }
+        };
+        let mut form: Vec<_> = self.text.chars().take(LONGEST_TYPED).map(class).collect();
+        form.dedup();
+        (form.contains(&'9') || form.contains(&'@')).then(|| form.into_iter().collect())
     }
 
     pub fn is_year(&self) -> bool {

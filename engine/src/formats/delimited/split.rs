@@ -11,7 +11,7 @@ use crate::formats::records::{Quoting, Span, quote};
 pub(super) struct Syntax {
     pub delimiter: u8,
     pub quote: Option<u8>,
-    /// Stands before a quote within quotes, if that is not the quote itself.
+    /// Makes plain text of a quote, a delimiter or a line end after it. Otherwise a quote within quotes is doubled.
     pub escape: Option<u8>,
     /// Spaces may stand around a field, and so around its quotes.
     pub trims: bool,
@@ -31,7 +31,7 @@ pub(super) struct Record {
 impl Syntax {
     pub fn quoting(&self) -> Quoting {
         let quote = self.quote.map_or('"', char::from);
-        Quoting { quote, escape: self.escape.map_or(quote, char::from) }
+        Quoting { quote, escape: self.escape.map_or(quote, char::from), delimiter: self.delimiter.into() }
     }
 
     /// Adds each record's fields to `spans`, and then asks `found` whether to go on.
@@ -71,7 +71,11 @@ impl Syntax {
 
     /// Takes the records that start before the block's limit, without looking into them.
     pub fn pass_over(&self, block: &Block) -> Result<Taken> {
-        if self.quote.is_none_or(|quote| memchr::memchr(quote, block.text.as_bytes()).is_none()) {
+        if [self.quote, self.escape]
+            .iter()
+            .flatten()
+            .all(|&sign| memchr::memchr(sign, block.text.as_bytes()).is_none())
+        {
             return Ok(block.take_lines());
         }
         self.split(block, &mut Vec::new(), |_, spans| {
@@ -93,13 +97,18 @@ impl Syntax {
         let mut inner_lines = 0;
         while let Some(found) = specials.next() {
             let byte = bytes[found];
-            if byte == self.delimiter {
-                spans.push(Span::new(start, found));
+            if self.escape.is_some() && self.is_escaped(bytes.get(start..found).unwrap_or_default()) {
+                inner_lines += u64::from(byte == b'\n');
+                if found + 1 == bytes.len() && !block.is_last {
+                    return Ok(None);
+                }
+            } else if byte == self.delimiter {
+                spans.push(self.unquoted(bytes, start, found));
                 start = found + 1;
             } else if Some(byte) != self.quote {
                 // The LF of the previous record's CR LF lies before the start.
                 if found >= start {
-                    spans.push(Span::new(start, found));
+                    spans.push(self.unquoted(bytes, start, found));
                     return Ok(Some((found, inner_lines)));
                 }
             } else if found == start
@@ -115,8 +124,22 @@ impl Syntax {
                 }
             }
         }
-        spans.push(Span::new(start, bytes.len()));
+        spans.push(self.unquoted(bytes, start, bytes.len()));
         Ok(Some((bytes.len(), inner_lines)))
+    }
+
+    /// Whether the byte after this part of a field is plain text.
+    #[cold]
+    fn is_escaped(&self, before: &[u8]) -> bool {
+        before.iter().rev().take_while(|&&byte| Some(byte) == self.escape).count() % 2 == 1
+    }
+
+    #[inline]
+    fn unquoted(&self, bytes: &[u8], start: usize, end: usize) -> Span {
+        match self.escape {
+            Some(escape) if bytes[start..end].contains(&escape) => Span::new(start, end).with(Span::ESCAPED),
+            _ => Span::new(start, end),
+        }
     }
 
     /// The field whose opening quote is at `start`, and the position of what ends it.

@@ -34,7 +34,7 @@ pub(super) fn find_header(
             return Err(header_or_data(&rows[0], "a header of other names"));
         }
         (_, Some(expected), None) => return Ok(expected.is_near_header(&rows[0]).then_some(0)),
-        _ => match if may_skip { below_titles(sample)? } else { 0 } {
+        _ => match if may_skip { find_titles(sample, dialect)? } else { 0 } {
             0 if dialect.header.is_none() && !starts_with_header(rows)? => return Ok(None),
             at => at,
         },
@@ -44,6 +44,16 @@ pub(super) fn find_header(
         check_has_no_units(&rows[header + 1..], &dialect.null_texts)?;
     }
     Ok(Some(header))
+}
+
+fn find_titles(sample: &Sample, dialect: &Dialect) -> Result<usize, Doubt> {
+    below_titles(sample, dialect.header.is_none()).map_err(|doubt| {
+        // Its message has all three choices.
+        check_has_no_units(&sample.rows[1..], &dialect.null_texts)
+            .err()
+            .filter(|_| !sample.rows[1].follows_blank)
+            .unwrap_or(doubt)
+    })
 }
 
 fn header_or_data(first: &Row, what: &str) -> Doubt {
@@ -78,11 +88,15 @@ fn starts_with_header(rows: &[Row]) -> Result<bool, Doubt> {
     let mut typed = columns().filter(|(_, cell)| cell.kind.is_typed()).peekable();
     match (typed.peek().is_some(), has_unlike) {
         (false, false) if columns().any(recurs) => doubt("a header whose names recur as values"),
+        (false, false) if first.has_code_like(below) => doubt("a header that looks like its values"),
         (false, _) if lacks_values => doubt("a header that lacks names"),
         (false, _) => Ok(true),
         (true, true) if typed.all(|(column, cell)| cell.is_year() || is_unlike(column)) => Ok(true),
         (true, true) => doubt("a header with numbers"),
         (true, false) if typed.all(|(_, cell)| cell.is_year()) => doubt("a header with years"),
+        (true, false) if first.counts() && below.len() > 1 && !below.iter().any(Row::counts) => {
+            doubt("a header of numbers")
+        }
         (true, false) => Ok(false),
     }
 }

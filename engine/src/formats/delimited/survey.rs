@@ -19,7 +19,7 @@ pub(super) struct Survey<'a> {
 
 impl Survey<'_> {
     /// Reads until more values fit only one of two readings than only the other, and gives that one's position.
-    /// Counting a whole batch keeps one bad row from deciding.
+    /// Counting a whole batch keeps one bad row from deciding. In a tie, the first such value does.
     fn vote(
         &self,
         has_say: fn(&ColumnType) -> bool,
@@ -28,13 +28,14 @@ impl Survey<'_> {
         let columns = self.converter.columns.iter().zip(self.fields);
         let fields: Vec<_> =
             columns.filter(|(it, _)| has_say(&it.data_type)).filter_map(|(_, at)| *at).collect();
-        let (mut votes, mut scratch) = ([0_u64; 2], String::new());
+        let (mut votes, mut earliest, mut scratch) = ([0_u64; 2], None, String::new());
         let mut count = |text: &str, records: &Records| {
             for span in fields.iter().flat_map(|&field| records.column(field)) {
                 let [first, second] = fits(text[span.range()].trim(), &mut scratch);
                 votes[usize::from(second)] += u64::from(first != second);
+                earliest = earliest.or((first != second).then_some(usize::from(second)));
             }
-            Ok((votes[0] != votes[1]).then_some(usize::from(votes[1] > votes[0])))
+            Ok(if votes[0] == votes[1] { earliest } else { Some(usize::from(votes[1] > votes[0])) })
         };
         // The reader that asks will meet any error itself.
         let mut rows = self.sheet.rows(0..u64::MAX).ok()?;

@@ -1,26 +1,33 @@
 //! `read_json`: one pass to find the fields and their types, and another to read them.
 
 mod builder;
+mod float_words;
 mod records;
 mod shape;
+mod syntax;
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, Fields, SchemaRef};
+use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch, StringViewBuilder};
+use datafusion::arrow::datatypes::{DataType, Field, Fields, SchemaRef};
 use datafusion::common::stats::Precision;
 
+pub(super) use builder::read_cells;
+pub(super) use float_words::FloatWords;
+
 use super::OpenedFiles;
+use super::blocks::MAX_RECORD_BYTES;
+use super::convert::GivenForms;
 use super::encoding::Unmarked;
-use super::notes::repeat;
+use super::notes::{Note, errors_by_row, repeat};
 use super::options::Options;
-use super::paths::text_files;
+use super::records::Fault;
 use super::text::TextFile;
 use crate::error::{Error, Result};
 use crate::scan::{Batches, Piece, Request, Source};
 use crate::tuning::BATCH_ROWS;
 use builder::Builder;
-use records::{Reader, Records, line_of};
+use records::{Record, Records};
 use shape::Survey;
 
 #[derive(Debug)]
@@ -30,36 +37,94 @@ struct JsonFiles {
     fields: Fields,
     schema: SchemaRef,
     rows: usize,
+    given: GivenForms,
+    keeps_bad_rows: bool,
 }
 
 pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
-    let (encoding, has_places) = (Unmarked::Guessed.or_option(&mut options)?, options.keeps_bad_rows);
-    let files = text_files(&options, encoding)?;
+    let (encoding, given) = (Unmarked::Guessed.or_option(&mut options)?, GivenForms::of_dates(&mut options)?);
+    let (files, keeps_bad_rows) = (TextFile::all(&options, encoding)?, options.keeps_bad_rows);
+    let (targets, findings) = (std::mem::take(&mut options.targets), options.findings.clone());
     options.finish()?;
-    let (mut survey, mut rows) = (Survey::default(), 0);
-    for file in &files {
+    let (mut found, mut rows) = survey(&files, Survey::default(), keeps_bad_rows)?;
+    if found.needs_case {
+        (found, rows) = survey(&files, Survey::heeding_case(), keeps_bad_rows)?;
+    }
+    let mut fields = found.finish(&targets)?;
+    if fields.is_empty() {
+        // A file without records has whatever columns it is bound for.
+        let mut names: Vec<_> =
+            targets.by_name.keys().chain(targets.by_position.iter().map(|it| &it.name)).collect();
+        names[..targets.by_name.len()].sort();
+        fields = names.into_iter().map(|name| Field::new(name, DataType::Null, true)).collect();
+    }
+    if fields.is_empty() {
+        return Err(Error::data(format!("{} has no object with a field", files[0].path)));
+    }
+    fields.iter().for_each(|field| findings.note_guess(field.name()));
+    let notes = if keeps_bad_rows { &Note::ALL[..] } else { &[] };
+    Ok(OpenedFiles::new(&fields.clone(), notes, |schema| JsonFiles {
+        files,
+        fields,
+        schema,
+        rows,
+        given,
+        keeps_bad_rows,
+    }))
+}
+
+/// Also counts the records.
+fn survey(files: &[Arc<TextFile>], mut survey: Survey, keeps_bad_rows: bool) -> Result<(Survey, usize)> {
+    let mut rows = 0;
+    for file in files {
         let mut records = Records::open(file)?;
-        while records.read_next(|reader| survey.add(&file.path, reader))? {
+        while let Some(Record { line, text }) = records.next()? {
             rows += 1;
+            match syntax::parse(text, |reader| survey.add(&file.path, line, reader)) {
+                _ if survey.needs_case && !survey.heeds_case => return Ok((survey, rows)),
+                Err(syntax::Fault::Record(_)) if keeps_bad_rows => {}
+                Err(syntax::Fault::Record(message) | syntax::Fault::Limit(message)) => {
+                    return Err(Error::input(&file.path, line, None, message));
+                }
+                Ok(()) => {}
+            }
         }
     }
-    let DataType::Struct(fields) = survey.finish()? else {
-        return Err(Error::data(format!("{} has no object with a field", files[0].path)));
-    };
-    Ok(OpenedFiles::new(&fields.clone(), has_places, |schema| JsonFiles { files, fields, schema, rows }))
+    Ok((survey, rows))
 }
 
 impl JsonFiles {
     fn next_batch(&self, records: &mut Records, request: &Request) -> Result<Option<RecordBatch>> {
-        let (mut builder, mut lines) = (Builder::new(&DataType::Struct(self.fields.clone())), Vec::new());
-        let mut add = |reader: &mut Reader, lines: &mut Vec<i64>| {
-            lines.push(line_of(reader) as i64);
-            builder.add(reader)
-        };
-        while lines.len() < BATCH_ROWS && records.read_next(|reader| add(reader, &mut lines))? {}
-        let (objects, rows) = (builder.finish().map_err(|error| error.context(records.path()))?, lines.len());
-        let places = [repeat(records.path(), rows), Arc::new(Int64Array::from(lines))];
-        let all = [objects.as_struct().columns(), &places].concat();
+        let (mut builder, mut raw) =
+            (Builder::new(&DataType::Struct(self.fields.clone())), StringViewBuilder::new());
+        let (mut lines, mut faults, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while lines.len() < BATCH_ROWS
+            && bytes < MAX_RECORD_BYTES
+            && let Some(Record { line, text }) = records.next()?
+        {
+            let added = builder.add_text(text);
+            if self.keeps_bad_rows {
+                // Several lines in a reject say that they may be several records.
+                let text = syntax::as_written(text);
+                raw.append_value(if added.is_ok() { text.replace(['\n', '\r'], " ") } else { text });
+            }
+            faults.extend(added.err().map(|message| Fault { row: lines.len(), line, field: None, message }));
+            bytes += text.len();
+            lines.push(line as i64);
+        }
+        let (path, rows) = (&records.file.path, lines.len());
+        let objects = builder.finish("", &|column| self.given.pattern(column), &mut faults)?;
+        faults.sort_by_key(|fault| fault.row);
+        if let Some(first) = faults.first().filter(|_| !self.keeps_bad_rows) {
+            return Err(Error::input(path, lines[first.row] as u64, first.field.as_deref(), &first.message));
+        }
+        let notes = [
+            repeat(path, rows),
+            Arc::new(Int64Array::from(lines)),
+            Arc::new(raw.finish()),
+            errors_by_row(&faults, rows),
+        ];
+        let all = [objects.as_struct().columns(), &notes].concat();
         let columns = request.columns.iter().map(|&column| all[column].clone());
         (rows > 0).then(|| request.batch(columns.collect(), rows)).transpose()
     }

@@ -1,95 +1,164 @@
 //! Finds a JSON file's records: objects that follow each other, or that stand in an array.
+//!
+//! Each is cut out before it is parsed, so that one that is damaged does not take the others with it.
 
-use std::io::{self, Cursor, Read};
+use std::io::BufRead;
 use std::sync::Arc;
 
-use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, ValueType};
-
+use super::syntax::spell_out_words;
 use crate::error::{Error, Result};
+use crate::formats::blocks::MAX_RECORD_BYTES;
 use crate::formats::text::{TextFile, TextReader};
 
-const MAX_DEPTH: u32 = 64;
-
-pub(super) type Reader = JsonStreamReader<io::Chain<Cursor<&'static [u8]>, TextReader>>;
-
-pub(super) enum Fault {
-    Syntax(ReaderError),
-    Content(String),
-}
-
-impl From<ReaderError> for Fault {
-    fn from(cause: ReaderError) -> Self {
-        Self::Syntax(cause)
-    }
-}
-
 pub(super) struct Records {
-    path: String,
-    /// `None` after a fault, when it must not be asked again.
-    reader: Option<Reader>,
-    in_array: bool,
+    pub file: Arc<TextFile>,
+    text: TextReader,
+    line: u64,
+    place: Place,
+    record: Vec<u8>,
 }
 
-pub(super) fn line_of(reader: &Reader) -> u64 {
-    reader.current_position(false).line_pos.map_or(0, |position| position.line) + 1
+pub(super) struct Record<'a> {
+    pub line: u64,
+    pub text: &'a [u8],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outside,
+    ArrayStart,
+    AfterElement,
+    AfterComma,
+}
+
+/// How far the end of an object has been looked for.
+#[derive(Default)]
+struct Extent {
+    brackets: Vec<u8>,
+    in_text: bool,
+    is_escaped: bool,
+    /// The last byte, and the last that is neither blank nor within a text.
+    previous: u8,
+    last_sign: u8,
+    /// A line has ended within a text.
+    is_cut: bool,
+    has_words: bool,
+}
+
+impl Extent {
+    /// How many of these bytes are the object's, if it ends among them. A damaged one ends before the next line that
+    /// starts an object.
+    fn find_end(&mut self, bytes: &[u8]) -> Option<usize> {
+        for (position, &byte) in bytes.iter().enumerate() {
+            let starts_object = byte == b'{' && self.previous == b'\n';
+            self.previous = byte;
+            if starts_object && (self.is_cut || self.last_sign != b':' && self.brackets.last() == Some(&b'{'))
+            {
+                return Some(position);
+            } else if self.in_text || self.is_cut {
+                self.is_cut |= byte == b'\n';
+                self.in_text = byte != b'"' || self.is_escaped;
+                self.is_escaped = byte == b'\\' && !self.is_escaped;
+                continue;
+            }
+            match byte {
+                b'"' => self.in_text = true,
+                b'{' | b'[' => self.brackets.push(byte),
+                b'}' | b']' if self.brackets.pop().is_none() || self.brackets.is_empty() => {
+                    return Some(position + 1);
+                }
+                b'N' | b'I' => self.has_words = true,
+                _ if byte.is_ascii_whitespace() => continue,
+                _ => {}
+            }
+            self.last_sign = byte;
+        }
+        None
+    }
 }
 
 impl Records {
     pub fn open(file: &Arc<TextFile>) -> Result<Self> {
-        let (path, file) = (&file.path, file.open()?.into_reader());
-        let settings = ReaderSettings {
-            allow_multiple_top_level: true,
-            track_path: false,
-            max_nesting_depth: Some(MAX_DEPTH),
-            restrict_number_values: false,
-            ..ReaderSettings::default()
-        };
-        // The reader insists on a first value, and a file may have none.
-        let mut reader = JsonStreamReader::new_custom(Cursor::new(&b"[] "[..]).chain(file), settings);
-        reader.skip_value().map_err(|cause| Error::input(path, 1, None, cause))?;
-        Ok(Self { path: path.into(), reader: Some(reader), in_array: false })
+        Ok(Self {
+            file: file.clone(),
+            text: file.open()?.into_reader(),
+            line: 1,
+            place: Place::Outside,
+            record: Vec::new(),
+        })
     }
 
-    pub fn path(&self) -> &str {
-        &self.path
+    pub fn next(&mut self) -> Result<Option<Record<'_>>> {
+        loop {
+            self.take(|bytes| bytes.iter().position(|byte| !byte.is_ascii_whitespace()))?;
+            let (line, first) =
+                (self.line, self.text.fill_buf().ok().and_then(|bytes| bytes.first().copied()));
+            let next_place = match (first, self.place) {
+                (None, Place::Outside) => return Ok(None),
+                (Some(b'['), Place::Outside) => Place::ArrayStart,
+                (Some(b']'), Place::ArrayStart | Place::AfterElement) => Place::Outside,
+                (Some(b','), Place::AfterElement) => Place::AfterComma,
+                (None, _) => return Err(self.error("it is not valid JSON: the array is not closed")),
+                (_, Place::AfterElement) | (Some(b',' | b']'), Place::ArrayStart | Place::AfterComma) => {
+                    return Err(
+                        self.error("it is not valid JSON: the array lacks a comma, or has one too many")
+                    );
+                }
+                (Some(first), _) => {
+                    self.take_value(first)?;
+                    if self.record.trim_ascii() != b"null" {
+                        return Ok(Some(Record { line, text: self.record.trim_ascii() }));
+                    }
+                    self.file.notice("a null in the place of a record is passed over");
+                    continue;
+                }
+            };
+            self.text.consume(1);
+            self.place = next_place;
+        }
     }
 
-    /// Has `read` take the next object. False if there is none.
-    pub fn read_next(&mut self, read: impl FnOnce(&mut Reader) -> Result<(), Fault>) -> Result<bool> {
-        let Some(reader) = &mut self.reader else { return Ok(false) };
-        let outcome =
-            find_object(reader, &mut self.in_array).and_then(|found| found.then(|| read(reader)).transpose());
-        let message = match outcome {
-            Ok(read) => return Ok(read.is_some()),
-            Err(Fault::Content(message)) => message,
-            Err(Fault::Syntax(ReaderError::SyntaxError(error))) => {
-                format!("it is not valid JSON: {}", error.kind)
-            }
-            Err(Fault::Syntax(ReaderError::MaxNestingDepthExceeded { .. })) => {
-                format!("it has more than {MAX_DEPTH} levels of nesting")
-            }
-            Err(Fault::Syntax(ReaderError::IoError { error, .. })) => error.to_string(),
-            Err(Fault::Syntax(other)) => other.to_string(),
-        };
-        let line = line_of(reader);
-        self.reader = None;
-        Err(Error::input(&self.path, line, None, message))
+    fn take_value(&mut self, first: u8) -> Result<()> {
+        let ends: &[u8] = if self.place == Place::Outside { b"\n" } else { b"\n,]" };
+        if self.place != Place::Outside {
+            self.place = Place::AfterElement;
+        }
+        if !b"{[".contains(&first) {
+            return self.take(|bytes| bytes.iter().position(|byte| ends.contains(byte)));
+        }
+        let mut extent = Extent::default();
+        self.take(|bytes| extent.find_end(bytes))?;
+        if extent.has_words {
+            self.record = spell_out_words(&self.record);
+        }
+        Ok(())
     }
-}
 
-fn find_object(reader: &mut Reader, in_array: &mut bool) -> Result<bool, Fault> {
-    loop {
-        match (reader.has_next()?.then(|| reader.peek()).transpose()?, *in_array) {
-            (Some(ValueType::Object), _) => return Ok(true),
-            (None, false) => return Ok(false),
-            (None, true) => reader.end_array()?,
-            (Some(ValueType::Array), false) => reader.begin_array()?,
-            (Some(other), _) => {
-                return Err(Fault::Content(format!(
-                    "a record must be an object, and this is a JSON {other}"
-                )));
+    /// Makes the record of all bytes up to the end that `find_end` gives, or to that of the file.
+    fn take(&mut self, mut find_end: impl FnMut(&[u8]) -> Option<usize>) -> Result<()> {
+        self.record.clear();
+        let first_line = self.line;
+        loop {
+            let bytes = self
+                .text
+                .fill_buf()
+                .map_err(|cause| Error::input(&self.file.path, self.line, None, cause))?;
+            let end = find_end(bytes);
+            let taken = end.unwrap_or(bytes.len());
+            self.record.extend(&bytes[..taken]);
+            self.line += memchr::memchr_iter(b'\n', &bytes[..taken]).count() as u64;
+            self.text.consume(taken);
+            if self.record.len() > MAX_RECORD_BYTES {
+                let message =
+                    format!("the record is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
+                return Err(Error::input(&self.file.path, first_line, None, message));
+            } else if end.is_some() || taken == 0 {
+                return Ok(());
             }
         }
-        *in_array = !*in_array;
+    }
+
+    fn error(&self, message: &str) -> Error {
+        Error::input(&self.file.path, self.line, None, message)
     }
 }

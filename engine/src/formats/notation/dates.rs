@@ -87,9 +87,8 @@ pub(in crate::formats) fn respell_by(
         ([false, false], _) => return Err(Problem::Malformed),
         _ if written.has_short_year => return Err(Problem::ShortYear),
         (_, Some(order)) => order,
-        ([true, true], None) if written.needs_order() => return Err(Problem::AmbiguousDate),
-        ([true, _], None) => Order::DayFirst,
-        ([false, true], None) => Order::MonthFirst,
+        (_, None) if written.needs_order() => return Err(Problem::AmbiguousDate),
+        (_, None) => Order::DayFirst,
     };
     if !written.respell(order, plain) {
         return Err(Problem::OtherOrder);

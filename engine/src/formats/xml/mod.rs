@@ -16,7 +16,8 @@ use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 
 use super::blocks::{MAX_RECORD_BYTES, count_line_ends};
-use super::convert::{Converter, Fields};
+use super::cells::Fields;
+use super::convert::Converter;
 use super::encoding::Unmarked;
 use super::file_source::Format;
 use super::options::Options;
@@ -24,7 +25,7 @@ use super::records::quote;
 use super::text::{TextFile, TextReader};
 use crate::error::{Error, Result};
 use crate::scan::Request;
-use paths::{PathTree, RECORD};
+use paths::{PathTree, RECORD, local_name};
 use rows::Rows;
 
 const MAX_DEPTH: usize = 1000;
@@ -104,6 +105,21 @@ impl Format for Xml {
 }
 
 impl Xml {
+    /// An attribute that is left out would have the value that the document declares for it.
+    fn refuse_defaults(&self, declarations: &str) -> Result<(), String> {
+        let lists = declarations.split("<!ATTLIST").skip(1).filter_map(|rest| rest.split('>').next());
+        let words: Vec<_> =
+            lists.filter(|list| list.contains(['"', '\''])).flat_map(str::split_whitespace).collect();
+        let mut wanted =
+            self.paths.nodes.iter().flat_map(|node| &node.attributes).map(|(name, _)| local_name(name));
+        match wanted.find(|name| words.iter().any(|word| local_name(word) == *name)) {
+            Some(name) => Err(format!(
+                "the document may declare a default for attribute {name}, and none is applied; xmllint --dtdattr writes them out"
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn read_event(&self, cursor: &mut Cursor) -> Result<(), String> {
         let Cursor { reader, event, range, line, open, depth, roots, first_child, done, rows, .. } = cursor;
         let offset = reader.buffer_position();
@@ -156,6 +172,9 @@ impl Xml {
             Event::Text(text) if rows.wants_text(&self.paths) => rows.text.push_str(&text.xml10_content()),
             Event::CData(text) if rows.wants_text(&self.paths) => rows.text.push_str(&text.xml10_content()),
             Event::GeneralRef(entity) if rows.wants_text(&self.paths) => expand(&entity, &mut rows.text)?,
+            // It may stand for elements.
+            Event::GeneralRef(entity) if rows.heeds_elements() => expand(&entity, &mut String::new())?,
+            Event::DocType(declarations) => self.refuse_defaults(&declarations)?,
             Event::Eof if *roots == 0 => return Err("the file has no root element".into()),
             Event::Eof if !open.is_empty() => {
                 return Err(format!("the file is truncated: it ends inside {open}"));

@@ -73,8 +73,19 @@ impl PathTree {
     }
 
     #[inline]
-    pub fn child(&self, parent: usize, name: &str) -> Option<usize> {
+    fn child(&self, parent: usize, name: &str) -> Option<usize> {
         self.nodes[parent].children.iter().copied().find(|&child| self.nodes[child].name == name)
+    }
+
+    /// The node of an element. Its prefix counts only among nodes that have nothing else to tell them apart.
+    #[inline]
+    pub fn node_of(&self, parent: usize, element: &str) -> Option<usize> {
+        self.child(parent, element).or_else(|| {
+            let local = local_name(element);
+            let children = self.nodes[parent].children.iter().copied();
+            let mut alike = children.filter(|&child| local_name(&self.nodes[child].name) == local);
+            alike.next().filter(|_| alike.next().is_none())
+        })
     }
 
     fn add_column(&mut self, position: usize, column: &FileColumn) -> Result<()> {
@@ -103,7 +114,7 @@ impl PathTree {
             Some((elements, name)) if wanted != Wanted::Ordinal && is_name(name) => {
                 let elements = if elements.is_empty() { Some(".") } else { elements.strip_suffix('/') };
                 let node = self.add_elements(elements.ok_or_else(|| bad_path(&path))?)?;
-                self.nodes[node].attributes.push((local_name(name).into(), target));
+                self.nodes[node].attributes.push((name.into(), target));
             }
             Some(_) => return Err(bad_path(&path)),
         }
@@ -115,9 +126,9 @@ impl PathTree {
             if !is_name(step) {
                 return Err(bad_path(path));
             }
-            Ok(self.child(parent, local_name(step)).unwrap_or_else(|| {
+            Ok(self.child(parent, step).unwrap_or_else(|| {
                 let child = self.nodes.len();
-                self.nodes.push(Node { name: local_name(step).into(), ..Node::default() });
+                self.nodes.push(Node { name: step.into(), ..Node::default() });
                 self.nodes[parent].children.push(child);
                 child
             }))
@@ -127,11 +138,12 @@ impl PathTree {
 
 fn is_name(step: &str) -> bool {
     step.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && step.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c))
+        && step.chars().all(|c| c.is_alphanumeric() || !c.is_ascii() || "_-.:".contains(c))
 }
 
-/// Namespace prefixes are the document's own choice, so they are ignored.
-fn local_name(name: &str) -> &str {
+/// Namespace prefixes are the document's own choice, so they need not match.
+#[inline]
+pub(super) fn local_name(name: &str) -> &str {
     name.split_once(':').map_or(name, |(_, local)| local)
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use quick_xml::XmlVersion;
 use quick_xml::events::BytesStart;
 
-use super::paths::{PathTree, RECORD, Target, Wanted};
+use super::paths::{Node, PathTree, RECORD, Target, Wanted, local_name};
 use crate::formats::blocks::MAX_RECORD_BYTES;
 use crate::formats::records::{Records, Span};
 use crate::tuning::BATCH_ROWS;
@@ -46,6 +46,11 @@ impl Rows {
 
     pub fn is_within_record(&self) -> bool {
         !self.inside.is_empty()
+    }
+
+    /// Whether an element here could be a record, or a part of one that is read.
+    pub fn heeds_elements(&self) -> bool {
+        self.inside.last().is_none_or(Option::is_some)
     }
 
     pub fn has_met_record(&self) -> bool {
@@ -90,8 +95,14 @@ impl Rows {
             return Err(format!("<{name}> stands inside an element that is read as a value"));
         }
         let parent = self.inside.last().copied().flatten();
-        let Some(node) = parent.and_then(|(parent, _)| paths.child(parent, start.local_name().as_ref()))
-        else {
+        let Some(node) = parent.and_then(|(parent, _)| paths.node_of(parent, name)) else {
+            if start.local_name().as_ref() == paths.nodes[RECORD].name
+                && parent.is_some_and(|(node, _)| node == RECORD)
+            {
+                return Err(format!(
+                    "the record <{name}> stands within another; repeat => '{name}' with paths such as {name}/id reads the inner ones"
+                ));
+            }
             self.inside.push(None);
             return Ok(());
         };
@@ -112,20 +123,8 @@ impl Rows {
         line: u64,
     ) -> Result<(), String> {
         let wanted = &paths.nodes[node];
-        if !wanted.attributes.is_empty() {
-            for attribute in start.attributes() {
-                let attribute = attribute.map_err(|cause| format!("the XML is not well-formed: {cause}"))?;
-                let local_name = attribute.key.local_name();
-                for (name, target) in wanted.attributes.iter().filter(|(name, _)| name == local_name.as_ref())
-                {
-                    let value = attribute.normalized_value(XmlVersion::Implicit1_0);
-                    let from = self.text.len();
-                    self.text.push_str(&value.map_err(|cause| format!("attribute {name}: {cause}"))?);
-                    self.fill(target, from, line);
-                }
-            }
-        }
-        for target in &wanted.targets {
+        let is_nil = self.read_attributes(wanted, start, line)?;
+        for target in wanted.targets.iter().filter(|target| !is_nil || target.wanted != Wanted::Value) {
             let from = self.text.len();
             if target.wanted == Wanted::Ordinal {
                 let _ = write!(self.text, "{}", self.counts[node]);
@@ -134,6 +133,47 @@ impl Rows {
         }
         self.inside.push(Some((node, self.text.len())));
         Ok(())
+    }
+
+    /// Tells whether the element is marked as having no value. A name with the path's own prefix wins over others.
+    fn read_attributes(&mut self, wanted: &Node, start: &BytesStart, line: u64) -> Result<bool, String> {
+        let mut is_nil = false;
+        if wanted.attributes.is_empty() && wanted.targets.is_empty() {
+            return Ok(is_nil);
+        }
+        for attribute in start.attributes() {
+            let attribute = attribute.map_err(|cause| format!("the XML is not well-formed: {cause}"))?;
+            let (written, local) = (attribute.key.0, local_name(attribute.key.0));
+            if attribute.key.as_namespace_binding().is_some() {
+                continue;
+            }
+            let value = || {
+                attribute
+                    .normalized_value(XmlVersion::Implicit1_0)
+                    .map_err(|cause| format!("attribute {local}: {cause}"))
+            };
+            is_nil |= local == "nil" && written != local && ["true", "1"].contains(&&*value()?);
+            for (name, target) in wanted.attributes.iter().filter(|(name, _)| local_name(name) == local) {
+                if name != written {
+                    let others = || {
+                        start
+                            .attributes()
+                            .flatten()
+                            .map(|it| it.key)
+                            .filter(|it| it.0 != written && it.as_namespace_binding().is_none())
+                    };
+                    if others().any(|other| other.0 == name) {
+                        continue;
+                    } else if let Some(other) = others().find(|other| local_name(other.0) == local) {
+                        return Err(format!("@{name} may mean {written} or {}; write its prefix", other.0));
+                    }
+                }
+                let from = self.text.len();
+                self.text.push_str(&value()?);
+                self.fill(target, from, line);
+            }
+        }
+        Ok(is_nil)
     }
 
     /// Sets a column to the text from `from` on.
@@ -146,6 +186,9 @@ impl Rows {
     pub fn close_element(&mut self, paths: &PathTree) {
         let Some(Some((node, from))) = self.inside.pop() else { return };
         for target in paths.nodes[node].targets.iter().filter(|target| target.wanted == Wanted::Value) {
+            if self.current[target.column].0.is_null() {
+                continue;
+            }
             let value =
                 if self.unindents { unindented(&self.text[from..]) } else { 0..self.text.len() - from };
             self.current[target.column].0 =

@@ -5,6 +5,7 @@
 
 mod columns;
 mod join_sides;
+mod named_errors;
 mod placement;
 mod row_groups;
 
@@ -20,6 +21,8 @@ use super::upstream::{count_from_statistics, thin_semi_joins};
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
 use crate::tuning::{Planning, ROW_GROUP_ROWS, Tuning};
 use join_sides::choose_join_sides;
+use named_errors::name_errors;
+pub(crate) use named_errors::naming_errors;
 use placement::Placement;
 use row_groups::skip_row_groups;
 
@@ -31,7 +34,7 @@ pub(crate) struct PhysicalRules(pub Tuning);
 
 impl PhysicalOptimizerRule for PhysicalRules {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
-        let tuning = self.0;
+        let (tuning, plan) = (self.0, name_errors(plan)?);
         if tuning.planning == Planning::Plain {
             let plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, None)?)?;
             return EnsureCooperative::new().optimize(plan, config);

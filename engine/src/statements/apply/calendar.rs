@@ -3,8 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array};
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array,
+};
 use datafusion::arrow::compute::{concat, partition, take, take_arrays};
+use datafusion::arrow::datatypes::DataType;
 use datafusion::arrow::row::{RowConverter, Rows, SortField};
 use datafusion::common::ScalarValue;
 use datafusion::execution::TaskContext;
@@ -85,6 +88,13 @@ impl Calendar {
             calendar.own.is_whole = true;
             calendar.additions.extend((!calendar.known[0].is_whole).then(|| whole(&date)));
         }
+        // Such a snapshot covers nothing, or a load for an earlier date would take its absent keys for deleted.
+        if load.spares_absent {
+            let mut only_date = whole(&date);
+            only_date[1] = new_null_array(&DataType::Boolean, 1);
+            calendar.additions.truncate(usize::from(load.takes_over()));
+            calendar.additions.push(only_date);
+        }
         Ok(calendar)
     }
 
@@ -94,8 +104,9 @@ impl Calendar {
         let dates = concat(&[&self.dates, &entries[0]])?;
         let runs = partition(std::slice::from_ref(&dates))?.ranges();
         let coverage = |run: &std::ops::Range<usize>| {
-            let (whole, scoped): (Vec<_>, Vec<_>) =
-                (run.start.max(1) - 1..run.end - 1).partition(|&row| is_whole.value(row));
+            let (whole, scoped): (Vec<_>, Vec<_>) = (run.start.max(1) - 1..run.end - 1)
+                .filter(|&row| is_whole.is_valid(row))
+                .partition(|&row| is_whole.value(row));
             let scopes =
                 scopes.iter().flat_map(|scopes| scoped.iter().map(|&row| scopes.row(row).data().into()));
             Coverage { is_whole: !whole.is_empty(), scopes: scopes.collect() }

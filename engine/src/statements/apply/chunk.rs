@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, DynComparator, Int8Array, Int64Array, RecordBatch, UInt64Array,
-    make_comparator, new_null_array,
+    make_array, make_comparator, new_null_array,
 };
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{SortOptions, concat};
+use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type};
 use datafusion::arrow::row::Rows;
 use datafusion::arrow::util::display::array_value_to_string;
 
@@ -55,7 +56,35 @@ pub(super) struct Chunk<'a> {
 }
 
 fn orders(columns: &[ArrayRef]) -> Result<Vec<DynComparator>> {
-    columns.iter().map(|column| Ok(make_comparator(column, column, SortOptions::default())?)).collect()
+    let order = |column: &ArrayRef| {
+        let column = with_one_zero(column)?;
+        Ok(make_comparator(&column, &column, SortOptions::default())?)
+    };
+    columns.iter().map(order).collect()
+}
+
+/// Arrow compares the bits of floats, by which -0.0 is not 0.0, and there are many NaNs.
+fn with_one_zero(values: &ArrayRef) -> Result<ArrayRef> {
+    Ok(match values.data_type() {
+        DataType::Float32 => Arc::new(
+            values
+                .as_primitive::<Float32Type>()
+                .unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x + 0.0 }),
+        ),
+        DataType::Float64 => Arc::new(
+            values
+                .as_primitive::<Float64Type>()
+                .unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x + 0.0 }),
+        ),
+        kind if kind.is_nested() => {
+            let data = values.to_data();
+            let parts =
+                data.child_data().iter().map(|part| Ok(with_one_zero(&make_array(part.clone()))?.to_data()));
+            let parts = parts.collect::<Result<_>>()?;
+            make_array(data.into_builder().child_data(parts).build()?)
+        }
+        _ => values.clone(),
+    })
 }
 
 impl<'a> Chunk<'a> {
@@ -157,6 +186,25 @@ impl<'a> Chunk<'a> {
 
     fn agree_in(&self, mut columns: impl Iterator<Item = usize>, a: &Values, b: &Values) -> bool {
         a == b || columns.all(|at| self.value_orders[at](a.entry(at) as usize, b.entry(at) as usize).is_eq())
+    }
+
+    /// As in `city is Oslo and Rome`, for the first column in which they differ.
+    pub fn describe_difference(&self, a: Entry, b: Entry) -> Result<String> {
+        let differs = |at: &usize| self.value_orders[*at](a as usize, b as usize).is_ne();
+        let Some(at) = self.tracked.iter().copied().chain(0..self.values.len()).find(differs) else {
+            return Ok(String::new());
+        };
+        let shown = |entry: Entry| match self.values[at].is_null(entry as usize) {
+            true => Ok("NULL".to_owned()),
+            false => array_value_to_string(&self.values[at], entry as usize)
+                .map(|text| text.chars().take(100).collect()),
+        };
+        Ok(format!(
+            "{} is {} and then {}",
+            self.load.table.columns[self.load.values[at]].name,
+            shown(a)?,
+            shown(b)?
+        ))
     }
 
     /// As in `id = 7`.

@@ -3,30 +3,142 @@
 use std::collections::HashSet;
 
 use datafusion::arrow::datatypes::{Field, Fields};
+use datafusion::sql::sqlparser::ast::{self, Ident};
 
 use crate::cast::find_field;
 use crate::error::{Error, Result};
-use crate::statements::evolve::{allow_absent, column_for, evolved};
+use crate::formats::{Firmness, Target, Targets};
+use crate::schema::merge_ignoring_case;
+use crate::statements::Context;
+use crate::statements::evolve::{allow_absent, evolved};
 use crate::storage::{Column, History, Table, fold_case};
 use crate::types::{ColumnType, MAX_PRECISION};
 
-/// The table that is there, grown for the source if it `evolves`. Otherwise a column that is only `steering` the
-/// load need not be stored.
-pub(super) fn fit(
+/// What a file's columns are read as.
+pub(super) fn targets(
+    table: Option<&Table>,
+    keys: &[Ident],
+    sequence: &[ast::Expr],
+    evolves: bool,
+) -> Targets {
+    let open = |name: &str| Target::of(&Column::new(name.into(), ColumnType::Open), true);
+    let rules = table.and_then(|table| Some(&table.history.as_ref()?.rules));
+    let terms =
+        sequence.iter().zip(rules.iter().flat_map(|rules| &rules.sequence)).filter_map(|(written, term)| {
+            let ast::Expr::Identifier(name) = written else { return None };
+            Some(Target::of(&Column::new(name.value.clone(), term.data_type.clone()), false))
+        });
+    let columns = table.iter().flat_map(|table| &table.columns).map(|column| match column.is_guessed {
+        true => Target { firmness: Firmness::Guessed, ..Target::of(column, evolves) },
+        false => Target::of(column, evolves),
+    });
+    let mut targets = Targets::named(terms.chain(columns));
+    for key in keys {
+        targets.by_name.entry(key.value.clone()).or_insert_with(|| open(&key.value)).is_key = true;
+    }
+    targets
+}
+
+/// How a load takes in its source's columns.
+pub(super) struct Fitting<'a> {
+    pub context: &'a Context,
+    pub stored: &'a Fields,
+    /// Only `APPLY` will write to the table, so a type can wait for the first value.
+    pub keeps_record: bool,
+}
+
+impl Fitting<'_> {
+    fn new_column(&self, field: &Field) -> Result<Column> {
+        let mut column = self.context.column_from(field)?;
+        if self.keeps_record {
+            let open = ColumnType::from_open_arrow(field.data_type())?;
+            column.is_guessed |= open != column.data_type;
+            column.data_type = open;
+        }
+        Ok(column)
+    }
+
+    /// A guessed type becomes the one that all files together would have had.
+    fn revise_guesses(&self, table: &Table) -> Result<Table> {
+        let mut table = table.clone();
+        for column in table.columns.iter_mut().filter(|column| column.is_guessed) {
+            let Some(given) = find_field(self.stored, &column.name).map(|at| &self.stored[at]) else {
+                continue;
+            };
+            let known = Field::new(given.name(), column.data_type.to_open_arrow(), true);
+            match merge_ignoring_case(&vec![known].into(), &vec![given.clone()].into()) {
+                Ok(merged) => column.data_type = self.new_column(&merged[0])?.data_type,
+                Err(_)
+                    if column.data_type == ColumnType::Text
+                        || !self.context.findings.is_guessed(given.name()) => {}
+                Err(_) => return Err(Target::of(column, false).wrong_guess(given.data_type())),
+            }
+        }
+        Ok(table)
+    }
+
+    /// The table that is there, grown for the source if the statement says so. Otherwise a column that is only
+    /// `steering` the load need not be stored.
+    pub fn fit(&self, seen: &Table, steering: &HashSet<String>, keeps_versions: bool) -> Result<Table> {
+        let (Self { context, stored, .. }, mut table) = (self, self.revise_guesses(seen)?);
+        stored.iter().try_for_each(|field| check_is_not_own(field, keeps_versions))?;
+        let is_own = |name: &str| keeps_versions && History::BOOKKEEPING.contains(&&*fold_case(name));
+        let is_absent = |column: &Column| !is_own(&column.name) && find_field(stored, &column.name).is_none();
+        if context.parsed.evolves_schema {
+            table = evolved(&table, &stored.iter().map(|field| Field::clone(field)).collect::<Vec<_>>())?;
+            for column in &mut table.columns[seen.columns.len()..] {
+                if let Some(lacking) = seen.columns.iter().find(|old| is_absent(old)) {
+                    return Err(may_be_renamed(&seen.name, &lacking.name, column));
+                }
+                let given =
+                    find_field(stored, &column.name).map(|at| self.new_column(&stored[at])).transpose()?;
+                given
+                    .into_iter()
+                    .for_each(|given| *column = Column { stored_as: column.stored_as.clone(), ..given });
+            }
+            allow_absent(&mut table, is_absent);
+            context.tell_of_absent(&table, is_absent);
+        } else {
+            check_same_columns(&table, stored, steering, is_absent, keeps_versions)?;
+        }
+        context.tell_of_changes(seen, &table);
+        Ok(table)
+    }
+
+    pub fn create(&self, name: String, valid_from: Option<&ColumnType>) -> Result<Table> {
+        self.stored.iter().try_for_each(|field| check_is_not_own(field, valid_from.is_some()))?;
+        let mut columns =
+            self.stored.iter().map(|field| self.new_column(field)).collect::<Result<Vec<_>>>()?;
+        if let Some(time) = valid_from {
+            // A literal's own digits would soon be too few.
+            let time = match *time {
+                ColumnType::Decimal { scale, .. } => ColumnType::Decimal { precision: MAX_PRECISION, scale },
+                _ => time.clone(),
+            };
+            let types = [ColumnType::Int64, time.clone(), time, ColumnType::Boolean];
+            let required =
+                |(name, kind): (&str, _)| Column { nullable: false, ..Column::new(name.into(), kind) };
+            columns.extend(History::BOOKKEEPING.into_iter().zip(types).map(required));
+        }
+        Table::new(name, columns)
+    }
+}
+
+/// Taken as it stands, a renamed header would empty a column and change every row.
+fn may_be_renamed(table: &str, old: &str, Column { name, data_type, .. }: &Column) -> Error {
+    Error::sql(format!(
+        "the source has {name}, which is new to table {table}, and lacks {old}; if they are one column, select {name} AS {old}, \
+         and otherwise first run ALTER TABLE {table} ADD COLUMN {name} {data_type}"
+    ))
+}
+
+fn check_same_columns(
     table: &Table,
     stored: &Fields,
     steering: &HashSet<String>,
+    is_absent: impl Fn(&Column) -> bool,
     keeps_versions: bool,
-    evolves: bool,
-) -> Result<Table> {
-    let is_own = |name: &str| keeps_versions && History::BOOKKEEPING.contains(&&*fold_case(name));
-    stored.iter().try_for_each(|field| check_is_not_own(field, keeps_versions))?;
-    let is_absent = |column: &Column| !is_own(&column.name) && find_field(stored, &column.name).is_none();
-    if evolves {
-        let mut table = evolved(table, &stored.iter().map(|field| Field::clone(field)).collect::<Vec<_>>())?;
-        allow_absent(&mut table, is_absent);
-        return Ok(table);
-    }
+) -> Result<()> {
     let is_surplus =
         |name: &&String| table.column_position(name).is_err() && !steering.contains(&fold_case(name));
     let table_name = &table.name;
@@ -44,23 +156,7 @@ pub(super) fn fit(
             ),
         }));
     }
-    Ok(table.clone())
-}
-
-pub(super) fn create(name: String, stored: &Fields, valid_from: Option<&ColumnType>) -> Result<Table> {
-    stored.iter().try_for_each(|field| check_is_not_own(field, valid_from.is_some()))?;
-    let mut columns = stored.iter().map(|field| column_for(field)).collect::<Result<Vec<_>>>()?;
-    if let Some(time) = valid_from {
-        // A literal's own digits would soon be too few.
-        let time = match *time {
-            ColumnType::Decimal { scale, .. } => ColumnType::Decimal { precision: MAX_PRECISION, scale },
-            _ => time.clone(),
-        };
-        let types = [ColumnType::Int64, time.clone(), time, ColumnType::Boolean];
-        let required = |(name, kind): (&str, _)| Column { nullable: false, ..Column::new(name.into(), kind) };
-        columns.extend(History::BOOKKEEPING.into_iter().zip(types).map(required));
-    }
-    Table::new(name, columns)
+    Ok(())
 }
 
 fn check_is_not_own(field: &Field, keeps_versions: bool) -> Result<()> {

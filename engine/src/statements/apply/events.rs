@@ -62,7 +62,11 @@ impl Event {
     }
 
     fn check_agrees(&self, other: &Self, chunk: &Chunk) -> Result<()> {
-        let same_values = || chunk.are_equal(&Values::Of(self.entry), &Values::Of(other.entry));
+        let (own, others) = (Values::Of(self.entry), Values::Of(other.entry));
+        // A load that is run again may differ in what is not tracked, such as its own time. What was there first stays.
+        let is_replay = chunk.load.rules.keeps_versions && self.origin != Origin::Incoming;
+        let same_values =
+            || if is_replay { chunk.are_one_version(&own, &others) } else { chunk.are_equal(&own, &others) };
         if self.deletes == other.deletes && (self.deletes || same_values()) {
             return Ok(());
         }
@@ -75,8 +79,12 @@ impl Event {
             [false, false] => "the table has",
             _ => "this load and an earlier one have",
         };
+        let difference = match self.deletes || other.deletes {
+            true => "one is a delete".into(),
+            false => chunk.describe_difference(self.entry, other.entry)?,
+        };
         Err(Error::data(format!(
-            "{places} two different rows for {}{point}",
+            "{places} two different rows for {}{point}: {difference}",
             chunk.describe_key(self.entry)?
         )))
     }
@@ -176,25 +184,30 @@ impl Timeline {
                 (Some(seen), None) => counts.kept_absent += u64::from(is_in_this_load(seen.entry)),
                 (None, incoming) => seen = incoming.copied(),
             }
-            let is_spared =
-                |&state: &Entry| chunk.load.spares_absent && is_in_this_load(state) && stored.is_none();
-            let unseen =
-                was_unseen.or(is_rejected).or(new_state.filter(is_spared)).filter(|_| seen.is_none());
+            let unseen = was_unseen.or(is_rejected).filter(|_| seen.is_none());
             match (was_unseen, unseen) {
                 (Some(outdated), None) => self.dropped.push(outdated),
                 (None, Some(entry)) => {
-                    counts.spared += u64::from(is_rejected.is_none());
                     self.new_unseen = Some(Event { is_unseen: true, ..Event::implied(entry, date, true) });
                 }
                 _ => {}
             }
+            let is_covered = |entry: Entry| {
+                known.has(chunk.scope(entry)) || is_in_this_load(entry) && !chunk.load.spares_absent
+            };
             let event = match (seen, new_state) {
                 _ if unseen.is_some() => None,
-                (Some(seen), Some(state)) if chunk.are_equal(&Values::Of(seen.entry), &Values::Of(state)) => {
+                (Some(seen), Some(state))
+                    if is_covered(state) && chunk.are_equal(&Values::Of(seen.entry), &Values::Of(state)) =>
+                {
                     None
                 }
-                (None, Some(state)) if known.has(chunk.scope(state)) || is_in_this_load(state) => {
+                (None, Some(state)) if is_covered(state) => {
                     stored.or(Some(Event::implied(state, date, true)))
+                }
+                (None, Some(state)) => {
+                    counts.spared += u64::from(is_in_this_load(state));
+                    None
                 }
                 (seen, _) => seen,
             };

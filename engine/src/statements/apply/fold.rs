@@ -37,9 +37,16 @@ pub(super) struct Counts {
     pub kept_absent: u64,
     /// Keys that the snapshot lacks, but that may be a rejected row's.
     pub spared: u64,
+    /// Keys that had rows, and now have others.
+    pub changed_keys: u64,
+    pub retired: u64,
 }
 
 impl Counts {
+    pub fn changed_rows(&self) -> u64 {
+        self.inserted + self.updated + self.closed + self.deleted
+    }
+
     pub fn add_absent(&mut self, chunk: &Chunk, entry: Entry) -> Result<()> {
         if self.absent == 0 {
             self.first_absent = chunk.describe_key(entry)?;
@@ -58,6 +65,7 @@ pub(super) struct Fold {
     output: Output,
     row_writer: TableWriter,
     event_writer: TableWriter,
+    retired_writer: TableWriter,
 }
 
 /// What is to be removed, and the rows and events that one chunk adds.
@@ -68,6 +76,8 @@ pub(super) struct Output {
     forgotten: RowIds,
     rows: Vec<NewRow>,
     events: Vec<Event>,
+    /// Each version that is gone, and the one that has taken it in.
+    retired: Vec<(Entry, Option<Entry>)>,
 }
 
 struct NewRow {
@@ -80,6 +90,15 @@ struct NewRow {
 impl Output {
     pub fn remove_row(&mut self, chunk: &Chunk, row: Entry) {
         self.removed_rows.insert(chunk.row_ids.value(row as usize));
+    }
+
+    pub fn retire(&mut self, chunk: &Chunk, row: Entry, successor: Option<Entry>, counts: &mut Counts) {
+        self.remove_row(chunk, row);
+        counts.deleted += 1;
+        if chunk.surrogate_keys.is_valid(row as usize) {
+            self.retired.push((row, successor));
+            counts.retired += 1;
+        }
     }
 
     pub fn replace_row(
@@ -131,6 +150,7 @@ impl Fold {
         Self {
             row_writer: writer(Shelf::Rows),
             event_writer: writer(Shelf::Events),
+            retired_writer: writer(Shelf::Retired),
             load,
             calendar,
             waiting: Vec::new(),
@@ -145,6 +165,7 @@ impl Fold {
         let changes = vec![
             Change { shelf: Shelf::Rows, deleted: removed_rows, written: self.row_writer.finish()? },
             Change { shelf: Shelf::Events, deleted: forgotten, written: self.event_writer.finish()? },
+            Change { shelf: Shelf::Retired, deleted: RowIds::new(), written: self.retired_writer.finish()? },
         ];
         Ok((self.counts, next_key, changes))
     }
@@ -175,6 +196,10 @@ impl Fold {
             versions.write_changes(&chunk, &timeline, &mut self.output, &mut self.counts);
         }
         self.row_writer.write(&row_columns(&chunk, &mem::take(&mut self.output.rows))?)?;
+        let (gone, successors): (Vec<_>, Vec<_>) = self.output.retired.drain(..).unzip();
+        let [gone, successors] =
+            [gone.into(), UInt32Array::from(successors)].map(|rows| take(chunk.surrogate_keys, &rows, None));
+        self.retired_writer.write(&[gone?, successors?])?;
         self.event_writer.write(&event_columns(&chunk, &mem::take(&mut self.output.events))?)
     }
 

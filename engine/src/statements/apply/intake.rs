@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array,
+    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewArray, UInt32Array, new_null_array,
 };
-use datafusion::arrow::compute::{filter, take};
+use datafusion::arrow::compute::{filter, take, take_arrays};
 use datafusion::logical_expr::LogicalPlan;
 
 use super::load::Load;
 use super::stage::{Staged, stage};
 use crate::error::Result;
+use crate::formats::Note;
 use crate::statements::query::Sink;
 use crate::statements::rejects::{Faults, Rejected, Sieve};
 use crate::statements::{Context, Query};
 use crate::storage::{Shelf, Table, TableWriter};
+
+/// The longest key that is looked for at the start of a damaged record.
+const MAX_KEY_CHARACTERS: usize = 40;
 
 pub(super) struct Intake {
     /// A snapshot's rejected row leaves an event behind that has only its key, and NULL for whether it deletes.
@@ -100,6 +104,7 @@ impl Sink for Sifter {
             .write(&columns.iter().map(|values| filter(values, &is_good)).collect::<Result<Vec<_>, _>>()?)?;
         if self.is_snapshot && is_good.false_count() > 0 {
             self.has_unknown_key |= self.sieve.has_rejected_several_lines;
+            self.keep_starts(batch, &columns, &is_good)?;
             self.keep_keys(&columns, &is_good)
         } else {
             Ok(())
@@ -113,6 +118,37 @@ impl Sink for Sifter {
 }
 
 impl Sifter {
+    /// In a record that could not be cut into fields, a key of text may have run into the next field or been cut in two.
+    /// So each start of the record counts as a key. Of such a record the reader gives no other value.
+    fn keep_starts(
+        &mut self,
+        batch: &RecordBatch,
+        columns: &[ArrayRef],
+        is_good: &BooleanArray,
+    ) -> Result<()> {
+        let raw = batch.column(batch.num_columns() - Note::ALL.len() + Note::Raw as usize);
+        let (Some(raw), &[key]) = (raw.as_string_view_opt(), &self.keys[..]) else { return Ok(()) };
+        let values = &columns[..self.is_required.len()];
+        let is_damaged = |row: &usize| {
+            values[key].data_type().is_string()
+                && values.iter().enumerate().all(|(at, it)| at == key || it.is_null(*row))
+        };
+        let (mut rows, mut starts) = (Vec::new(), Vec::new());
+        for row in (!is_good.values()).set_indices().filter(is_damaged) {
+            let record = raw.value(row).trim_start_matches(['"', ' ']);
+            for (end, _) in record.char_indices().skip(1).take(MAX_KEY_CHARACTERS) {
+                rows.push(row as u32);
+                starts.push(&record[..end]);
+            }
+        }
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let mut columns = take_arrays(columns, &UInt32Array::from(rows), None)?;
+        columns[key] = Arc::new(StringViewArray::from(starts));
+        self.keep_keys(&columns, &BooleanArray::from(vec![false; columns[key].len()]))
+    }
+
     fn keep_keys(&mut self, columns: &[ArrayRef], is_good: &BooleanArray) -> Result<()> {
         let has_key = |row: &usize| self.keys.iter().all(|&key| columns[key].is_valid(*row));
         let rows = UInt32Array::from_iter_values(

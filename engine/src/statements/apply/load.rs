@@ -5,12 +5,12 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::functions_aggregate::expr_fn::max;
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 use datafusion::sql::sqlparser::ast;
 
-use super::columns::{create, find_bookkeeping, fit};
-use super::plans::{collect, column, scan};
-use super::rules::{Wishes, settle};
+use super::columns::{Fitting, find_bookkeeping, targets};
+use super::plans::{collect, column, scan, start};
+use super::rules::{Wishes, end_of_time, settle};
 use super::source::{Source, column_names};
 use crate::cast::{OnFailure, TIMESTAMP, cast, find_field};
 use crate::dialect::{Apply, Planner, select_all, simple_name};
@@ -19,6 +19,7 @@ use crate::statements::rejects::Rejects;
 use crate::statements::target::check_writable;
 use crate::statements::{Context, refuse_clauses};
 use crate::storage::{Entry, History, Rules, Scope, Shelf, Snapshot, Table};
+use crate::types::ColumnType;
 
 pub(super) struct Load {
     pub scope: Scope,
@@ -39,7 +40,8 @@ pub(super) struct Load {
     pub rejects: Option<Arc<Rejects>>,
     /// The snapshot deletes no key.
     pub spares_absent: bool,
-    pub notices: Vec<String>,
+    /// The table that is taken over marks the end of a current version in its own way.
+    pub mends_open_ends: bool,
 }
 
 impl Load {
@@ -67,29 +69,31 @@ impl Load {
             .as_of
             .clone()
             .map_or(Ok(ScalarValue::Int8(Some(0))), |date| snapshot_date(&planner, date))?;
-        let (screening, bound_for) = (
-            &clauses.screening,
-            seen.as_deref().filter(|_| matches!(source, ast::TableFactor::Table { .. })),
-        );
-        let (plan, names) = planner.bound_for(bound_for, || match screening.is_wanted() {
-            true => planner.screen(source, screening.rules.as_ref(), &name),
-            false => planner.named_query(select_all(source)),
-        })?;
+        let screening = &clauses.screening;
+        let targets = targets(seen.as_deref(), &keys, &clauses.sequence, context.parsed.evolves_schema);
+        let (plan, names) = match screening.is_wanted() {
+            true => planner.screen(source, screening.rules.as_ref(), (&name, targets))?,
+            false => {
+                let mut query = select_all(source);
+                planner.bind_for(&mut query, targets)?;
+                planner.named_query(query)?
+            }
+        };
         let source = Source::new(context, &planner, plan, &names, &clauses, is_snapshot.then_some(&date))?;
 
         let stored = source.stored_fields(&clauses.columns, keys.iter().chain(&clauses.scope))?;
         let types = source.sequence_types(context, &planner)?;
         let valid_from = Some(&types[0]).filter(|_| !clauses.is_type_1);
+        let fitting = Fitting { context, stored: &stored, keeps_record };
         let mut table = match &seen {
-            Some(seen) => fit(
+            Some(seen) => fitting.fit(
                 seen,
-                &stored,
                 &column_names(source.sequence.iter().chain([&source.deletes])),
                 valid_from.is_some(),
-                context.parsed.evolves_schema,
             )?,
-            None => create(name, &stored, valid_from)?,
+            None => fitting.create(name, valid_from)?,
         };
+        check_sequence(context, seen.as_deref(), &source.sequence, &types)?;
         let bookkeeping = valid_from.map(|_| find_bookkeeping(&table)).transpose()?;
         let is_given = |expr: &Expr| match expr {
             Expr::Column(column) if find_field(&stored, &column.name).is_some() => Some(column.name.clone()),
@@ -101,11 +105,18 @@ impl Load {
             keys: &keys,
             clauses: &clauses,
             sequence: types.into_iter().zip(source.sequence.iter().map(is_given)).collect(),
-            in_sequence: column_names(&source.sequence),
+            sources: source.sequence.iter().map(|term| column_names([term])).collect(),
             valid_from: bookkeeping.map(|[_, valid_from, ..]| valid_from),
         };
         let rules =
             settle(&table, &wishes).map_err(|error| error.context(format!("table {}", table.name)))?;
+        let has_own_rows = seen.as_ref().is_some_and(|seen| seen.history.is_none() && seen.live_rows() > 0);
+        if has_own_rows && !is_snapshot && !rules.keeps_versions && rules.sequence[0].column.is_none() {
+            context.notice(format!(
+                "table {} has no column for the sequence, so any change counts as later than its rows",
+                table.name
+            ));
+        }
         if keeps_record {
             table.history.get_or_insert_with(|| History::new(rules.clone(), 0)).rules = rules.clone();
         }
@@ -113,7 +124,9 @@ impl Load {
             (0..table.columns.len()).filter(|&at| !rules.is_bookkeeping(&table.columns[at])).collect();
         let events = source.into_events(values.iter().map(|&at| &table.columns[at]), &stored)?;
         let rejects = screening.is_wanted().then(|| {
-            Rejects::new(context, snapshot, screening.rejects.as_ref(), (scope, &table), names, is_preview)
+            Rejects::new(context, snapshot, screening, (scope, &table), names, is_preview)?
+                .only_once(context)
+                .map(Arc::new)
         });
         let (table, is_scoped, rejects) = (Arc::new(table), !clauses.scope.is_empty(), rejects.transpose()?);
         let load = Self {
@@ -128,7 +141,7 @@ impl Load {
             bookkeeping,
             rejects,
             spares_absent: false,
-            notices: planner.notices.take(),
+            mends_open_ends: false,
         };
         Ok((load, planner.fill_params(events)?))
     }
@@ -139,9 +152,23 @@ impl Load {
             && self.seen.as_ref().is_some_and(|seen| seen.history.is_none() && seen.live_rows() > 0)
     }
 
-    /// Makes surrogate keys go on from those that such versions have.
+    /// Makes surrogate keys go on from those that such versions have, and looks at how they mark an open end.
     pub async fn take_over(&mut self, context: &Context) -> Result<()> {
-        let Some([key, ..]) = self.bookkeeping.filter(|_| self.takes_over()) else { return Ok(()) };
+        let Some([key, _, valid_to, is_current]) = self.bookkeeping.filter(|_| self.takes_over()) else {
+            return Ok(());
+        };
+        if let Some(end) = end_of_time(&self.table.columns[valid_to].data_type) {
+            let is_other = column(is_current).and(column(valid_to).eq(lit(end.clone())).is_not_true());
+            let others =
+                start(context, scan(context, &self.table, None)?.filter(is_other)?).await?.count().await?;
+            self.mends_open_ends = others > 0;
+            if self.mends_open_ends {
+                context.notice(format!(
+                    "{others} current rows of table {} get the valid_to {end}, as new ones do",
+                    self.table.name
+                ));
+            }
+        }
         let highest = scan(context, &self.table, None)?.aggregate(Vec::<Expr>::new(), [max(column(key))])?;
         let highest = cast(collect(context, highest).await?.column(0), &DataType::Int64, OnFailure::Error)?;
         if let (ScalarValue::Int64(Some(highest)), Some(history)) =
@@ -166,6 +193,27 @@ impl Load {
     pub fn time_type(&self) -> DataType {
         self.rules.sequence[0].data_type.to_arrow()
     }
+}
+
+/// One stray value makes a file's column text, in which 9 comes after 10.
+fn check_sequence(
+    context: &Context,
+    seen: Option<&Table>,
+    terms: &[Expr],
+    types: &[ColumnType],
+) -> Result<()> {
+    for (term, _) in terms.iter().zip(types).filter(|(_, kind)| **kind == ColumnType::Text) {
+        if let Some(name) = term.try_as_col().map(|column| &column.name)
+            && context.findings.is_guessed(name)
+            && seen.is_none_or(|table| table.history.is_none() && table.column_position(name).is_err())
+        {
+            return Err(Error::sql(format!(
+                "the sequence {name} is text in this file, in which 9 comes after 10; give the reader its type, as in \
+                 types => '{name} BIGINT', or write SEQUENCE BY {name} || '' if it is meant as text"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Text is read as a date, or else as a timestamp.

@@ -22,35 +22,38 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, Int64Array};
 
 use super::{Context, Outcome, Query};
-use crate::dialect::{Apply, DeleteCap};
+use crate::dialect::{Apply, Cap};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::{Change, Snapshot, Table, check_keys};
 use calendar::Calendar;
 use fold::{Counts, Fold};
 use intake::{Intake, take_in};
 use load::Load;
+use plans::{column, scan, start};
 
 pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: Apply) -> Result<Outcome> {
-    let (is_preview, cap, allows_empty) =
-        (statement.is_preview, statement.clauses.max_delete, statement.clauses.allows_empty);
+    let (is_preview, allows_empty) = (statement.is_preview, statement.clauses.allows_empty);
+    let (max_delete, max_change) = (statement.clauses.max_delete, statement.clauses.max_change);
     let (mut load, source) = Load::plan(context, snapshot, statement)?;
+    let name = load.table.name.clone();
+    let guard = |verdict: Result<()>| match verdict {
+        Err(refusal) if is_preview => {
+            context.notice(refusal.to_string());
+            Ok(())
+        }
+        verdict => verdict.map_err(|error| error.context(format!("table {name}"))),
+    };
     load.take_over(context).await?;
     let Intake { staged, accepted: source_rows, rejected, has_unknown_key } =
         take_in(context, &load, source).await?;
-    let mut notices = std::mem::take(&mut load.notices);
+    guard(rejected.check(source_rows))?;
     load.spares_absent = has_unknown_key;
-
     let mut calendar = None;
-    if load.rules.from_snapshots {
-        if source_rows == 0 && rejected.rows > 0 {
-            notices.push(format!("every row was rejected, so nothing was deleted from {}", load.table.name));
-        } else if source_rows == 0 && (load.is_scoped || !allows_empty) {
+    if load.rules.from_snapshots && (source_rows > 0 || rejected.rows == 0) {
+        if source_rows == 0 && (load.is_scoped || !allows_empty) {
             let remedy =
                 if load.is_scoped { "it has no scope" } else { "ALLOW EMPTY would delete every row" };
-            notices.push(format!(
-                "the source is empty, so nothing was deleted from {}; {remedy}",
-                load.table.name
-            ));
+            context.notice(format!("the source is empty, so nothing was deleted from {name}; {remedy}"));
         } else {
             calendar = Some(Arc::new(Calendar::read(context, &load, &staged.table).await?));
         }
@@ -65,23 +68,11 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
         return Err(Error::new(ErrorKind::Internal, "a sort gave several partitions"));
     };
     let (counts, next_key, mut changes) = fold.into_changes()?;
-    if counts.kept_absent > 0 {
-        let kept = counts.kept_absent;
-        notices.push(format!(
-            "{kept} of the keys that the source lacks stay, since another snapshot of this date has them"
-        ));
+    tell_of(context, &name, &counts);
+    guard(check_deletes(max_delete, &counts, source_rows))?;
+    if let Some(cap) = max_change {
+        guard(check_changes(cap, &counts, live_keys(context, &load).await?))?;
     }
-    if counts.spared > 0 {
-        let spared = counts.spared;
-        notices.push(format!(
-            "{spared} of the keys that the source lacks stay, since a rejected row has no legible key"
-        ));
-    }
-    match check_cap(cap, &counts, source_rows) {
-        Err(refusal) if is_preview => notices.push(refusal.to_string()),
-        checked => checked.map_err(|error| error.context(format!("table {}", load.table.name)))?,
-    }
-
     let is_void = load.rules.from_snapshots && calendar.is_none() && load.seen.is_some();
     if !is_preview && !is_void {
         if let Some(calendar) = calendar.filter(|_| load.keeps_record) {
@@ -94,24 +85,51 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
         context.transaction.modify(load.scope, load.seen.as_deref(), &table, changes)?;
     }
     let rejected_rows = rejected.rows;
-    notices.extend(rejected.keep(context)?);
-    report(context, &counts, [source_rows, rejected_rows], is_preview, notices)
+    rejected.keep(context)?;
+    report(context, &counts, [source_rows, rejected_rows], is_preview)
 }
 
-fn check_cap(cap: Option<DeleteCap>, counts: &Counts, source_rows: u64) -> Result<()> {
+fn tell_of(context: &Context, table: &str, Counts { kept_absent, spared, retired, .. }: &Counts) {
+    let notices = [
+        (
+            kept_absent,
+            "of the keys that the source lacks stay, since another snapshot of this date has them".into(),
+        ),
+        (spared, "of the keys that the source lacks stay, since a rejected row has no legible key".into()),
+        (
+            retired,
+            format!("of the versions are gone; retired_keys('{table}') gives the sk that stands for each"),
+        ),
+    ];
+    notices
+        .iter()
+        .filter(|(count, _)| **count > 0)
+        .for_each(|(count, rest)| context.notice(format!("{count} {rest}")));
+}
+
+fn check_deletes(cap: Option<Cap>, counts: &Counts, source_rows: u64) -> Result<()> {
     // A source row that was never folded is equal to one that stands.
     let (absent, standing) = (counts.absent, counts.standing + source_rows - counts.incoming);
-    let limit = match cap {
-        Some(DeleteCap::Rows(rows)) if absent > rows => rows.to_string(),
-        Some(DeleteCap::Percent(percent)) if 100.0 * absent as f64 > percent * standing as f64 => {
-            format!("{percent} PERCENT")
-        }
-        _ => return Ok(()),
-    };
+    let Some(cap) = cap.filter(|cap| cap.is_exceeded(absent, standing)) else { return Ok(()) };
     Err(Error::data(format!(
-        "the snapshot would delete {absent} of {standing} rows, which is more than MAX DELETE {limit}; the first has {}",
+        "the snapshot would delete {absent} of {standing} rows, which is more than MAX DELETE {cap}; the first has {}",
         counts.first_absent
     )))
+}
+
+fn check_changes(cap: Cap, counts: &Counts, keys: u64) -> Result<()> {
+    let changed = counts.changed_keys.saturating_sub(counts.absent);
+    if !cap.is_exceeded(changed, keys) {
+        return Ok(());
+    }
+    Err(Error::data(format!(
+        "the load would change {changed} of {keys} keys, which is more than MAX CHANGE {cap}"
+    )))
+}
+
+async fn live_keys(context: &Context, load: &Load) -> Result<u64> {
+    let Some([.., is_current]) = load.bookkeeping else { return Ok(load.table.live_rows()) };
+    start(context, scan(context, &load.table, None)?.filter(column(is_current))?).await?.count().await
 }
 
 fn report(
@@ -119,7 +137,6 @@ fn report(
     counts: &Counts,
     [source_rows, rejected]: [u64; 2],
     is_preview: bool,
-    notices: Vec<String>,
 ) -> Result<Outcome> {
     let Counts { inserted, updated, closed, deleted, effective, .. } = *counts;
     let figures = [
@@ -130,9 +147,9 @@ fn report(
         ("unchanged", source_rows - effective),
         ("rejected", rejected),
     ];
-    let column = |(name, count): (&'static str, u64)| {
+    let figure = |(name, count): (&'static str, u64)| {
         (name, Arc::new(Int64Array::from(vec![count as i64])) as ArrayRef)
     };
-    let changed = if is_preview { 0 } else { inserted + updated + closed + deleted };
-    Ok(Outcome::Report { counts: Query::of_columns(context, figures.map(column).into())?, changed, notices })
+    let changed = if is_preview { 0 } else { counts.changed_rows() };
+    Ok(Outcome::Report { counts: Query::of_columns(context, figures.map(figure).into())?, changed })
 }

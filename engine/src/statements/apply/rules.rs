@@ -17,8 +17,8 @@ pub(super) struct Wishes<'a> {
     pub clauses: &'a Clauses,
     /// Each term's type, and its name if it is a plain column that the source gives to the table.
     pub sequence: Vec<(ColumnType, Option<String>)>,
-    /// The columns that the terms read.
-    pub in_sequence: HashSet<String>,
+    /// The columns that each term reads.
+    pub sources: Vec<HashSet<String>>,
     pub valid_from: Option<usize>,
 }
 
@@ -39,7 +39,9 @@ pub(super) fn settle(table: &Table, wishes: &Wishes) -> Result<Rules> {
     let is_tracked = |column: &&Column| match only_named {
         true => named.contains(column),
         // Or every event would start a version, though nothing but its time differs.
-        false => !named.contains(column) && !wishes.in_sequence.contains(&fold_case(&column.name)),
+        false => {
+            !named.contains(column) && !wishes.sources.iter().any(|it| it.contains(&fold_case(&column.name)))
+        }
     };
     if rules.keeps_versions {
         let values = table
@@ -51,6 +53,13 @@ pub(super) fn settle(table: &Table, wishes: &Wishes) -> Result<Rules> {
     }
     match &table.history {
         Some(_) if !wishes.keeps_record => Err(Error::sql("it has a history, so a snapshot needs AS OF")),
+        Some(history)
+            if !history.rules.scope.is_empty() && !wishes.clauses.has_scope && wishes.is_snapshot =>
+        {
+            Err(Error::sql(
+                "its history was built with a SCOPE; give that again, or SCOPE () for a snapshot of the whole table",
+            ))
+        }
         Some(history) => continuing(table, &history.rules, rules),
         None => Ok(rules),
     }
@@ -89,22 +98,36 @@ fn sequence(table: &Table, wishes: &Wishes) -> Result<Vec<Term>> {
     ) {
         (Some(at), _) => {
             let Column { data_type, stored_as, .. } = table.columns[at].clone();
-            Term { data_type, column: Some(stored_as) }
+            Term { data_type, column: Some(stored_as), sources: Vec::new() }
         }
-        (None, &ColumnType::Decimal { scale, .. }) => {
-            Term { data_type: ColumnType::Decimal { precision: MAX_PRECISION, scale }, column: None }
-        }
-        (None, _) => Term { data_type: kind.clone(), column: None },
+        (None, &ColumnType::Decimal { scale, .. }) => Term {
+            data_type: ColumnType::Decimal { precision: MAX_PRECISION, scale },
+            column: None,
+            sources: Vec::new(),
+        },
+        (None, _) => Term { data_type: kind.clone(), column: None, sources: Vec::new() },
     };
     let mut terms: Vec<_> = wishes.sequence.iter().map(term).collect();
     if let Some(valid_from) = wishes.valid_from {
-        terms[0] = Term { data_type: table.columns[valid_from].data_type.clone(), column: None };
+        terms[0] = Term {
+            data_type: table.columns[valid_from].data_type.clone(),
+            column: None,
+            sources: Vec::new(),
+        };
         if end_of_time(&terms[0].data_type).is_none() {
             return Err(Error::sql(format!(
                 "valid_from would be a {}; cast what it is taken from to a date, a timestamp or a number",
                 terms[0].data_type
             )));
         }
+    }
+    for (term, sources) in terms.iter_mut().zip(&wishes.sources) {
+        // By their stored names where they have any, which outlast a rename.
+        let stored = |name: &String| {
+            table.column_position(name).map_or(name.clone(), |at| fold_case(&table.columns[at].stored_as))
+        };
+        term.sources = sources.iter().map(stored).collect();
+        term.sources.sort();
     }
     Ok(terms)
 }
@@ -130,7 +153,14 @@ fn continuing(table: &Table, old: &Rules, mut new: Rules) -> Result<Rules> {
     if new.scope.is_empty() || shown(&old.scope) == shown(&new.scope) {
         new.scope.clone_from(&old.scope);
     }
-    let moved = |(old, new): (&Term, &Term)| old.column.is_some() && old.column != new.column;
+    // A column that was added to the table has a suffix to its stored name.
+    let sources = |term: &Term| {
+        term.sources.iter().flat_map(|name| name.split('#').next()).collect::<Vec<_>>().join(" and ")
+    };
+    let moved = |(old, new): (&Term, &Term)| {
+        old.column.is_some() && old.column != new.column
+            || !old.sources.is_empty() && !new.sources.is_empty() && sources(old) != sources(new)
+    };
     let overlap = |a: &[String], b: &[String]| a.iter().any(|name| b.contains(name));
     let built = if old.from_snapshots != new.from_snapshots {
         format!("by APPLY {}", if old.from_snapshots { "SNAPSHOT" } else { "CHANGES" })
@@ -139,8 +169,11 @@ fn continuing(table: &Table, old: &Rules, mut new: Rules) -> Result<Rules> {
     } else if shown(&old.keys) != shown(&new.keys) {
         format!("with KEYS ({})", shown(&old.keys))
     } else if old.sequence.len() != new.sequence.len() || old.sequence.iter().zip(&new.sequence).any(moved) {
-        let term =
-            |term: &Term| term.column.clone().map_or(format!("a {}", term.data_type), |name| shown(&[name]));
+        let term = |term: &Term| match &term.column {
+            Some(name) => shown(std::slice::from_ref(name)),
+            None if term.sources.is_empty() => format!("a {}", term.data_type),
+            None => sources(term),
+        };
         format!("with SEQUENCE BY {}", old.sequence.iter().map(term).collect::<Vec<_>>().join(", "))
     } else if !old.scope.is_empty() && old.scope != new.scope {
         format!("with SCOPE ({})", shown(&old.scope))
@@ -150,11 +183,10 @@ fn continuing(table: &Table, old: &Rules, mut new: Rules) -> Result<Rules> {
         format!("with TRACK HISTORY ON ({})", shown(&old.tracked))
     } else {
         new.keys.clone_from(&old.keys);
-        new.sequence
-            .iter_mut()
-            .zip(&old.sequence)
-            .filter(|(_, old)| old.column.is_none())
-            .for_each(|(new, old)| new.clone_from(old));
+        for (new, old) in new.sequence.iter_mut().zip(&old.sequence).filter(|(_, old)| old.column.is_none()) {
+            let sources = if old.sources.is_empty() { &new.sources } else { &old.sources };
+            *new = Term { sources: sources.clone(), ..old.clone() };
+        }
         return Ok(new);
     };
     Err(Error::sql(format!("its history was built {built}, and every load must do the same")))

@@ -33,7 +33,8 @@ pub(super) async fn entries(
     let mut ids = [None, None, None];
     let is_first_load = load.table.live_rows() + events.live_rows() == 0;
     // A late snapshot is compared with a state that the current rows do not show.
-    if !is_first_load && !calendar.is_some_and(Calendar::is_late) {
+    let needs_all = load.mends_open_ends || load.spares_absent;
+    if !is_first_load && !needs_all && !calendar.is_some_and(Calendar::is_late) {
         let changed = match calendar {
             Some(_) => changed_keys(context, load, source, &keys).await?,
             None => Vec::new(),
@@ -79,13 +80,12 @@ fn event_columns(load: &Load, events: &Table, origin: Origin) -> Result<Vec<Expr
     Ok(numbered((0..=events.columns.len()).map(column).chain(rest)))
 }
 
-/// A row shows its sequence where the table has columns for it. A type 1 row that shows only part of it shows none.
+/// A row shows its sequence where the table has columns for it.
 fn row_columns(load: &Load) -> Result<Vec<Expr>> {
-    let shows_all = load.rules.sequence.iter().all(|term| term.column.is_some());
     let mut sequence = Vec::new();
     for term in &load.rules.sequence {
         sequence.push(match load.value_positions(&term.column).first() {
-            Some(&value) if shows_all || load.rules.keeps_versions => column(load.values[value]),
+            Some(&value) => column(load.values[value]),
             _ => null(&term.data_type.to_arrow())?,
         });
     }

@@ -40,11 +40,13 @@ impl Versions {
         self.compute(chunk, &timeline.events);
         self.matters.clear();
         self.matters.resize(timeline.events.len(), false);
+        let before = counts.changed_rows();
         if chunk.load.rules.keeps_versions {
             self.compare_versions(chunk, timeline, output, counts);
         } else {
             self.compare_latest(chunk, timeline, output, counts);
         }
+        counts.changed_keys += u64::from(!timeline.rows.is_empty() && counts.changed_rows() > before);
         let is_effective = |(event, matters): &(&Event, &bool)| **matters && event.origin == Origin::Incoming;
         counts.effective += timeline.events.iter().zip(&self.matters).filter(is_effective).count() as u64;
         if chunk.load.keeps_record {
@@ -80,7 +82,7 @@ impl Versions {
         }
     }
 
-    /// A version is the same one as long as it starts at the same time.
+    /// A version is the successor of each row whose start it covers, and takes the surrogate key of the earliest.
     fn compare_versions(
         &mut self,
         chunk: &Chunk,
@@ -92,29 +94,35 @@ impl Versions {
         for version in &self.list {
             let (start, end) = (events[version.first].time, version.end.map(|end| events[end].time));
             while let Some(gone) = rows.next_if(|&row| chunk.compare_times(row, start).is_lt()) {
-                output.remove_row(chunk, gone);
-                counts.deleted += 1;
+                output.retire(chunk, gone, None, counts);
             }
-            let old = rows.next_if(|&row| chunk.compare_times(row, start).is_eq());
+            let is_covered = |&row: &Entry| end.is_none_or(|end| chunk.compare_times(row, end).is_lt());
+            let old = rows.next_if(is_covered);
+            while let Some(merged) = rows.next_if(is_covered) {
+                output.retire(chunk, merged, old, counts);
+            }
             let keeps_values = old.is_some_and(|old| chunk.are_equal(&Values::Of(old), &version.values));
+            let keeps_start = old.is_some_and(|old| chunk.compare_times(old, start).is_eq());
             let [old_end, new_end] =
                 [old.and_then(|old| chunk.end_of(old)), end].map(|end| end.unwrap_or(chunk.end_of_time()));
             let end_moves = chunk.compare_times(new_end, old_end);
             match old {
-                Some(_) if keeps_values && end_moves.is_eq() => continue,
-                Some(_) if end_moves.is_lt() => counts.closed += 1,
+                Some(_) if keeps_values && keeps_start && end_moves.is_eq() => {
+                    if chunk.load.mends_open_ends && end.is_none() {
+                        output.replace_row(chunk, old, &version.values, start, end);
+                    }
+                    continue;
+                }
+                Some(_) if keeps_start && end_moves.is_lt() => counts.closed += 1,
                 Some(_) => counts.updated += 1,
                 None => counts.inserted += 1,
             }
-            self.matters[version.first] |= old.is_none();
+            self.matters[version.first] |= !keeps_start;
             self.matters[version.last] |= old.is_some() && !keeps_values;
             version.end.into_iter().for_each(|end| self.matters[end] |= end_moves.is_ne());
             output.replace_row(chunk, old, &version.values, start, end);
         }
-        for gone in rows {
-            output.remove_row(chunk, gone);
-            counts.deleted += 1;
-        }
+        rows.for_each(|gone| output.retire(chunk, gone, None, counts));
     }
 
     fn compare_latest(

@@ -3,8 +3,12 @@
 mod faults;
 mod sieve;
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::arrow::datatypes::DataType;
 use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::Ident;
@@ -14,8 +18,11 @@ pub(super) use sieve::Sieve;
 
 use super::Context;
 use super::target::check_writable;
+use crate::cast::{OnFailure, cast};
+use crate::dialect::{Cap, Screening};
 use crate::error::{Error, Result};
-use crate::storage::{Column, Entry, Scope, Snapshot, Table, TableWriter, Written, fold_case};
+use crate::scan::read_columns;
+use crate::storage::{Column, Entry, Scope, Snapshot, Table, TableSource, TableWriter, Written, fold_case};
 use crate::types::ColumnType;
 
 /// A table that is there already needs only the first four.
@@ -36,6 +43,9 @@ pub(super) struct Rejects {
     source_names: Vec<String>,
     /// Microseconds since 1970, UTC.
     time: i64,
+    cap: Option<Cap>,
+    /// The hashes of the rows that an earlier run of the load has put there.
+    known: HashSet<u64>,
     is_preview: bool,
 }
 
@@ -49,6 +59,9 @@ struct Destination {
 #[derive(Default)]
 pub(super) struct Rejected {
     pub rows: u64,
+    /// What is wrong with the first.
+    first: String,
+    cap: Option<Cap>,
     written: Option<(Arc<Rejects>, Written)>,
 }
 
@@ -57,17 +70,54 @@ impl Rejects {
     pub fn new(
         context: &Context,
         snapshot: &Snapshot,
-        name: Option<&Ident>,
+        screening: &Screening,
         (target_scope, target): (Scope, &Table),
         source_names: Vec<String>,
         is_preview: bool,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
+        let (name, cap) = (screening.rejects.as_ref(), screening.max_rejects);
+        Error::refuse(&[("a limit on rejects without a table for them", cap.is_some() && name.is_none())])?;
         let find =
             |name: &Ident| Destination::find(snapshot, context.parsed.spelling(name), target_scope, target);
         let destination = name.map(|name| find(name).map_err(|error| error.at(name.span))).transpose()?;
         destination.iter().filter(|_| !is_preview).try_for_each(|it| check_writable(context, it.scope))?;
         let time = chrono::Utc::now().timestamp_micros();
-        Ok(Arc::new(Self { destination, target: target.name.clone(), source_names, time, is_preview }))
+        Ok(Self {
+            destination,
+            target: target.name.clone(),
+            source_names,
+            time,
+            cap,
+            known: HashSet::new(),
+            is_preview,
+        })
+    }
+
+    /// For a load that changes nothing when it is run again.
+    pub fn only_once(mut self, context: &Context) -> Result<Self> {
+        let Some(Destination { table, .. }) = &self.destination else { return Ok(self) };
+        let columns =
+            ["file", "line", "raw", "table_name"].iter().filter_map(|name| table.column_position(name).ok());
+        let source = TableSource::new(context.transaction.store().clone(), table.clone());
+        for batch in read_columns(Arc::new(source), columns.collect())? {
+            let batch = batch?;
+            let targets = batch
+                .columns()
+                .get(3)
+                .map(|names| cast(names, &DataType::Utf8View, OnFailure::Error))
+                .transpose()?;
+            let is_ours = |row: usize| {
+                targets.as_ref().is_none_or(|names| names.as_string_view().value(row) == self.target)
+            };
+            self.known.extend(
+                identities(&batch.columns()[..3])?
+                    .into_iter()
+                    .zip(0..)
+                    .filter(|(_, row)| is_ours(*row))
+                    .map(|(hash, _)| hash),
+            );
+        }
+        Ok(self)
     }
 
     /// What a [`Sieve`] needs after a row's values, from the plan that [`Planner::screen`](crate::dialect::Planner::screen) gave.
@@ -86,8 +136,22 @@ impl Rejects {
             );
             if self.is_preview { writer.only_checking() } else { writer }
         });
-        Sieve { rejects: self.clone(), writer, rejected: 0, has_rejected_several_lines: false }
+        Sieve { rejects: self.clone(), writer, rejected: 0, first: None, has_rejected_several_lines: false }
     }
+}
+
+/// Of each row's file, line and text.
+fn identities(columns: &[ArrayRef]) -> Result<Vec<u64>> {
+    let texts = columns
+        .iter()
+        .map(|it| cast(it, &DataType::Utf8View, OnFailure::Error))
+        .collect::<Result<Vec<_>>>()?;
+    let identity = |row: usize| {
+        let values: Vec<_> =
+            texts.iter().map(|it| it.is_valid(row).then(|| it.as_string_view().value(row))).collect();
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(values)
+    };
+    Ok((0..columns[0].len()).map(identity).collect())
 }
 
 impl Destination {
@@ -128,21 +192,40 @@ impl Rejected {
         let Some(mut all) = sieves.next() else { return Ok(Self::default()) };
         for later in sieves {
             all.rejected += later.rejected;
+            all.first = all.first.or(later.first);
             all.writer.iter_mut().zip(later.writer).try_for_each(|(writer, later)| writer.extend(later))?;
         }
         let written = all.writer.filter(|_| !all.rejects.is_preview).map(TableWriter::finish).transpose()?;
-        Ok(Self { rows: all.rejected, written: written.map(|written| (all.rejects, written)) })
+        let (first, cap) = (all.first.unwrap_or_default(), all.rejects.cap);
+        Ok(Self { rows: all.rejected, first, cap, written: written.map(|written| (all.rejects, written)) })
     }
 
-    /// Comes last in a statement, since it cannot fail while the table is locked. Gives a notice if there are any.
-    pub fn keep(self, context: &Context) -> Result<Option<String>> {
-        let Some((rejects, written)) = self.written else { return Ok(None) };
-        let Some(Destination { scope, table, is_new }) = &rejects.destination else { return Ok(None) };
+    /// Fails if there are too many.
+    pub fn check(&self, accepted: u64) -> Result<()> {
+        let Self { rows, first, cap, .. } = self;
+        let why = match cap.filter(|cap| cap.is_exceeded(*rows, rows + accepted)) {
+            Some(cap) => format!(
+                "{rows} of {} rows would be rejected, which is more than MAX REJECTS {cap}",
+                rows + accepted
+            ),
+            None if *rows > 0 && accepted == 0 => "every row would be rejected".into(),
+            None => return Ok(()),
+        };
+        Err(Error::data(format!("{why}; the first is {first}")))
+    }
+
+    /// Comes last in a statement, since it cannot fail while the table is locked.
+    pub fn keep(self, context: &Context) -> Result<()> {
+        let Some((rejects, written)) = self.written else { return Ok(()) };
+        let Some(Destination { scope, table, is_new }) = &rejects.destination else { return Ok(()) };
         match is_new {
             true => context.transaction.create(*scope, Entry::Table(table.clone()), written, false)?,
             false => context.transaction.append(*scope, table, written)?,
         }
         let rows = if self.rows == 1 { "1 row was".into() } else { format!("{} rows were", self.rows) };
-        Ok((self.rows > 0).then(|| format!("{rows} rejected into {}", table.name)))
+        if self.rows > 0 {
+            context.notice(format!("{rows} rejected into {}", table.name));
+        }
+        Ok(())
     }
 }

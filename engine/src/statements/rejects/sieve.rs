@@ -6,12 +6,12 @@ use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewArray, TimestampMicrosecondArray,
     UInt32Array, new_null_array,
 };
-use datafusion::arrow::compute::take_arrays;
+use datafusion::arrow::compute::{filter, take_arrays};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::arrow::json::WriterBuilder;
 use datafusion::arrow::json::writer::LineDelimited;
 
-use super::{COLUMNS, Faults, Rejects};
+use super::{COLUMNS, Faults, Rejects, identities};
 use crate::cast::{OnFailure, cast};
 use crate::error::{Error, Result};
 use crate::formats::{Note, errors_as_json};
@@ -21,6 +21,8 @@ pub(in crate::statements) struct Sieve {
     pub(super) rejects: Arc<Rejects>,
     pub(super) writer: Option<TableWriter>,
     pub(super) rejected: u64,
+    /// Describes the first of them.
+    pub(super) first: Option<String>,
     /// Two stray quotes make one record of all the rows between them.
     pub has_rejected_several_lines: bool,
 }
@@ -65,19 +67,25 @@ impl Sieve {
         };
         self.has_rejected_several_lines |=
             raw.as_string_view().iter().flatten().any(|it| it.contains(['\n', '\r']));
-        let (Some(writer), Some(destination)) = (&mut self.writer, destination) else {
-            let row: String = raw.as_string_view().value(0).chars().take(300).collect();
-            let message = format!(
-                "the row {row} cannot go into {target}: {}; a table of rejects would take it",
-                errors.value(0)
-            );
-            return Err(match (files.as_string_view_opt(), lines.as_primitive_opt::<Int64Type>()) {
+        let row: String = raw.as_string_view().value(0).chars().take(300).collect();
+        let at_its_place =
+            |message: String| match (files.as_string_view_opt(), lines.as_primitive_opt::<Int64Type>()) {
                 (Some(files), Some(lines)) if files.is_valid(0) => {
                     Error::input(files.value(0), lines.value(0) as u64, None, message)
                 }
                 _ => Error::data(message),
-            });
+            };
+        let (Some(writer), Some(destination)) = (&mut self.writer, destination) else {
+            let why = errors.value(0);
+            return Err(at_its_place(format!(
+                "the row {row} cannot go into {target}: {why}; a table of rejects would take it"
+            )));
         };
+        self.first
+            .get_or_insert_with(|| at_its_place(format!("{row}, with {}", errors.value(0))).to_string());
+        let hashes = identities(&[files.clone(), lines.clone(), raw.clone()])?;
+        let is_new: BooleanArray =
+            hashes.iter().map(|hash| Some(!self.rejects.known.contains(hash))).collect();
         let known: [ArrayRef; COLUMNS.len()] = [
             files.clone(),
             lines.clone(),
@@ -92,7 +100,8 @@ impl Sieve {
                 None => new_null_array(&DataType::Null, rows),
             };
         self.rejected += rows as u64;
-        writer.write(&destination.table.columns.iter().map(fill).collect::<Vec<_>>())
+        let columns = destination.table.columns.iter().map(|column| filter(&fill(column), &is_new));
+        writer.write(&columns.collect::<Result<Vec<_>, _>>()?)
     }
 }
 

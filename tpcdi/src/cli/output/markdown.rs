@@ -29,7 +29,7 @@ fn escape(cell: &str) -> String {
     for character in cell.replace("\r\n", "\n").chars() {
         match character {
             '\n' | '\r' => escaped.push_str("<br>"),
-            '|' | '\\' | '<' => escaped.extend(['\\', character]),
+            '|' | '\\' | '<' | '[' => escaped.extend(['\\', character]),
             _ => escaped.push(character),
         }
     }

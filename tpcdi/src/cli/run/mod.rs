@@ -126,12 +126,12 @@ fn default_folder(args: &Args) -> PathBuf {
 
 /// A batch commits whole or not at all, so there is nothing to wait for.
 fn exit_on_interrupt(generated: Option<PathBuf>) -> anyhow::Result<()> {
-    interrupt::on_interrupt(move || {
+    interrupt::on_interrupt(move |signal| {
         super::notice(
             "\ninterrupted; the warehouse holds the batches that were complete, and --resume goes on",
         );
         // A generator that is still running may add a file while the folder is being emptied.
         let _ = generated.as_deref().map(|folder: &Path| (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
-        std::process::exit(interrupt::EXIT_CODE)
+        interrupt::exit(signal)
     })
 }

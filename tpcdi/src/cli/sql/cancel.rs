@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fs, io, process, thread};
+use std::{fs, io, thread};
 
 use tpcdi_engine::Connection;
 
-use crate::cli::interrupt;
+use crate::cli::interrupt::{self, Signal};
 
 /// How long a script has to wind down by itself. It cannot if it is stuck on a full pipe.
 const PATIENCE: Duration = Duration::from_millis(700);
@@ -32,10 +32,12 @@ impl Cancel {
     pub fn on_ctrl_c(keeps_session: bool) -> anyhow::Result<Self> {
         let cancel = Self::default();
         let handler = cancel.clone();
-        interrupt::on_interrupt(move || {
-            handler.request();
-            if !keeps_session {
-                handler.exit();
+        interrupt::on_interrupt(move |signal| {
+            if signal == Signal::CtrlC {
+                handler.request();
+            }
+            if signal != Signal::CtrlC || !keeps_session {
+                handler.exit(signal);
             }
         })?;
         Ok(cancel)
@@ -73,11 +75,11 @@ impl Cancel {
         }
     }
 
-    fn exit(&self) -> ! {
+    fn exit(&self, signal: Signal) -> ! {
         if let Some(Target { temporary_folder: Some(folder), .. }) = &self.state().target {
             let _ = fs::remove_dir_all(folder);
         }
-        process::exit(interrupt::EXIT_CODE)
+        interrupt::exit(signal)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

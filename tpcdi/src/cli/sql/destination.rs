@@ -33,8 +33,17 @@ impl Destination {
         print: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let mut out = BufWriter::new(Writer { destination: self, cancel });
-        print(&mut out)?;
-        Ok(out.flush()?)
+        match print(&mut out).and_then(|()| Ok(out.flush()?)) {
+            // Whoever closed the pipe has read all they wanted, but the later statements must still run.
+            Err(error)
+                if error
+                    .downcast_ref::<io::Error>()
+                    .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) =>
+            {
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 }
 
@@ -57,7 +66,7 @@ impl Write for Writer<'_> {
                 let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
                 written.map_err(|cause| failure(&"to standard output", cause))?;
             }
-            // A plain error, since only the end of standard output ends the program quietly.
+            // A plain error, since only the end of standard output is no failure.
             Destination::File(file, path) => {
                 (&*file)
                     .write_all(bytes)

@@ -66,7 +66,7 @@ pub fn run(args: &Args, matches: &ArgMatches) -> anyhow::Result<()> {
     let outcome = run_scripts(shell, &scripts);
     if cancel.is_requested() {
         super::notice("interrupted");
-        std::process::exit(interrupt::EXIT_CODE);
+        interrupt::exit(interrupt::Signal::CtrlC);
     }
     outcome
 }

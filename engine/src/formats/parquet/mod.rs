@@ -1,10 +1,12 @@
 //! `read_parquet`.
 
+mod columns;
+
 use std::fs::File;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, new_null_array};
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
+use datafusion::arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
 use datafusion::common::stats::Precision;
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::{
@@ -14,18 +16,18 @@ use datafusion::parquet::arrow::arrow_reader::{
 use super::OpenedFiles;
 use super::notes::{Note, repeat};
 use super::options::Options;
-use super::paths::files;
 use crate::cast::{OnFailure, cast, find_field};
 use crate::error::{Error, Result, without_panic};
 use crate::scan::{Batches, Piece, Request, Source};
 use crate::schema::merge_ignoring_case;
 use crate::tuning::BATCH_ROWS;
-use crate::types::ColumnType;
+use columns::{decoded_fields, prepare, shown_fields};
 
 #[derive(Debug)]
 struct ParquetFiles {
     schema: SchemaRef,
     files: Vec<ParquetFile>,
+    cuts_nanoseconds: bool,
 }
 
 #[derive(Debug)]
@@ -34,30 +36,41 @@ struct ParquetFile {
     footer: ArrowReaderMetadata,
 }
 
-pub(super) fn open(options: Options) -> Result<OpenedFiles> {
-    let (paths, has_places) = (files(&options)?, options.keeps_bad_rows);
+pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
+    let cuts_nanoseconds = options.flag("cut_nanoseconds")?.unwrap_or(false);
+    let notes: &[Note] = if options.keeps_bad_rows { &[Note::File, Note::Line] } else { &[] };
+    let found = std::mem::take(&mut options.files);
     options.finish()?;
     let (mut files, mut columns) = (Vec::new(), Fields::empty());
-    for (path, _) in paths {
-        let file = File::open(&path).map_err(|cause| Error::io("open", &path, cause))?;
-        let footer = without_panic(|| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))
-            .map_err(|cause| unreadable(&path, cause))?;
-        let own: Fields = footer.schema().fields().iter().map(|field| normalized(field)).collect();
+    for path in found.into_iter().map(|file| file.path) {
+        let footer = read_footer(&path)?;
+        let own = shown_fields(footer.schema().fields(), footer.parquet_schema().columns());
         columns = merge_ignoring_case(&columns, &own).map_err(|error| error.context(&path))?;
         files.push(ParquetFile { path, footer });
     }
-    Ok(OpenedFiles::new(&columns, has_places, |schema| ParquetFiles { schema, files }))
+    Ok(OpenedFiles::new(&columns, notes, |schema| ParquetFiles { schema, files, cuts_nanoseconds }))
 }
 
-/// The field with a type that a table could have, where there is one. A column of NULLs stays open to any.
-fn normalized(field: &Field) -> Field {
-    let kind = match field.data_type() {
-        DataType::Null => DataType::Null,
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| normalized(field)).collect()),
-        DataType::List(element) => DataType::new_list(normalized(element).data_type().clone(), true),
-        other => ColumnType::from_arrow(other).map_or_else(|_| other.clone(), |stored| stored.to_arrow()),
+fn read_footer(path: &str) -> Result<ArrowReaderMetadata> {
+    let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
+    let load = || {
+        let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+        let decoded = decoded_fields(footer.schema().fields(), footer.parquet_schema().columns());
+        if decoded == *footer.schema().fields() {
+            return Ok(footer);
+        }
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(decoded)));
+        ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
     };
-    Field::new(field.name(), kind, true)
+    let footer = without_panic(load).map_err(|cause| unreadable(path, cause))?;
+    let in_groups: i128 =
+        footer.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
+    match footer.metadata().file_metadata().num_rows() {
+        rows if i128::from(rows) == in_groups => Ok(footer),
+        rows => {
+            Err(unreadable(path, format!("its footer counts {rows} rows, and its row groups {in_groups}")))
+        }
+    }
 }
 
 fn unreadable(path: &str, cause: impl std::fmt::Display) -> Error {
@@ -94,7 +107,7 @@ impl Source for ParquetFiles {
             .schema
             .fields()
             .iter()
-            .filter(|field| Note::ALL.iter().all(|note| note.name() != field.name()))
+            .filter(|field| !Note::is_name(field.name()))
             .filter_map(|field| find_field(footer.schema().fields(), field.name()));
         let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
@@ -104,6 +117,7 @@ impl Source for ParquetFiles {
             .with_batch_size(BATCH_ROWS);
         let mut reader = without_panic(|| builder.build()).map_err(|cause| unreadable(path, cause))?;
         let batches = std::iter::from_fn(move || without_panic(|| reader.next().transpose()).transpose());
+        let cuts_nanoseconds = self.cuts_nanoseconds;
         let (path, mut rows_before) = (path.clone(), piece.range.start as i64);
         Ok(Box::new(batches.map(move |batch| {
             let batch: RecordBatch = batch.map_err(|cause| unreadable(&path, cause))?;
@@ -114,8 +128,9 @@ impl Source for ParquetFiles {
                 _ if field.name() == Note::Line.name() => {
                     Ok(Arc::new(Int64Array::from_iter_values(numbers.clone())) as ArrayRef)
                 }
-                Some(position) => cast(batch.column(position), field.data_type(), OnFailure::Error)
-                    .map_err(|cause| unreadable(&path, cause)),
+                Some(position) => prepare(batch.column(position), field.data_type(), cuts_nanoseconds)
+                    .and_then(|values| cast(&values, field.data_type(), OnFailure::Error))
+                    .map_err(|cause| cause.context(format!("{path}, column {}", field.name()))),
                 None => Ok(new_null_array(field.data_type(), batch.num_rows())),
             };
             request.batch(request.schema.fields().iter().map(array).collect::<Result<_>>()?, batch.num_rows())

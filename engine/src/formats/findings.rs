@@ -1,0 +1,50 @@
+//! What a statement learns on its way that is no row: notices for the user, and which types were guessed.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::types::fold_case;
+
+/// Clones share one state.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Findings {
+    /// The statement gives its notices before its rows, so a reader must look ahead for them.
+    pub come_first: bool,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    notices: Vec<String>,
+    given: HashSet<String>,
+    guessed: HashSet<String>,
+}
+
+impl Findings {
+    pub fn new(come_first: bool) -> Self {
+        Self { come_first, ..Self::default() }
+    }
+
+    /// Only once, though a file may be read several times.
+    pub fn notice(&self, message: String) {
+        let mut state = self.state.lock();
+        if state.given.insert(message.clone()) {
+            state.notices.push(message);
+        }
+    }
+
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.state.lock().notices)
+    }
+
+    pub fn note_guess(&self, column: &str) {
+        self.state.lock().guessed.insert(fold_case(column));
+    }
+
+    /// Whether a reader took the type of a column of this name from its values.
+    pub fn is_guessed(&self, column: &str) -> bool {
+        self.state.lock().guessed.contains(&fold_case(column))
+    }
+}
