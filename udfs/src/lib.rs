@@ -9,6 +9,7 @@
 //! | `year`, `quarter`, `month`, `day` | Parts of a date or timestamp |
 //! | `round_div` | Exact decimal division, rounded once |
 //! | `dv_hashkey`, `dv_hashdiff` | Data Vault hashes. With `_text` after the name, the text that is hashed |
+//! | `fingerprint` | A fast 64-bit hash of any number of values |
 //! | `to_geography` | WKT or WKB as canonical WKT |
 //! | `error` | Fails the statement with a message |
 //!
@@ -52,6 +53,7 @@ mod coalesce;
 mod date_part;
 mod error;
 mod extreme_by;
+mod fingerprint;
 mod geography;
 mod list;
 mod manual;
@@ -115,11 +117,12 @@ fn has_subscript_planner(planners: &[Arc<dyn ExprPlanner>]) -> bool {
     planners.iter().any(|planner| Arc::ptr_eq(planner, &SUBSCRIPT_PLANNER))
 }
 
-fn scalar_functions() -> [ScalarUDF; 16] {
+fn scalar_functions() -> [ScalarUDF; 17] {
     [
         Coalesce::variadic().into(),
         Coalesce::nvl().into(),
         error::Error::new().into(),
+        fingerprint::Fingerprint::new().into(),
         list::List::new().into(),
         list::ListFirstDifference::new().into(),
         list::ListSortAscNullLast::new().into(),

@@ -3,7 +3,7 @@ use datafusion::prelude::SessionContext;
 
 use crate::support::Db;
 
-const FUNCTIONS: [&str; 20] = [
+const FUNCTIONS: [&str; 21] = [
     "coalesce",
     "day",
     "dv_hashdiff",
@@ -11,6 +11,7 @@ const FUNCTIONS: [&str; 20] = [
     "dv_hashkey",
     "dv_hashkey_text",
     "error",
+    "fingerprint",
     "ifnull",
     "list",
     "list_first_difference",
