@@ -18,7 +18,8 @@ CREATE TEMPORARY MACRO found_if_given(value, table_name, field, key) AS
     CASE WHEN key IS NOT NULL THEN found(value, table_name, field, key) END;
 
 -- A key that lookups rely on. With two rows, each lookup would double its own.
-CREATE TEMPORARY MACRO repeated(file, field, key) AS error(file, ' has more than one row with ', field, ' ', key);
+CREATE TEMPORARY MACRO repeated(file, field, key) AS
+    error(file, ' has more than one row with ', field, ' ', key);
 
 -- Dates and versions.
 
@@ -49,6 +50,10 @@ CREATE TEMPORARY MACRO batch_date_key() AS
         error('BatchDate.txt: DimDate has no row for ', $batch_date)
     );
 
+-- Where the source row in scope stands among all rows of its source, which settles a tie.
+CREATE TEMPORARY MACRO place_in(files) AS
+    CAST(array_position(files, filename) AS BIGINT) * 10000000000 + line;
+
 -- Quarters as consecutive numbers.
 CREATE TEMPORARY MACRO quarter_number(calendar_year, calendar_quarter) AS
     CAST(calendar_year AS BIGINT) * 4 + calendar_quarter;
@@ -78,6 +83,12 @@ CREATE TEMPORARY MACRO match_key(last_name, first_name, line_1, line_2, postal_c
         last_name || chr(31) || first_name || chr(31) || line_1 || chr(31)
         || coalesce(line_2, '') || chr(31) || postal_code
     );
+
+-- Companies.
+
+-- CoNameOrCIK as a CIK, or NULL if it is a name.
+CREATE TEMPORARY MACRO as_cik(company) AS
+    CASE WHEN ltrim(company, '0123456789') = '' THEN TRY_CAST(company AS BIGINT) END;
 
 CREATE TEMPORARY MACRO is_valid_rating(rating) AS
     rating IN (

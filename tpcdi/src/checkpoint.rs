@@ -5,7 +5,22 @@ use tpcdi_engine::Connection;
 use crate::error::{Error, Result};
 use crate::pipeline::Pipeline;
 use crate::source::Batch;
-use crate::text_rows::{first_number, has_table, text_rows};
+use crate::text_rows::{TextTable, first_number, has_table, text_rows};
+
+/// Rises whenever the transformation rules would give other cells.
+const RULES: i32 = 2;
+
+/// A warehouse of two editions of the rules would be right by neither.
+pub(crate) fn check_rules(connection: &Connection) -> Result<()> {
+    let TextTable { columns, rows } = TextTable::read(connection.query("FROM LoadedBatches")?)?;
+    let column = columns.iter().position(|name| name == "Rules");
+    if column.is_some_and(|column| rows.iter().all(|row| row[column] == Some(RULES.to_string()))) {
+        return Ok(());
+    }
+    Err(Error::Setup(
+        "the warehouse was begun under the transformation rules of another release; load it anew with `run --overwrite`".into(),
+    ))
+}
 
 pub(crate) struct Checkpoint {
     /// The date, size and pipeline of each batch that is committed.
@@ -24,6 +39,7 @@ impl Checkpoint {
         } else if !has_table(connection, "LoadedBatches")? {
             return Err(Error::Setup("the database holds no load that could be resumed".into()));
         }
+        check_rules(connection)?;
         let last = |rows: &str| -> Result<_> {
             let sql = format!("SELECT coalesce(max(BatchID), -1) FROM {rows}");
             Ok(u32::try_from(first_number(connection.query(&sql)?)?).ok())
@@ -67,8 +83,8 @@ impl Checkpoint {
     /// Belongs in the batch's own transaction.
     pub fn record(transaction: &Connection, batch: &Batch, pipeline: &Pipeline) -> Result<()> {
         let folder = pipeline.folder().map_or(String::new(), |folder| folder.display().to_string());
-        let params = batch.params().with("bytes", batch.bytes).with("pipeline", folder);
-        let insert = "INSERT INTO LoadedBatches VALUES ($batch, $batch_date, $bytes, $pipeline)";
+        let params = batch.params().with("bytes", batch.bytes).with("pipeline", folder).with("rules", RULES);
+        let insert = "INSERT INTO LoadedBatches VALUES ($batch, $batch_date, $bytes, $pipeline, $rules)";
         Ok(transaction.execute_with(insert, &params).map(drop)?)
     }
 }

@@ -15,7 +15,9 @@
 mod answer_key;
 mod audit;
 mod checkpoint;
+mod diff;
 mod error;
+mod fingerprints;
 mod listing;
 mod load;
 mod pipeline;
@@ -29,9 +31,11 @@ mod text_rows;
 mod visibility;
 
 pub use audit::{AuditGroup, AuditReport, AuditRow, CheckGroup, audit, audit_checks};
+pub use diff::{Diff, TableDiff};
 pub use error::{Error, Result};
 pub use load::Load;
 pub use pipeline::Pipeline;
 pub use progress::Progress;
 pub use report::{DISCLAIMER, LoadReport, PhaseReport, StepReport, TimeShare};
 pub use source::Source;
+pub use text_rows::TextTable;

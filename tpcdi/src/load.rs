@@ -26,6 +26,7 @@ pub struct Load<'a> {
     database: &'a Database,
     pipeline: Pipeline,
     resumes: bool,
+    is_rehearsal: bool,
     last_batch: u32,
 }
 
@@ -44,7 +45,14 @@ struct Loading<'a> {
 impl<'a> Load<'a> {
     /// The database must not have the warehouse's tables yet, unless the load is to [resume](Self::resume).
     pub fn new(source: &'a Source, database: &'a Database) -> Self {
-        Self { source, database, pipeline: Pipeline::default(), resumes: false, last_batch: source.batches() }
+        Self {
+            source,
+            database,
+            pipeline: Pipeline::default(),
+            resumes: false,
+            is_rehearsal: false,
+            last_batch: source.batches(),
+        }
     }
 
     /// Takes the place of the built-in SQL.
@@ -55,6 +63,11 @@ impl<'a> Load<'a> {
     /// Goes on from the last whole batch that the database holds, if it holds any.
     pub fn resume(self, resumes: bool) -> Self {
         Self { resumes, ..self }
+    }
+
+    /// Saves the time of storing the answer key, for a load that is only timed. It cannot be audited.
+    pub fn without_answer_key(self, is_rehearsal: bool) -> Self {
+        Self { is_rehearsal, ..self }
     }
 
     /// Stops after this batch. Unless it is the last, the warehouse has no answer key yet, and cannot be audited.
@@ -90,17 +103,21 @@ impl<'a> Load<'a> {
         }
         let mut updates = loaded.max(1) + 1..=self.last_batch;
         let is_complete = loaded.max(self.last_batch) == source.batches();
-        let needs_key = is_complete && checkpoint.as_ref().is_none_or(|it| it.last_keyed != source.batches());
+        let needs_key = is_complete
+            && !self.is_rehearsal
+            && checkpoint.as_ref().is_none_or(|it| it.last_keyed != source.batches());
         // A run that was cut off may have loaded the updates before the watcher had looked twice.
         if !updates.is_empty() || needs_key && loaded > 1 {
             watcher.during(|| updates.try_for_each(|number| loading.load_batch(number)))?;
         }
 
+        if needs_key {
+            watcher.count_with_joins()?;
+        }
         let counted = &loading.batches[if needs_key { 0 } else { loaded as usize }..];
         let rows =
             counted.iter().map(|batch| count_source_rows(&loading.log, batch)).collect::<Result<Vec<_>>>()?;
         if needs_key {
-            watcher.count_with_joins()?;
             // The last commit, so that a warehouse with an answer key is a finished one.
             answer_key::store(source, &loading.batches, &rows, database, progress)?;
         }

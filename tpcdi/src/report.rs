@@ -15,6 +15,9 @@ pub const DISCLAIMER: &str = "This workload is derived from TPC-DI. Its results 
 /// An update that takes less counts in the metric as taking this long.
 const UPDATE_FLOOR_SECONDS: f64 = 1800.0;
 
+/// A run with a longer update is not valid.
+const UPDATE_LIMIT_SECONDS: f64 = 3600.0;
+
 /// The figures of a load.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -29,6 +32,8 @@ pub struct LoadReport {
     pub resumed_after_batch: Option<u32>,
     /// Whether the warehouse now holds every batch, and can be audited.
     pub is_complete: bool,
+    /// How many loads the times are the medians of.
+    pub runs: usize,
     /// One for each batch that it loaded.
     pub phases: Vec<PhaseReport>,
     /// In the order in which they finished.
@@ -36,7 +41,7 @@ pub struct LoadReport {
     /// Where the time went, longest first.
     pub time_by_step: Vec<TimeShare>,
     /// √(historical rows/s × the lowest update rows/s), with times rounded up to 0.1 s and each
-    /// update taken as at least 1800 s. `None` without an update, or unless this one load had every batch.
+    /// update taken as at least 1800 s. `None` without an update, if one took over 3600 s, or unless this one load had every batch.
     pub derived_rows_per_second: Option<u64>,
 }
 
@@ -50,6 +55,8 @@ pub struct PhaseReport {
     pub rows: u64,
     /// From the previous phase's end to this one's, with the commit and the validation.
     pub seconds: f64,
+    /// The least and the most that it took in any run.
+    pub spread_seconds: [f64; 2],
     /// `rows / seconds`.
     pub rows_per_second: f64,
 }
@@ -66,6 +73,8 @@ pub struct StepReport {
     pub start_seconds: f64,
     /// How long it took.
     pub seconds: f64,
+    /// The least and the most that it took in any run.
+    pub spread_seconds: [f64; 2],
     /// The rows that it inserted, updated or deleted, in temporary tables too.
     pub rows_written: u64,
 }
@@ -101,12 +110,43 @@ impl LoadReport {
             resumed,
             resumed_after_batch,
             is_complete,
+            runs: 1,
             time_by_step: share_time(&steps),
             derived_rows_per_second: metric(&phases).filter(|_| is_complete && !resumed),
             phases,
             steps,
         }
     }
+
+    /// Replaces each time by its median over this load and the `others`, which had the same source and pipeline.
+    #[must_use]
+    pub fn with_medians_over(mut self, others: &[Self]) -> Self {
+        for phase in &mut self.phases {
+            let same = others.iter().flat_map(|other| &other.phases).filter(|it| it.batch == phase.batch);
+            let (seconds, spread_seconds) = median(same.map(|it| it.seconds), phase.seconds);
+            *phase = PhaseReport { spread_seconds, ..PhaseReport::new(phase.batch, phase.rows, seconds) };
+        }
+        for step in &mut self.steps {
+            let all = others.iter().flat_map(|other| &other.steps);
+            let same: Vec<_> = all.filter(|it| it.batch == step.batch && it.name == step.name).collect();
+            step.start_seconds = median(same.iter().map(|it| it.start_seconds), step.start_seconds).0;
+            (step.seconds, step.spread_seconds) = median(same.iter().map(|it| it.seconds), step.seconds);
+        }
+        Self {
+            runs: others.len() + 1,
+            time_by_step: share_time(&self.steps),
+            derived_rows_per_second: metric(&self.phases).filter(|_| self.is_complete && !self.resumed),
+            ..self
+        }
+    }
+}
+
+/// Also gives the least and the greatest.
+fn median(others: impl Iterator<Item = f64>, own: f64) -> (f64, [f64; 2]) {
+    let mut all: Vec<_> = others.chain([own]).collect();
+    all.sort_by(f64::total_cmp);
+    let last = all.len() - 1;
+    (all[last / 2].midpoint(all[all.len() / 2]), [all[0], all[last]])
 }
 
 fn share_time(steps: &[StepReport]) -> Vec<TimeShare> {
@@ -129,7 +169,7 @@ fn share_time(steps: &[StepReport]) -> Vec<TimeShare> {
 
 impl PhaseReport {
     pub(crate) fn new(batch: u32, rows: u64, seconds: f64) -> Self {
-        Self { batch, rows, seconds, rows_per_second: rows as f64 / seconds }
+        Self { batch, rows, seconds, spread_seconds: [seconds; 2], rows_per_second: rows as f64 / seconds }
     }
 }
 
@@ -137,7 +177,7 @@ impl StepReport {
     /// A step that ends now.
     pub(crate) fn since(origin: Instant, start: Instant, batch: u32, name: &str, rows_written: u64) -> Self {
         let (start_seconds, seconds) = ((start - origin).as_secs_f64(), start.elapsed().as_secs_f64());
-        Self { batch, name: name.into(), start_seconds, seconds, rows_written }
+        Self { batch, name: name.into(), start_seconds, seconds, spread_seconds: [seconds; 2], rows_written }
     }
 }
 
@@ -147,7 +187,8 @@ fn metric(phases: &[PhaseReport]) -> Option<u64> {
     };
     let (historical, updates) = phases.split_first()?;
     let slowest_update = updates.iter().map(|update| rate(update, UPDATE_FLOOR_SECONDS)).reduce(f64::min)?;
-    Some((rate(historical, 0.1) * slowest_update).sqrt() as u64)
+    let is_valid = updates.iter().all(|update| update.seconds <= UPDATE_LIMIT_SECONDS);
+    is_valid.then(|| (rate(historical, 0.1) * slowest_update).sqrt() as u64)
 }
 
 #[cfg(test)]
@@ -161,6 +202,7 @@ mod tests {
             name: name.into(),
             start_seconds,
             seconds,
+            spread_seconds: [seconds; 2],
             rows_written: 0,
         };
         let shares = share_time(&[("a", 0.0, 4.0), ("b", 1.0, 2.0), ("b", 6.0, 0.5)].map(step));
@@ -181,6 +223,13 @@ mod tests {
         };
         assert_eq!(metric(&phases(0.3)), Some(2237));
         assert_eq!(metric(&phases(3600.0)), Some(1582));
+        assert_eq!(metric(&phases(3600.1)), None);
         assert_eq!(metric(&phases(0.3)[..1]), None);
+    }
+
+    #[test]
+    fn a_median_of_an_even_number_lies_between_two() {
+        assert_eq!(median([9.0, 1.0].into_iter(), 2.0), (2.0, [1.0, 9.0]));
+        assert_eq!(median([9.0, 1.0, 3.0].into_iter(), 2.0), (2.5, [1.0, 9.0]));
     }
 }

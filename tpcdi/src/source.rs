@@ -1,6 +1,8 @@
 //! A folder of source files: its batches, and each source's whole file or parts.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use chrono::NaiveDate;
@@ -74,6 +76,16 @@ impl Source {
         self.batch_folders.len() as u32
     }
 
+    /// Has the operating system drop the files from its cache, so that a load reads them from the disk. Only on Linux.
+    pub fn drop_from_cache(&self) -> Result<()> {
+        for batch in 1..=self.batches() {
+            for path in self.files(batch)?.values().flatten().map(Path::new) {
+                File::open(path).and_then(|file| drop_from_cache(&file)).map_err(Error::unreadable(path))?;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn top(&self) -> Result<Listing> {
         Listing::read(&self.folder)
     }
@@ -127,6 +139,18 @@ impl Batch {
             batch_param(self.number).with("batch_date", ScalarValue::Date32(Some(self.date.to_epoch_days())));
         self.files.iter().fold(params, |params, (source, paths)| params.with_list(source, paths))
     }
+}
+
+#[cfg(target_os = "linux")]
+fn drop_from_cache(file: &File) -> io::Result<()> {
+    // Pages that are not yet written would stay. A file system that is read-only has none, and may refuse.
+    let _ = file.sync_data();
+    Ok(rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn drop_from_cache(_file: &File) -> io::Result<()> {
+    Err(io::Error::other("only Linux can drop a file from its cache"))
 }
 
 pub(crate) fn batch_param(batch: u32) -> Params {

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use tpcdi_engine::arrow::array::Array;
+use serde::Serialize;
+use tpcdi_engine::arrow::array::{Array, ArrayRef};
 use tpcdi_engine::arrow::util::display::array_value_to_string;
 use tpcdi_engine::{Connection, Params, Rows};
 
@@ -11,21 +12,40 @@ use crate::error::{Error, Result};
 /// The values that are not NULL, by their columns' names in lower case.
 pub(crate) type TextRow = HashMap<String, String>;
 
-pub(crate) fn text_rows(rows: Rows) -> tpcdi_engine::Result<Vec<TextRow>> {
-    let mut all = Vec::new();
-    for batch in rows {
-        let batch = batch?;
-        for row in 0..batch.num_rows() {
-            let mut values = TextRow::new();
-            for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-                if column.logical_nulls().is_none_or(|nulls| nulls.is_valid(row)) {
-                    values.insert(field.name().to_lowercase(), array_value_to_string(column, row)?);
-                }
+/// A few rows, as text.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TextTable {
+    /// The columns' names.
+    pub columns: Vec<String>,
+    /// `None` stands for NULL.
+    pub rows: Vec<Vec<Option<String>>>,
+}
+
+impl TextTable {
+    pub(crate) fn read(result: Rows) -> tpcdi_engine::Result<Self> {
+        let columns = result.schema().fields().iter().map(|field| field.name().clone()).collect();
+        let mut rows = Vec::new();
+        for batch in result {
+            let batch = batch?;
+            for row in 0..batch.num_rows() {
+                let cell = |column: &ArrayRef| {
+                    let is_valid = column.logical_nulls().is_none_or(|nulls| nulls.is_valid(row));
+                    is_valid.then(|| array_value_to_string(column, row)).transpose()
+                };
+                rows.push(batch.columns().iter().map(cell).collect::<Result<_, _>>()?);
             }
-            all.push(values);
         }
+        Ok(Self { columns, rows })
     }
-    Ok(all)
+}
+
+pub(crate) fn text_rows(result: Rows) -> tpcdi_engine::Result<Vec<TextRow>> {
+    let TextTable { columns, rows } = TextTable::read(result)?;
+    let named = |row: Vec<_>| {
+        columns.iter().zip(row).filter_map(|(name, cell)| Some((name.to_lowercase(), cell?))).collect()
+    };
+    Ok(rows.into_iter().map(named).collect())
 }
 
 /// A small file's lines that are not blank. The engine reads it, since it knows every encoding and compression.

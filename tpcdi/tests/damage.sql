@@ -2,525 +2,525 @@
 -- may fail too. Every case starts from the undamaged warehouse, and none relies on particular ids.
 
 -- damage: the answer key lacks a batch
--- caught by: standard 1, extra 41
+-- caught by: 1, 245
 DELETE FROM Audit WHERE BatchID = 3;
 
 -- damage: source files were cut off at the end of a line
--- caught by: extra 46, extra 47
+-- caught by: 250, 251
 UPDATE SourceTotals SET Records = Records - 1
 WHERE Measure = 'Source rows' AND Content IN ('CashTransaction', 'TradeHistory');
 
 -- damage: the answer key lacks a data set
--- caught by: standard 2
+-- caught by: 2
 DELETE FROM Audit WHERE DataSet = 'Generator';
 
 -- damage: the answer key counts one market row more
--- caught by: standard 109
+-- caught by: 109
 UPDATE Audit SET Value = Value + 1 WHERE Attribute = 'DM_RECORDS' AND BatchID = 2;
 
 -- damage: the answer key counts more trades and alerts
--- caught by: standard 42, standard 89, standard 91, standard 92
+-- caught by: 42, 89, 91, 92
 UPDATE Audit SET Value = Value + 1
 WHERE Attribute IN ('C_TIER_INV', 'T_NEW', 'T_InvalidCommision', 'T_InvalidCharge');
 
 -- damage: the answer key counts far more customer and account changes
--- caught by: standard 14, standard 15, standard 29, standard 39
+-- caught by: 14, 15, 29, 39
 UPDATE Audit SET Value = Value + 1000000 WHERE Attribute IN ('CA_UPDACCT', 'C_INACT');
 
 -- damage: the answer key counts far more records
--- caught by: standard 52, standard 83, standard 85, standard 103, standard 115
+-- caught by: 52, 83, 85, 103, 115
 UPDATE Audit SET Value = Value + 1000000
 WHERE Attribute IN ('FW_SEC', 'FW_FIN', 'WH_ACTIVE', 'WH_RECORDS', 'HH_RECORDS');
 
 -- damage: a batch left no messages
--- caught by: standard 3, standard 4, standard 5, standard 127, standard 128
+-- caught by: 3, 4, 5, 127, 128
 DELETE FROM DImessages WHERE BatchID = 2;
 
 -- damage: a phase has no completion record
--- caught by: standard 5
+-- caught by: 5
 DELETE FROM DImessages WHERE MessageType = 'PCR' AND BatchID = 2;
 
 -- damage: a table is never validated
--- caught by: standard 3, standard 6, extra 42
+-- caught by: 3, 6, 246
 DELETE FROM DImessages WHERE MessageType = 'Validation' AND MessageSource = 'TaxRate';
 
 -- damage: the warehouse did not start empty
--- caught by: standard 7
+-- caught by: 7
 UPDATE DImessages SET MessageData = '1'
 WHERE BatchID = 0 AND MessageType = 'Validation' AND MessageSource = 'DimDate';
 
 -- damage: a reported count is no number
--- caught by: standard 65, standard 127, extra 42
+-- caught by: 65, 127, 246
 UPDATE DImessages SET MessageData = 'many'
 WHERE BatchID = 2 AND MessageType = 'Validation' AND MessageSource = 'DimCompany';
 
 -- damage: no visibility query ran
--- caught by: standard 129, standard 130, extra 45
+-- caught by: 129, 130, 249
 DELETE FROM DImessages WHERE MessageType LIKE 'Visibility%';
 
 -- damage: a table was seen to shrink
--- caught by: standard 129
+-- caught by: 129
 INSERT INTO DImessages
 VALUES (TIMESTAMP '2200-01-01 00:00:00', 3, 'DimTrade', 'Row count', 'Visibility_2', '0');
 
 -- damage: facts were visible before their dimensions
--- caught by: standard 130, extra 45
+-- caught by: 130, 249
 UPDATE DImessages SET MessageData = '0'
 WHERE MessageType = 'Visibility_1' AND MessageText = 'Row count joined';
 
 -- damage: a join was seen to multiply facts
--- caught by: extra 45
+-- caught by: 249
 UPDATE DImessages SET MessageData = '999999999999'
 WHERE MessageType = 'Visibility_1' AND MessageText = 'Row count joined';
 
 -- damage: more birth date alerts than the key or the recount allows
--- caught by: standard 41, extra 6
+-- caught by: 41, 222
 INSERT INTO DImessages
 SELECT MessageDateAndTime, 2, 'DimCustomer', 'DOB out of range', 'Alert', 'C_ID = 0, C_DOB = 2100-01-01'
 FROM DImessages
 WHERE MessageType = 'Validation';
 
 -- damage: an earnings alert too many
--- caught by: extra 25
+-- caught by: 233
 INSERT INTO DImessages
 VALUES (TIMESTAMP '2200-01-01 00:00:00', 1, 'FactMarketHistory', 'No earnings for company', 'Alert', NULL);
 
 -- damage: a broker is missing
--- caught by: standard 8, standard 9, extra 43
+-- caught by: 8, 9, 247
 DELETE FROM DimBroker WHERE SK_BrokerID = (SELECT min(SK_BrokerID) FROM DimBroker);
 
 -- damage: a broker has a later, closed version
--- caught by: standard 10, standard 11, standard 12, standard 13, extra 4
+-- caught by: 10, 11, 12, 13, 221
 UPDATE DimBroker SET
     BatchID = 2, IsCurrent = false, EffectiveDate = DATE '2000-01-01', EndDate = DATE '2001-01-01'
 WHERE SK_BrokerID = (SELECT min(SK_BrokerID) FROM DimBroker);
 
 -- damage: an account version occurs twice
--- caught by: standard 16, standard 19, extra 2
+-- caught by: 16, 19, 201
 INSERT INTO DimAccount
 SELECT * FROM DimAccount WHERE SK_AccountID = (SELECT min(SK_AccountID) FROM DimAccount WHERE IsCurrent);
 
 -- damage: an old account version was never closed
--- caught by: standard 18, standard 19, standard 23
+-- caught by: 18, 19, 23
 UPDATE DimAccount SET EndDate = DATE '9999-12-31'
 WHERE SK_AccountID = (SELECT min(SK_AccountID) FROM DimAccount WHERE NOT IsCurrent);
 
 -- damage: an account version ends where no other starts
--- caught by: standard 17
+-- caught by: 17
 UPDATE DimAccount SET EndDate = DATE '2100-01-01'
 WHERE SK_AccountID = (SELECT min(SK_AccountID) FROM DimAccount WHERE NOT IsCurrent);
 
 -- damage: an account version lasts no time
--- caught by: standard 20
+-- caught by: 20
 UPDATE DimAccount SET EndDate = EffectiveDate
 WHERE SK_AccountID = (SELECT min(SK_AccountID) FROM DimAccount);
 
 -- damage: an update's account versions are marked as historical
--- caught by: standard 15, standard 21, standard 22
+-- caught by: 15, 21, 22
 UPDATE DimAccount SET BatchID = 1 WHERE BatchID = 3;
 
 -- damage: an account has an unknown status and tax status
--- caught by: standard 24, standard 25
+-- caught by: 24, 25
 UPDATE DimAccount SET Status = 'ACTIVE', TaxStatus = 3
 WHERE SK_AccountID = (SELECT min(SK_AccountID) FROM DimAccount WHERE BatchID = 1);
 
 -- damage: an account has an unknown tax status after an update
--- caught by: extra 3
+-- caught by: 220
 UPDATE DimAccount SET TaxStatus = 3
 WHERE SK_AccountID = (SELECT min(SK_AccountID) FROM DimAccount WHERE BatchID = 2);
 
 -- damage: an account has no such customer or broker
--- caught by: standard 26, standard 27
+-- caught by: 26, 27
 UPDATE DimAccount SET SK_CustomerID = -1, SK_BrokerID = -1
 WHERE SK_AccountID = (SELECT min(SK_AccountID) FROM DimAccount);
 
 -- damage: inactive customers keep their accounts active
--- caught by: extra 1
+-- caught by: 201
 UPDATE DimAccount SET Status = 'Active'
 WHERE SK_CustomerID IN (SELECT SK_CustomerID FROM DimCustomer WHERE Status = 'Inactive');
 
 -- damage: a customer version occurs twice
--- caught by: standard 30, standard 33, extra 5
+-- caught by: 30, 33, 204
 INSERT INTO DimCustomer
 SELECT * FROM DimCustomer WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer WHERE IsCurrent);
 
 -- damage: an old customer version was never closed
--- caught by: standard 32, standard 33, standard 36
+-- caught by: 32, 33, 36
 UPDATE DimCustomer SET EndDate = DATE '9999-12-31'
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer WHERE NOT IsCurrent);
 
 -- damage: a customer version lasts no time
--- caught by: standard 34
+-- caught by: 34
 UPDATE DimCustomer SET EndDate = EffectiveDate
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer);
 
 -- damage: a customer's current version is missing
--- caught by: standard 33, extra 5
+-- caught by: 33, 204
 DELETE FROM DimCustomer
 WHERE IsCurrent AND CustomerID = (SELECT min(CustomerID) FROM DimCustomer WHERE NOT IsCurrent);
 
 -- damage: an update's customer versions are marked as historical
--- caught by: standard 29, standard 35, standard 37
+-- caught by: 29, 35, 37
 UPDATE DimCustomer SET BatchID = 1 WHERE BatchID = 3;
 
 -- damage: a customer's fields are malformed
--- caught by: standard 38, standard 40, standard 43
+-- caught by: 38, 40, 43
 UPDATE DimCustomer SET Status = 'ACTV', Gender = 'm', TaxID = '123456789'
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer);
 
 -- damage: a customer's phones are malformed
--- caught by: standard 44, standard 45, standard 46
+-- caught by: 44, 45, 46
 UPDATE DimCustomer SET Phone1 = '5238928', Phone2 = '+2 523-8928', Phone3 = 'none'
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer);
 
 -- damage: a customer's e-mail addresses are malformed
--- caught by: standard 47, standard 48
+-- caught by: 47, 48
 UPDATE DimCustomer SET Email1 = '', Email2 = 'nobody'
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer);
 
 -- damage: a customer has no gender
--- caught by: extra 7
+-- caught by: 223
 UPDATE DimCustomer SET Gender = NULL WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer);
 
 -- damage: a customer's tax rates are wrong
--- caught by: standard 49, standard 50
+-- caught by: 49, 50
 UPDATE DimCustomer SET LocalTaxRate = 0.99999, NationalTaxRate = NULL
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer);
 
 -- damage: a customer's net worth is not the prospect's
--- caught by: standard 51, extra 8
+-- caught by: 51, 204
 UPDATE DimCustomer SET NetWorth = -1
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer WHERE IsCurrent AND AgencyID IS NOT NULL);
 
 -- damage: a customer lost the match with a prospect
--- caught by: extra 8
+-- caught by: 204
 UPDATE DimCustomer SET AgencyID = NULL, CreditRating = NULL, NetWorth = NULL, MarketingNameplate = NULL
 WHERE SK_CustomerID = (SELECT min(SK_CustomerID) FROM DimCustomer WHERE IsCurrent AND AgencyID IS NOT NULL);
 
 -- damage: inactive customers turned active
--- caught by: extra 44
+-- caught by: 248
 UPDATE DimCustomer SET Status = 'Active' WHERE Status = 'Inactive';
 
 -- damage: a security version occurs twice
--- caught by: standard 53, standard 56
+-- caught by: 53, 56
 INSERT INTO DimSecurity
 SELECT * FROM DimSecurity WHERE SK_SecurityID = (SELECT min(SK_SecurityID) FROM DimSecurity WHERE IsCurrent);
 
 -- damage: a security version lasts no time
--- caught by: standard 57, standard 59
+-- caught by: 57, 59
 UPDATE DimSecurity SET EndDate = EffectiveDate
 WHERE SK_SecurityID = (SELECT min(SK_SecurityID) FROM DimSecurity WHERE IsCurrent);
 
 -- damage: a security comes from an update
--- caught by: standard 58, standard 60, extra 17
+-- caught by: 58, 60, 229
 UPDATE DimSecurity SET BatchID = 2 WHERE SK_SecurityID = (SELECT min(SK_SecurityID) FROM DimSecurity);
 
 -- damage: a security's fields are malformed
--- caught by: standard 61, standard 62, standard 63, standard 64
+-- caught by: 61, 62, 63, 64
 UPDATE DimSecurity SET Status = 'ACTV', SK_CompanyID = -1, ExchangeID = 'LSE', Issue = 'BOND'
 WHERE SK_SecurityID = (SELECT min(SK_SecurityID) FROM DimSecurity);
 
 -- damage: dividends changed under the yields
--- caught by: extra 26
+-- caught by: 234
 UPDATE DimSecurity SET Dividend = Dividend + 10;
 
 -- damage: a company version is missing
--- caught by: extra 14, extra 43
+-- caught by: 203, 247
 DELETE FROM DimCompany WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM DimCompany);
 
 -- damage: a company version occurs twice
--- caught by: standard 66, standard 69, extra 14
+-- caught by: 66, 69, 203
 INSERT INTO DimCompany
 SELECT * FROM DimCompany WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM DimCompany WHERE IsCurrent);
 
 -- damage: a company version lasts no time
--- caught by: standard 70
+-- caught by: 70
 UPDATE DimCompany SET EndDate = EffectiveDate
 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM DimCompany);
 
 -- damage: a company comes from an update
--- caught by: standard 71, standard 72, extra 17
+-- caught by: 71, 72, 229
 UPDATE DimCompany SET BatchID = 2 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM DimCompany);
 
 -- damage: a company's current version is not marked
--- caught by: extra 15
+-- caught by: 227
 UPDATE DimCompany SET IsCurrent = false
 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM DimCompany WHERE IsCurrent);
 
 -- damage: all companies share a name
--- caught by: standard 74
+-- caught by: 74
 UPDATE DimCompany SET Name = 'Acme';
 
 -- damage: a company's fields are malformed
--- caught by: standard 73, standard 75, standard 76, standard 77
+-- caught by: 73, 75, 76, 77
 UPDATE DimCompany SET Status = 'ACTV', Industry = 'Alchemy', SPrating = 'AAA+', Country = 'Atlantis'
 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM DimCompany);
 
 -- damage: a company's grade contradicts its rating
--- caught by: extra 16
+-- caught by: 228
 UPDATE DimCompany SET isLowGrade = NOT isLowGrade
 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM DimCompany WHERE SPrating IS NOT NULL);
 
 -- damage: a prospect was last listed long ago
--- caught by: standard 78, standard 79
+-- caught by: 78, 79
 UPDATE Prospect SET SK_RecordDateID = 20000101
 WHERE AgencyID = (SELECT min(AgencyID) FROM Prospect WHERE BatchID = 2);
 
 -- damage: every prospect was rewritten by the last batch
--- caught by: standard 80, extra 11
+-- caught by: 80, 215
 UPDATE Prospect SET BatchID = 3;
 
 -- damage: a prospect's country is empty
--- caught by: standard 81
+-- caught by: 81
 UPDATE Prospect SET Country = '' WHERE AgencyID = (SELECT min(AgencyID) FROM Prospect);
 
 -- damage: a nameplate's tags are out of order
--- caught by: standard 82, extra 13
+-- caught by: 82, 226
 UPDATE Prospect SET MarketingNameplate = 'Boomer+HighValue'
 WHERE AgencyID = (SELECT min(AgencyID) FROM Prospect);
 
 -- damage: a nameplate is missing
--- caught by: extra 13
+-- caught by: 226
 UPDATE Prospect SET MarketingNameplate = NULL
 WHERE AgencyID = (SELECT min(AgencyID) FROM Prospect WHERE MarketingNameplate IS NOT NULL);
 
 -- damage: a prospect is missing
--- caught by: extra 10, extra 43
+-- caught by: 215, 247
 DELETE FROM Prospect WHERE AgencyID = (SELECT min(AgencyID) FROM Prospect WHERE BatchID = 3);
 
 -- damage: a batch reports too few prospects
--- caught by: extra 9
+-- caught by: 224
 UPDATE DImessages SET MessageData = '1'
 WHERE BatchID = 1 AND MessageType = 'Validation' AND MessageSource = 'Prospect';
 
 -- damage: IsCustomer is wrong for one prospect
--- caught by: extra 12
+-- caught by: 225
 UPDATE Prospect SET IsCustomer = NOT IsCustomer WHERE AgencyID = (SELECT min(AgencyID) FROM Prospect);
 
 -- damage: watches refer to no customer or security
--- caught by: standard 86, standard 87, extra 35
+-- caught by: 86, 87, 241
 UPDATE FactWatches SET SK_CustomerID = -1, SK_SecurityID = -1 WHERE BatchID = 3;
 
 -- damage: an update's watches are marked as historical
--- caught by: standard 84, standard 88
+-- caught by: 84, 88
 UPDATE FactWatches SET BatchID = 1 WHERE BatchID = 3;
 
 -- damage: removed watches are open again
--- caught by: extra 44
+-- caught by: 248
 UPDATE FactWatches SET SK_DateID_DateRemoved = NULL WHERE BatchID = 1;
 
 -- damage: watches were removed on a day that does not exist
--- caught by: extra 36
+-- caught by: 242
 UPDATE FactWatches SET SK_DateID_DateRemoved = 20179999 WHERE SK_DateID_DateRemoved IS NOT NULL;
 
 -- damage: a trade occurs twice
--- caught by: standard 94, extra 28
+-- caught by: 94, 208
 INSERT INTO DimTrade
 SELECT * FROM DimTrade WHERE TradeID = (SELECT min(TradeID) FROM DimTrade WHERE Status = 'Completed');
 
 -- damage: a completed trade is canceled
--- caught by: standard 90, extra 29
+-- caught by: 90, 236
 UPDATE DimTrade SET Status = 'Canceled'
 WHERE TradeID = (SELECT min(TradeID) FROM DimTrade WHERE Status = 'Completed');
 
 -- damage: a trade refers to nothing
--- caught by: standard 95, standard 96, standard 97, standard 98, standard 99, extra 32
+-- caught by: 95, 96, 97, 98, 99, 238
 UPDATE DimTrade SET
     SK_BrokerID = NULL, SK_CompanyID = -1, SK_SecurityID = -1, SK_CustomerID = -1, SK_AccountID = -1
 WHERE TradeID = (SELECT min(TradeID) FROM DimTrade);
 
 -- damage: a trade's broker is not its account's
--- caught by: extra 32
+-- caught by: 238
 UPDATE DimTrade SET SK_BrokerID = (SELECT min(SK_BrokerID) FROM DimBroker) WHERE BatchID = 1;
 
 -- damage: an update's trades are marked as historical
--- caught by: standard 93, standard 100
+-- caught by: 93, 100
 UPDATE DimTrade SET BatchID = 1 WHERE BatchID = 3;
 
 -- damage: a trade's status and type are codes
--- caught by: standard 101, standard 102
+-- caught by: 101, 102
 UPDATE DimTrade SET Status = 'CMPT', Type = 'TMB' WHERE TradeID = (SELECT min(TradeID) FROM DimTrade);
 
 -- damage: fees and commissions are swapped
--- caught by: extra 28
+-- caught by: 208
 UPDATE DimTrade SET Fee = Commission, Commission = Fee;
 
 -- damage: a company's reports are misdated and refer to no company
--- caught by: standard 104, standard 105, standard 106, standard 107
+-- caught by: 104, 105, 106, 107
 UPDATE Financial SET SK_CompanyID = -1, FI_YEAR = 1900, FI_QTR = 127
 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM Financial);
 
 -- damage: earnings per share are far off
--- caught by: standard 108, extra 18
+-- caught by: 108, 230
 UPDATE Financial SET FI_BASIC_EPS = FI_BASIC_EPS + 1
 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM Financial);
 
 -- damage: margins are slightly off
--- caught by: extra 18
+-- caught by: 230
 UPDATE Financial SET FI_MARGIN = FI_MARGIN + 0.05
 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM Financial);
 
 -- damage: a company has no shares
--- caught by: extra 18
+-- caught by: 230
 UPDATE Financial SET FI_OUT_BASIC = 0 WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM Financial);
 
 -- damage: a company's reports occur twice
--- caught by: extra 19, extra 43
+-- caught by: 231, 247
 INSERT INTO Financial SELECT * FROM Financial WHERE SK_CompanyID = (SELECT min(SK_CompanyID) FROM Financial);
 
 -- damage: an update's market rows are missing
--- caught by: standard 110, extra 23, extra 43
+-- caught by: 110, 211, 247
 DELETE FROM FactMarketHistory WHERE BatchID = 3;
 
 -- damage: a market row refers to no company or security
--- caught by: standard 111, standard 112, extra 34
+-- caught by: 111, 112, 240
 UPDATE FactMarketHistory SET SK_CompanyID = -1, SK_SecurityID = -1
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2);
 
 -- damage: an update's market rows are marked as historical
--- caught by: standard 113
+-- caught by: 113
 UPDATE FactMarketHistory SET BatchID = 1 WHERE BatchID = 2;
 
 -- damage: a close is zero
--- caught by: standard 114, extra 23, extra 24
+-- caught by: 114, 211, 232
 UPDATE FactMarketHistory SET ClosePrice = 0
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2 AND PERatio > 0);
 
 -- damage: a PE ratio is a cent too high
--- caught by: extra 24
+-- caught by: 232
 UPDATE FactMarketHistory SET PERatio = PERatio + 0.01
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2 AND PERatio > 0);
 
 -- damage: a PE ratio is missing
--- caught by: extra 24, extra 25
+-- caught by: 232
 UPDATE FactMarketHistory SET PERatio = NULL
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2 AND PERatio > 0);
 
 -- damage: a yield is a cent too low
--- caught by: extra 26
+-- caught by: 234
 UPDATE FactMarketHistory SET Yield = Yield - 0.01
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2);
 
 -- damage: a 52-week high is a cent too high
--- caught by: extra 27
+-- caught by: 235
 UPDATE FactMarketHistory SET FiftyTwoWeekHigh = FiftyTwoWeekHigh + 0.01
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2);
 
 -- damage: a 52-week low is a cent too low
--- caught by: extra 27
+-- caught by: 235
 UPDATE FactMarketHistory SET FiftyTwoWeekLow = FiftyTwoWeekLow - 0.01
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2);
 
 -- damage: an update dates its 52-week highs to the row's own day
--- caught by: extra 27
+-- caught by: 235
 UPDATE FactMarketHistory SET SK_FiftyTwoWeekHighDate = SK_DateID WHERE BatchID = 2;
 
 -- damage: a 52-week low is misdated
--- caught by: extra 27
+-- caught by: 235
 UPDATE FactMarketHistory SET SK_FiftyTwoWeekLowDate = 20000101
 WHERE BatchID = 2
     AND SK_SecurityID = (SELECT min(SK_SecurityID) FROM FactMarketHistory WHERE BatchID = 2);
 
 -- damage: an update's holdings are marked as historical
--- caught by: standard 116, standard 122, extra 30
+-- caught by: 116, 122, 210
 UPDATE FactHoldings SET BatchID = 1 WHERE BatchID = 3;
 
 -- damage: a holding refers to nothing
--- caught by: standard 117, standard 118, standard 119, standard 120, extra 31
+-- caught by: 117, 118, 119, 120, 237
 UPDATE FactHoldings SET SK_CustomerID = -1, SK_AccountID = -1, SK_CompanyID = -1, SK_SecurityID = -1
 WHERE CurrentTradeID = (SELECT min(CurrentTradeID) FROM FactHoldings);
 
 -- damage: a holding's time is not its trade's
--- caught by: standard 121
+-- caught by: 121
 UPDATE FactHoldings SET SK_TimeID = SK_TimeID + 1
 WHERE CurrentTradeID = (SELECT min(CurrentTradeID) FROM FactHoldings);
 
 -- damage: a holding's price is not its trade's
--- caught by: extra 31
+-- caught by: 237
 UPDATE FactHoldings SET CurrentPrice = CurrentPrice + 0.01
 WHERE CurrentTradeID = (SELECT min(CurrentTradeID) FROM FactHoldings);
 
 -- damage: a holding's quantity is wrong
--- caught by: extra 30
+-- caught by: 210
 UPDATE FactHoldings SET CurrentHolding = CurrentHolding + 1
 WHERE CurrentTradeID = (SELECT min(CurrentTradeID) FROM FactHoldings);
 
 -- damage: an update's balances are marked as historical
--- caught by: standard 123, standard 126, extra 20
+-- caught by: 123, 126, 209
 UPDATE FactCashBalances SET BatchID = 1 WHERE BatchID = 3;
 
 -- damage: balances refer to no customer or account
--- caught by: standard 124, standard 125, extra 33
+-- caught by: 124, 125, 239
 UPDATE FactCashBalances SET SK_CustomerID = -1, SK_AccountID = -1 WHERE BatchID = 3;
 
 -- damage: the last batch's balances are a cent too high
--- caught by: extra 21, extra 22
+-- caught by: 209
 UPDATE FactCashBalances SET Cash = Cash + 0.01 WHERE BatchID = 3;
 
 -- damage: the first day's balances are wrong, and later ones right
--- caught by: extra 22
+-- caught by: 209
 UPDATE FactCashBalances SET Cash = Cash + 0.01
 WHERE SK_DateID = (SELECT min(SK_DateID) FROM FactCashBalances);
 
 -- damage: the first day's balances are missing
--- caught by: extra 20, extra 22
+-- caught by: 209
 DELETE FROM FactCashBalances WHERE SK_DateID = (SELECT min(SK_DateID) FROM FactCashBalances);
 
 -- damage: a day is missing
--- caught by: extra 37
+-- caught by: 205
 DELETE FROM DimDate WHERE SK_DateID = (SELECT max(SK_DateID) FROM DimDate);
 
 -- damage: a day is in the wrong year
--- caught by: extra 38
+-- caught by: 243
 UPDATE DimDate SET CalendarYearID = 1900 WHERE SK_DateID = (SELECT min(SK_DateID) FROM DimDate);
 
 -- damage: a second is missing
--- caught by: extra 39
+-- caught by: 244
 DELETE FROM DimTime WHERE SK_TimeID = (SELECT min(SK_TimeID) FROM DimTime);
 
 -- damage: a second is in the wrong hour
--- caught by: extra 39
+-- caught by: 244
 UPDATE DimTime SET HourID = 12 WHERE SK_TimeID = (SELECT min(SK_TimeID) FROM DimTime);
 
 -- damage: an industry is in the wrong sector
--- caught by: extra 40
+-- caught by: 214
 UPDATE Industry SET IN_SC_ID = '??' WHERE IN_ID = (SELECT min(IN_ID) FROM Industry);
 
 -- damage: a status is misspelled
--- caught by: extra 40
+-- caught by: 216
 UPDATE StatusType SET ST_NAME = 'Cancelled' WHERE ST_ID = 'CNCL';
 
 -- damage: a tax rate is wrong
--- caught by: extra 40
+-- caught by: 217
 UPDATE TaxRate SET TX_RATE = TX_RATE + 0.00001 WHERE TX_ID = (SELECT min(TX_ID) FROM TaxRate);
 
 -- damage: a trade type is missing
--- caught by: extra 40, extra 43
+-- caught by: 218, 247
 DELETE FROM TradeType WHERE TT_ID = 'TSL';
 
 -- damage: the history in DimCustomer has gaps
--- caught by: standard 31
+-- caught by: 31
 UPDATE DimCustomer SET EndDate = EndDate - INTERVAL '1 day' WHERE NOT IsCurrent;
 
 -- damage: the history in DimSecurity has gaps
--- caught by: standard 54
+-- caught by: 54
 UPDATE DimSecurity SET EndDate = EndDate - INTERVAL '1 day' WHERE NOT IsCurrent;
 
 -- damage: the history in DimCompany has gaps
--- caught by: standard 67
+-- caught by: 67
 UPDATE DimCompany SET EndDate = EndDate - INTERVAL '1 day' WHERE NOT IsCurrent;
 
 -- damage: old versions in DimSecurity were never closed
--- caught by: standard 55
+-- caught by: 55
 UPDATE DimSecurity SET EndDate = DATE '9999-12-31' WHERE NOT IsCurrent;
 
 -- damage: old versions in DimCompany were never closed
--- caught by: standard 68
+-- caught by: 68
 UPDATE DimCompany SET EndDate = DATE '9999-12-31' WHERE NOT IsCurrent;

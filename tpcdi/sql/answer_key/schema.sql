@@ -1,15 +1,18 @@
--- Recounts and control totals, taken from the source files without the pipelines' transformations. With
--- them the audit needs only the database. docs/audit.md lists the measures.
+-- What the audit compares with, taken from the source files without the pipeline. With these tables it needs
+-- only the database. docs/audit.md lists the measures.
 CREATE OR REPLACE TABLE SourceTotals (
     BatchID INT NOT NULL,
     Measure VARCHAR NOT NULL,
-    -- The account or date key, for a measure that is kept by account or by day.
+    -- The position of a column.
     Item BIGINT,
-    -- The text of a record, for a file that is small enough to keep whole, or the name of a source.
+    -- The name of a source or of a column.
     Content VARCHAR,
     Records BIGINT,
     Amount DECIMAL(28,2)
 );
+
+-- Half of the fingerprint of each row that a table should have. A row whose own is not here is wrong.
+CREATE OR REPLACE TABLE SourceRows (TableName VARCHAR NOT NULL, Fingerprint INT NOT NULL);
 
 -- A finished load has one already, if it is resumed with more batches.
 DELETE FROM Audit;

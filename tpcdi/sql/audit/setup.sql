@@ -11,11 +11,6 @@ CREATE TEMPORARY MACRO at_least(bound) AS '>= ' || CAST(bound AS VARCHAR);
 CREATE TEMPORARY MACRO is_phone(phone) AS
     phone LIKE '+1 (___) ___-____%' OR phone LIKE '(___) ___-____%' OR phone LIKE '___-____%';
 
--- A row count and a sum as one text, so that one comparison covers both.
-CREATE TEMPORARY MACRO control_total(row_total, amount_total) AS
-    CAST(row_total AS VARCHAR) || ' rows, total '
-    || CAST(TRY_CAST(coalesce(amount_total, 0) AS DECIMAL(28,2)) AS VARCHAR);
-
 -- Whether a version is the one in force on a day. Unlike BETWEEN it leaves out the day on which it ends.
 CREATE TEMPORARY MACRO in_force(first_day, end_day, on_day) AS on_day >= first_day AND on_day < end_day;
 
@@ -33,12 +28,20 @@ CREATE TEMPORARY MACRO price_mark(price) AS CAST(price * 100 AS BIGINT) * 100000
 CREATE TEMPORARY MACRO person_key(last_name, first_name, line1, line2, postal_code) AS
     upper(last_name || '|' || first_name || '|' || line1 || '|' || coalesce(line2, '') || '|' || postal_code);
 
--- One row for each batch loaded, whatever the warehouse holds, with its answer key. A missing figure is NULL.
-CREATE TEMPORARY TABLE Batches AS
+-- One row for each batch loaded, whatever the warehouse holds, with the days that the answer key gives it.
+CREATE TEMPORARY TABLE BatchDays AS
 SELECT
     CAST(b.Batch AS INT) AS Batch,
-    max(a.Date) FILTER (WHERE a.DataSet = 'Batch' AND a.Attribute = 'FirstDay') AS FirstDay,
-    max(a.Date) FILTER (WHERE a.DataSet = 'Batch' AND a.Attribute = 'LastDay') AS LastDay,
+    max(a.Date) FILTER (WHERE a.Attribute = 'FirstDay') AS FirstDay,
+    max(a.Date) FILTER (WHERE a.Attribute = 'LastDay') AS LastDay
+FROM generate_series(1, $batches) AS b (Batch)
+LEFT JOIN Audit AS a ON a.BatchID = b.Batch AND a.DataSet = 'Batch'
+GROUP BY b.Batch;
+
+-- The same with its figures. A missing one is NULL.
+CREATE TEMPORARY TABLE Batches AS
+SELECT
+    b.Batch,
     sum(a.Value) FILTER (WHERE a.Attribute = 'C_NEW') AS C_NEW,
     sum(a.Value) FILTER (WHERE a.Attribute = 'C_UPDCUST') AS C_UPDCUST,
     sum(a.Value) FILTER (WHERE a.Attribute = 'C_INACT') AS C_INACT,
@@ -59,7 +62,7 @@ SELECT
     sum(a.Value) FILTER (WHERE a.Attribute = 'T_NEW') AS T_NEW,
     sum(a.Value) FILTER (WHERE a.Attribute = 'WH_ACTIVE') AS WH_ACTIVE,
     sum(a.Value) FILTER (WHERE a.Attribute = 'WH_RECORDS') AS WH_RECORDS
-FROM generate_series(1, $batches) AS b (Batch)
+FROM BatchDays AS b
 LEFT JOIN Audit AS a ON a.BatchID = b.Batch
 GROUP BY b.Batch;
 
@@ -193,6 +196,7 @@ SELECT f.*, d.DateValue FROM DimDate AS d RIGHT JOIN Prospect AS f ON f.SK_Recor
 -- Each prospect's nameplate beside the tags that it earns. A tag that is not earned is NULL.
 CREATE TEMPORARY VIEW ProspectTags AS
 SELECT
+    AgencyID,
     MarketingNameplate,
     CASE WHEN NetWorth > 1000000 OR Income > 200000 THEN 'HighValue' END AS HighValue,
     CASE WHEN NumberChildren > 3 OR NumberCreditCards > 5 THEN 'Expenses' END AS Expenses,
@@ -202,10 +206,22 @@ SELECT
     CASE WHEN Age < 25 AND NetWorth > 1000000 THEN 'Inherited' END AS Inherited
 FROM Prospect;
 
--- How far each cash balance lies from the account's previous one.
-CREATE TEMPORARY VIEW CashMovements AS
-SELECT
-    f.BatchID, a.AccountID, f.SK_DateID,
-    f.Cash - coalesce(lag(f.Cash) OVER (PARTITION BY a.AccountID ORDER BY f.SK_DateID), 0) AS Amount
-FROM DimAccount AS a
-JOIN FactCashBalances AS f ON f.SK_AccountID = a.SK_AccountID;
+-- Each market row with its company's earnings per share in the four quarters before, or NULL without a
+-- report.
+CREATE TEMPORARY VIEW PricesWithEarnings AS
+WITH Earnings AS (
+    SELECT
+        c.CompanyID,
+        4 * CAST(f.FI_YEAR AS INT) + f.FI_QTR + later.Quarters AS QuarterNumber,
+        sum(f.FI_BASIC_EPS) AS TrailingEPS
+    FROM DimCompany AS c
+    JOIN Financial AS f ON f.SK_CompanyID = c.SK_CompanyID
+    CROSS JOIN (VALUES (1), (2), (3), (4)) AS later (Quarters)
+    WHERE f.FI_YEAR >= (SELECT min(SK_DateID) / 10000 - 1 FROM FactMarketHistory)
+    GROUP BY 1, 2
+)
+SELECT f.*, e.TrailingEPS
+FROM DatedMarketHistory AS f
+JOIN DimCompany AS c ON c.SK_CompanyID = f.SK_CompanyID
+LEFT JOIN Earnings AS e
+    ON e.CompanyID = c.CompanyID AND e.QuarterNumber = 4 * year(f.DateValue) + quarter(f.DateValue);

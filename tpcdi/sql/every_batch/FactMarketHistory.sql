@@ -1,14 +1,14 @@
 -- after: MarketDays
 
-INSERT INTO FactMarketHistory
 -- A report counts towards the trailing earnings of each of the four quarters after its own.
-WITH TrailingEarnings AS (
-    SELECT c.CompanyID, quarter_number(FI_YEAR, FI_QTR) + Later AS QuarterNumber, sum(FI_BASIC_EPS) AS EPS
-    FROM Reports AS r
-    JOIN DimCompany AS c ON c.SK_CompanyID = r.SK_CompanyID
-    CROSS JOIN (VALUES (1), (2), (3), (4)) AS Quarters (Later)
-    GROUP BY c.CompanyID, QuarterNumber
-)
+CREATE TEMPORARY TABLE TrailingEarnings AS
+SELECT c.CompanyID, quarter_number(FI_YEAR, FI_QTR) + Later AS QuarterNumber, sum(FI_BASIC_EPS) AS EPS
+FROM Reports AS r
+JOIN DimCompany AS c ON c.SK_CompanyID = r.SK_CompanyID
+CROSS JOIN (VALUES (1), (2), (3), (4)) AS Quarters (Later)
+GROUP BY c.CompanyID, QuarterNumber;
+
+INSERT INTO FactMarketHistory
 SELECT
     m.SK_SecurityID,
     s.SK_CompanyID,
@@ -29,8 +29,14 @@ JOIN Securities AS s ON s.SK_SecurityID = m.SK_SecurityID
 LEFT JOIN TrailingEarnings AS e
     ON e.CompanyID = s.CompanyID AND e.QuarterNumber = quarter_number(year(DM_DATE), quarter(DM_DATE));
 
+-- Earnings that sum to zero give no ratio either, but they were found.
 INSERT INTO DImessages
 SELECT now(), $batch, 'FactMarketHistory', 'No earnings for company', 'Alert', 'DM_S_SYMB = ' || s.Symbol
 FROM FactMarketHistory AS f
 JOIN Securities AS s ON s.SK_SecurityID = f.SK_SecurityID
-WHERE f.BatchID = $batch AND f.PERatio IS NULL;
+WHERE f.BatchID = $batch AND f.PERatio IS NULL AND NOT EXISTS (
+    FROM TrailingEarnings AS e
+    WHERE e.EPS = 0
+        AND e.CompanyID = s.CompanyID
+        AND e.QuarterNumber = quarter_number(f.SK_DateID / 10000, (f.SK_DateID / 100 % 100 + 2) / 3)
+);

@@ -18,7 +18,10 @@ SELECT
     match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
 FROM ProspectFile;
 
-SELECT repeated('Prospect.csv', 'AgencyID', AgencyID) FROM ProspectRecords GROUP BY AgencyID HAVING count(*) > 1;
+SELECT repeated('Prospect.csv', 'AgencyID', AgencyID)
+FROM ProspectRecords
+GROUP BY AgencyID
+HAVING count(*) > 1;
 
 -- For Prospect.IsCustomer, to be read once the batch's customer changes are in.
 CREATE TEMPORARY VIEW ActiveCustomers AS

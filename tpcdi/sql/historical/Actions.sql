@@ -9,8 +9,12 @@ SELECT
     ) AS Turn
 FROM CustomerMgmtFile;
 
--- Each action once, however many accounts it names.
+-- Each action that gives a customer's fields, once, however many accounts it names.
 CREATE TEMPORARY VIEW CustomerRecords AS
 SELECT *, ActionType = 'NEW' AS NeedsTier
 FROM Actions
-WHERE coalesce(AccountNumber, 1) = 1;
+WHERE ActionType IN ('NEW', 'UPDCUST') AND coalesce(AccountNumber, 1) = 1;
+
+-- Whatever else these actions hold is ignored.
+CREATE TEMPORARY VIEW Inactivations AS
+SELECT ActionType, C_ID, ChangedOn, Turn, filename, line FROM Actions WHERE ActionType = 'INACT';

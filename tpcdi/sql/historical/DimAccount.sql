@@ -1,37 +1,37 @@
 -- after: DimBroker DimCustomer
 
 INSERT INTO DimAccount
-WITH Named AS (
+WITH Given AS (
     SELECT
-        not_empty(CA_ID, 'CA_ID') AS CA_ID, C_ID, ChangedOn, Turn, filename, line,
-        CASE ActionType WHEN 'CLOSEACCT' THEN 'Inactive' WHEN 'UPDACCT' THEN NULL ELSE 'Active' END AS Status,
-        as_sent(HasBroker, CA_B_ID)                        AS CA_B_ID,
-        as_sent(HasTaxStatus, CA_TAX_ST)                   AS CA_TAX_ST,
-        CA_NAME,
-        lead(Turn) OVER (PARTITION BY CA_ID ORDER BY Turn) AS NextTurn
+        C_ID, CA_NAME, ChangedOn, Turn, filename, line,
+        not_empty(CA_ID, 'CA_ID')                           AS CA_ID,
+        CASE WHEN ActionType <> 'UPDACCT' THEN 'Active' END AS Status,
+        as_sent(HasBroker, CA_B_ID)                         AS CA_B_ID,
+        as_sent(HasTaxStatus, CA_TAX_ST)                    AS CA_TAX_ST,
+        lead(Turn) OVER (PARTITION BY CA_ID ORDER BY Turn)  AS NextTurn
     FROM Actions
-    WHERE ActionType IN ('ADDACCT', 'UPDACCT', 'CLOSEACCT') OR (ActionType = 'NEW' AND AccountNumber > 0)
+    WHERE ActionType IN ('ADDACCT', 'UPDACCT') OR (ActionType = 'NEW' AND AccountNumber > 0)
 ),
--- INACT closes the accounts that the customer holds at that moment.
-Changes AS (
-    SELECT * EXCLUDE (NextTurn) FROM Named
+-- CLOSEACCT changes nothing but the status. INACT closes the accounts that the customer holds at that moment.
+Closings AS (
+    SELECT not_empty(CA_ID, 'CA_ID') AS CA_ID, ChangedOn, Turn, filename, line
+    FROM Actions
+    WHERE ActionType = 'CLOSEACCT'
     UNION ALL
-    SELECT
-        held.CA_ID, held.C_ID, i.ChangedOn, i.Turn, i.filename, i.line,
-        'Inactive' AS Status, NULL AS CA_B_ID, NULL AS CA_TAX_ST, NULL AS CA_NAME
-    FROM CustomerRecords AS i
-    JOIN Named AS held
+    SELECT held.CA_ID, i.ChangedOn, i.Turn, i.filename, i.line
+    FROM Inactivations AS i
+    JOIN Given AS held
         ON held.C_ID = i.C_ID AND held.Turn < i.Turn AND (i.Turn < held.NextTurn OR held.NextTurn IS NULL)
-    WHERE i.ActionType = 'INACT'
 ),
 States AS (
     SELECT
-        CA_ID, C_ID, ChangedOn, Turn, filename, line,
-        latest(Status)                     AS Status,
-        CAST(latest(CA_B_ID) AS BIGINT)    AS CA_B_ID,
-        CAST(latest(CA_TAX_ST) AS TINYINT) AS CA_TAX_ST,
-        latest(CA_NAME)                    AS CA_NAME
-    FROM Changes
+        CA_ID, ChangedOn, Turn, filename, line,
+        last_value(C_ID) IGNORE NULLS OVER SoFar AS C_ID,
+        latest(Status)                           AS Status,
+        CAST(latest(CA_B_ID) AS BIGINT)          AS CA_B_ID,
+        CAST(latest(CA_TAX_ST) AS TINYINT)       AS CA_TAX_ST,
+        latest(CA_NAME)                          AS CA_NAME
+    FROM (FROM Given UNION ALL BY NAME SELECT *, 'Inactive' AS Status FROM Closings)
     WINDOW SoFar AS (PARTITION BY CA_ID ORDER BY Turn ROWS UNBOUNDED PRECEDING)
 ),
 -- The last state of each day.
@@ -65,7 +65,8 @@ SELECT
         b.SK_BrokerID, 'DimBroker', 'CA_B_ID', not_empty(CA_B_ID, 'CA_B_ID')
     )                                                         AS SK_BrokerID,
     found_on(
-        CASE WHEN CustomerFrom <= StartsOn THEN SK_CustomerID END, 'DimCustomer', 'C_ID', C_ID, StartsOn
+        CASE WHEN CustomerFrom <= StartsOn THEN SK_CustomerID END,
+        'DimCustomer', 'C_ID', found(C_ID, 'DimAccount', 'CA_ID', CA_ID), StartsOn
     )                                                         AS SK_CustomerID,
     found(Status, 'DimAccount', 'CA_ID', CA_ID)               AS Status,
     CA_NAME                                                   AS AccountDesc,

@@ -3,15 +3,11 @@
 CREATE TEMPORARY TABLE CompanyRecords AS
 SELECT *, date_of(PTS) AS PostedOn FROM CompanyFile;
 
--- SEC and FIN records may name their company by any name it has had.
-CREATE TEMPORARY TABLE CompanyNames AS
-SELECT CompanyName, min(CIK) AS CIK FROM CompanyRecords GROUP BY CompanyName;
-
 INSERT INTO DimCompany
 WITH LastOfDay AS (
     SELECT *
     FROM CompanyRecords
-    WHERE row_number() OVER (PARTITION BY CIK, PostedOn ORDER BY PTS DESC, Content DESC) = 1
+    WHERE row_number() OVER (PARTITION BY CIK, PostedOn ORDER BY PTS DESC, place_in($FINWIRE) DESC) = 1
 ),
 -- A window in the select list sees only the rows that WHERE keeps, so a repeat ends no version.
 Versions AS (
@@ -45,6 +41,20 @@ SELECT
 FROM Versions
 LEFT JOIN StatusType ON ST_ID = Status
 LEFT JOIN Industry ON IN_ID = IndustryID;
+
+-- The company that a name in a SEC or FIN record means on each day: one that bears it then, or else ever.
+CREATE TEMPORARY TABLE CompanyNames AS
+WITH Turns AS (
+    SELECT DISTINCT Name, unnest([DATE '0001-01-01', EffectiveDate, EndDate]) AS Since FROM DimCompany
+)
+SELECT
+    c.Name AS CompanyName,
+    Since,
+    lead(Since) OVER (PARTITION BY c.Name ORDER BY Since)                                           AS Until,
+    coalesce(min(CompanyID) FILTER (WHERE in_force(EffectiveDate, EndDate, Since)), min(CompanyID)) AS CIK
+FROM Turns AS t
+JOIN DimCompany AS c ON c.Name = t.Name
+GROUP BY c.Name, Since;
 
 INSERT INTO DImessages
 SELECT

@@ -25,8 +25,7 @@ WITH States AS (
         latest(C_ALT_EMAIL)                                                               AS Email2,
         latest(C_NAT_TX_ID)                                                               AS NationalTaxID,
         latest(C_LCL_TX_ID)                                                               AS LocalTaxID
-    FROM CustomerRecords
-    WHERE ActionType IN ('NEW', 'UPDCUST', 'INACT')
+    FROM (FROM CustomerRecords UNION ALL BY NAME FROM Inactivations)
     WINDOW SoFar AS (PARTITION BY C_ID ORDER BY Turn ROWS UNBOUNDED PRECEDING)
 ),
 -- The last state of each day.

@@ -12,14 +12,17 @@ Records AS (
         found(st.ST_NAME, 'StatusType', 'Status', s.Status)            AS StatusName,
         greatest(date_of(s.PTS), c.FirstDay)                           AS StartsOn
     FROM SecurityFile AS s
-    LEFT JOIN CompanyNames AS n ON n.CompanyName = s.CoNameOrCIK
-    LEFT JOIN Companies AS c ON c.CompanyID = coalesce(n.CIK, TRY_CAST(s.CoNameOrCIK AS BIGINT))
+    LEFT JOIN CompanyNames AS n ON n.CompanyName = s.CoNameOrCIK AND in_force(Since, Until, date_of(s.PTS))
+    LEFT JOIN Companies AS c ON c.CompanyID = coalesce(as_cik(s.CoNameOrCIK), n.CIK)
     LEFT JOIN StatusType AS st ON st.ST_ID = s.Status
 ),
+-- A record holds until a later one takes effect. If that is no later than itself, it never does.
 OwnVersions AS (
-    SELECT *, coalesce(lead(StartsOn) OVER (PARTITION BY Symbol ORDER BY StartsOn), end_of_time()) AS EndsOn
+    SELECT *, coalesce(min(StartsOn) OVER Later, end_of_time()) AS EndsOn
     FROM Records
-    WHERE row_number() OVER (PARTITION BY Symbol, StartsOn ORDER BY PTS DESC, Content DESC) = 1
+    WINDOW Later AS (
+        PARTITION BY Symbol ORDER BY PTS, place_in($FINWIRE) ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING
+    )
 ),
 -- Each new version of the company cuts the security's version in two.
 Versions AS (
@@ -31,6 +34,7 @@ Versions AS (
     FROM OwnVersions AS s
     JOIN DimCompany AS c
         ON c.CompanyID = s.CompanyID AND overlap(s.StartsOn, s.EndsOn, c.EffectiveDate, c.EndDate)
+    WHERE s.StartsOn < s.EndsOn
 )
 SELECT
     surrogate_key_int64() OVER (PARTITION BY Symbol, EffectiveDate) AS SK_SecurityID,

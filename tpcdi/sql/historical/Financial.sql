@@ -17,7 +17,7 @@ SELECT
     f.ShOut        AS FI_OUT_BASIC,
     f.DilutedShOut AS FI_OUT_DILUT
 FROM FinancialFile AS f
-LEFT JOIN CompanyNames AS n ON n.CompanyName = f.CoNameOrCIK
+LEFT JOIN CompanyNames AS n ON n.CompanyName = f.CoNameOrCIK AND in_force(Since, Until, date_of(f.PTS))
 LEFT JOIN DimCompany AS c
-    ON c.CompanyID = coalesce(n.CIK, TRY_CAST(f.CoNameOrCIK AS BIGINT))
+    ON c.CompanyID = coalesce(as_cik(f.CoNameOrCIK), n.CIK)
     AND in_force(c.EffectiveDate, c.EndDate, date_of(f.PTS));

@@ -46,4 +46,4 @@ FROM CustomerRecords
 LEFT JOIN StatusType ON ST_ID = C_ST_ID
 LEFT JOIN TaxRate AS national_tax ON national_tax.TX_ID = C_NAT_TX_ID
 LEFT JOIN TaxRate AS local_tax ON local_tax.TX_ID = C_LCL_TX_ID
-WHERE row_number() OVER (PARTITION BY C_ID ORDER BY CDC_DSN DESC, filename DESC, line DESC) = 1;
+WHERE row_number() OVER (PARTITION BY C_ID ORDER BY CDC_DSN DESC, place_in($Customer) DESC) = 1;

@@ -15,7 +15,7 @@ WITH Moments AS (
 LastRows AS (
     SELECT *
     FROM TradeRecords
-    WHERE row_number() OVER (PARTITION BY T_ID ORDER BY CDC_DSN DESC, filename DESC, line DESC) = 1
+    WHERE row_number() OVER (PARTITION BY T_ID ORDER BY CDC_DSN DESC, place_in($Trade) DESC) = 1
 )
 SELECT
     t.*,

@@ -1,4 +1,4 @@
--- after: DimCustomer
+-- after: ProspectMatch
 
 -- A cancellation ends the watches of its customer and symbol that were placed since the previous one.
 CREATE TEMPORARY TABLE Cancellations AS

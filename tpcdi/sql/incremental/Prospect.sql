@@ -13,22 +13,29 @@ SELECT
         p.City, p.State, p.Country, p.Phone, p.Income, p.NumberCars, p.NumberChildren, p.MaritalStatus,
         p.Age, p.CreditRating, p.OwnOrRentFlag, p.Employer, p.NumberCreditCards, p.NetWorth
     ) AS Differs,
-    p.SK_UpdateDateID AS StoredUpdateDateID,
-    p.BatchID         AS StoredBatchID
+    p.SK_UpdateDateID AS StoredUpdateDateID
 FROM ProspectRecords AS f
 LEFT JOIN Prospect AS p ON p.AgencyID = f.AgencyID;
 
--- Every row of the file gets a new SK_RecordDateID, so all are replaced. Those that have left it stay.
+-- Every row of the file gets a new SK_RecordDateID, so all are replaced. Those that have left it stay,
+-- and only their IsCustomer still moves.
 DELETE FROM Prospect WHERE AgencyID IN (SELECT AgencyID FROM ProspectRecords);
+
+UPDATE Prospect
+SET IsCustomer = NOT IsCustomer
+WHERE IsCustomer <> EXISTS (
+    FROM ActiveCustomers
+    WHERE MatchKey = match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode)
+);
 
 INSERT INTO Prospect
 SELECT
     p.AgencyID,
     batch_date_key()                                                    AS SK_RecordDateID,
     CASE WHEN Differs THEN batch_date_key() ELSE StoredUpdateDateID END AS SK_UpdateDateID,
-    CASE WHEN Differs THEN $batch ELSE StoredBatchID END                AS BatchID,
+    $batch                                                              AS BatchID,
     c.MatchKey IS NOT NULL                                              AS IsCustomer,
-    p.* EXCLUDE (AgencyID, MatchKey, IsNew, Differs, StoredUpdateDateID, StoredBatchID)
+    p.* EXCLUDE (AgencyID, MatchKey, IsNew, Differs, StoredUpdateDateID)
 FROM ProspectChanges AS p
 LEFT JOIN ActiveCustomers AS c ON c.MatchKey = p.MatchKey;
 

@@ -1,4 +1,5 @@
 -- The files that every batch has. In an update, all but Prospect.csv start with cdc_columns().
+-- In all sources, a text has the length of the column that it is copied to, so that an error names its line.
 
 CREATE OR REPLACE TEMPORARY VIEW CashTransactionFile AS
 SELECT * FROM read_csv(
@@ -49,7 +50,7 @@ SELECT * FROM read_csv(
         T_QTY         INT NOT NULL,
         T_BID_PRICE   DECIMAL(8,2) NOT NULL,
         T_CA_ID       BIGINT NOT NULL,
-        T_EXEC_NAME   VARCHAR NOT NULL,
+        T_EXEC_NAME   VARCHAR(64) NOT NULL,
         T_TRADE_PRICE DECIMAL(8,2),
         T_CHRG        DECIMAL(10,2),
         T_COMM        DECIMAL(10,2),
@@ -71,26 +72,26 @@ CREATE OR REPLACE TEMPORARY VIEW ProspectFile AS
 SELECT * FROM read_csv(
     $Prospect, auto_detect => false, header => false, allow_quoted_nulls => true,
     columns => '
-        AgencyID          VARCHAR NOT NULL,
-        LastName          VARCHAR NOT NULL,
-        FirstName         VARCHAR NOT NULL,
-        MiddleInitial     VARCHAR,
-        Gender            VARCHAR,
-        AddressLine1      VARCHAR,
-        AddressLine2      VARCHAR,
-        PostalCode        VARCHAR,
-        City              VARCHAR NOT NULL,
-        State             VARCHAR NOT NULL,
-        Country           VARCHAR,
-        Phone             VARCHAR,
+        AgencyID          VARCHAR(30) NOT NULL,
+        LastName          VARCHAR(30) NOT NULL,
+        FirstName         VARCHAR(30) NOT NULL,
+        MiddleInitial     VARCHAR(1),
+        Gender            VARCHAR(1),
+        AddressLine1      VARCHAR(80),
+        AddressLine2      VARCHAR(80),
+        PostalCode        VARCHAR(12),
+        City              VARCHAR(25) NOT NULL,
+        State             VARCHAR(20) NOT NULL,
+        Country           VARCHAR(24),
+        Phone             VARCHAR(30),
         Income            INT,
         NumberCars        TINYINT,
         NumberChildren    TINYINT,
-        MaritalStatus     VARCHAR,
+        MaritalStatus     VARCHAR(1),
         Age               SMALLINT,
         CreditRating      SMALLINT,
-        OwnOrRentFlag     VARCHAR,
-        Employer          VARCHAR,
+        OwnOrRentFlag     VARCHAR(1),
+        Employer          VARCHAR(30),
         NumberCreditCards TINYINT,
         NetWorth          BIGINT'
 );

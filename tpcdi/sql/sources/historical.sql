@@ -9,21 +9,21 @@ SELECT * FROM read_csv(
     columns => '
         SK_DateID         BIGINT NOT NULL,
         DateValue         DATE NOT NULL,
-        DateDesc          VARCHAR NOT NULL,
+        DateDesc          VARCHAR(20) NOT NULL,
         CalendarYearID    SMALLINT NOT NULL,
-        CalendarYearDesc  VARCHAR NOT NULL,
+        CalendarYearDesc  VARCHAR(20) NOT NULL,
         CalendarQtrID     INT NOT NULL,
-        CalendarQtrDesc   VARCHAR NOT NULL,
+        CalendarQtrDesc   VARCHAR(20) NOT NULL,
         CalendarMonthID   INT NOT NULL,
-        CalendarMonthDesc VARCHAR NOT NULL,
+        CalendarMonthDesc VARCHAR(20) NOT NULL,
         CalendarWeekID    INT NOT NULL,
-        CalendarWeekDesc  VARCHAR NOT NULL,
+        CalendarWeekDesc  VARCHAR(20) NOT NULL,
         DayOfWeekNum      TINYINT NOT NULL,
-        DayOfWeekDesc     VARCHAR NOT NULL,
+        DayOfWeekDesc     VARCHAR(10) NOT NULL,
         FiscalYearID      SMALLINT NOT NULL,
-        FiscalYearDesc    VARCHAR NOT NULL,
+        FiscalYearDesc    VARCHAR(20) NOT NULL,
         FiscalQtrID       INT NOT NULL,
-        FiscalQtrDesc     VARCHAR NOT NULL,
+        FiscalQtrDesc     VARCHAR(20) NOT NULL,
         HolidayFlag       BOOLEAN'
 );
 
@@ -35,11 +35,11 @@ SELECT * FROM read_csv(
         SK_TimeID       BIGINT NOT NULL,
         TimeValue       TIME NOT NULL,
         HourID          TINYINT NOT NULL,
-        HourDesc        VARCHAR NOT NULL,
+        HourDesc        VARCHAR(20) NOT NULL,
         MinuteID        TINYINT NOT NULL,
-        MinuteDesc      VARCHAR NOT NULL,
+        MinuteDesc      VARCHAR(20) NOT NULL,
         SecondID        TINYINT NOT NULL,
-        SecondDesc      VARCHAR NOT NULL,
+        SecondDesc      VARCHAR(20) NOT NULL,
         MarketHoursFlag BOOLEAN,
         OfficeHoursFlag BOOLEAN'
 );
@@ -47,27 +47,27 @@ SELECT * FROM read_csv(
 CREATE OR REPLACE TEMPORARY VIEW IndustryFile AS
 SELECT * FROM read_csv(
     $Industry, delim => '|', quote => '', auto_detect => false, header => false,
-    columns => 'IN_ID VARCHAR NOT NULL, IN_NAME VARCHAR NOT NULL, IN_SC_ID VARCHAR NOT NULL'
+    columns => 'IN_ID VARCHAR(2) NOT NULL, IN_NAME VARCHAR(50) NOT NULL, IN_SC_ID VARCHAR(4) NOT NULL'
 );
 
 CREATE OR REPLACE TEMPORARY VIEW StatusTypeFile AS
 SELECT * FROM read_csv(
     $StatusType, delim => '|', quote => '', auto_detect => false, header => false,
-    columns => 'ST_ID VARCHAR NOT NULL, ST_NAME VARCHAR NOT NULL'
+    columns => 'ST_ID VARCHAR(4) NOT NULL, ST_NAME VARCHAR(10) NOT NULL'
 );
 
 CREATE OR REPLACE TEMPORARY VIEW TaxRateFile AS
 SELECT * FROM read_csv(
     $TaxRate, delim => '|', quote => '', auto_detect => false, header => false,
-    columns => 'TX_ID VARCHAR NOT NULL, TX_NAME VARCHAR NOT NULL, TX_RATE DECIMAL(6,5) NOT NULL'
+    columns => 'TX_ID VARCHAR(4) NOT NULL, TX_NAME VARCHAR(50) NOT NULL, TX_RATE DECIMAL(6,5) NOT NULL'
 );
 
 CREATE OR REPLACE TEMPORARY VIEW TradeTypeFile AS
 SELECT * FROM read_csv(
     $TradeType, delim => '|', quote => '', auto_detect => false, header => false,
     columns => '
-        TT_ID      VARCHAR NOT NULL,
-        TT_NAME    VARCHAR NOT NULL,
+        TT_ID      VARCHAR(3) NOT NULL,
+        TT_NAME    VARCHAR(12) NOT NULL,
         TT_IS_SELL TINYINT NOT NULL,
         TT_IS_MRKT TINYINT NOT NULL'
 );
@@ -79,13 +79,13 @@ SELECT * FROM read_csv(
     columns => '
         EmployeeID        BIGINT NOT NULL,
         ManagerID         BIGINT,
-        EmployeeFirstName VARCHAR,
-        EmployeeLastName  VARCHAR,
-        EmployeeMI        VARCHAR,
+        EmployeeFirstName VARCHAR(50),
+        EmployeeLastName  VARCHAR(50),
+        EmployeeMI        VARCHAR(1),
         EmployeeJobCode   INT,
-        EmployeeBranch    VARCHAR,
-        EmployeeOffice    VARCHAR,
-        EmployeePhone     VARCHAR'
+        EmployeeBranch    VARCHAR(50),
+        EmployeeOffice    VARCHAR(50),
+        EmployeePhone     VARCHAR(14)'
 );
 
 CREATE OR REPLACE TEMPORARY VIEW TradeHistoryFile AS
@@ -97,18 +97,20 @@ SELECT * FROM read_csv(
         TH_ST_ID ENUM('PNDG', 'SBMT', 'CMPT', 'CNCL') NOT NULL$$
 );
 
--- FINWIRE mixes three types of record. Content is the line after PTS, which breaks ties and shows repeats.
+-- FINWIRE mixes three types of record.
 
 CREATE OR REPLACE TEMPORARY MACRO finwire_columns() AS $$
     PTS     TIMESTAMP NOT NULL                 POSITION(1:15),
-    RecType ENUM('CMP', 'SEC', 'FIN') NOT NULL POSITION(16:18),
-    Content VARCHAR                            POSITION(16:),$$;
+    RecType ENUM('CMP', 'SEC', 'FIN') NOT NULL POSITION(16:18),$$;
 
+-- Content is all fields at once, which shows repeats.
 CREATE OR REPLACE TEMPORARY VIEW CompanyFile AS
 SELECT * FROM read_fixed_width(
     $FINWIRE, type_column => 'RecType', type_value => 'CMP', record_length => 543, encoding => 'utf-8',
-    dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', filename => true, line => true,
+    dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', keep_leading_spaces => true,
+    filename => true, line => true,
     columns => finwire_columns() || '
+        Content       VARCHAR          POSITION(19:),
         CompanyName   VARCHAR NOT NULL POSITION(19:78),
         CIK           BIGINT NOT NULL  POSITION(79:88),
         Status        VARCHAR NOT NULL POSITION(89:92),
@@ -128,7 +130,8 @@ SELECT * FROM read_fixed_width(
 CREATE OR REPLACE TEMPORARY VIEW SecurityFile AS
 SELECT * FROM read_fixed_width(
     $FINWIRE, type_column => 'RecType', type_value => 'SEC', record_length => 220, encoding => 'utf-8',
-    dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', filename => true, line => true,
+    dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', keep_leading_spaces => true,
+    filename => true, line => true,
     columns => finwire_columns() || '
         Symbol          VARCHAR NOT NULL       POSITION(19:33),
         IssueType       VARCHAR NOT NULL       POSITION(34:39),
@@ -145,7 +148,8 @@ SELECT * FROM read_fixed_width(
 CREATE OR REPLACE TEMPORARY VIEW FinancialFile AS
 SELECT * FROM read_fixed_width(
     $FINWIRE, type_column => 'RecType', type_value => 'FIN', record_length => 246, encoding => 'utf-8',
-    dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', filename => true, line => true,
+    dateformat => '%Y%m%d', timestampformat => '%Y%m%d-%H%M%S', keep_leading_spaces => true,
+    filename => true, line => true,
     columns => finwire_columns() || $$
         Year         SMALLINT NOT NULL      POSITION(19:22),
         Quarter      ENUM('1', '2', '3', '4') NOT NULL
@@ -169,30 +173,31 @@ SELECT * FROM read_fixed_width(
 -- NULL and empty text is ''. Numbers and dates are NULL either way, so a flag says whether they are there.
 CREATE OR REPLACE TEMPORARY VIEW CustomerMgmtFile AS
 SELECT * FROM read_xml(
-    $CustomerMgmt, record => 'Action', unindent => true, repeat => 'Customer/Account', filename => true, line => true,
+    $CustomerMgmt, record => 'Action', unindent => true, repeat => 'Customer/Account',
+    filename => true, line => true,
     columns => $$
         ActionType ENUM('NEW', 'UPDCUST', 'INACT', 'ADDACCT', 'UPDACCT', 'CLOSEACCT') NOT NULL
                                          PATH @ActionType,
         ActionTS      TIMESTAMP NOT NULL PATH @ActionTS,
         ActionNumber  BIGINT             ORDINAL PATH .,
         C_ID          BIGINT NOT NULL    PATH Customer/@C_ID,
-        C_TAX_ID      VARCHAR            PATH Customer/@C_TAX_ID,
+        C_TAX_ID      VARCHAR(20)        PATH Customer/@C_TAX_ID,
         C_GNDR        VARCHAR            PATH Customer/@C_GNDR,
         C_TIER        TINYINT            PATH Customer/@C_TIER,
         HasTier       BOOLEAN            EXISTS PATH Customer/@C_TIER,
         C_DOB         DATE               PATH Customer/@C_DOB,
         HasDOB        BOOLEAN            EXISTS PATH Customer/@C_DOB,
-        C_L_NAME      VARCHAR            PATH Customer/Name/C_L_NAME,
-        C_F_NAME      VARCHAR            PATH Customer/Name/C_F_NAME,
-        C_M_NAME      VARCHAR            PATH Customer/Name/C_M_NAME,
-        C_ADLINE1     VARCHAR            PATH Customer/Address/C_ADLINE1,
-        C_ADLINE2     VARCHAR            PATH Customer/Address/C_ADLINE2,
-        C_ZIPCODE     VARCHAR            PATH Customer/Address/C_ZIPCODE,
-        C_CITY        VARCHAR            PATH Customer/Address/C_CITY,
-        C_STATE_PROV  VARCHAR            PATH Customer/Address/C_STATE_PROV,
-        C_CTRY        VARCHAR            PATH Customer/Address/C_CTRY,
-        C_PRIM_EMAIL  VARCHAR            PATH Customer/ContactInfo/C_PRIM_EMAIL,
-        C_ALT_EMAIL   VARCHAR            PATH Customer/ContactInfo/C_ALT_EMAIL,
+        C_L_NAME      VARCHAR(30)        PATH Customer/Name/C_L_NAME,
+        C_F_NAME      VARCHAR(30)        PATH Customer/Name/C_F_NAME,
+        C_M_NAME      VARCHAR(1)         PATH Customer/Name/C_M_NAME,
+        C_ADLINE1     VARCHAR(80)        PATH Customer/Address/C_ADLINE1,
+        C_ADLINE2     VARCHAR(80)        PATH Customer/Address/C_ADLINE2,
+        C_ZIPCODE     VARCHAR(12)        PATH Customer/Address/C_ZIPCODE,
+        C_CITY        VARCHAR(25)        PATH Customer/Address/C_CITY,
+        C_STATE_PROV  VARCHAR(20)        PATH Customer/Address/C_STATE_PROV,
+        C_CTRY        VARCHAR(24)        PATH Customer/Address/C_CTRY,
+        C_PRIM_EMAIL  VARCHAR(50)        PATH Customer/ContactInfo/C_PRIM_EMAIL,
+        C_ALT_EMAIL   VARCHAR(50)        PATH Customer/ContactInfo/C_ALT_EMAIL,
         HasPhone1     BOOLEAN            EXISTS PATH Customer/ContactInfo/C_PHONE_1,
         C_CTRY_1      VARCHAR            PATH Customer/ContactInfo/C_PHONE_1/C_CTRY_CODE,
         C_AREA_1      VARCHAR            PATH Customer/ContactInfo/C_PHONE_1/C_AREA_CODE,
@@ -216,5 +221,5 @@ SELECT * FROM read_xml(
         HasTaxStatus  BOOLEAN            EXISTS PATH Customer/Account/@CA_TAX_ST,
         CA_B_ID       BIGINT             PATH Customer/Account/CA_B_ID,
         HasBroker     BOOLEAN            EXISTS PATH Customer/Account/CA_B_ID,
-        CA_NAME       VARCHAR            PATH Customer/Account/CA_NAME$$
+        CA_NAME       VARCHAR(50)        PATH Customer/Account/CA_NAME$$
 );

@@ -1,35 +1,56 @@
-//! One check: a query under a header that names it and says how many rows it gives.
+//! One check: a header that names it and says how many rows it gives, and one or two queries.
 
-use tpcdi_engine::{Connection, Params, ScriptStatement};
+use tpcdi_engine::ScriptStatement;
 
-use super::AuditRow;
 use crate::error::{Error, Result};
 use crate::script::Script;
-use crate::text_rows::{TextRow, text_rows};
+
+const OFFENDERS: &str = "-- offenders:";
+const COMPARE: &str = "-- compare: ";
 
 pub(super) struct Check {
     pub number: usize,
     pub name: &'static str,
-    description: String,
+    pub description: String,
     fixed_rows: i64,
     rows_per_batch: i64,
-    script: Script<'static>,
-    statement: ScriptStatement<'static>,
+    pub script: Script<'static>,
+    pub statement: ScriptStatement<'static>,
+    pub kind: Kind,
+}
+
+/// What a check's query gives.
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    /// Its result rows. A second query may give the rows that are to blame.
+    Results { offenders: Option<&'static str> },
+    /// The rows that are to blame, of which there must be none.
+    Offenders,
+    /// The rows of this table, to be compared with what the source files say.
+    Rows(&'static str),
 }
 
 impl Check {
     pub fn all_in(script: Script<'static>) -> Result<Vec<Self>> {
-        let check = |statement: ScriptStatement<'static>| {
-            let place = format!("{}.sql:{}", script.name(), statement.line);
-            Self::parse(script, statement)
-                .ok_or_else(|| Error::Setup(format!("the check at {place} has no valid header")))
-        };
-        script.statements().into_iter().map(check).collect()
+        let mut checks = Vec::<Self>::new();
+        for statement in script.statements() {
+            match (Self::parse(script, statement), checks.last_mut().map(|check| &mut check.kind)) {
+                (Some(check), _) => checks.push(check),
+                (None, Some(Kind::Results { offenders })) if statement.preamble.trim() == OFFENDERS => {
+                    *offenders = Some(statement.sql)
+                }
+                (None, _) => {
+                    let place = format!("{}.sql:{}", script.name(), statement.line);
+                    return Err(Error::Setup(format!("the check at {place} has no valid header")));
+                }
+            }
+        }
+        Ok(checks)
     }
 
     fn parse(script: Script<'static>, statement: ScriptStatement<'static>) -> Option<Self> {
-        let mut header = statement.preamble.rsplit_once("-- check ")?.1.lines();
-        let (number, name) = header.next()?.split_once(": ")?;
+        let mut header = statement.preamble.lines();
+        let (number, name) = header.find_map(|line| line.strip_prefix("-- check "))?.split_once(": ")?;
         let (fixed_rows, rows_per_batch) =
             match header.next()?.strip_prefix("-- rows: ")?.split(' ').collect::<Vec<_>>()[..] {
                 ["batches"] => (0, 1),
@@ -39,7 +60,13 @@ impl Check {
                 [fixed] => (fixed.parse().ok()?, 0),
                 _ => return None,
             };
-        let description = header.filter_map(|line| line.strip_prefix("-- ")).collect::<Vec<_>>().join(" ");
+        let mut lines: Vec<_> = header.collect();
+        let kind = match lines.pop_if(|last| *last == OFFENDERS || last.starts_with(COMPARE)) {
+            Some(marker) => marker.strip_prefix(COMPARE).map_or(Kind::Offenders, Kind::Rows),
+            None => Kind::Results { offenders: None },
+        };
+        let description =
+            lines.iter().filter_map(|line| line.strip_prefix("-- ")).collect::<Vec<_>>().join(" ");
         Some(Self {
             number: number.parse().ok()?,
             name,
@@ -48,6 +75,7 @@ impl Check {
             rows_per_batch,
             script,
             statement,
+            kind,
         })
     }
 
@@ -55,43 +83,7 @@ impl Check {
         self.fixed_rows + self.rows_per_batch * batches
     }
 
-    /// Giving another number of rows than the header says adds a failed row.
-    pub fn run(&self, connection: &Connection, params: &Params, batches: i64) -> Result<Vec<AuditRow>> {
-        let results =
-            self.query(connection, params).map_err(|cause| self.script.error(&self.statement, cause))?;
-        let mut rows: Vec<_> = results.into_iter().map(|result| self.row(result)).collect();
-        let (expected, actual) = (self.expected_rows(batches), rows.len() as i64);
-        if expected != actual {
-            let count = |name: &str, rows| (name.into(), format!("{rows} result rows"));
-            rows.push(self.row([count("expected", expected), count("actual", actual)].into()));
-        }
-        Ok(rows)
-    }
-
-    fn query(&self, connection: &Connection, params: &Params) -> tpcdi_engine::Result<Vec<TextRow>> {
-        let rows = connection.query_with(self.statement.sql, params)?;
-        let has_verdict =
-            rows.schema().fields().iter().any(|field| field.name().eq_ignore_ascii_case("passed"));
-        let mut results = text_rows(rows)?;
-        for result in results.iter_mut().filter(|_| !has_verdict) {
-            let equal = result.contains_key("expected") && result.get("expected") == result.get("actual");
-            result.insert("passed".into(), equal.to_string());
-        }
-        Ok(results)
-    }
-
-    fn row(&self, mut result: TextRow) -> AuditRow {
-        AuditRow {
-            check: self.number,
-            test: result
-                .get("subject")
-                .map_or(self.name.into(), |subject| format!("{}: {subject}", self.name)),
-            batch: result.get("batch").and_then(|batch| batch.parse().ok()),
-            passed: result.get("passed").is_some_and(|passed| passed == "true"),
-            expected: result.remove("expected"),
-            actual: result.remove("actual"),
-            description: self.description.clone(),
-            notice: result.remove("notice"),
-        }
+    pub fn is_for_each_batch(&self) -> bool {
+        self.rows_per_batch > 0
     }
 }

@@ -1,18 +1,21 @@
-//! The audit: two groups of checks, each one SQL query. `docs/audit.md` describes them.
+//! The audit: two groups of checks, written in SQL. `docs/audit.md` describes them.
 
 mod check;
+mod run;
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use serde::Serialize;
-use tpcdi_engine::{Connection, Database, Params, Transaction};
+use tpcdi_engine::Database;
 
 use crate::error::{Error, Result};
 use crate::progress::{Observer, Progress};
 use crate::script::Script;
-use crate::text_rows::{first_number, has_table};
+use crate::text_rows::TextTable;
 use check::Check;
+use run::AuditRun;
 
 /// How many checks run at a time. Most are too small to keep every core busy alone.
 const SIDE_BY_SIDE: usize = 3;
@@ -20,13 +23,30 @@ const SIDE_BY_SIDE: usize = 3;
 /// How large a group is. The audit refuses to run with less, so that no check can vanish.
 struct Group {
     folder: &'static str,
-    checks: usize,
+    numbers: RangeInclusive<usize>,
     fixed_rows: i64,
     rows_per_batch: i64,
 }
 
-const STANDARD: Group = Group { folder: "audit/standard", checks: 130, fixed_rows: 126, rows_per_batch: 44 };
-const EXTRA: Group = Group { folder: "audit/extra", checks: 47, fixed_rows: 58, rows_per_batch: 16 };
+const STANDARD: Group =
+    Group { folder: "audit/standard", numbers: 1..=130, fixed_rows: 126, rows_per_batch: 44 };
+const EXTRA: Group = Group { folder: "audit/extra", numbers: 201..=251, fixed_rows: 67, rows_per_batch: 8 };
+
+/// Whose check it is. No number is in both groups.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckGroup {
+    /// One of the TPC-DI audit.
+    Standard,
+    /// One of ours, for what those miss.
+    Extra,
+}
+
+impl CheckGroup {
+    fn of(number: usize) -> Self {
+        if STANDARD.numbers.contains(&number) { Self::Standard } else { Self::Extra }
+    }
+}
 
 /// What an audit found.
 #[derive(Debug, Clone, Serialize)]
@@ -62,7 +82,9 @@ pub struct AuditGroup {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct AuditRow {
-    /// The check's number within its group.
+    /// Whose check it is.
+    pub group: CheckGroup,
+    /// The check's number.
     pub check: usize,
     /// The check's name, followed by the table's if it covers several.
     pub test: String,
@@ -78,74 +100,41 @@ pub struct AuditRow {
     pub description: String,
     /// Something to know even so, such as a correction of the answer key.
     pub notice: Option<String>,
+    /// A few of the rows that are to blame for a failure. Rows that are missing cannot be shown.
+    pub offenders: Option<TextTable>,
+    /// After a failure, SQL that gives all such rows, or else the check's figures.
+    pub query: Option<String>,
 }
 
 /// Checks a loaded warehouse. It only reads, and needs no source file.
 pub fn audit(database: &Database, progress: &(dyn Fn(Progress) + Sync)) -> Result<AuditReport> {
-    let run = AuditRun::start(database, progress)?;
-    Ok(AuditReport { standard: run.group(&STANDARD)?, extra: run.group(&EXTRA)? })
+    let (run, done) = (AuditRun::start(database)?, AtomicUsize::new(0));
+    Ok(AuditReport {
+        standard: STANDARD.run(&run, &done, progress)?,
+        extra: EXTRA.run(&run, &done, progress)?,
+    })
 }
 
-/// For the crate's own tests, which damage a warehouse in too many ways to audit it whole each time.
+/// The rows of the checks with these numbers. For the crate's own tests, which damage a warehouse in too many ways to
+/// audit it whole each time.
 #[doc(hidden)]
-#[derive(Debug, Clone, Copy)]
-pub enum CheckGroup {
-    Standard,
-    Extra,
+pub fn audit_checks(database: &Database, numbers: &[usize]) -> Result<Vec<AuditRow>> {
+    let run = AuditRun::start(database)?;
+    let all = STANDARD.checks(run.batches)?.into_iter().chain(EXTRA.checks(run.batches)?);
+    let rows = all.filter(|check| numbers.contains(&check.number)).map(|check| run.check(&check));
+    Ok(rows.collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// The rows of each of the checks with these numbers.
-#[doc(hidden)]
-pub fn audit_checks(database: &Database, checks: &[(CheckGroup, usize)]) -> Result<Vec<Vec<AuditRow>>> {
-    let run = AuditRun::start(database, &|_| {})?;
-    let rows = |&(group, number): &(CheckGroup, usize)| {
-        let group = if matches!(group, CheckGroup::Standard) { STANDARD } else { EXTRA };
-        let check = group.checks(run.batches)?.into_iter().find(|check| check.number == number);
-        let check = check.ok_or_else(|| Error::Setup(format!("there is no check {number}")))?;
-        check.run(&run.snapshot, &run.params(), run.batches)
-    };
-    checks.iter().map(rows).collect()
-}
-
-fn loaded_batches(connection: &Connection) -> Result<i64> {
-    if !has_table(connection, "SourceTotals")? {
-        return Err(Error::Setup(
-            "the database holds no finished load, so there is no answer key to audit it by; `run --resume` finishes one".into(),
-        ));
-    }
-    let sql = "SELECT greatest((SELECT max(BatchID) FROM SourceTotals), (SELECT max(BatchID) FROM Audit), 1)";
-    first_number(connection.query(sql)?)
-}
-
-struct AuditRun<'a> {
-    snapshot: Transaction,
-    batches: i64,
-    done: AtomicUsize,
-    observer: Observer<'a>,
-}
-
-impl<'a> AuditRun<'a> {
-    fn start(database: &Database, observer: Observer<'a>) -> Result<Self> {
-        let snapshot = database.connect().transaction()?;
-        let run = Self { batches: loaded_batches(&snapshot)?, snapshot, done: AtomicUsize::new(0), observer };
-        Script::at("audit/setup.sql")?.run(&run.snapshot, &run.params())?;
-        Ok(run)
-    }
-
-    fn params(&self) -> Params {
-        Params::new().with("batches", self.batches)
-    }
-
-    fn group(&self, group: &Group) -> Result<AuditGroup> {
-        let checks = group.checks(self.batches)?;
-        let next = AtomicUsize::new(0);
+impl Group {
+    fn run(&self, run: &AuditRun, done: &AtomicUsize, observer: Observer) -> Result<AuditGroup> {
+        let (checks, next) = (self.checks(run.batches)?, AtomicUsize::new(0));
+        let total = STANDARD.numbers.count() + EXTRA.numbers.count();
         let work = || -> Result<Vec<AuditRow>> {
             let mut rows = Vec::new();
             while let Some(check) = checks.get(next.fetch_add(1, Ordering::Relaxed)) {
-                rows.extend(check.run(&self.snapshot, &self.params(), self.batches)?);
-                let (done, total) =
-                    (self.done.fetch_add(1, Ordering::Relaxed) + 1, STANDARD.checks + EXTRA.checks);
-                (self.observer)(Progress { stage: "Audit", done, total, latest: check.name });
+                rows.extend(run.check(check)?);
+                let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+                observer(Progress { stage: "Audit", done, total, latest: check.name });
             }
             Ok(rows)
         };
@@ -159,9 +148,7 @@ impl<'a> AuditRun<'a> {
         let passed = rows.iter().filter(|row| row.passed).count();
         Ok(AuditGroup { passed, failed: rows.len() - passed, rows })
     }
-}
 
-impl Group {
     fn checks(&self, batches: i64) -> Result<Vec<Check>> {
         let mut checks = Vec::new();
         for script in Script::all_in(self.folder) {
@@ -169,12 +156,12 @@ impl Group {
         }
         checks.sort_by_key(|check| check.number);
         let expected_rows = self.fixed_rows + self.rows_per_batch * batches;
-        if !checks.iter().map(|check| check.number).eq(1..=self.checks)
+        if !checks.iter().map(|check| check.number).eq(self.numbers.clone())
             || checks.iter().map(|check| check.expected_rows(batches)).sum::<i64>() != expected_rows
         {
-            let (folder, count) = (self.folder, self.checks);
+            let (folder, first, last) = (self.folder, self.numbers.start(), self.numbers.end());
             return Err(Error::Setup(format!(
-                "{folder} must hold checks 1 to {count}, with {expected_rows} result rows"
+                "{folder} must hold checks {first} to {last}, with {expected_rows} result rows"
             )));
         }
         Ok(checks)

@@ -3,6 +3,7 @@
 mod audit;
 mod bars;
 mod check;
+mod diff;
 mod export;
 mod interrupt;
 mod output;
@@ -10,6 +11,7 @@ mod pipeline;
 mod report_file;
 mod resources;
 mod run;
+mod sample;
 mod sql;
 mod summary;
 
@@ -35,7 +37,7 @@ struct Cli {
 enum Command {
     /// Load source files into a new warehouse, time each batch, and audit the result
     #[command(after_help = "Examples:\n  tpcdi run\n  tpcdi run --source sf3 --db wh --html run.html\n  \
-        tpcdi run --source sf3 --db wh --resume")]
+        tpcdi run --source sf3 --db wh --resume\n  tpcdi run --pipeline mine --repeat 5 --baseline run.json")]
     Run(run::Args),
     /// Write source files and their answer key
     #[command(after_help = "Example:\n  tpcdi generate --scale 10 --out sf10")]
@@ -48,6 +50,9 @@ enum Command {
         after_help = "Example:\n  tpcdi sql wh -c 'SELECT Status, count(*) FROM DimTrade GROUP BY Status'"
     )]
     Sql(sql::Args),
+    /// Show the rows and columns in which two databases differ, and exit with 1 if there are any
+    #[command(after_help = "Example:\n  tpcdi diff warehouse warehouse-2 --table DimTrade")]
+    Diff(diff::Args),
     /// Copy every table out of a database, one folder for each
     #[command(after_help = "Example:\n  tpcdi export wh --out tables --format delta")]
     Export(export::Args),
@@ -74,6 +79,7 @@ pub fn main() -> ExitCode {
         Command::Generate(args) => tpcdi_datagen::cli::run(&args).map(drop).map_err(Into::into),
         Command::Audit(args) => audit::run(&args),
         Command::Sql(args) => sql::run(&args, matches.subcommand_matches("sql").unwrap_or(&matches)),
+        Command::Diff(args) => diff::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Pipeline(args) => pipeline::run(&args),

@@ -5,9 +5,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use tpcdi::{AuditGroup, AuditReport, AuditRow, DISCLAIMER, LoadReport};
+use tpcdi::{AuditGroup, AuditReport, AuditRow, CheckGroup, DISCLAIMER, LoadReport};
 
-const WIDTH: usize = 96;
+use super::sample::{self, printable};
+
+pub const WIDTH: usize = 96;
 
 pub fn print(paragraphs: &[String]) -> io::Result<()> {
     writeln!(io::stdout(), "{}", paragraphs.join("\n\n"))
@@ -25,14 +27,21 @@ pub fn load(report: &LoadReport, threads: NonZeroUsize) -> String {
     if report.phases.is_empty() {
         return lines.join("\n") + "\nNo batch was left to load.";
     }
-    lines.push(format!("\n{:<16}{:>15}{:>11}{:>13}", "Phase", "Rows", "Seconds", "Rows/s"));
+    let is_repeated = report.runs > 1;
+    lines.extend(
+        is_repeated.then(|| format!("Times are medians of {} runs. The audit is of the last.", report.runs)),
+    );
+    let spread = if is_repeated { "   Least to most" } else { "" };
+    lines.push(format!("\n{:<16}{:>15}{:>11}{:>13}{spread}", "Phase", "Rows", "Seconds", "Rows/s"));
     let line = |name: &str, rows: u64, seconds: f64| {
         let [rows, rate] =
             [rows, (rows as f64 / seconds) as u64].map(|figure| HumanCount(figure).to_string());
         format!("{name:<16}{rows:>15}{seconds:>11.3}{rate:>13}")
     };
     for phase in &report.phases {
-        lines.push(line(&phase_name(phase.batch), phase.rows, phase.seconds));
+        let [least, most] = phase.spread_seconds;
+        let spread = if is_repeated { format!("   {least:.3} to {most:.3}") } else { String::new() };
+        lines.push(line(&phase_name(phase.batch), phase.rows, phase.seconds) + &spread);
     }
     let phases = || report.phases.iter();
     lines.push(line(
@@ -84,12 +93,22 @@ pub fn audit(report: &AuditReport) -> String {
 fn group(title: &str, group: &AuditGroup) -> Vec<String> {
     let failed = if group.failed > 0 { format!(", {} FAILED", group.failed) } else { String::new() };
     let mut lines = vec![format!("{title}: {} of {} rows OK{failed}", group.passed, group.rows.len())];
-    for row in &group.rows {
+    for (position, row) in group.rows.iter().enumerate() {
         if !row.passed {
             let [expected, actual] =
                 [&row.expected, &row.actual].map(|value| value.as_deref().unwrap_or("NULL"));
-            lines.push(format!("  FAILED {}: expected {expected}, actual {actual}", label(row)));
-            lines.push(wrap(&row.description, "    "));
+            lines.push(printable(&format!("  FAILED {}: expected {expected}, actual {actual}", label(row))));
+            lines.extend(row.offenders.iter().flat_map(|offenders| sample::lines(offenders, &["    > "])));
+            // The rows of one check share these.
+            if group.rows[position + 1..].iter().all(|later| later.passed || later.check != row.check) {
+                lines.extend([
+                    wrap(&row.description, "    "),
+                    "    To see more, paste this into `tpcdi sql`:".into(),
+                ]);
+                lines.extend(
+                    row.query.iter().flat_map(|query| query.lines()).map(|line| format!("      {line}")),
+                );
+            }
         }
         if let Some(notice) = &row.notice {
             lines.push(format!("  Notice on {}:\n{}", label(row), wrap(notice, "    ")));
@@ -100,7 +119,8 @@ fn group(title: &str, group: &AuditGroup) -> Vec<String> {
 
 fn label(row: &AuditRow) -> String {
     let batch = row.batch.map_or(String::new(), |batch| format!(", batch {batch}"));
-    format!("check {} ({}{batch})", row.check, row.test)
+    let group = if row.group == CheckGroup::Standard { "standard" } else { "extra" };
+    format!("{group} check {} ({}{batch})", row.check, row.test)
 }
 
 /// One sentence to a line, so that each can be searched for.

@@ -71,7 +71,11 @@ fn a_failed_audit_shows_expected_and_actual() {
     assert_eq!(ran.code, 1);
     assert_holds(
         &ran.stdout,
-        &["257 of 258 rows OK", "check 10 (DimBroker BatchID, batch 1): expected 0, actual 3"],
+        &[
+            "257 of 258 rows OK",
+            "standard check 10 (DimBroker BatchID, batch 1): expected 0, actual 3",
+            "> SK_BrokerID=2",
+        ],
     );
 }
 
@@ -143,7 +147,7 @@ fn every_command_has_an_example_and_a_completion() {
     let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands: Vec<_> =
         lines.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
-    assert_eq!(commands.len(), 8);
+    assert_eq!(commands.len(), 9);
     commands.iter().for_each(|command| {
         assert_holds(&output(&[command, "--help"]), &["Example", &format!("  tpcdi {command}")])
     });
@@ -171,7 +175,7 @@ fn export_writes_a_folder_for_each_table() {
     // As a killed export leaves it.
     fs::create_dir_all(folder.path().join("out/.unfinished-abc/DimTrade")).unwrap();
     assert_eq!(tpcdi(folder.path(), &export).code, 0);
-    assert_eq!(fs::read_dir(folder.path().join("out")).unwrap().count(), 22);
+    assert_eq!(fs::read_dir(folder.path().join("out")).unwrap().count(), 23);
     assert!(folder.path().join("out/DimTrade/part-0.parquet").is_file());
     assert_holds(&tpcdi(folder.path(), &export).stderr, &["not empty"]);
 }

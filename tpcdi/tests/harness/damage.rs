@@ -1,11 +1,11 @@
 //! The audit can fail: each case of `tests/damage.sql` is caught by the checks that it names.
 
 use libtest_mimic::Trial;
-use tpcdi::{CheckGroup, audit_checks};
+use tpcdi::audit_checks;
 use tpcdi_engine::Database;
 
 use crate::generated::{copy_of, shared};
-use crate::trial;
+use crate::{rows, trial};
 
 pub fn trials() -> Vec<Trial> {
     let case = |text: &'static str| {
@@ -19,15 +19,19 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn run(checks: &str, sql: &str) {
-    let check = |text: &str| match text.split_once(' ').unwrap() {
-        ("standard", number) => (CheckGroup::Standard, number.parse().unwrap()),
-        (_, number) => (CheckGroup::Extra, number.parse().unwrap()),
-    };
-    let checks: Vec<_> = checks.split(", ").map(check).collect();
+    let checks: Vec<_> = checks.split(", ").map(|number| number.parse().unwrap()).collect();
     let copy = copy_of(&shared().warehouse);
     let database = Database::open(copy.path()).unwrap();
     database.connect().execute(sql).unwrap();
-    for (rows, check) in audit_checks(&database, &checks).unwrap().iter().zip(&checks) {
-        assert!(rows.iter().any(|row| !row.passed), "{check:?} passes: {rows:#?}");
+    let results = audit_checks(&database, &checks).unwrap();
+    for check in checks {
+        let failed = results.iter().find(|row| row.check == check && !row.passed);
+        let failed = failed.unwrap_or_else(|| panic!("check {check} passes"));
+        // The query must work in a session that knows nothing of the audit.
+        let pasted = rows(&database.connect(), failed.query.as_ref().unwrap());
+        assert!(
+            pasted.len() >= failed.offenders.as_ref().map_or(0, |sample| sample.rows.len()),
+            "{failed:#?}"
+        );
     }
 }

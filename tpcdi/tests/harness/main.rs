@@ -5,6 +5,7 @@
 mod case_sources;
 mod commands;
 mod damage;
+mod experiments;
 mod generated;
 mod handled_sources;
 mod own_pipeline;
@@ -12,6 +13,7 @@ mod portable_audit;
 mod recovery;
 mod rules;
 mod shell;
+mod spoilt_columns;
 #[cfg(unix)]
 mod terminal;
 
@@ -33,6 +35,8 @@ fn main() -> std::process::ExitCode {
         generated::trials(),
         handled_sources::trials(),
         damage::trials(),
+        spoilt_columns::trials(),
+        experiments::trials(),
         commands::trials(),
         recovery::trials(),
         own_pipeline::trials(),

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use libtest_mimic::Trial;
-use tpcdi::{Load, Source};
+use tpcdi::{Load, Source, audit_checks};
 use tpcdi_engine::Database;
 
 use crate::case_sources::write_sources;
@@ -59,7 +59,13 @@ fn run_case(path: &Path) {
     let outcome = Source::open(folder.path()).and_then(|source| Load::new(&source, &database).run(&|_| {}));
 
     match (outcome, titled("error").next()) {
-        (Ok(_), None) => assert!(titled("query").count() > 0, "the case checks nothing"),
+        (Ok(_), None) => {
+            assert!(titled("query").count() > 0, "the case checks nothing");
+            // The audit's own reading of the rules must agree.
+            let columns =
+                audit_checks(&database, &(201..=219).chain([225, 233]).collect::<Vec<_>>()).unwrap();
+            assert!(columns.iter().all(|row| row.passed), "{:#?}", columns.iter().find(|row| !row.passed));
+        }
         (Ok(_), Some(_)) => panic!("the load should have failed"),
         (Err(error), None) => panic!("{error}"),
         (Err(error), Some(expected)) => {

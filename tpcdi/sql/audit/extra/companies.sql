@@ -1,57 +1,55 @@
--- check 14: DimCompany versions
--- rows: 1
--- There is exactly one version for each company and day with a CMP record that changes something. Mends
--- standard check 65.
-SELECT
-    (SELECT sum(Records) FROM SourceTotals WHERE Measure = 'Company versions') AS Expected,
-    count(*) AS Actual
-FROM DimCompany;
-
--- check 15: DimCompany IsCurrent
+-- check 227: DimCompany IsCurrent
 -- rows: 1
 -- IsCurrent is true exactly for the versions that last to the end of time.
 SELECT RowCount AS Expected, RightlyFlagged AS Actual FROM Histories WHERE TableName = 'DimCompany';
+-- offenders:
+SELECT SK_CompanyID, CompanyID, EffectiveDate, EndDate, IsCurrent
+FROM DimCompany
+WHERE IsCurrent <> (EndDate = end_of_time());
 
--- check 16: DimCompany isLowGrade
+-- check 228: DimCompany isLowGrade
 -- rows: 1
 -- isLowGrade is false for a rating that starts with A or BBB, true for any other, and NULL without one.
-SELECT 0 AS Expected, count(*) AS Actual
+-- offenders:
+SELECT *
 FROM DimCompany
 WHERE (isLowGrade IS DISTINCT FROM (SPrating NOT LIKE 'A%' AND SPrating NOT LIKE 'BBB%'));
 
--- check 17: FINWIRE dimensions unchanged by updates
+-- check 229: FINWIRE dimensions unchanged by updates
 -- rows: 1
 -- Every company and security version comes from the historical load, and starts and ends within its days
 -- unless it is still open. Mends standard checks 60 and 72, which find no rows in the updates.
-WITH Finwire AS (
-    SELECT BatchID, EffectiveDate, EndDate FROM DimCompany
+-- offenders:
+SELECT v.*
+FROM (
+    SELECT 'DimCompany' AS TableName, SK_CompanyID AS SurrogateKey, BatchID, EffectiveDate, EndDate
+    FROM DimCompany
     UNION ALL
-    SELECT BatchID, EffectiveDate, EndDate FROM DimSecurity
-)
-SELECT (SELECT count(*) FROM Finwire) AS Expected, count(*) AS Actual
-FROM Batches AS b
-JOIN Finwire AS v ON v.BatchID = b.Batch
-WHERE b.Batch = 1
+    SELECT 'DimSecurity', SK_SecurityID, BatchID, EffectiveDate, EndDate FROM DimSecurity
+) AS v
+JOIN BatchDays AS b ON b.Batch = 1
+WHERE (
+    v.BatchID = 1
     AND v.EffectiveDate BETWEEN b.FirstDay AND b.LastDay
-    AND (v.EndDate <= b.LastDay OR v.EndDate = end_of_time());
+    AND (v.EndDate <= b.LastDay OR v.EndDate = end_of_time())
+) IS NOT TRUE;
 
--- check 18: Financial exact ratios
+-- check 230: Financial exact ratios
 -- rows: 1
 -- Both earnings per share and the margin are within 0.01 of what the earnings give. Mends standard check 108.
-SELECT 0 AS Expected, count(*) AS Actual
+-- offenders:
+SELECT *
 FROM Financial
 WHERE abs(FI_BASIC_EPS * FI_OUT_BASIC - FI_NET_EARN) > 0.01 * abs(FI_OUT_BASIC)
     OR abs(FI_DILUT_EPS * FI_OUT_DILUT - FI_NET_EARN) > 0.01 * abs(FI_OUT_DILUT)
     OR abs(FI_MARGIN * FI_REVENUE - FI_NET_EARN) > 0.01 * abs(FI_REVENUE);
 
--- check 19: Financial quarters
+-- check 231: Financial quarters
 -- rows: 1
 -- No company has two reports for one quarter.
-SELECT 0 AS Expected, count(*) AS Actual
-FROM (
-    SELECT c.CompanyID
-    FROM DimCompany AS c
-    JOIN Financial AS f ON f.SK_CompanyID = c.SK_CompanyID
-    GROUP BY c.CompanyID, f.FI_YEAR, f.FI_QTR
-    HAVING count(*) > 1
-) AS Repeats;
+-- offenders:
+SELECT c.CompanyID, f.FI_YEAR, f.FI_QTR, count(*) AS Reports
+FROM DimCompany AS c
+JOIN Financial AS f ON f.SK_CompanyID = c.SK_CompanyID
+GROUP BY c.CompanyID, f.FI_YEAR, f.FI_QTR
+HAVING count(*) > 1;

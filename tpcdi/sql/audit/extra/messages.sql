@@ -1,4 +1,4 @@
--- check 41: Audit batch days
+-- check 245: Audit batch days
 -- rows: batches
 -- The answer key gives each batch a first and a last day. Without them the standard date checks pass every
 -- row.
@@ -7,9 +7,9 @@ SELECT
     'a first day no later than the last' AS Expected,
     concat(CAST(FirstDay AS VARCHAR), ' to ', CAST(LastDay AS VARCHAR)) AS Actual,
     FirstDay <= LastDay AS Passed
-FROM Batches;
+FROM BatchDays;
 
--- check 42: DImessages row counts of all tables
+-- check 246: DImessages row counts of all tables
 -- rows: batches + 1
 -- Each batch, batch 0 included, reports a row count for each of the 18 tables. Mends standard check 6.
 SELECT CAST(b.Batch AS INT) AS Batch, 18 AS Expected, count(DISTINCT t.TableName) AS Actual
@@ -19,14 +19,14 @@ LEFT JOIN LoggedCounts AS m
 LEFT JOIN WarehouseTables AS t ON t.TableName = m.MessageSource AND m.Figure IS NOT NULL
 GROUP BY b.Batch;
 
--- check 43: Final row count
+-- check 247: Final row count
 -- rows: 18
 -- Each table has the rows that the last batch reported. Most standard row counts read only the reports.
 SELECT t.TableName AS Subject, v.RowCount AS Expected, t.RowCount AS Actual
 FROM WarehouseTables AS t
 JOIN Validations AS v ON v.TableName = t.TableName AND v.Batch = $batches;
 
--- check 44: Final inactive count
+-- check 248: Final inactive count
 -- rows: 2
 -- As many customers are inactive, and as many watches removed, as the last batch reported.
 SELECT
@@ -39,7 +39,7 @@ SELECT
 FROM Validations
 WHERE Batch = $batches AND TableName IN ('DimCustomer', 'FactWatches');
 
--- check 45: Data visibility equal joined row counts
+-- check 249: Data visibility equal joined row counts
 -- rows: 4
 -- A second connection always saw as many rows in a fact table as in its join with the dimensions. Mends
 -- standard check 130.

@@ -1,46 +1,62 @@
 -- The standard checks accept a version on the day it ends, test each key apart from the others, and let a
 -- date key that DimDate lacks pass. These do not.
 
--- check 32: DimTrade versions in force
+-- check 238: DimTrade versions in force
 -- rows: 1
 -- Each trade refers to the account and security versions in force on the day of its creation, and to their
 -- customer, broker and company.
-SELECT (SELECT count(*) FROM DimTrade) AS Expected, count(*) AS Actual
-FROM DimAccount AS a
-JOIN (DimSecurity AS s JOIN DatedTrades AS f ON f.SK_SecurityID = s.SK_SecurityID)
-    ON f.SK_AccountID = a.SK_AccountID
-WHERE in_force(a.EffectiveDate, a.EndDate, f.DateValue)
+-- offenders:
+SELECT f.*
+FROM DatedTrades AS f
+LEFT JOIN DimAccount AS a ON a.SK_AccountID = f.SK_AccountID
+LEFT JOIN DimSecurity AS s ON s.SK_SecurityID = f.SK_SecurityID
+WHERE (
+    in_force(a.EffectiveDate, a.EndDate, f.DateValue)
     AND in_force(s.EffectiveDate, s.EndDate, f.DateValue)
     AND f.SK_CustomerID = a.SK_CustomerID
     AND f.SK_BrokerID = a.SK_BrokerID
-    AND f.SK_CompanyID = s.SK_CompanyID;
+    AND f.SK_CompanyID = s.SK_CompanyID
+) IS NOT TRUE;
 
--- check 33: FactCashBalances versions in force
+-- check 239: FactCashBalances versions in force
 -- rows: 1
 -- Each balance refers to the account version in force on its day, and to that version's customer.
-SELECT (SELECT count(*) FROM FactCashBalances) AS Expected, count(*) AS Actual
-FROM DimAccount AS a
-JOIN DatedCashBalances AS f ON f.SK_AccountID = a.SK_AccountID
-WHERE in_force(a.EffectiveDate, a.EndDate, f.DateValue) AND f.SK_CustomerID = a.SK_CustomerID;
+-- offenders:
+SELECT f.*
+FROM DatedCashBalances AS f
+LEFT JOIN DimAccount AS a ON a.SK_AccountID = f.SK_AccountID
+WHERE (
+    in_force(a.EffectiveDate, a.EndDate, f.DateValue)
+    AND f.SK_CustomerID = a.SK_CustomerID
+) IS NOT TRUE;
 
--- check 34: FactMarketHistory versions in force
+-- check 240: FactMarketHistory versions in force
 -- rows: 1
--- Each row refers to the security version in force on its day, and to that version's company.
-SELECT (SELECT count(*) FROM FactMarketHistory) AS Expected, count(*) AS Actual
-FROM DimSecurity AS s
-JOIN DatedMarketHistory AS f ON f.SK_SecurityID = s.SK_SecurityID
-WHERE in_force(s.EffectiveDate, s.EndDate, f.DateValue) AND f.SK_CompanyID = s.SK_CompanyID;
+-- Each row refers to the security version in force on its day, or in an update to the current one, and to
+-- that version's company.
+-- offenders:
+SELECT f.*
+FROM DatedMarketHistory AS f
+LEFT JOIN DimSecurity AS s ON s.SK_SecurityID = f.SK_SecurityID
+WHERE (
+    CASE WHEN f.BatchID = 1 THEN in_force(s.EffectiveDate, s.EndDate, f.DateValue) ELSE s.IsCurrent END
+    AND f.SK_CompanyID = s.SK_CompanyID
+) IS NOT TRUE;
 
--- check 35: FactWatches versions in force
+-- check 241: FactWatches versions in force
 -- rows: 1
 -- Each watch refers to the customer and security versions in force on the day it was placed.
-SELECT (SELECT count(*) FROM FactWatches) AS Expected, count(*) AS Actual
-FROM DimCustomer AS c
-JOIN (DimSecurity AS s JOIN DatedWatches AS f ON f.SK_SecurityID = s.SK_SecurityID)
-    ON f.SK_CustomerID = c.SK_CustomerID
-WHERE in_force(c.EffectiveDate, c.EndDate, f.DateValue) AND in_force(s.EffectiveDate, s.EndDate, f.DateValue);
+-- offenders:
+SELECT f.*
+FROM DatedWatches AS f
+LEFT JOIN DimCustomer AS c ON c.SK_CustomerID = f.SK_CustomerID
+LEFT JOIN DimSecurity AS s ON s.SK_SecurityID = f.SK_SecurityID
+WHERE (
+    in_force(c.EffectiveDate, c.EndDate, f.DateValue)
+    AND in_force(s.EffectiveDate, s.EndDate, f.DateValue)
+) IS NOT TRUE;
 
--- check 36: Date and time keys
+-- check 242: Date and time keys
 -- rows: 2
 -- DimDate and DimTime hold the keys that no other check follows: a trade's times and close date, a watch's
 -- removal date and a prospect's record date.

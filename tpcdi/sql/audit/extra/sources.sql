@@ -1,4 +1,4 @@
--- check 46: Source rows
+-- check 250: Source rows
 -- rows: 3 * batches
 -- A file has as many rows as the generator wrote, so none was cut off. No standard check reads these counts.
 SELECT
@@ -12,9 +12,11 @@ CROSS JOIN (
 ) AS f (Source, Attribute)
 LEFT JOIN SourceTotals AS s ON s.BatchID = b.Batch AND s.Measure = 'Source rows' AND s.Content = f.Source;
 
--- check 47: Source rows TradeHistory
+-- check 251: Source rows TradeHistory
 -- rows: 1
 -- The same holds for the file that only the historical load has.
 SELECT
     (SELECT sum(Value) FROM Audit WHERE Attribute = 'TH_Records') AS Expected,
-    (SELECT sum(Records) FROM SourceTotals WHERE Measure = 'Source rows' AND Content = 'TradeHistory') AS Actual;
+    (
+        SELECT sum(Records) FROM SourceTotals WHERE Measure = 'Source rows' AND Content = 'TradeHistory'
+    ) AS Actual;

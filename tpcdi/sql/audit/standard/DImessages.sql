@@ -33,6 +33,7 @@ WHERE m.MessageType = 'Validation' AND t.TableName <> 'DimCompany';
 -- check 7: DImessages initial condition
 -- rows: 1
 -- Every count of batch 0 is 0: the warehouse started empty.
-SELECT 0 AS Expected, count(*) AS Actual
+-- offenders:
+SELECT *
 FROM DImessages
 WHERE BatchID = 0 AND MessageType = 'Validation' AND MessageData <> '0';

@@ -36,6 +36,10 @@ FROM Counts;
 -- rows: 1
 -- No two rows share a surrogate key.
 SELECT RowCount AS Expected, SurrogateKeys AS Actual FROM Histories WHERE TableName = 'DimAccount';
+-- offenders:
+SELECT SK_AccountID, AccountID, EffectiveDate, EndDate, IsCurrent
+FROM DimAccount
+WHERE count(*) OVER (PARTITION BY SK_AccountID) > 1;
 
 -- check 17: DimAccount EndDate
 -- rows: 1
@@ -43,21 +47,37 @@ SELECT RowCount AS Expected, SurrogateKeys AS Actual FROM Histories WHERE TableN
 SELECT RowCount AS Expected, Successions + OpenVersions AS Actual
 FROM Histories
 WHERE TableName = 'DimAccount';
+-- offenders:
+SELECT SK_AccountID, AccountID, EffectiveDate, EndDate, IsCurrent
+FROM DimAccount
+WHERE EndDate <> lead(EffectiveDate, 1, end_of_time()) OVER (PARTITION BY AccountID ORDER BY EffectiveDate);
 
 -- check 18: DimAccount Overlap
 -- rows: 1
 -- No version starts while another of the same account is in force.
 SELECT 0 AS Expected, Collisions AS Actual FROM Histories WHERE TableName = 'DimAccount';
+-- offenders:
+SELECT SK_AccountID, AccountID, EffectiveDate, EndDate, IsCurrent
+FROM DimAccount
+WHERE EffectiveDate < lag(EndDate) OVER (PARTITION BY AccountID ORDER BY EffectiveDate);
 
 -- check 19: DimAccount End of Time
 -- rows: 1
 -- As many versions last to the end of time as there are accounts.
 SELECT BusinessKeys AS Expected, OpenVersions AS Actual FROM Histories WHERE TableName = 'DimAccount';
+-- offenders:
+SELECT SK_AccountID, AccountID, EffectiveDate, EndDate, IsCurrent
+FROM DimAccount
+WHERE count(*) FILTER (WHERE EndDate = end_of_time()) OVER (PARTITION BY AccountID) <> 1;
 
 -- check 20: DimAccount consolidation
 -- rows: 1
 -- No version ends on the day it starts: the changes of one day make one version.
 SELECT 0 AS Expected, EmptyVersions AS Actual FROM Histories WHERE TableName = 'DimAccount';
+-- offenders:
+SELECT SK_AccountID, AccountID, EffectiveDate, EndDate, IsCurrent
+FROM DimAccount
+WHERE EffectiveDate = EndDate;
 
 -- check 21: DimAccount batches
 -- rows: 1
@@ -70,25 +90,31 @@ FROM DimAccount;
 -- check 22: DimAccount EffectiveDate
 -- rows: batches
 -- Each version starts within the days of the batch that made it.
-SELECT b.Batch, 0 AS Expected, count(v.BatchID) AS Actual
-FROM Batches AS b
-LEFT JOIN DimAccount AS v ON v.BatchID = b.Batch AND v.EffectiveDate NOT BETWEEN b.FirstDay AND b.LastDay
-GROUP BY b.Batch;
+-- offenders:
+SELECT v.*
+FROM BatchDays AS b
+JOIN DimAccount AS v ON v.BatchID = b.Batch AND v.EffectiveDate NOT BETWEEN b.FirstDay AND b.LastDay;
 
 -- check 23: DimAccount IsCurrent
 -- rows: 1
 -- IsCurrent is true exactly for the versions that last to the end of time.
 SELECT RowCount AS Expected, RightlyFlagged AS Actual FROM Histories WHERE TableName = 'DimAccount';
+-- offenders:
+SELECT SK_AccountID, AccountID, EffectiveDate, EndDate, IsCurrent
+FROM DimAccount
+WHERE IsCurrent <> (EndDate = end_of_time());
 
 -- check 24: DimAccount Status
 -- rows: 1
 -- Status is Active or Inactive.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimAccount WHERE Status NOT IN ('Active', 'Inactive');
+-- offenders:
+SELECT * FROM DimAccount WHERE Status NOT IN ('Active', 'Inactive');
 
 -- check 25: DimAccount TaxStatus
 -- rows: 1
 -- In batch 1, TaxStatus is 0, 1 or 2.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimAccount WHERE BatchID = 1 AND TaxStatus NOT IN (0, 1, 2);
+-- offenders:
+SELECT * FROM DimAccount WHERE BatchID = 1 AND TaxStatus NOT IN (0, 1, 2);
 
 -- check 26: DimAccount SK_CustomerID
 -- rows: 1
@@ -97,6 +123,14 @@ SELECT (SELECT count(*) FROM DimAccount) AS Expected, count(*) AS Actual
 FROM DimCustomer AS d
 JOIN DimAccount AS v ON v.SK_CustomerID = d.SK_CustomerID
 WHERE d.EffectiveDate <= v.EffectiveDate AND v.EndDate <= d.EndDate;
+-- offenders:
+SELECT *
+FROM DimAccount AS v
+WHERE NOT EXISTS (
+    FROM DimCustomer AS d
+    WHERE v.SK_CustomerID = d.SK_CustomerID
+        AND d.EffectiveDate <= v.EffectiveDate AND v.EndDate <= d.EndDate
+);
 
 -- check 27: DimAccount SK_BrokerID
 -- rows: 1
@@ -105,11 +139,19 @@ SELECT (SELECT count(*) FROM DimAccount) AS Expected, count(*) AS Actual
 FROM DimBroker AS d
 JOIN DimAccount AS v ON v.SK_BrokerID = d.SK_BrokerID
 WHERE d.EffectiveDate <= v.EffectiveDate AND v.EndDate <= d.EndDate;
+-- offenders:
+SELECT *
+FROM DimAccount AS v
+WHERE NOT EXISTS (
+    FROM DimBroker AS d
+    WHERE v.SK_BrokerID = d.SK_BrokerID
+        AND d.EffectiveDate <= v.EffectiveDate AND v.EndDate <= d.EndDate
+);
 
 -- check 28: DimAccount inactive customers
 -- rows: 1
 -- No group of inactive accounts of an inactive customer is empty. As in the official audit, this cannot fail.
--- Extra check 1 tests what it was meant to.
+-- Extra check 201 tests what it was meant to.
 SELECT 0 AS Expected, count(*) AS Actual
 FROM (
     SELECT c.SK_CustomerID

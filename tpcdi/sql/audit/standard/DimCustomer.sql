@@ -17,6 +17,10 @@ FROM Counts;
 -- rows: 1
 -- No two rows share a surrogate key.
 SELECT RowCount AS Expected, SurrogateKeys AS Actual FROM Histories WHERE TableName = 'DimCustomer';
+-- offenders:
+SELECT SK_CustomerID, CustomerID, EffectiveDate, EndDate, IsCurrent
+FROM DimCustomer
+WHERE count(*) OVER (PARTITION BY SK_CustomerID) > 1;
 
 -- check 31: DimCustomer EndDate
 -- rows: 1
@@ -24,21 +28,37 @@ SELECT RowCount AS Expected, SurrogateKeys AS Actual FROM Histories WHERE TableN
 SELECT RowCount AS Expected, Successions + OpenVersions AS Actual
 FROM Histories
 WHERE TableName = 'DimCustomer';
+-- offenders:
+SELECT SK_CustomerID, CustomerID, EffectiveDate, EndDate, IsCurrent
+FROM DimCustomer
+WHERE EndDate <> lead(EffectiveDate, 1, end_of_time()) OVER (PARTITION BY CustomerID ORDER BY EffectiveDate);
 
 -- check 32: DimCustomer Overlap
 -- rows: 1
 -- No version starts while another of the same customer is in force.
 SELECT 0 AS Expected, Collisions AS Actual FROM Histories WHERE TableName = 'DimCustomer';
+-- offenders:
+SELECT SK_CustomerID, CustomerID, EffectiveDate, EndDate, IsCurrent
+FROM DimCustomer
+WHERE EffectiveDate < lag(EndDate) OVER (PARTITION BY CustomerID ORDER BY EffectiveDate);
 
 -- check 33: DimCustomer End of Time
 -- rows: 1
 -- As many versions last to the end of time as there are customers.
 SELECT BusinessKeys AS Expected, OpenVersions AS Actual FROM Histories WHERE TableName = 'DimCustomer';
+-- offenders:
+SELECT SK_CustomerID, CustomerID, EffectiveDate, EndDate, IsCurrent
+FROM DimCustomer
+WHERE count(*) FILTER (WHERE EndDate = end_of_time()) OVER (PARTITION BY CustomerID) <> 1;
 
 -- check 34: DimCustomer consolidation
 -- rows: 1
 -- No version ends on the day it starts: the changes of one day make one version.
 SELECT 0 AS Expected, EmptyVersions AS Actual FROM Histories WHERE TableName = 'DimCustomer';
+-- offenders:
+SELECT SK_CustomerID, CustomerID, EffectiveDate, EndDate, IsCurrent
+FROM DimCustomer
+WHERE EffectiveDate = EndDate;
 
 -- check 35: DimCustomer batches
 -- rows: 1
@@ -52,19 +72,24 @@ FROM DimCustomer;
 -- rows: 1
 -- IsCurrent is true exactly for the versions that last to the end of time.
 SELECT RowCount AS Expected, RightlyFlagged AS Actual FROM Histories WHERE TableName = 'DimCustomer';
+-- offenders:
+SELECT SK_CustomerID, CustomerID, EffectiveDate, EndDate, IsCurrent
+FROM DimCustomer
+WHERE IsCurrent <> (EndDate = end_of_time());
 
 -- check 37: DimCustomer EffectiveDate
 -- rows: batches
 -- Each version starts within the days of the batch that made it.
-SELECT b.Batch, 0 AS Expected, count(v.BatchID) AS Actual
-FROM Batches AS b
-LEFT JOIN DimCustomer AS v ON v.BatchID = b.Batch AND v.EffectiveDate NOT BETWEEN b.FirstDay AND b.LastDay
-GROUP BY b.Batch;
+-- offenders:
+SELECT v.*
+FROM BatchDays AS b
+JOIN DimCustomer AS v ON v.BatchID = b.Batch AND v.EffectiveDate NOT BETWEEN b.FirstDay AND b.LastDay;
 
 -- check 38: DimCustomer Status
 -- rows: 1
 -- Status is Active or Inactive.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE Status NOT IN ('Active', 'Inactive');
+-- offenders:
+SELECT * FROM DimCustomer WHERE Status NOT IN ('Active', 'Inactive');
 
 -- check 39: DimCustomer inactive customers
 -- rows: batches
@@ -76,7 +101,8 @@ JOIN Validations AS v ON v.Batch = b.Batch AND v.TableName = 'DimCustomer';
 -- check 40: DimCustomer Gender
 -- rows: 1
 -- Gender is M, F or U.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE Gender NOT IN ('M', 'F', 'U');
+-- offenders:
+SELECT * FROM DimCustomer WHERE Gender NOT IN ('M', 'F', 'U');
 
 -- check 41: DimCustomer age range alerts
 -- rows: batches
@@ -112,32 +138,38 @@ GROUP BY b.Batch, b.C_TIER_INV;
 -- check 43: DimCustomer TaxID
 -- rows: 1
 -- TaxID has the form 123-45-6789.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE TaxID NOT LIKE '___-__-____';
+-- offenders:
+SELECT * FROM DimCustomer WHERE TaxID NOT LIKE '___-__-____';
 
 -- check 44: DimCustomer Phone1
 -- rows: 1
 -- Phone1 is empty or a local number, with or without an area code, the country code and an extension.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE Phone1 <> '' AND NOT is_phone(Phone1);
+-- offenders:
+SELECT * FROM DimCustomer WHERE Phone1 <> '' AND NOT is_phone(Phone1);
 
 -- check 45: DimCustomer Phone2
 -- rows: 1
 -- Phone2 is empty or a local number, with or without an area code, the country code and an extension.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE Phone2 <> '' AND NOT is_phone(Phone2);
+-- offenders:
+SELECT * FROM DimCustomer WHERE Phone2 <> '' AND NOT is_phone(Phone2);
 
 -- check 46: DimCustomer Phone3
 -- rows: 1
 -- Phone3 is empty or a local number, with or without an area code, the country code and an extension.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE Phone3 <> '' AND NOT is_phone(Phone3);
+-- offenders:
+SELECT * FROM DimCustomer WHERE Phone3 <> '' AND NOT is_phone(Phone3);
 
 -- check 47: DimCustomer Email1
 -- rows: 1
 -- Email1 has the form first.last@host.domain.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE Email1 NOT LIKE '_%.%@%.%';
+-- offenders:
+SELECT * FROM DimCustomer WHERE Email1 NOT LIKE '_%.%@%.%';
 
 -- check 48: DimCustomer Email2
 -- rows: 1
 -- Email2 is empty or has the form first.last@host.domain.
-SELECT 0 AS Expected, count(*) AS Actual FROM DimCustomer WHERE Email2 <> '' AND Email2 NOT LIKE '_%.%@%.%';
+-- offenders:
+SELECT * FROM DimCustomer WHERE Email2 <> '' AND Email2 NOT LIKE '_%.%@%.%';
 
 -- check 49: DimCustomer LocalTaxRate
 -- rows: 1
@@ -155,6 +187,10 @@ SELECT
     CAST(Matched AS VARCHAR) || ' matches, ' || CAST(TaxNames AS VARCHAR) || ' names' AS Actual,
     Matched = RowCount AND TaxNames >= 301 AS Passed
 FROM Counts;
+-- offenders:
+SELECT SK_CustomerID, CustomerID, LocalTaxRateDesc, LocalTaxRate
+FROM DimCustomer
+WHERE NOT EXISTS (FROM TaxRate WHERE TX_NAME = LocalTaxRateDesc AND TX_RATE = LocalTaxRate);
 
 -- check 50: DimCustomer NationalTaxRate
 -- rows: 1
@@ -172,6 +208,10 @@ SELECT
     CAST(Matched AS VARCHAR) || ' matches, ' || CAST(TaxNames AS VARCHAR) || ' names' AS Actual,
     Matched = RowCount AND TaxNames >= 9 AS Passed
 FROM Counts;
+-- offenders:
+SELECT SK_CustomerID, CustomerID, NationalTaxRateDesc, NationalTaxRate
+FROM DimCustomer
+WHERE NOT EXISTS (FROM TaxRate WHERE TX_NAME = NationalTaxRateDesc AND TX_RATE = NationalTaxRate);
 
 -- check 51: DimCustomer demographic fields
 -- rows: 1
@@ -186,3 +226,13 @@ JOIN Prospect AS p
     AND coalesce(c.NetWorth, 0) = coalesce(p.NetWorth, 0)
     AND coalesce(c.MarketingNameplate, '') = coalesce(p.MarketingNameplate, '')
 WHERE c.IsCurrent;
+-- offenders:
+SELECT SK_CustomerID, CustomerID, AgencyID, CreditRating, NetWorth, MarketingNameplate
+FROM DimCustomer AS c
+WHERE IsCurrent AND (AgencyID IS NOT NULL) <> EXISTS (
+    FROM Prospect AS p
+    WHERE person_key(p.LastName, p.FirstName, p.AddressLine1, p.AddressLine2, p.PostalCode)
+            = person_key(c.LastName, c.FirstName, c.AddressLine1, c.AddressLine2, c.PostalCode)
+        AND (p.CreditRating, p.NetWorth, p.MarketingNameplate)
+            IS NOT DISTINCT FROM (c.CreditRating, c.NetWorth, c.MarketingNameplate)
+);

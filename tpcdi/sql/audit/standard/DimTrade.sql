@@ -38,6 +38,8 @@ FROM DimTrade;
 -- rows: 1
 -- No two rows share a TradeID.
 SELECT count(*) AS Expected, count(DISTINCT TradeID) AS Actual FROM DimTrade;
+-- offenders:
+SELECT * FROM DimTrade WHERE count(*) OVER (PARTITION BY TradeID) > 1;
 
 -- check 95: DimTrade SK_BrokerID
 -- rows: 1
@@ -46,6 +48,14 @@ SELECT (SELECT count(*) FROM DimTrade) AS Expected, count(*) AS Actual
 FROM DimBroker AS d
 JOIN DatedTrades AS f ON f.SK_BrokerID = d.SK_BrokerID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedTrades AS f
+WHERE NOT EXISTS (
+    FROM DimBroker AS d
+    WHERE f.SK_BrokerID = d.SK_BrokerID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 96: DimTrade SK_CompanyID
 -- rows: 1
@@ -54,6 +64,14 @@ SELECT (SELECT count(*) FROM DimTrade) AS Expected, count(*) AS Actual
 FROM DimCompany AS d
 JOIN DatedTrades AS f ON f.SK_CompanyID = d.SK_CompanyID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedTrades AS f
+WHERE NOT EXISTS (
+    FROM DimCompany AS d
+    WHERE f.SK_CompanyID = d.SK_CompanyID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 97: DimTrade SK_SecurityID
 -- rows: 1
@@ -62,6 +80,14 @@ SELECT (SELECT count(*) FROM DimTrade) AS Expected, count(*) AS Actual
 FROM DimSecurity AS d
 JOIN DatedTrades AS f ON f.SK_SecurityID = d.SK_SecurityID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedTrades AS f
+WHERE NOT EXISTS (
+    FROM DimSecurity AS d
+    WHERE f.SK_SecurityID = d.SK_SecurityID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 98: DimTrade SK_CustomerID
 -- rows: 1
@@ -70,6 +96,14 @@ SELECT (SELECT count(*) FROM DimTrade) AS Expected, count(*) AS Actual
 FROM DimCustomer AS d
 JOIN DatedTrades AS f ON f.SK_CustomerID = d.SK_CustomerID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedTrades AS f
+WHERE NOT EXISTS (
+    FROM DimCustomer AS d
+    WHERE f.SK_CustomerID = d.SK_CustomerID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 99: DimTrade SK_AccountID
 -- rows: 1
@@ -78,14 +112,23 @@ SELECT (SELECT count(*) FROM DimTrade) AS Expected, count(*) AS Actual
 FROM DimAccount AS d
 JOIN DatedTrades AS f ON f.SK_AccountID = d.SK_AccountID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedTrades AS f
+WHERE NOT EXISTS (
+    FROM DimAccount AS d
+    WHERE f.SK_AccountID = d.SK_AccountID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 100: DimTrade date check
 -- rows: batches
 -- A closed trade closed within the days of its batch, and not before it was created. An open trade was
 -- created within those days, or earlier if it is a limit order.
+-- offenders:
 WITH Trades AS (
     SELECT
-        t.BatchID,
+        t.TradeID, t.SK_CreateDateID, t.SK_CloseDateID, t.BatchID,
         d.DateValue AS LastEventOn,
         t.SK_CloseDateID < t.SK_CreateDateID AS IsReversed,
         t.SK_CloseDateID IS NULL AND t.Type LIKE 'Limit%' AS IsWaiting
@@ -94,27 +137,28 @@ WITH Trades AS (
 ),
 Periods AS (
     SELECT Batch, FirstDay, LastDay, first_value(FirstDay) OVER (ORDER BY Batch) AS FirstDayOfAll
-    FROM Batches
+    FROM BatchDays
 )
-SELECT b.Batch, 0 AS Expected, count(t.BatchID) AS Actual
+SELECT t.*
 FROM Periods AS b
-LEFT JOIN Trades AS t ON t.BatchID = b.Batch AND (
+JOIN Trades AS t ON t.BatchID = b.Batch AND (
     t.IsReversed
     OR t.LastEventOn < CASE WHEN t.IsWaiting THEN b.FirstDayOfAll ELSE b.FirstDay END
     OR t.LastEventOn > b.LastDay
-)
-GROUP BY b.Batch;
+);
 
 -- check 101: DimTrade Status
 -- rows: 1
 -- Status is Canceled, Pending, Submitted, Active or Completed.
-SELECT 0 AS Expected, count(*) AS Actual
+-- offenders:
+SELECT *
 FROM DimTrade
 WHERE Status NOT IN ('Canceled', 'Pending', 'Submitted', 'Active', 'Completed');
 
 -- check 102: DimTrade Type
 -- rows: 1
 -- Type is Market Buy, Market Sell, Stop Loss, Limit Sell or Limit Buy.
-SELECT 0 AS Expected, count(*) AS Actual
+-- offenders:
+SELECT *
 FROM DimTrade
 WHERE Type NOT IN ('Market Buy', 'Market Sell', 'Stop Loss', 'Limit Sell', 'Limit Buy');

@@ -20,6 +20,14 @@ SELECT (SELECT count(*) FROM FactHoldings) AS Expected, count(*) AS Actual
 FROM DimCustomer AS d
 JOIN DatedHoldings AS f ON f.SK_CustomerID = d.SK_CustomerID
 WHERE f.DateValue >= d.EffectiveDate;
+-- offenders:
+SELECT *
+FROM DatedHoldings AS f
+WHERE NOT EXISTS (
+    FROM DimCustomer AS d
+    WHERE f.SK_CustomerID = d.SK_CustomerID
+        AND f.DateValue >= d.EffectiveDate
+);
 
 -- check 118: FactHoldings SK_AccountID
 -- rows: 1
@@ -28,6 +36,14 @@ SELECT (SELECT count(*) FROM FactHoldings) AS Expected, count(*) AS Actual
 FROM DimAccount AS d
 JOIN DatedHoldings AS f ON f.SK_AccountID = d.SK_AccountID
 WHERE f.DateValue >= d.EffectiveDate;
+-- offenders:
+SELECT *
+FROM DatedHoldings AS f
+WHERE NOT EXISTS (
+    FROM DimAccount AS d
+    WHERE f.SK_AccountID = d.SK_AccountID
+        AND f.DateValue >= d.EffectiveDate
+);
 
 -- check 119: FactHoldings SK_CompanyID
 -- rows: 1
@@ -36,6 +52,14 @@ SELECT (SELECT count(*) FROM FactHoldings) AS Expected, count(*) AS Actual
 FROM DimCompany AS d
 JOIN DatedHoldings AS f ON f.SK_CompanyID = d.SK_CompanyID
 WHERE f.DateValue >= d.EffectiveDate;
+-- offenders:
+SELECT *
+FROM DatedHoldings AS f
+WHERE NOT EXISTS (
+    FROM DimCompany AS d
+    WHERE f.SK_CompanyID = d.SK_CompanyID
+        AND f.DateValue >= d.EffectiveDate
+);
 
 -- check 120: FactHoldings SK_SecurityID
 -- rows: 1
@@ -44,6 +68,14 @@ SELECT (SELECT count(*) FROM FactHoldings) AS Expected, count(*) AS Actual
 FROM DimSecurity AS d
 JOIN DatedHoldings AS f ON f.SK_SecurityID = d.SK_SecurityID
 WHERE f.DateValue >= d.EffectiveDate;
+-- offenders:
+SELECT *
+FROM DatedHoldings AS f
+WHERE NOT EXISTS (
+    FROM DimSecurity AS d
+    WHERE f.SK_SecurityID = d.SK_SecurityID
+        AND f.DateValue >= d.EffectiveDate
+);
 
 -- check 121: FactHoldings CurrentTradeID
 -- rows: 1
@@ -52,11 +84,18 @@ SELECT (SELECT count(*) FROM FactHoldings) AS Expected, count(*) AS Actual
 FROM DimTrade AS t
 JOIN FactHoldings AS f
     ON f.CurrentTradeID = t.TradeID AND f.SK_DateID = t.SK_CloseDateID AND f.SK_TimeID = t.SK_CloseTimeID;
+-- offenders:
+SELECT *
+FROM FactHoldings AS f
+WHERE NOT EXISTS (
+    FROM DimTrade AS t
+    WHERE f.CurrentTradeID = t.TradeID AND f.SK_DateID = t.SK_CloseDateID AND f.SK_TimeID = t.SK_CloseTimeID
+);
 
 -- check 122: FactHoldings SK_DateID
 -- rows: batches
 -- Each row lies within the days of its batch.
-SELECT b.Batch, 0 AS Expected, count(f.BatchID) AS Actual
-FROM Batches AS b
-LEFT JOIN DatedHoldings AS f ON f.BatchID = b.Batch AND f.DateValue NOT BETWEEN b.FirstDay AND b.LastDay
-GROUP BY b.Batch;
+-- offenders:
+SELECT f.*
+FROM BatchDays AS b
+JOIN DatedHoldings AS f ON f.BatchID = b.Batch AND f.DateValue NOT BETWEEN b.FirstDay AND b.LastDay;

@@ -20,6 +20,14 @@ SELECT (SELECT count(*) FROM FactMarketHistory) AS Expected, count(*) AS Actual
 FROM DimCompany AS d
 JOIN DatedMarketHistory AS f ON f.SK_CompanyID = d.SK_CompanyID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedMarketHistory AS f
+WHERE NOT EXISTS (
+    FROM DimCompany AS d
+    WHERE f.SK_CompanyID = d.SK_CompanyID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 112: FactMarketHistory SK_SecurityID
 -- rows: 1
@@ -28,21 +36,30 @@ SELECT (SELECT count(*) FROM FactMarketHistory) AS Expected, count(*) AS Actual
 FROM DimSecurity AS d
 JOIN DatedMarketHistory AS f ON f.SK_SecurityID = d.SK_SecurityID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedMarketHistory AS f
+WHERE NOT EXISTS (
+    FROM DimSecurity AS d
+    WHERE f.SK_SecurityID = d.SK_SecurityID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 113: FactMarketHistory SK_DateID
 -- rows: batches
 -- Each market day is the day before one of the days of its batch.
-SELECT b.Batch, 0 AS Expected, count(f.BatchID) AS Actual
-FROM Batches AS b
-LEFT JOIN DatedMarketHistory AS f
+-- offenders:
+SELECT f.*
+FROM BatchDays AS b
+JOIN DatedMarketHistory AS f
     ON f.BatchID = b.Batch
-    AND f.DateValue NOT BETWEEN b.FirstDay - INTERVAL '1 day' AND b.LastDay - INTERVAL '1 day'
-GROUP BY b.Batch;
+    AND f.DateValue NOT BETWEEN b.FirstDay - INTERVAL '1 day' AND b.LastDay - INTERVAL '1 day';
 
 -- check 114: FactMarketHistory relative dates
 -- rows: 1
 -- The close lies within the day's range, and that within the 52-week range. Despite its name, this check is
 -- about prices.
-SELECT 0 AS Expected, count(*) AS Actual
+-- offenders:
+SELECT *
 FROM FactMarketHistory
 WHERE FiftyTwoWeekLow > DayLow OR DayLow > ClosePrice OR ClosePrice > DayHigh OR DayHigh > FiftyTwoWeekHigh;

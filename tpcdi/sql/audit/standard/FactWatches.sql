@@ -28,6 +28,14 @@ SELECT (SELECT count(*) FROM FactWatches) AS Expected, count(*) AS Actual
 FROM DimCustomer AS d
 JOIN DatedWatches AS f ON f.SK_CustomerID = d.SK_CustomerID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedWatches AS f
+WHERE NOT EXISTS (
+    FROM DimCustomer AS d
+    WHERE f.SK_CustomerID = d.SK_CustomerID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 87: FactWatches SK_SecurityID
 -- rows: 1
@@ -36,18 +44,26 @@ SELECT (SELECT count(*) FROM FactWatches) AS Expected, count(*) AS Actual
 FROM DimSecurity AS d
 JOIN DatedWatches AS f ON f.SK_SecurityID = d.SK_SecurityID
 WHERE f.DateValue BETWEEN d.EffectiveDate AND d.EndDate;
+-- offenders:
+SELECT *
+FROM DatedWatches AS f
+WHERE NOT EXISTS (
+    FROM DimSecurity AS d
+    WHERE f.SK_SecurityID = d.SK_SecurityID
+        AND f.DateValue BETWEEN d.EffectiveDate AND d.EndDate
+);
 
 -- check 88: FactWatches date check
 -- rows: batches
 -- A watch's last event lies within the days of its batch, and no watch is removed before it is placed.
+-- offenders:
 WITH Watches AS (
     SELECT
-        f.BatchID, d.DateValue AS LastEventOn, f.SK_DateID_DatePlaced > f.SK_DateID_DateRemoved AS IsReversed
+        f.*, d.DateValue AS LastEventOn, f.SK_DateID_DatePlaced > f.SK_DateID_DateRemoved AS IsReversed
     FROM DimDate AS d
     RIGHT JOIN FactWatches AS f ON coalesce(f.SK_DateID_DateRemoved, f.SK_DateID_DatePlaced) = d.SK_DateID
 )
-SELECT b.Batch, 0 AS Expected, count(w.BatchID) AS Actual
-FROM Batches AS b
-LEFT JOIN Watches AS w
-    ON w.BatchID = b.Batch AND (w.LastEventOn NOT BETWEEN b.FirstDay AND b.LastDay OR w.IsReversed)
-GROUP BY b.Batch;
+SELECT w.*
+FROM BatchDays AS b
+JOIN Watches AS w
+    ON w.BatchID = b.Batch AND (w.LastEventOn NOT BETWEEN b.FirstDay AND b.LastDay OR w.IsReversed);

@@ -1,15 +1,16 @@
 -- check 78: Prospect SK_UpdateDateID
 -- rows: 1
 -- No prospect was updated after it was last listed.
-SELECT 0 AS Expected, count(*) AS Actual FROM Prospect WHERE SK_RecordDateID < SK_UpdateDateID;
+-- offenders:
+SELECT * FROM Prospect WHERE SK_RecordDateID < SK_UpdateDateID;
 
 -- check 79: Prospect SK_RecordDateID
 -- rows: batches
 -- No prospect was last listed before the batch that wrote it.
-SELECT b.Batch, 0 AS Expected, count(p.BatchID) AS Actual
-FROM Batches AS b
-LEFT JOIN DatedProspects AS p ON p.BatchID = b.Batch AND p.DateValue < b.FirstDay
-GROUP BY b.Batch;
+-- offenders:
+SELECT p.*
+FROM BatchDays AS b
+JOIN DatedProspects AS p ON p.BatchID = b.Batch AND p.DateValue < b.FirstDay;
 
 -- check 80: Prospect batches
 -- rows: 1
@@ -22,7 +23,8 @@ FROM Prospect;
 -- check 81: Prospect Country
 -- rows: 1
 -- Country is Canada or United States of America.
-SELECT 0 AS Expected, count(*) AS Actual
+-- offenders:
+SELECT *
 FROM Prospect
 WHERE Country NOT IN ('Canada', 'United States of America');
 
@@ -56,3 +58,7 @@ SELECT
         ELSE CAST(count(*) FILTER (WHERE IsWrong) AS VARCHAR) || ' wrong'
     END AS Actual
 FROM Verdicts;
+-- offenders:
+SELECT *
+FROM ProspectTags
+WHERE MarketingNameplate <> concat_ws('+', HighValue, Expenses, Boomer, MoneyAlert, Spender, Inherited);

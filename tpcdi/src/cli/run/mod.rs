@@ -1,5 +1,6 @@
 //! `tpcdi run`.
 
+mod baseline;
 mod html;
 mod machine;
 mod record;
@@ -16,6 +17,7 @@ use tpcdi_engine::Database;
 
 use super::resources::Resources;
 use super::{audit, bars, interrupt, report_file, shell_command, summary};
+use baseline::Baseline;
 use record::Record;
 
 const DEFAULT_DB: &str = "warehouse";
@@ -43,6 +45,15 @@ pub struct Args {
     /// Load with the SQL in this folder, which `tpcdi pipeline` writes
     #[arg(long, value_name = "DIR")]
     pipeline: Option<PathBuf>,
+    /// Load this many times, and report medians and spread; the last warehouse is audited and kept
+    #[arg(long, value_name = "N", default_value = "1", conflicts_with = "resume", value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
+    /// Show each phase and step beside those of the run whose --json this is
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Drop the source files from the system's cache before each load
+    #[arg(long)]
+    cold: bool,
     #[command(flatten)]
     resources: Resources,
     /// Also write the figures and every audit result to this file
@@ -64,6 +75,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     ensure!(args.json.is_none() || args.json != args.html, "--json and --html need a file each");
     args.json.iter().chain(&args.html).try_for_each(|path| report_file::check_writable(path))?;
+    let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     let pipeline = args.pipeline.as_ref().map(Pipeline::read).transpose()?.unwrap_or_default();
     let changed_files = pipeline.changed_files();
     let generated = if args.source.is_none() { Some(TempDir::with_prefix("tpcdi-source-")?) } else { None };
@@ -75,22 +87,35 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Source::open(args.source.as_deref().or(generated.as_ref().map(TempDir::path)).context("no source")?)?;
 
     let lock = lock_out_other_runs(&folder)?;
-    let database = args.resources.options().overwrite(args.overwrite).open(&folder)?;
+    let mut database = args.resources.options().overwrite(args.overwrite).open(&folder)?;
     let _lock = if lock.is_some() { lock } else { lock_out_other_runs(&folder)? };
-    let load = Load::new(&source, &database).pipeline(pipeline).resume(args.resume);
-    let load = bars::with_bar(|progress| {
-        load.until_batch(args.until_batch.unwrap_or(NonZeroU32::MAX)).run(progress)
-    })?;
+    let load_into = |database: &Database, is_last: bool| {
+        args.cold.then(|| source.drop_from_cache()).transpose()?;
+        let load = Load::new(&source, database).pipeline(pipeline.clone()).resume(args.resume);
+        let load = load.until_batch(args.until_batch.unwrap_or(NonZeroU32::MAX)).without_answer_key(!is_last);
+        bars::with_bar(|progress| load.run(progress))
+    };
+    let mut earlier = Vec::new();
+    for _ in 1..args.repeat {
+        earlier.push(load_into(&database, false)?);
+        // Each run starts with nothing of the one before.
+        drop(database);
+        database = args.resources.options().overwrite(true).open(&folder)?;
+    }
+    let load = load_into(&database, true)?.with_medians_over(&earlier);
     let peak_memory_bytes = machine::peak_memory_bytes();
     drop(generated);
     let audit =
         load.is_complete.then(|| bars::with_bar(|progress| tpcdi::audit(&database, progress))).transpose()?;
 
-    let record = Record::new(args, &changed_files, &load, peak_memory_bytes, audit.as_ref());
+    let baseline = baseline.map(|baseline| baseline.compare(&load, threads.get()));
+    let record =
+        Record::new(args, &changed_files, &load, baseline.as_ref(), peak_memory_bytes, audit.as_ref());
     args.json.iter().try_for_each(|path| report_file::write_json(path, &record))?;
     args.html.iter().try_for_each(|path| report_file::write(path, &html::render(&record)?))?;
     let mut paragraphs = vec![summary::load(&load, threads)];
     paragraphs.extend(args.pipeline.as_ref().map(|_| summary::changed_steps(&load, &changed_files)));
+    paragraphs.extend(baseline.as_ref().map(baseline::Comparison::summary));
     paragraphs.push(audit.as_ref().map_or(
         "Stopped before the last batch, so there is no audit yet. --resume goes on.".into(),
         summary::audit,

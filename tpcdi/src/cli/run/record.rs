@@ -6,6 +6,7 @@ use serde::Serialize;
 use tpcdi::{AuditReport, DISCLAIMER, LoadReport};
 
 use super::Args;
+use super::baseline::Comparison;
 use super::machine::Hardware;
 
 #[derive(Serialize)]
@@ -20,6 +21,8 @@ pub struct Record<'a> {
     pipeline: Option<OwnPipeline>,
     #[serde(flatten)]
     load: &'a LoadReport,
+    cold: bool,
+    baseline: Option<&'a Comparison>,
     peak_memory_bytes: Option<u64>,
     audit: Option<&'a AuditReport>,
     disclaimer: &'a str,
@@ -36,6 +39,7 @@ impl<'a> Record<'a> {
         args: &Args,
         changed_files: &[PathBuf],
         load: &'a LoadReport,
+        baseline: Option<&'a Comparison>,
         peak_memory_bytes: Option<u64>,
         audit: Option<&'a AuditReport>,
     ) -> Self {
@@ -52,6 +56,8 @@ impl<'a> Record<'a> {
                 .as_deref()
                 .map(|folder| OwnPipeline { folder: shown(folder), changed_files }),
             load,
+            cold: args.cold,
+            baseline,
             peak_memory_bytes,
             audit,
             disclaimer: DISCLAIMER,
