@@ -19,6 +19,13 @@ pub(crate) fn fold_case(name: &str) -> String {
     name.to_lowercase()
 }
 
+/// For SQL that a message suggests.
+pub(crate) fn as_sql(name: &str) -> String {
+    let is_word =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|it| it.is_alphanumeric() || it == '_');
+    if is_word { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ColumnType {

@@ -1,49 +1,103 @@
-//! The file behind the query that a statement writes from.
+//! The files behind the query that a statement writes from.
 //!
-//! Where that query takes one file row by row, the reader is told the columns that its values are bound for. It may
-//! then also hand on the records that it cannot read, whose notes the query is made to carry.
-
-use std::collections::HashSet;
+//! Each reader is told the columns that its values are bound for. Where the query takes one file row by row, the reader may
+//! also hand on the records that it cannot read, whose notes the query is made to carry.
 
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, ExcludeSelectItem, Expr, GroupByExpr, Ident, Query, Select, SelectItem, SetExpr,
-    TableFactor, VisitMut, WildcardAdditionalOptions,
+    SetQuantifier, TableAlias, TableFactor,
 };
 
+use super::bound_columns::{Uses, by_position_of, passed_on, star_options, through};
 use super::parse::simple_name;
 use super::planner::Planner;
 use super::readers::Intake;
 use super::standard_forms::row_in_as_exists;
-use super::syntax::{binary, quoted};
-use super::walk::{walk_expressions, walk_own_expressions};
+use super::syntax::{binary, derived, quoted};
+use super::walk::{Node, walk, walk_own_expressions};
 use crate::error::Result;
-use crate::formats::{Note, Targets};
-use crate::types::ColumnType;
+use crate::formats::{self, Note, Target, Targets};
+use crate::storage::Entry;
 
 impl Planner<'_> {
-    /// Opens the file of a query that has not been planned yet.
+    /// Opens the files of a query that has not been planned yet.
     pub fn bind_for(&self, query: &mut Query, targets: Targets) -> Result<()> {
-        self.open_source(query, Intake { targets, keeps_bad_rows: false }).map(drop)
+        let mut reads_file = false;
+        walk(query, &mut |node| {
+            reads_file |= matches!(node, Node::Table(table) if self.may_be_file(table));
+            Ok(())
+        })?;
+        if reads_file {
+            self.open_source(query, Intake { targets, keeps_bad_rows: false })?;
+        }
+        Ok(())
     }
 
     /// Gives the names of the notes that the query's columns now end with.
-    pub(super) fn open_source(&self, query: &mut Query, intake: Intake) -> Result<Vec<Ident>> {
-        let Some(select) = self.row_by_row(query)? else { return Ok(Vec::new()) };
-        let intake = Intake { targets: through(select, intake.targets)?, ..intake };
-        let notes = match &mut select.from[0].relation {
-            TableFactor::Derived { alias: Some(alias), .. }
-            | TableFactor::Table { alias: Some(alias), .. }
-                if !alias.columns.is_empty() =>
-            {
-                Vec::new()
+    pub(super) fn open_source(&self, query: &mut Query, mut intake: Intake) -> Result<Vec<Ident>> {
+        inline_with(query)?;
+        if query.with.is_some() || !query.pipe_operators.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_cut = query.limit_clause.is_some() || query.fetch.is_some();
+        intake.keeps_bad_rows &= !is_cut && query.order_by.is_none();
+        let uses = Uses::of_order(query.order_by.as_mut(), is_cut)?;
+        self.open_body(&mut query.body, intake, &uses)
+    }
+
+    fn open_body(&self, body: &mut SetExpr, intake: Intake, uses: &Uses) -> Result<Vec<Ident>> {
+        match body {
+            SetExpr::Select(select) => self.open_select(select, intake, uses),
+            SetExpr::Query(inner) => {
+                self.open_source(inner, Intake { targets: uses.over(intake.targets), ..intake })
             }
-            TableFactor::Derived { subquery, .. } => self.open_source(subquery, intake)?,
-            table @ TableFactor::Table { .. } => self.with_intake(intake, || self.open_table(table))?,
-            _ => Vec::new(),
-        };
-        for (column, name) in select.projection.iter().filter_map(passed_on) {
-            if self.findings.is_guessed(&column.value) {
-                self.findings.note_guess(&name.value);
+            SetExpr::SetOperation { left, right, set_quantifier, .. } => {
+                use SetQuantifier::{AllByName, ByName, DistinctByName};
+                let targets = uses.over(intake.targets);
+                let of_right = match set_quantifier {
+                    ByName | AllByName | DistinctByName => {
+                        Targets { by_position: Vec::new(), ..targets.clone() }
+                    }
+                    _ => by_position_of(left, &targets),
+                };
+                for (side, targets) in [(left, targets), (right, of_right)] {
+                    self.open_body(side, Intake { targets, keeps_bad_rows: false }, &Uses::default())?;
+                }
+                Ok(Vec::new())
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn open_select(&self, select: &mut Select, mut intake: Intake, uses: &Uses) -> Result<Vec<Ident>> {
+        let is_row_by_row = self.is_row_by_row(select)?;
+        intake.keeps_bad_rows &= is_row_by_row;
+        if !intake.keeps_bad_rows && (!is_row_by_row || select.selection.is_some()) {
+            let Targets { by_name, by_position, .. } = &mut intake.targets;
+            by_name.values_mut().chain(by_position).for_each(Target::behind_filter);
+        }
+        let names: Vec<_> = tables_of(select).map(|table| name_of(table)).collect();
+        let bound = through(select, &intake.targets, uses, &names)?;
+        let mut notes = Vec::new();
+        for (table, targets) in tables_of(select).zip(bound) {
+            let intake = Intake { targets, ..intake };
+            notes = match table {
+                TableFactor::Derived { alias: Some(alias), .. }
+                | TableFactor::Table { alias: Some(alias), .. }
+                    if !alias.columns.is_empty() =>
+                {
+                    Vec::new()
+                }
+                TableFactor::Derived { subquery, .. } => self.open_source(subquery, intake)?,
+                TableFactor::Table { .. } if intake.keeps_bad_rows || self.may_be_file(table) => {
+                    self.with_intake(intake, || self.open_table(table))?
+                }
+                _ => Vec::new(),
+            };
+        }
+        for (_, path, name) in select.projection.iter().filter_map(|item| passed_on(item, &names)) {
+            if self.findings.is_guessed(&path.join(".")) {
+                self.findings.note_guess(name, self.findings.is_respelt(&path.join(".")));
             }
         }
         if !notes.is_empty() {
@@ -52,18 +106,8 @@ impl Planner<'_> {
         Ok(notes)
     }
 
-    /// The query's `SELECT`, if each of its rows comes from one row of one table.
-    fn row_by_row<'q>(&self, query: &'q mut Query) -> Result<Option<&'q mut Select>> {
-        let is_bare = query.with.is_none()
-            && query.order_by.is_none()
-            && query.limit_clause.is_none()
-            && query.fetch.is_none()
-            && query.pipe_operators.is_empty();
-        let select = match &mut *query.body {
-            SetExpr::Select(select) if is_bare => select,
-            SetExpr::Query(inner) if is_bare => return self.row_by_row(inner),
-            _ => return Ok(None),
-        };
+    /// Whether each row comes from one row of one table.
+    fn is_row_by_row(&self, select: &mut Select) -> Result<bool> {
         let mut joins_rows = !matches!(&select.from[..], [only] if only.joins.is_empty())
             || select.distinct.is_some()
             || select.having.is_some()
@@ -77,7 +121,18 @@ impl Planner<'_> {
         };
         walk_own_expressions(&mut select.projection, &mut look)?;
         walk_own_expressions(&mut select.selection, &mut look)?;
-        Ok((!joins_rows).then_some(&mut **select))
+        Ok(!joins_rows)
+    }
+
+    fn may_be_file(&self, table: &TableFactor) -> bool {
+        let TableFactor::Table { name, args, .. } = table else { return false };
+        simple_name(name).is_ok_and(|name| match args {
+            Some(_) => formats::reader(&name.value).is_some(),
+            None => {
+                name.quote_style == Some('\'')
+                    || matches!(self.snapshot.find(&name.value), Some((_, Entry::View(_))))
+            }
+        })
     }
 
     /// A view is planned here and now, since it may be another name for a file.
@@ -99,72 +154,57 @@ impl Planner<'_> {
     }
 }
 
-/// The column that an item is, and the name that it gives it.
-fn passed_on(item: &SelectItem) -> Option<(&Ident, &Ident)> {
-    let (value, alias) = match item {
-        SelectItem::UnnamedExpr(value) => (value, None),
-        SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
-        _ => return None,
-    };
-    let column = match value {
-        Expr::Identifier(name) => name,
-        Expr::CompoundIdentifier(names) if names.len() == 2 => &names[1],
-        _ => return None,
-    };
-    Some((column, alias.unwrap_or(column)))
+fn tables_of(select: &mut Select) -> impl Iterator<Item = &mut TableFactor> {
+    let each = select.from.iter_mut().map(|it| (&mut it.relation, &mut it.joins));
+    each.flat_map(|(first, joins)| [first].into_iter().chain(joins.iter_mut().map(|join| &mut join.relation)))
 }
 
-fn star_options(item: &mut SelectItem) -> Option<&mut WildcardAdditionalOptions> {
-    match item {
-        SelectItem::Wildcard(options) | SelectItem::QualifiedWildcard(_, options) => Some(options),
-        _ => None,
+fn name_of(table: &TableFactor) -> String {
+    match table {
+        TableFactor::Derived { alias: Some(alias), .. }
+        | TableFactor::Function { alias: Some(alias), .. }
+        | TableFactor::UNNEST { alias: Some(alias), .. }
+        | TableFactor::Table { alias: Some(alias), .. } => alias.name.value.clone(),
+        TableFactor::Table { name, .. } => simple_name(name).map(|it| it.value.clone()).unwrap_or_default(),
+        _ => String::new(),
     }
 }
 
-fn add_names(tree: &mut impl VisitMut, names: &mut HashSet<String>) -> Result<()> {
-    walk_expressions(tree, &mut |expr| {
-        match expr {
-            Expr::Identifier(name) => _ = names.insert(name.value.clone()),
-            Expr::CompoundIdentifier(parts) => names.extend(parts.iter().map(|part| part.value.clone())),
-            _ => {}
+/// Puts the last queries of `WITH` in the places that read them, as long as each has one.
+fn inline_with(query: &mut Query) -> Result<()> {
+    while let Some(mut with) = query.with.take() {
+        let Some(last) = with.cte_tables.pop() else { break };
+        let is_read = |table: &TableFactor| {
+            matches!(table, TableFactor::Table { name, args: None, .. }
+                if simple_name(name).is_ok_and(|it| it.value == last.alias.name.value))
+        };
+        let (mut readers, mut is_doubtful) = (0, with.recursive || !last.alias.columns.is_empty());
+        is_doubtful |= with.cte_tables.iter().any(|other| other.alias.name == last.alias.name);
+        walk(query, &mut |node| {
+            readers += usize::from(matches!(&node, Node::Table(table) if is_read(table)));
+            is_doubtful |= matches!(&node, Node::Query(inner) if inner.with.is_some());
+            Ok(())
+        })?;
+        if readers != 1 || is_doubtful {
+            with.cte_tables.push(last);
+            query.with = Some(with);
+            break;
         }
-        Ok(())
-    })
-}
-
-/// The targets of a select list's input.
-fn through(select: &mut Select, outer: Targets) -> Result<Targets> {
-    let (mut inner, mut computed_from, mut has_star) = (Targets::default(), HashSet::new(), false);
-    add_names(&mut select.selection, &mut computed_from)?;
-    for (position, item) in select.projection.iter_mut().enumerate() {
-        if let Some((column, name)) = passed_on(item) {
-            let by_position = outer.by_position.get(position).filter(|_| !has_star);
-            inner.by_name.extend(
-                outer.by_name.get(&name.value).or(by_position).map(|it| (column.value.clone(), it.clone())),
-            );
-            continue;
-        }
-        add_names(item, &mut computed_from)?;
-        let Some(options) = star_options(item) else { continue };
-        let replaced: Vec<_> =
-            options.opt_replace.iter().flat_map(|it| &it.items).map(|it| &it.column_name.value).collect();
-        inner.by_name.extend(outer.by_name.clone().into_iter().filter(|(name, _)| !replaced.contains(&name)));
-        if position == 0 && options.to_string().is_empty() {
-            inner.by_position = outer.by_position.clone();
-        }
-        has_star = true;
+        let mut is_done = false;
+        walk(query, &mut |node| {
+            if let Node::Table(table) = node
+                && !is_done
+                && is_read(table)
+                && let TableFactor::Table { alias, .. } = table
+            {
+                let alias = alias.take().unwrap_or(TableAlias { explicit: true, ..last.alias.clone() });
+                (*table, is_done) = (derived(*last.query.clone(), alias), true);
+            }
+            Ok(())
+        })?;
+        query.with = Some(with);
     }
-    // As text, a value would compare and compute otherwise.
-    let is_text = |kind: &ColumnType| kind.to_open_arrow().is_string();
-    inner.by_name.retain(|name, target| !(computed_from.contains(name) && is_text(&target.data_type)));
-    if !computed_from.is_empty() {
-        inner
-            .by_position
-            .iter_mut()
-            .filter(|it| is_text(&it.data_type))
-            .for_each(|it| it.data_type = ColumnType::Open);
-    }
-    Ok(inner)
+    Ok(())
 }
 
 /// Puts the notes at the end of the select list, and lets a record that could not be read pass `WHERE`.

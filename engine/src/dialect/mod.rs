@@ -1,6 +1,7 @@
 //! From SQL text to a DataFusion logical plan. Users' text reaches DataFusion only this way.
 
 mod apply;
+mod bound_columns;
 mod caps;
 mod command;
 mod context_provider;

@@ -13,7 +13,7 @@ use super::notation::{Mark, Marking, Notation, dates, numbers};
 use super::records::{Fault, Quoting, Records, Span, quote};
 use super::temporal::{self, Pattern};
 use super::values::{self, Problem};
-use crate::types::ColumnType;
+use crate::types::{ColumnType, as_sql};
 
 /// Records together with the text that they point into.
 pub(super) struct Fields<'a> {
@@ -86,6 +86,9 @@ pub(super) struct Cells<'a> {
 impl Cells<'_> {
     /// An array of text is left empty unless it is `wanted`.
     pub fn convert(&mut self, wanted: bool) -> ArrayRef {
+        if self.column.refuses_codes {
+            self.refuse_codes();
+        }
         match (&self.column.data_type, self.pattern) {
             (ColumnType::Boolean, _) => {
                 let (flags, nulls) = self.parse(values::boolean);
@@ -125,6 +128,23 @@ impl Cells<'_> {
                 self.primitive::<arrow::TimestampMicrosecondType>(|text| pattern.timestamp(text, zoned))
             }
             _ => self.text(wanted),
+        }
+    }
+
+    fn refuse_codes(&mut self) {
+        let (Fields { text, records, .. }, name) = (self.fields, &self.column.name);
+        for (row, span) in records.column(self.field).enumerate() {
+            let value = text[span.range()].trim();
+            if matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..]) {
+                let message = format!(
+                    "{} would lose its zero, as {} was guessed from an earlier file; declare the type with ALTER TABLE ... \
+                     ALTER COLUMN {} TYPE",
+                    quote(value),
+                    self.column.data_type,
+                    as_sql(name)
+                );
+                self.faults.push(Fault { row, line: records.lines[row], field: Some(name.clone()), message });
+            }
         }
     }
 

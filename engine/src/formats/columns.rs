@@ -23,6 +23,8 @@ pub(super) struct FileColumn {
     pub is_empty: bool,
     /// It was detected as dates that the options' patterns do not describe.
     pub ignores_pattern: bool,
+    /// A number with a leading zero is a fault.
+    pub refuses_codes: bool,
     /// The only texts that an `ENUM` column accepts.
     pub allowed: Option<Vec<String>>,
     /// The tokens that say where the field is.
@@ -37,6 +39,7 @@ impl FileColumn {
             nullable: true,
             is_empty: false,
             ignores_pattern: false,
+            refuses_codes: false,
             allowed: None,
             place: Vec::new(),
         }

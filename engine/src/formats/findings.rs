@@ -1,6 +1,6 @@
 //! What a statement learns on its way that is no row: notices for the user, and which types were guessed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -19,7 +19,8 @@ pub(crate) struct Findings {
 struct State {
     notices: Vec<String>,
     given: HashSet<String>,
-    guessed: HashSet<String>,
+    /// Whether each is respelt.
+    guessed: HashMap<String, bool>,
 }
 
 impl Findings {
@@ -39,12 +40,18 @@ impl Findings {
         std::mem::take(&mut self.state.lock().notices)
     }
 
-    pub fn note_guess(&self, column: &str) {
-        self.state.lock().guessed.insert(fold_case(column));
+    /// A nested field goes by its path, as in `after.id`.
+    pub fn note_guess(&self, column: &str, is_respelt: bool) {
+        *self.state.lock().guessed.entry(fold_case(column)).or_default() |= is_respelt;
     }
 
     /// Whether a reader took the type of a column of this name from its values.
     pub fn is_guessed(&self, column: &str) -> bool {
-        self.state.lock().guessed.contains(&fold_case(column))
+        self.state.lock().guessed.contains_key(&fold_case(column))
+    }
+
+    /// Whether its values, in that type, are shown otherwise than they were written.
+    pub fn is_respelt(&self, column: &str) -> bool {
+        self.state.lock().guessed.get(&fold_case(column)) == Some(&true)
     }
 }

@@ -8,6 +8,7 @@ mod cells;
 mod columns;
 mod convert;
 mod delimited;
+mod drift;
 mod encoding;
 mod file_source;
 mod file_writer;
@@ -35,7 +36,7 @@ use datafusion::arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 
 pub(crate) use file_writer::FileWriter;
 pub(crate) use findings::Findings;
-pub(crate) use notes::{Note, errors_as_json};
+pub(crate) use notes::{MISCOUNT, Note, errors_as_json};
 pub(crate) use options::Options;
 pub(crate) use targets::{Firmness, Target, Targets};
 pub(crate) use temporal::with_fractions;
@@ -126,14 +127,16 @@ fn open_files(
     mut options: Options,
     takes_partitions: bool,
 ) -> Result<OpenedFiles> {
-    options.files = paths::find_files(options.paths()?)?;
-    let mut partitions = if takes_partitions { partitions::find_partitions(&options)? } else { Vec::new() };
-    let is_partition = |name: &str| partitions.iter().any(|it| fold_case(&it.name) == fold_case(name));
+    options.files = paths::find_files(options.paths()?, &options.findings)?;
+    let mut names = if takes_partitions { partitions::names_of(&options.files) } else { Vec::new() };
+    let is_partition = |name: &str| names.iter().any(|it| fold_case(it) == fold_case(name));
     options.declared.iter_mut().for_each(|columns| columns.retain(|column| !is_partition(&column.name)));
-    let mut opened = open(options)?;
+    let mut opened = open(options.clone())?;
     // Some tools write the column into the files as well.
-    partitions
-        .retain(|partition| opened.source.schema().column_with_name(&fold_case(&partition.name)).is_none());
+    names.retain(|name| opened.source.schema().column_with_name(&fold_case(name)).is_none());
+    let read = |(name, position)| partitions::Partition::read(name, position, &options);
+    let partitions =
+        names.into_iter().zip(opened.column_names.len()..).map(read).collect::<Result<Vec<_>>>()?;
     if !partitions.is_empty() {
         opened.source = Arc::new(partitions::Partitioned::new(opened.source, &partitions));
         opened.column_names.extend(partitions.into_iter().map(|partition| partition.name));

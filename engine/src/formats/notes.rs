@@ -36,6 +36,9 @@ impl Note {
     }
 }
 
+/// Every error about the number of a record's fields has these words.
+pub(crate) const MISCOUNT: &str = "fields, found";
+
 /// Takes the field of each error, or `None` if the whole record is at fault, and its message.
 pub(crate) fn errors_as_json<'a>(errors: impl Iterator<Item = (Option<&'a str>, &'a str)>) -> String {
     let member = |(field, message): (Option<&str>, &str)| {

@@ -7,7 +7,7 @@ use datafusion::common::ScalarValue;
 use super::columns::FileColumn;
 use super::findings::Findings;
 use super::paths::FoundFile;
-use super::targets::Targets;
+use super::targets::{Target, Targets};
 use crate::error::{Error, Result};
 use crate::storage::Column;
 
@@ -54,6 +54,7 @@ impl Options {
     pub fn declare_table<'a>(&mut self, columns: impl Iterator<Item = &'a Column>) {
         let column = |column: &Column| FileColumn {
             nullable: column.nullable,
+            refuses_codes: Target::of(column, false).refuses_codes,
             ..FileColumn::new(&column.name, &column.data_type)
         };
         self.declared = Some(columns.map(column).collect());

@@ -25,17 +25,24 @@ pub(super) struct Partition {
     values: ArrayRef,
 }
 
-pub(super) fn find_partitions(options: &Options) -> Result<Vec<Partition>> {
-    let mut partitions = Vec::<Partition>::new();
-    for (name, _) in options.files.iter().flat_map(|file| &file.partitions) {
-        if partitions.iter().all(|known| fold_case(&known.name) != fold_case(name)) {
-            partitions.push(Partition { name: name.clone(), values: values_of(name, options)? });
+pub(super) fn names_of(files: &[FoundFile]) -> Vec<String> {
+    let mut names = Vec::<String>::new();
+    for (name, _) in files.iter().flat_map(|file| &file.partitions) {
+        if names.iter().all(|known| fold_case(known) != fold_case(name)) {
+            names.push(name.clone());
         }
     }
-    Ok(partitions)
+    names
 }
 
-fn values_of(name: &str, options: &Options) -> Result<ArrayRef> {
+impl Partition {
+    /// `position` is among all the reader's columns.
+    pub fn read(name: String, position: usize, options: &Options) -> Result<Self> {
+        Ok(Self { values: values_of(&name, position, options)?, name })
+    }
+}
+
+fn values_of(name: &str, position: usize, options: &Options) -> Result<ArrayRef> {
     let value = |file: &FoundFile| {
         let own =
             file.partitions.iter().find(|(own, value)| fold_case(own) == fold_case(name) && value != NULL);
@@ -49,9 +56,9 @@ fn values_of(name: &str, options: &Options) -> Result<ArrayRef> {
     let detected = seen.column_type().to_arrow();
     let kind = options
         .targets
-        .find(usize::MAX, name)
-        .map_or(Ok(detected.clone()), |target| target.settle(&detected))?;
-    options.findings.note_guess(name);
+        .find(position, name)
+        .map_or(Ok(detected.clone()), |target| target.settle(&detected, seen.is_respelt()))?;
+    options.findings.note_guess(name, seen.is_respelt());
     let mut faults = Vec::new();
     let values = texts.convert(&FileColumn::new(name, &ColumnType::from_arrow(&kind)?), None, &mut faults);
     match faults.first() {

@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::findings::Findings;
 use crate::error::{Error, Result};
 
 #[derive(Debug, Clone)]
@@ -15,15 +16,15 @@ pub(super) struct FoundFile {
 }
 
 /// There is at least one for each path.
-pub(super) fn find_files(paths: Vec<String>) -> Result<Vec<FoundFile>> {
+pub(super) fn find_files(paths: Vec<String>, findings: &Findings) -> Result<Vec<FoundFile>> {
     let mut files = Vec::new();
     for given in paths {
         let written = Path::new(&given);
         // A path that exists means itself, even if it looks like a pattern.
         let is_pattern = given.contains(['*', '?', '[']) && !written.exists();
         let found = match written.is_dir() {
-            true => in_folder(written)?,
-            false if is_pattern => matching(&given)?,
+            true => in_folder(written, findings)?,
+            false if is_pattern => matching(&given, findings)?,
             false => vec![written.into()],
         };
         if found.is_empty() {
@@ -64,7 +65,15 @@ fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || name.starts_with('_') && !name.contains('=')
 }
 
-fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+/// Unless it is named like data, a hidden file is a tool's and not worth a word.
+fn tell_of_hidden(path: &Path, findings: &Findings) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with('_') && name.contains('.') {
+        findings.notice(format!("{} is passed over, since its name starts with _", path.display()));
+    }
+}
+
+fn in_folder(folder: &Path, findings: &Findings) -> Result<Vec<PathBuf>> {
     refuse_delta_table(folder)?;
     let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = listed.map_err(|cause| Error::io("list", folder, cause))?;
@@ -73,12 +82,13 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if is_hidden(&name) {
+            tell_of_hidden(&path, findings);
             continue;
         } else if !path.is_dir() {
             files.push(path);
             continue;
         }
-        let within = in_folder(&path)?;
+        let within = in_folder(&path, findings)?;
         if !within.is_empty() && !name.contains('=') {
             let shown = folder.display();
             let choice = format!(
@@ -91,7 +101,7 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn matching(pattern: &str) -> Result<Vec<PathBuf>> {
+fn matching(pattern: &str, findings: &Findings) -> Result<Vec<PathBuf>> {
     let given = Path::new(pattern);
     let asks_for = |name: &str| {
         let steps = given.iter().filter_map(|step| step.to_str()).filter(|step| is_hidden(step));
@@ -109,6 +119,8 @@ fn matching(pattern: &str) -> Result<Vec<PathBuf>> {
                 .take(unwritten(&found, given).count())
                 .try_for_each(refuse_delta_table)?;
             files.push(found);
+        } else if !found.is_dir() {
+            tell_of_hidden(&found, findings);
         }
     }
     Ok(files)

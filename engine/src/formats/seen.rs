@@ -5,6 +5,8 @@ use crate::types::ColumnType;
 
 /// The most that it takes to write a double.
 const DOUBLE_DIGITS: usize = 17;
+/// A double holds every integer of so many.
+const EXACT_DIGITS: usize = 15;
 
 /// What a column's values have ruled out so far.
 #[derive(Debug, Clone, Copy, Default)]
@@ -23,6 +25,10 @@ pub(super) struct Seen {
     places: usize,
     /// Some number has more significant digits than a double tells apart.
     is_long: bool,
+    /// Some value is not written as its type would show it.
+    is_odd: bool,
+    /// Some value is a date without a time.
+    has_day: bool,
 }
 
 impl Seen {
@@ -32,7 +38,7 @@ impl Seen {
         if text.is_empty() {
             return self;
         }
-        self.any = true;
+        let is_first = !std::mem::replace(&mut self.any, true);
         self.not_boolean =
             self.not_boolean || !(text.eq_ignore_ascii_case(b"true") || text.eq_ignore_ascii_case(b"false"));
         self.not_date = self.not_date || temporal::date(text).is_err();
@@ -40,6 +46,13 @@ impl Seen {
         self.not_timestamp = self.not_timestamp || temporal::timestamp(text).is_err();
         self.not_zoned =
             self.not_zoned || temporal::timestamp(text).is_ok() || temporal::timestamp_utc(text).is_err();
+        self.has_day |= !self.not_date;
+        self.is_odd |= text.len() != value.len()
+            || !self.not_boolean && text != b"true" && text != b"false"
+            || !self.not_time && text.len() != "08:30:00".len()
+            || self.not_date
+                && !self.not_timestamp
+                && !matches!(text.get(10..), Some([b' ', _, _, _, _, _, _, _, _]));
         if !self.not_number {
             let mut halves = text.strip_prefix(b"-").unwrap_or(text).splitn(2, |&byte| byte == b'.');
             let (whole, fraction) = (halves.next().unwrap_or_default(), halves.next());
@@ -56,6 +69,8 @@ impl Seen {
                 && significant().is_some_and(|(first, last)| {
                     text[first..=last].iter().filter(|it| it.is_ascii_digit()).count() > DOUBLE_DIGITS
                 });
+            self.is_odd |= !is_first && self.places != fraction.map_or(0, <[u8]>::len)
+                || text[0] == b'-' && !text.iter().any(|it| matches!(it, b'1'..=b'9'));
             self.whole_digits = self.whole_digits.max(whole.len());
             self.places = self.places.max(fraction.map_or(0, <[u8]>::len));
         }
@@ -77,7 +92,30 @@ impl Seen {
             whole_digits: self.whole_digits.max(other.whole_digits),
             places: self.places.max(other.places),
             is_long: self.is_long || other.is_long,
+            has_day: self.has_day || other.has_day,
+            is_odd: self.is_odd || other.is_odd || self.any && other.any && self.places != other.places,
         }
+    }
+
+    /// For values that were given in another form than the file has, if they `are`.
+    pub fn rewritten(self, are: bool) -> Self {
+        Self { is_odd: self.is_odd || are, ..self }
+    }
+
+    /// Whether the text of some value cannot be had back from its type, as `1.5` from `1.50`.
+    pub fn is_respelt(&self) -> bool {
+        match self.column_type() {
+            ColumnType::Text => false,
+            ColumnType::Timestamp => self.is_odd || self.has_day,
+            ColumnType::TimestampUtc => true,
+            _ => self.is_odd,
+        }
+    }
+
+    /// For numbers among which are NaN or infinities: a double, unless it would lose a digit.
+    pub fn type_beside_words(&self) -> ColumnType {
+        let is_long_integer = !self.not_integer && self.whole_digits > EXACT_DIGITS;
+        if self.is_long || is_long_integer { ColumnType::Text } else { ColumnType::Float64 }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The columns that a file's values are bound for. A value goes from its text to its column's type in one step.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use datafusion::arrow::datatypes::DataType;
 
@@ -8,7 +8,7 @@ use crate::cast::type_name;
 use crate::error::{Error, Result};
 use crate::schema::widen;
 use crate::storage::Column;
-use crate::types::{ColumnType, fold_case};
+use crate::types::{ColumnType, as_sql, fold_case};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Targets {
@@ -16,6 +16,8 @@ pub(crate) struct Targets {
     pub by_name: HashMap<String, Target>,
     /// For a statement that takes the file's columns in their order.
     pub by_position: Vec<Target>,
+    /// The file's columns that the query also computes with, sorts by or tests.
+    pub operands: HashSet<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -25,6 +27,10 @@ pub(crate) struct Target {
     pub data_type: ColumnType,
     pub firmness: Firmness,
     pub is_key: bool,
+    /// Its numbers were guessed from another file, so `007` shows that it holds codes.
+    pub refuses_codes: bool,
+    /// Where the fields of a struct go that the query takes out of it.
+    pub fields: HashMap<String, Target>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,28 +40,64 @@ pub(crate) enum Firmness {
     Evolving,
     /// It was taken from another file, so a value that does not fit may show the guess to be wrong.
     Guessed,
+    /// The query works on the values first, so the file has a say in their type.
+    Loose,
 }
 
 impl Targets {
     pub fn named(targets: impl IntoIterator<Item = Target>) -> Self {
         let by_name = targets.into_iter().map(|target| (fold_case(&target.name), target)).collect();
-        Self { by_name, by_position: Vec::new() }
+        Self { by_name, ..Self::default() }
     }
 
-    pub(super) fn find(&self, position: usize, name: &str) -> Option<&Target> {
-        self.by_name.get(&fold_case(name)).or(self.by_position.get(position))
+    pub fn find(&self, position: usize, name: &str) -> Option<Target> {
+        let name = fold_case(name);
+        let target = self.by_name.get(&name).or(self.by_position.get(position))?.clone();
+        Some(if self.operands.contains(&name) { target.into_operand() } else { target })
+    }
+
+    /// Whether the statement tells rows apart by keys, as `APPLY` does.
+    pub(super) fn have_keys(&self) -> bool {
+        self.by_name.values().any(|target| target.is_key)
     }
 }
 
 impl Target {
     pub fn of(column: &Column, evolves: bool) -> Self {
         let firmness = if evolves { Firmness::Evolving } else { Firmness::Declared };
-        Self { name: column.name.clone(), data_type: column.data_type.clone(), firmness, is_key: false }
+        let refuses_codes = column.is_guessed && column.data_type.to_arrow().is_numeric();
+        Self { firmness, refuses_codes, ..Self::new(&column.name, column.data_type.clone()) }
+    }
+
+    pub fn new(name: &str, data_type: ColumnType) -> Self {
+        let (name, firmness, fields) = (name.into(), Firmness::Evolving, HashMap::new());
+        Self { name, data_type, firmness, is_key: false, refuses_codes: false, fields }
+    }
+
+    fn is_text(&self) -> bool {
+        self.data_type.to_open_arrow().is_string()
+    }
+
+    /// As text, a value would compare and compute otherwise.
+    pub fn into_operand(self) -> Self {
+        if self.is_text() { Self { firmness: Firmness::Loose, ..self } } else { self }
+    }
+
+    /// The rows that do not fit may be the very ones that the query leaves out.
+    pub fn behind_filter(&mut self) {
+        if self.firmness == Firmness::Declared && !self.is_text() && !self.refuses_codes {
+            self.firmness = Firmness::Loose;
+        }
+    }
+
+    pub(super) fn is_behind_filter(&self) -> bool {
+        self.firmness == Firmness::Loose && !self.is_text()
     }
 
     /// The type to read, if the file's own values have no say in it. Text is read as it is written.
     pub(super) fn dictated(&self) -> Option<ColumnType> {
         match &self.data_type {
+            _ if self.firmness == Firmness::Loose => None,
             ColumnType::Open => None,
             ColumnType::Text | ColumnType::BoundedText(_) => Some(ColumnType::Text),
             other => (self.firmness == Firmness::Declared).then(|| other.clone()),
@@ -63,9 +105,18 @@ impl Target {
     }
 
     /// The type to read, given the one that the file's values have by themselves.
-    pub(super) fn settle(&self, detected: &DataType) -> Result<DataType> {
+    pub(super) fn settle(&self, detected: &DataType, is_respelt: bool) -> Result<DataType> {
         if let Some(dictated) = self.dictated() {
             return Ok(dictated.to_arrow());
+        } else if self.firmness == Firmness::Loose && self.is_text() && is_respelt {
+            let (name, found) = (&self.name, type_name(detected));
+            return Err(Error::data(format!(
+                "the text column {name} would not get its values as they are written, since the query also works on \
+                 them as {found}; have the reader give text, with types, and cast them where the query needs it"
+            )));
+        } else if self.firmness == Firmness::Loose {
+            let is_own = self.is_text() || detected.is_string() || self.data_type == ColumnType::Open;
+            return Ok(if is_own { detected.clone() } else { self.data_type.to_arrow() });
         }
         match widen(&self.data_type.to_open_arrow(), detected) {
             Some(wide) => Ok(wide),
@@ -80,15 +131,18 @@ impl Target {
     }
 
     pub fn wrong_guess(&self, found: &DataType) -> Error {
-        let (name, guessed, found) = (&self.name, &self.data_type, type_name(found));
+        let (name, guessed, found) = (as_sql(&self.name), &self.data_type, type_name(found));
         Error::data(format!(
             "{name} has {found} values here, and {guessed} was guessed from an earlier file; declare its type with \
-             ALTER TABLE ... ALTER COLUMN {name} TYPE {found}, or keep the old type that way to have such values refused"
+             ALTER TABLE ... ALTER COLUMN {name} TYPE {found}, or as {guessed} to have them read as that"
         ))
     }
 
     /// For a list's elements, or with a name for a struct's field.
     pub(super) fn part(&self, field: Option<&str>) -> Option<Self> {
+        if let Some(taken_out) = field.and_then(|field| self.fields.get(&fold_case(field))) {
+            return Some(taken_out.clone());
+        }
         let data_type = match (&self.data_type, field) {
             (ColumnType::List(element), None) => ColumnType::clone(element),
             (ColumnType::Struct(fields), Some(field)) => {
@@ -96,6 +150,6 @@ impl Target {
             }
             _ => return None,
         };
-        Some(Self { name: self.name.clone(), data_type, firmness: self.firmness, is_key: false })
+        Some(Self { firmness: self.firmness, ..Self::new(&self.name, data_type) })
     }
 }

@@ -31,7 +31,9 @@ impl Context {
 
     /// A new column for a source's values.
     pub(super) fn column_from(&self, field: &Field) -> Result<Column> {
-        Ok(Column { is_guessed: self.findings.is_guessed(field.name()), ..column_for(field)? })
+        let (is_guessed, is_respelt) =
+            (self.findings.is_guessed(field.name()), self.findings.is_respelt(field.name()));
+        Ok(Column { is_guessed, is_respelt, ..column_for(field)? })
     }
 
     /// A plan's columns, under the names that are declared for them.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::datatypes::DataType as ArrowType;
 use datafusion::logical_expr::{Expr as Value, LogicalPlan, LogicalPlanBuilder, cast};
 use datafusion::sql::sqlparser::ast::{DataType, Expr, Ident};
 
@@ -36,11 +37,19 @@ pub(super) async fn retype(
 ) -> Result<Outcome> {
     let position = target.table.column_position(&name.value).map_err(|error| error.at(name.span))?;
     let (old, mut altered) = (&target.table.columns[position], target.table.altered()?);
-    let column = Column { data_type: ColumnType::from_sql(declared)?, is_guessed: false, ..old.clone() };
+    let column = Column {
+        data_type: ColumnType::from_sql(declared)?,
+        is_guessed: false,
+        is_respelt: false,
+        ..old.clone()
+    };
     altered.columns[position] = column.clone();
     if using.is_none() && column.data_type == old.data_type {
         context.transaction.alter(target.scope, &target.table, altered, Written::default())?;
         return Ok(Outcome::Done);
+    }
+    if using.is_none() {
+        check_is_faithful(old, &column.data_type)?;
     }
     let conversion = Conversion { context, snapshot, target: &target, column: &column, using };
     let (table, mut changes) = (Arc::new(altered.emptied()), Vec::new());
@@ -69,6 +78,30 @@ pub(super) async fn retype(
     check_keys(context.transaction.store(), &table, &RowIds::new(), &changes[0].written).await?;
     context.transaction.modify(target.scope, Some(&target.table), &table, changes)?;
     Ok(Outcome::Done)
+}
+
+/// Without `USING`, a value must mean in the new type what it meant in the old.
+fn check_is_faithful(old: &Column, new: &ColumnType) -> Result<()> {
+    let (name, from, to) = (&old.name, old.data_type.to_open_arrow(), new.to_arrow());
+    if old.is_respelt && to.is_string() {
+        return Err(Error::data(format!(
+            "column {name} was read as {}, and its files wrote some values otherwise than that shows them, so the text \
+             would not match theirs; load them anew into a table with a {new} column, or say with USING what the text is",
+            old.data_type
+        )));
+    }
+    let is_alike = |test: fn(&ArrowType) -> bool| test(&from) && test(&to);
+    if from.is_null()
+        || from.is_string()
+        || to.is_string()
+        || [ArrowType::is_numeric, ArrowType::is_temporal, ArrowType::is_nested].into_iter().any(is_alike)
+    {
+        return Ok(());
+    }
+    Err(Error::sql(format!(
+        "column {name} is a {}; USING must say what a value becomes as a {new}",
+        old.data_type
+    )))
 }
 
 fn value_of(column: &Column) -> Expr {

@@ -138,11 +138,22 @@ pub(crate) struct Column {
     /// Its type was taken from the values of a file, and nobody has declared it since.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_guessed: bool,
+    /// In that type, some value is shown otherwise than its file had it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_respelt: bool,
 }
 
 impl Column {
     pub fn new(name: String, data_type: ColumnType) -> Self {
-        Self { stored_as: name.clone(), name, data_type, nullable: true, default: None, is_guessed: false }
+        Self {
+            stored_as: name.clone(),
+            name,
+            data_type,
+            nullable: true,
+            default: None,
+            is_guessed: false,
+            is_respelt: false,
+        }
     }
 }
 

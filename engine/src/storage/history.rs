@@ -132,7 +132,7 @@ impl Table {
             return Ok(());
         }
         Err(Error::sql(format!(
-            "only APPLY can change the rows of {0}; CREATE OR REPLACE TABLE {0} AS FROM {0} makes it a plain table",
+            "only APPLY can change the rows of {0}; CREATE OR REPLACE TABLE {0} AS FROM {0} makes it a plain table, but loses the record by which late changes find their place",
             self.name
         )))
     }

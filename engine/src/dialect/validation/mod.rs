@@ -62,11 +62,17 @@ impl Planner<'_> {
         let qualifier = plan.schema().iter().next().and_then(|(qualifier, _)| qualifier.cloned());
         let mut applicable = Vec::new();
         if let Some(rules) = rules {
-            (applicable, _) =
+            let are_for_others;
+            (applicable, are_for_others) =
                 RuleSource { name: rules.value.clone(), as_of: None, subjects: &subjects }.read(self)?;
             if applicable.is_empty() {
                 self.findings
                     .notice(format!("no rule in {} applies to {target}", self.parsed.spelling(rules)));
+            } else if are_for_others {
+                let rules = self.parsed.spelling(rules);
+                self.findings.notice(format!(
+                    "no rule in {rules} names {target}, so only those for every table apply"
+                ));
             }
         }
         let checked = Checked::new(self, plan, names, applicable, &subjects)?;

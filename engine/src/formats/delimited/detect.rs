@@ -15,6 +15,7 @@ use super::rows::Sheet;
 use crate::error::{Error, Result};
 use crate::formats::columns::{FileColumn, MAX_COLUMNS, parse_columns};
 use crate::formats::convert::GivenForms;
+use crate::formats::drift::Drift;
 use crate::formats::notation::{Mark, Marking, Order};
 use crate::formats::options::Options;
 use crate::formats::records::Records;
@@ -56,6 +57,7 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
         )));
     };
     let (mut found, mut positions, mut by_loose_name) = (Vec::<Found>::new(), HashMap::new(), HashMap::new());
+    let mut drift = Drift::default();
     for sheet in filled {
         let layout = &sheet.layout;
         if layout.header.is_some() != first.layout.header.is_some() {
@@ -65,6 +67,7 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
             );
             return Err(Error::input(&sheet.file.path, 1, None, message));
         }
+        let mut own_columns = Vec::new();
         let own_names: HashSet<_> = layout.names.iter().map(|name| fold_case(name)).collect();
         for (field, (name, verdict)) in
             layout.names.iter().zip(judge(sheet, &given, &types, &options.targets)?).enumerate()
@@ -80,8 +83,11 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
                 Some(known) => known.verdict = known.verdict.merge(verdict),
                 None => found.push(Found { name: name.clone(), verdict, is_padding }),
             }
+            own_columns.extend((!is_padding).then(|| found[position].name.clone()));
         }
+        drift.add(&sheet.file.path, own_columns);
     }
+    drift.check(&options.targets, &options.findings)?;
     // The values of a field that has a target were not looked at.
     let mut has_target = (0..).map(|position| position < options.targets.by_position.len());
     found.retain(|column| {
@@ -91,12 +97,18 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
         return Err(options.error(format!("the files have more than {MAX_COLUMNS} columns")));
     }
     let settle = |(position, column): (usize, &Found)| {
-        if !types.all_text && !types.by_name.contains_key(&fold_case(&column.name)) {
-            options.findings.note_guess(&column.name);
+        let is_guessed = !types.all_text && !types.by_name.contains_key(&fold_case(&column.name));
+        let target = options.targets.find(position, &column.name);
+        let mut settled =
+            types.settle(column, target.as_ref()).map_err(|error| error.context(&first.file.path))?;
+        if is_guessed {
+            let is_own = settled.data_type == column.verdict.column_type();
+            let is_respelt =
+                settled.data_type != ColumnType::Text && (!is_own || column.verdict.is_respelt());
+            options.findings.note_guess(&column.name, is_respelt && !column.verdict.seen.is_blank());
+            settled.refuses_codes = target.is_some_and(|it| it.refuses_codes);
         }
-        types
-            .settle(column, options.targets.find(position, &column.name))
-            .map_err(|error| error.context(&first.file.path))
+        Ok(settled)
     };
     let columns = found.iter().enumerate().map(settle).collect::<Result<Vec<_>>>()?;
     if let Some(unused) = types.by_name.values().map(|column| &column.name).min() {
@@ -124,7 +136,13 @@ impl GivenTypes {
             return Ok(FileColumn::new(name, &ColumnType::Text));
         }
         let detected = if is_empty { DataType::Null } else { found.verdict.column_type().to_arrow() };
-        let kind = target.map_or(Ok(detected.clone()), |target| target.settle(&detected))?;
+        // As numbers, the keys 1.1 and 1.10 would be one.
+        let is_code = matches!(detected, DataType::Decimal128(_, 1..))
+            && target
+                .is_some_and(|it| it.is_key && matches!(it.data_type, ColumnType::Open | ColumnType::Int64));
+        let detected = if is_code { ColumnType::Text.to_arrow() } else { detected };
+        let kind = target
+            .map_or(Ok(detected.clone()), |target| target.settle(&detected, found.verdict.is_respelt()))?;
         Ok(FileColumn {
             is_empty: kind.is_null(),
             ignores_pattern: !found.verdict.by_pattern && !detected.is_string(),
@@ -142,7 +160,7 @@ fn judge(
 ) -> Result<Vec<Verdict>> {
     let names = &sheet.layout.names;
     let is_open = |&field: &usize| {
-        let is_dictated = targets.find(field, &names[field]).and_then(Target::dictated).is_some();
+        let is_dictated = targets.find(field, &names[field]).and_then(|it| it.dictated()).is_some();
         !is_dictated && !types.by_name.contains_key(&fold_case(&names[field]))
     };
     let open: Vec<_> = (0..names.len()).filter(is_open).collect();

@@ -73,7 +73,7 @@ impl Readings {
 
     pub fn add(&mut self, value: &str, line: u64, given: &GivenForms, plain: &mut String) {
         let text = if value.len() > LONGEST_TYPED { "text" } else { value.trim() };
-        self.plain = self.plain.with(text);
+        self.plain = self.plain.with(text).rewritten(text.len() != value.len());
         if text.is_empty() {
             return;
         }
@@ -166,7 +166,10 @@ impl Readings {
         (marking, marks_conflict): (Marking, bool),
         (order, orders_conflict): (Option<Order>, bool),
     ) -> Result<Verdict, Ambiguity> {
-        let verdict = |seen: Seen| Verdict { seen, by_pattern: false, has_exponent: self.has_exponent };
+        let verdict = |seen: Seen| {
+            let is_rewritten = self.plain.is_respelt() || self.plain.column_type() != seen.column_type();
+            Verdict { seen: seen.rewritten(is_rewritten), by_pattern: false, has_exponent: self.has_exponent }
+        };
         let ambiguity = |example: &Example, problem| {
             example.clone().map_or(Ok(()), |(line, value)| Err(Ambiguity { line, value, problem }))
         };
@@ -216,6 +219,10 @@ impl Verdict {
             by_pattern: self.by_pattern || other.by_pattern,
             has_exponent: self.has_exponent || other.has_exponent,
         }
+    }
+
+    pub fn is_respelt(&self) -> bool {
+        self.seen.is_respelt() || self.column_type() == ColumnType::Float64
     }
 
     pub fn column_type(&self) -> ColumnType {

@@ -16,6 +16,7 @@ use super::split::Record;
 use crate::error::Result;
 use crate::formats::blocks::{Block, Blocks, GARBLED, Taken, after_line_end};
 use crate::formats::notation::{Marking, Order};
+use crate::formats::notes::MISCOUNT;
 use crate::formats::records::{Fault, Records, Span, quote};
 use crate::formats::text::TextFile;
 use crate::tuning::BATCH_ROWS;
@@ -117,7 +118,7 @@ impl Sheet {
         }
         let header = layout.header.as_ref().and_then(|header| header.repeatable.as_deref());
         let Records { spans, lines, raw, faults } = records;
-        let mut last = 0..0;
+        let (mut last, mut has_told) = (0..0, false);
         let taken = layout.syntax.split(&block, spans, |mut record, spans| {
             let count = spans.len() - record.first_span;
             let may_be_nothing = if count == 1 { layout.width > 1 } else { !dialect.keeps_empty_rows };
@@ -131,6 +132,9 @@ impl Sheet {
                     && record.fault.is_none()
                     && self.are_empty(block.text, &spans[record.first_span..])
             {
+                if !is_header && count > 1 && !std::mem::replace(&mut has_told, true) {
+                    self.file.notice("rows of bare delimiters are passed over; keep_empty_rows => true reads them as NULLs");
+                }
                 spans.truncate(record.first_span);
                 return Ok(true);
             }
@@ -141,7 +145,8 @@ impl Sheet {
                     // The end of the file may have cut a key short.
                     let has_keys =
                         count + usize::from(record.text.end < block.text.len()) > self.leading_keys;
-                    let is_legible = has_keys && !block.is_garbled(&record.text);
+                    let may_be_two = self.may_be_two(block.text, &spans[record.first_span..]);
+                    let is_legible = has_keys && !may_be_two && !block.is_garbled(&record.text);
                     spans.truncate(record.first_span + if is_legible { self.leading_keys } else { 0 });
                 }
                 spans.resize(record.first_span + layout.width, Span::default());
@@ -158,6 +163,14 @@ impl Sheet {
         }
         self.tidy(block.text, &mut records.spans);
         Ok(taken)
+    }
+
+    /// A lost line end joins a record's last field with the next one's first.
+    fn may_be_two(&self, text: &str, spans: &[Span]) -> bool {
+        let ends_in_digit =
+            |field: usize| text[spans[field].range()].ends_with(|it: char| it.is_ascii_digit());
+        let width = self.layout.width.max(1);
+        spans.len() + 1 >= 2 * width && (!ends_in_digit(0) || (width - 1..spans.len() - 1).any(ends_in_digit))
     }
 
     /// The field at fault, if it is one, and why.
@@ -183,7 +196,7 @@ impl Sheet {
         }
         let counts = |expected: usize| {
             format!(
-                "expected {expected} fields, found {} in {}",
+                "expected {expected} {MISCOUNT} {} in {}",
                 spans.len(),
                 quote(&block.text[record.text.clone()])
             )

@@ -18,6 +18,7 @@ pub(super) use float_words::FloatWords;
 use super::OpenedFiles;
 use super::blocks::MAX_RECORD_BYTES;
 use super::convert::GivenForms;
+use super::drift::Drift;
 use super::encoding::Unmarked;
 use super::notes::{Note, errors_by_row, repeat};
 use super::options::Options;
@@ -46,11 +47,12 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     let (files, keeps_bad_rows) = (TextFile::all(&options, encoding)?, options.keeps_bad_rows);
     let (targets, findings) = (std::mem::take(&mut options.targets), options.findings.clone());
     options.finish()?;
-    let (mut found, mut rows) = survey(&files, Survey::default(), keeps_bad_rows)?;
+    let (mut found, mut rows, mut drift) = survey(&files, Survey::default(), keeps_bad_rows)?;
     if found.needs_case {
-        (found, rows) = survey(&files, Survey::heeding_case(), keeps_bad_rows)?;
+        (found, rows, drift) = survey(&files, Survey::heeding_case(), keeps_bad_rows)?;
     }
-    let mut fields = found.finish(&targets)?;
+    drift.check(&targets, &findings)?;
+    let mut fields = found.finish(&targets, &findings)?;
     if fields.is_empty() {
         // A file without records has whatever columns it is bound for.
         let mut names: Vec<_> =
@@ -61,7 +63,7 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     if fields.is_empty() {
         return Err(Error::data(format!("{} has no object with a field", files[0].path)));
     }
-    fields.iter().for_each(|field| findings.note_guess(field.name()));
+    fields.iter().for_each(|field| findings.note_guess(field.name(), false));
     let notes = if keeps_bad_rows { &Note::ALL[..] } else { &[] };
     Ok(OpenedFiles::new(&fields.clone(), notes, |schema| JsonFiles {
         files,
@@ -74,14 +76,18 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
 }
 
 /// Also counts the records.
-fn survey(files: &[Arc<TextFile>], mut survey: Survey, keeps_bad_rows: bool) -> Result<(Survey, usize)> {
-    let mut rows = 0;
+fn survey(
+    files: &[Arc<TextFile>],
+    mut survey: Survey,
+    keeps_bad_rows: bool,
+) -> Result<(Survey, usize, Drift)> {
+    let (mut rows, mut drift) = (0, Drift::default());
     for file in files {
-        let mut records = Records::open(file)?;
+        let (mut records, before) = (Records::open(file)?, survey.records());
         while let Some(Record { line, text }) = records.next()? {
             rows += 1;
             match syntax::parse(text, |reader| survey.add(&file.path, line, reader)) {
-                _ if survey.needs_case && !survey.heeds_case => return Ok((survey, rows)),
+                _ if survey.needs_case && !survey.heeds_case => return Ok((survey, rows, drift)),
                 Err(syntax::Fault::Record(_)) if keeps_bad_rows => {}
                 Err(syntax::Fault::Record(message) | syntax::Fault::Limit(message)) => {
                     return Err(Error::input(&file.path, line, None, message));
@@ -89,8 +95,9 @@ fn survey(files: &[Arc<TextFile>], mut survey: Survey, keeps_bad_rows: bool) -> 
                 Ok(()) => {}
             }
         }
+        drift.add(&file.path, survey.names_since(before));
     }
-    Ok((survey, rows))
+    Ok((survey, rows, drift))
 }
 
 impl JsonFiles {

@@ -1,6 +1,7 @@
 //! Finds the fields that any record has, in the order in which they first occur, and a type for each.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
 use datafusion::arrow::datatypes::{DataType, Field, Fields};
 use struson::reader::{JsonReader, ValueType};
@@ -10,6 +11,7 @@ use super::syntax::{Fault, Reader, word};
 use crate::cast::type_name;
 use crate::error::{Error, Result};
 use crate::formats::columns::{MAX_COLUMNS, distinct_names};
+use crate::formats::findings::Findings;
 use crate::formats::notation::{Mark, numbers};
 use crate::formats::seen::Seen;
 use crate::formats::targets::{Target, Targets};
@@ -70,6 +72,14 @@ struct Visit<'a> {
     scratch: String,
 }
 
+/// What is at hand while fields get their types.
+struct Typing<'a> {
+    findings: &'a Findings,
+    clashes: Vec<String>,
+    /// Which of `id` and `ID` gets a number must not depend on their order, or a history would swap them.
+    orders_names: bool,
+}
+
 impl Survey {
     pub fn heeding_case() -> Self {
         Self { heeds_case: true, ..Self::default() }
@@ -85,10 +95,20 @@ impl Survey {
         self.root.add(reader, &mut Visit { file, line, heeds_case, needs_case, scratch: String::new() })
     }
 
-    pub fn finish(self, targets: &Targets) -> Result<Fields> {
-        let mut clashes = Vec::new();
-        let fields =
-            self.root.fields("", &|position, name| targets.find(position, name).cloned(), &mut clashes)?;
+    /// How many records have been added.
+    pub fn records(&self) -> u64 {
+        self.root.objects
+    }
+
+    /// The fields of the records after so many.
+    pub fn names_since(&self, records: u64) -> Vec<String> {
+        self.root.list.iter().filter(|it| it.last_in.0 > records).map(|it| it.name.clone()).collect()
+    }
+
+    pub fn finish(self, targets: &Targets, findings: &Findings) -> Result<Fields> {
+        let mut typing = Typing { findings, clashes: Vec::new(), orders_names: targets.have_keys() };
+        let fields = self.root.fields("", &|position, name| targets.find(position, name), &mut typing)?;
+        let clashes = typing.clashes;
         if clashes.is_empty() {
             return Ok(fields);
         }
@@ -117,7 +137,7 @@ impl Shape {
                     if number.contains(['e', 'E'])
                         && numbers::respell(number, Mark::Point, &mut visit.scratch).is_some() =>
                 {
-                    *seen = seen.with(&visit.scratch)
+                    *seen = seen.with(&visit.scratch).rewritten(true)
                 }
                 number => *seen = seen.with(number),
             },
@@ -139,45 +159,56 @@ impl Shape {
                 other.add(reader, visit)?;
                 let is_nested = |shape: &Self| matches!(shape.content, Content::List(_) | Content::Object(_));
                 self.is_hopeless |= is_nested(self) || is_nested(&other);
-                let kind = other
-                    .data_type("", None, &mut Vec::new())
-                    .map(|kind| type_name(&kind))
-                    .unwrap_or_default();
+                let mut typing =
+                    Typing { findings: &Findings::default(), clashes: Vec::new(), orders_names: false };
+                let kind =
+                    other.data_type("", None, &mut typing).map(|kind| type_name(&kind)).unwrap_or_default();
                 self.clash.get_or_insert_with(|| (format!("{}, line {}", visit.file, visit.line), kind));
             }
         }
         Ok(())
     }
 
-    fn data_type(&self, path: &str, target: Option<Target>, clashes: &mut Vec<String>) -> Result<DataType> {
+    fn data_type(&self, path: &str, target: Option<Target>, typing: &mut Typing) -> Result<DataType> {
         let part = |field: Option<&str>| target.as_ref()?.part(field);
         let own = match &self.content {
             Content::Unknown => DataType::Null,
             Content::Boolean => DataType::Boolean,
-            Content::Number { has_words: true, .. } => DataType::Float64,
+            Content::Number { has_words: true, seen } => seen.type_beside_words().to_arrow(),
             Content::Number { seen, .. } => seen.type_of_floats().to_arrow(),
             Content::Text(seen) => Some(seen.column_type().to_arrow())
                 .filter(DataType::is_temporal)
                 .unwrap_or(ColumnType::Text.to_arrow()),
             Content::List(element) => {
-                DataType::new_list(element.data_type(&format!("{path}[]"), part(None), clashes)?, true)
+                DataType::new_list(element.data_type(&format!("{path}[]"), part(None), typing)?, true)
             }
             Content::Object(members) if members.list.is_empty() => DataType::Null,
             Content::Object(members) => {
-                DataType::Struct(members.fields(&format!("{path}."), &|_, name| part(Some(name)), clashes)?)
+                DataType::Struct(members.fields(&format!("{path}."), &|_, name| part(Some(name)), typing)?)
             }
         };
         let is_plain = |kind: &DataType| !kind.is_nested() && !kind.is_null();
         let target = target.filter(|target| is_plain(&own) && is_plain(&target.data_type.to_open_arrow()));
-        match (&self.clash, target) {
-            (None, Some(target)) => target.settle(&own),
-            (Some(_), Some(target)) if !self.is_hopeless => target.settle(&ColumnType::Text.to_arrow()),
-            (Some((place, other)), _) => {
-                clashes.push(format!("{path} is {} and then {other}, in {place}", type_name(&own)));
-                Ok(own)
+        let is_respelt = own == DataType::Float64
+            || matches!(&self.content, Content::Number { seen, .. } | Content::Text(seen) if !own.is_string() && seen.is_respelt());
+        let is_typed_text = matches!(&self.content, Content::Text(seen) if seen.has_type());
+        let kind = match (&self.clash, target) {
+            (_, Some(target)) if target.refuses_codes && own.is_string() => {
+                return Err(target.wrong_guess(&own));
             }
-            (None, None) => Ok(own),
-        }
+            (None, Some(target)) if target.is_behind_filter() && is_typed_text => target.data_type.to_arrow(),
+            (None, Some(target)) => target.settle(&own, is_respelt)?,
+            (Some(_), Some(target)) if !self.is_hopeless => {
+                target.settle(&ColumnType::Text.to_arrow(), false)?
+            }
+            (Some((place, other)), _) => {
+                typing.clashes.push(format!("{path} is {} and then {other}, in {place}", type_name(&own)));
+                own.clone()
+            }
+            (None, None) => own.clone(),
+        };
+        typing.findings.note_guess(path, !kind.is_string() && (is_respelt || kind != own));
+        Ok(kind)
     }
 }
 
@@ -214,12 +245,17 @@ impl Members {
         &self,
         parent: &str,
         target: &dyn Fn(usize, &str) -> Option<Target>,
-        clashes: &mut Vec<String>,
+        typing: &mut Typing,
     ) -> Result<Fields> {
-        let names = distinct_names(&self.list.iter().map(|member| member.name.clone()).collect::<Vec<_>>());
+        let mut order: Vec<_> = (0..self.list.len()).collect();
+        if typing.orders_names {
+            order.sort_by_key(|&at| Reverse(&self.list[at].name));
+        }
+        let distinct =
+            distinct_names(&order.iter().map(|&at| self.list[at].name.clone()).collect::<Vec<_>>());
+        let names = order.into_iter().zip(distinct).collect::<BTreeMap<_, _>>().into_values();
         let field = |(position, (member, name)): (usize, (&Member, String))| {
-            let kind =
-                member.shape.data_type(&format!("{parent}{name}"), target(position, &name), clashes)?;
+            let kind = member.shape.data_type(&format!("{parent}{name}"), target(position, &name), typing)?;
             let written = (member.name != name).then(|| (WRITTEN_NAME.to_owned(), member.name.clone()));
             Ok(Field::new(name, kind, true).with_metadata(written.into_iter().collect()))
         };

@@ -1,6 +1,6 @@
 //! Parsing one JSON value. Python and DuckDB write `NaN` and `Infinity` as bare words, which are taken too.
 
-use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings};
+use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, SyntaxErrorKind};
 
 const MAX_DEPTH: u32 = 64;
 
@@ -19,7 +19,7 @@ pub(super) enum Fault {
 impl From<ReaderError> for Fault {
     fn from(cause: ReaderError) -> Self {
         Self::Record(match cause {
-            ReaderError::SyntaxError(error) => format!("it is not valid JSON: {}", error.kind),
+            ReaderError::SyntaxError(error) => format!("it is not valid JSON: {}", in_words(error.kind)),
             ReaderError::MaxNestingDepthExceeded { .. } => {
                 format!("it has more than {MAX_DEPTH} levels of nesting")
             }
@@ -27,6 +27,14 @@ impl From<ReaderError> for Fault {
             other => other.to_string(),
         })
     }
+}
+
+/// The parser has only a name for each, such as `MissingComma`.
+fn in_words(kind: SyntaxErrorKind) -> String {
+    let name = kind.to_string().replace("NotEnabled", "").replace("Json", "Text");
+    let words: String =
+        name.chars().flat_map(|it| it.is_uppercase().then_some(' ').into_iter().chain([it])).collect();
+    words.trim().to_lowercase()
 }
 
 /// Has `read` take the value, after which the text must end.

@@ -14,6 +14,7 @@ use datafusion::parquet::arrow::arrow_reader::{
 };
 
 use super::OpenedFiles;
+use super::drift::Drift;
 use super::notes::{Note, repeat};
 use super::options::Options;
 use crate::cast::{OnFailure, cast, find_field};
@@ -40,14 +41,18 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     let cuts_nanoseconds = options.flag("cut_nanoseconds")?.unwrap_or(false);
     let notes: &[Note] = if options.keeps_bad_rows { &[Note::File, Note::Line] } else { &[] };
     let found = std::mem::take(&mut options.files);
+    let (targets, findings, mut drift) =
+        (options.targets.clone(), options.findings.clone(), Drift::default());
     options.finish()?;
     let (mut files, mut columns) = (Vec::new(), Fields::empty());
     for path in found.into_iter().map(|file| file.path) {
         let footer = read_footer(&path)?;
         let own = shown_fields(footer.schema().fields(), footer.parquet_schema().columns());
         columns = merge_ignoring_case(&columns, &own).map_err(|error| error.context(&path))?;
+        drift.add(&path, own.iter().map(|field| field.name().clone()).collect());
         files.push(ParquetFile { path, footer });
     }
+    drift.check(&targets, &findings)?;
     Ok(OpenedFiles::new(&columns, notes, |schema| ParquetFiles { schema, files, cuts_nanoseconds }))
 }
 

@@ -96,11 +96,10 @@ impl Rows {
         }
         let parent = self.inside.last().copied().flatten();
         let Some(node) = parent.and_then(|(parent, _)| paths.node_of(parent, name)) else {
-            if start.local_name().as_ref() == paths.nodes[RECORD].name
-                && parent.is_some_and(|(node, _)| node == RECORD)
-            {
+            if start.local_name().as_ref() == paths.nodes[RECORD].name && self.inside[0].is_some() {
                 return Err(format!(
-                    "the record <{name}> stands within another; repeat => '{name}' with paths such as {name}/id reads the inner ones"
+                    "the record <{name}> stands within another, and would give no row; a column whose path leads to it makes \
+                     it a part, and repeat with that path gives a row for each"
                 ));
             }
             self.inside.push(None);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use datafusion::arrow::datatypes::{Field, Fields};
+use datafusion::arrow::datatypes::{DataType, Field, Fields};
 use datafusion::sql::sqlparser::ast::{self, Ident};
 
 use crate::cast::find_field;
@@ -12,7 +12,7 @@ use crate::schema::merge_ignoring_case;
 use crate::statements::Context;
 use crate::statements::evolve::{allow_absent, evolved};
 use crate::storage::{Column, History, Table, fold_case};
-use crate::types::{ColumnType, MAX_PRECISION};
+use crate::types::{ColumnType, MAX_PRECISION, as_sql};
 
 /// What a file's columns are read as.
 pub(super) fn targets(
@@ -21,15 +21,15 @@ pub(super) fn targets(
     sequence: &[ast::Expr],
     evolves: bool,
 ) -> Targets {
-    let open = |name: &str| Target::of(&Column::new(name.into(), ColumnType::Open), true);
+    let open = |name: &str| Target::new(name, ColumnType::Open);
     let rules = table.and_then(|table| Some(&table.history.as_ref()?.rules));
     let terms =
         sequence.iter().zip(rules.iter().flat_map(|rules| &rules.sequence)).filter_map(|(written, term)| {
             let ast::Expr::Identifier(name) = written else { return None };
-            Some(Target::of(&Column::new(name.value.clone(), term.data_type.clone()), false))
+            Some(Target::new(&name.value, term.data_type.clone()))
         });
     let columns = table.iter().flat_map(|table| &table.columns).map(|column| match column.is_guessed {
-        true => Target { firmness: Firmness::Guessed, ..Target::of(column, evolves) },
+        true => Target { firmness: Firmness::Guessed, refuses_codes: false, ..Target::of(column, evolves) },
         false => Target::of(column, evolves),
     });
     let mut targets = Targets::named(terms.chain(columns));
@@ -67,7 +67,12 @@ impl Fitting<'_> {
             };
             let known = Field::new(given.name(), column.data_type.to_open_arrow(), true);
             match merge_ignoring_case(&vec![known].into(), &vec![given.clone()].into()) {
-                Ok(merged) => column.data_type = self.new_column(&merged[0])?.data_type,
+                Ok(merged) => {
+                    let revised = self.new_column(&merged[0])?;
+                    let is_widened = ![&revised.data_type, &ColumnType::Open].contains(&&column.data_type);
+                    column.is_respelt |= revised.is_respelt || is_widened;
+                    column.data_type = revised.data_type;
+                }
                 Err(_)
                     if column.data_type == ColumnType::Text
                         || !self.context.findings.is_guessed(given.name()) => {}
@@ -84,6 +89,16 @@ impl Fitting<'_> {
         stored.iter().try_for_each(|field| check_is_not_own(field, keeps_versions))?;
         let is_own = |name: &str| keeps_versions && History::BOOKKEEPING.contains(&&*fold_case(name));
         let is_absent = |column: &Column| !is_own(&column.name) && find_field(stored, &column.name).is_none();
+        for column in &seen.columns {
+            if let Some(at) = find_field(stored, &column.name) {
+                self.check_fields(
+                    &seen.name,
+                    &column.name,
+                    &column.data_type.to_open_arrow(),
+                    stored[at].data_type(),
+                )?;
+            }
+        }
         if context.parsed.evolves_schema {
             table = evolved(&table, &stored.iter().map(|field| Field::clone(field)).collect::<Vec<_>>())?;
             for column in &mut table.columns[seen.columns.len()..] {
@@ -103,6 +118,29 @@ impl Fitting<'_> {
         }
         context.tell_of_changes(seen, &table);
         Ok(table)
+    }
+
+    /// A struct's fields can go missing or be renamed, as columns can.
+    fn check_fields(&self, table: &str, path: &str, old: &DataType, new: &DataType) -> Result<()> {
+        match (old, new) {
+            (DataType::List(old), DataType::List(new)) => self.check_fields(table, path, old.data_type(), new.data_type()),
+            (DataType::Struct(old), DataType::Struct(new)) => old.iter().try_for_each(|field| {
+                let inner = format!("{path}.{}", field.name());
+                if let Some(at) = find_field(new, field.name()) {
+                    return self.check_fields(table, &inner, field.data_type(), new[at].data_type());
+                } else if let Some(added) = new.iter().find(|it| find_field(old, it.name()).is_none())
+&& self.context.findings.is_guessed(&format!("{path}.{}", added.name())) {
+                    return Err(Error::sql(format!(
+                        "the source has {path}.{}, which is new to table {table}, and lacks {inner}; if they are one field, \
+                         give it the old name, and otherwise first add it with ALTER TABLE ... ALTER COLUMN ... TYPE",
+                        added.name()
+                    )));
+                }
+                self.context.notice(format!("the source has no field {inner} for table {table}"));
+                Ok(())
+            }),
+            _ => Ok(()),
+        }
     }
 
     pub fn create(&self, name: String, valid_from: Option<&ColumnType>) -> Result<Table> {
@@ -126,6 +164,7 @@ impl Fitting<'_> {
 
 /// Taken as it stands, a renamed header would empty a column and change every row.
 fn may_be_renamed(table: &str, old: &str, Column { name, data_type, .. }: &Column) -> Error {
+    let [table, old, name] = [table, old, name].map(as_sql);
     Error::sql(format!(
         "the source has {name}, which is new to table {table}, and lacks {old}; if they are one column, select {name} AS {old}, \
          and otherwise first run ALTER TABLE {table} ADD COLUMN {name} {data_type}"

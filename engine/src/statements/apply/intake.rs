@@ -10,8 +10,9 @@ use datafusion::logical_expr::LogicalPlan;
 
 use super::load::Load;
 use super::stage::{Staged, stage};
+use super::suspects::Suspects;
 use crate::error::Result;
-use crate::formats::Note;
+use crate::formats::{MISCOUNT, Note};
 use crate::statements::query::Sink;
 use crate::statements::rejects::{Faults, Rejected, Sieve};
 use crate::statements::{Context, Query};
@@ -52,25 +53,28 @@ pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan)
                 .collect(),
             keys: load.value_positions(&load.rules.keys),
             is_snapshot: load.rules.from_snapshots,
+            is_mirror: !load.keeps_record,
             sieve: rejects.sieve(context, &query.task),
             writer: writer(),
             accepted: 0,
             has_unknown_key: false,
+            suspects: Suspects::default(),
         })
     };
     let (mut all, mut sieves, mut accepted, mut has_unknown_key) = (writer(), Vec::new(), 0, false);
+    let mut suspects = Vec::new();
     for share in query.drain(sifter).await? {
         all.extend(share.writer)?;
         sieves.push(share.sieve);
+        suspects.push(share.suspects);
         accepted += share.accepted;
         has_unknown_key |= share.has_unknown_key;
     }
-    Ok(Intake {
-        staged: Staged::new(all.finish()?, &events),
-        accepted,
-        rejected: Rejected::gather(sieves)?,
-        has_unknown_key,
-    })
+    let staged = Staged::new(all.finish()?, &events);
+    for share in suspects {
+        has_unknown_key = has_unknown_key || !share.are_all_placed(context, load, &staged.table).await?;
+    }
+    Ok(Intake { staged, accepted, rejected: Rejected::gather(sieves)?, has_unknown_key })
 }
 
 struct Sifter {
@@ -79,10 +83,12 @@ struct Sifter {
     is_required: Vec<bool>,
     keys: Vec<usize>,
     is_snapshot: bool,
+    is_mirror: bool,
     sieve: Sieve,
     writer: TableWriter,
     accepted: u64,
     has_unknown_key: bool,
+    suspects: Suspects,
 }
 
 impl Sink for Sifter {
@@ -119,34 +125,54 @@ impl Sink for Sifter {
 
 impl Sifter {
     /// In a record that could not be cut into fields, a key of text may have run into the next field or been cut in two.
-    /// So each start of the record counts as a key. Of such a record the reader gives no other value.
+    /// So each start of the record counts as a key.
     fn keep_starts(
         &mut self,
         batch: &RecordBatch,
         columns: &[ArrayRef],
         is_good: &BooleanArray,
     ) -> Result<()> {
-        let raw = batch.column(batch.num_columns() - Note::ALL.len() + Note::Raw as usize);
-        let (Some(raw), &[key]) = (raw.as_string_view_opt(), &self.keys[..]) else { return Ok(()) };
-        let values = &columns[..self.is_required.len()];
-        let is_damaged = |row: &usize| {
-            values[key].data_type().is_string()
-                && values.iter().enumerate().all(|(at, it)| at == key || it.is_null(*row))
+        let note = |note: Note| {
+            batch.column(batch.num_columns() - Note::ALL.len() + note as usize).as_string_view_opt()
         };
+        let (Some(raw), Some(errors)) = (note(Note::Raw), note(Note::Errors)) else { return Ok(()) };
+        let values = &columns[..self.is_required.len()];
+        // Of such a record the reader gives no other value.
+        let is_damaged = |row: &usize| {
+            values.iter().enumerate().all(|(at, it)| self.keys.contains(&at) || it.is_null(*row))
+        };
+        let text_key =
+            self.keys.first().filter(|&&key| self.keys.len() == 1 && values[key].data_type().is_string());
         let (mut rows, mut starts) = (Vec::new(), Vec::new());
         for row in (!is_good.values()).set_indices().filter(is_damaged) {
+            rows.push(row as u32);
+            let Some(&key) = text_key else { continue };
+            starts.push(values[key].is_valid(row).then(|| values[key].as_string_view().value(row)));
             let record = raw.value(row).trim_start_matches(['"', ' ']);
             for (end, _) in record.char_indices().skip(1).take(MAX_KEY_CHARACTERS) {
                 rows.push(row as u32);
-                starts.push(&record[..end]);
+                starts.push(Some(&record[..end]));
             }
         }
         if rows.is_empty() {
             return Ok(());
         }
-        let mut columns = take_arrays(columns, &UInt32Array::from(rows), None)?;
-        columns[key] = Arc::new(StringViewArray::from(starts));
-        self.keep_keys(&columns, &BooleanArray::from(vec![false; columns[key].len()]))
+        let rows = UInt32Array::from(rows);
+        let mut columns = take_arrays(columns, &rows, None)?;
+        if let Some(&key) = text_key {
+            columns[key] = Arc::new(StringViewArray::from(starts));
+            self.keep_keys(&columns, &BooleanArray::from(vec![false; rows.len()]))?;
+        }
+        let is_suspect = |(at, &row): (usize, &u32)| {
+            let is_first_field = at == 0 || rows.value(at - 1) != row;
+            let is_miscounted =
+                errors.is_valid(row as usize) && errors.value(row as usize).contains(MISCOUNT);
+            Some(is_miscounted && (is_first_field || self.is_mirror))
+        };
+        let are_suspect: BooleanArray = rows.values().iter().enumerate().map(is_suspect).collect();
+        let keys =
+            self.keys.iter().map(|&key| filter(&columns[key], &are_suspect)).collect::<Result<_, _>>()?;
+        self.suspects.add(filter(&rows, &are_suspect)?.as_primitive(), keys)
     }
 
     fn keep_keys(&mut self, columns: &[ArrayRef], is_good: &BooleanArray) -> Result<()> {

@@ -202,6 +202,27 @@ fn check_sequence(
     terms: &[Expr],
     types: &[ColumnType],
 ) -> Result<()> {
+    let rules = seen.and_then(|table| Some(&table.history.as_ref()?.rules));
+    for ((term, given), known) in terms.iter().zip(types).zip(rules.iter().flat_map(|it| &it.sequence)) {
+        let (old, new) = (known.data_type.to_arrow(), given.to_arrow());
+        let is_finer = match (&old, &new) {
+            (DataType::Date32, DataType::Timestamp(..)) => true,
+            (DataType::Decimal128(_, old), DataType::Decimal128(_, new)) => new > old,
+            (_, DataType::Decimal128(_, scale)) => old.is_integer() && *scale > 0,
+            _ => false,
+        };
+        // Rejecting such rows would make the history depend on which file came first.
+        if let Some(name) = term.try_as_col().map(|column| &column.name)
+            && is_finer
+            && context.findings.is_guessed(name)
+        {
+            return Err(Error::data(format!(
+                "the sequence {name} has {given} values here, and the first load made it a {}; give the reader that type \
+                 with types, or load the history anew with the finer one",
+                known.data_type
+            )));
+        }
+    }
     for (term, _) in terms.iter().zip(types).filter(|(_, kind)| **kind == ColumnType::Text) {
         if let Some(name) = term.try_as_col().map(|column| &column.name)
             && context.findings.is_guessed(name)

@@ -14,6 +14,7 @@ mod plans;
 mod rules;
 mod source;
 mod stage;
+mod suspects;
 mod touched;
 mod versions;
 

@@ -147,8 +147,10 @@ fn identities(columns: &[ArrayRef]) -> Result<Vec<u64>> {
         .map(|it| cast(it, &DataType::Utf8View, OnFailure::Error))
         .collect::<Result<Vec<_>>>()?;
     let identity = |row: usize| {
-        let values: Vec<_> =
-            texts.iter().map(|it| it.is_valid(row).then(|| it.as_string_view().value(row))).collect();
+        let values: Vec<_> = texts
+            .iter()
+            .map(|it| it.is_valid(row).then(|| it.as_string_view().value(row).trim_start_matches("./")))
+            .collect();
         BuildHasherDefault::<DefaultHasher>::default().hash_one(values)
     };
     Ok((0..columns[0].len()).map(identity).collect())
