@@ -12,6 +12,8 @@ use crate::script::Script;
 use crate::source::{Batch, Source, batch_param};
 use crate::text_rows::first_number;
 
+const STAGE: &str = "Answer key";
+
 const UPDATED: [&str; 8] = [
     "Account",
     "CashTransaction",
@@ -50,6 +52,7 @@ pub(crate) fn store(
     database: &Database,
     observer: Observer,
 ) -> Result<()> {
+    observer(Progress { stage: STAGE, done: 0, total: 1, latest: "" });
     let transaction = database.connect().transaction()?;
     Script::at("answer_key/schema.sql")?.run(&transaction, &Params::new())?;
     let files = source.answer_key_files()?;
@@ -72,7 +75,7 @@ pub(crate) fn store(
         script.run(&transaction, &historical.params())?;
     }
     fingerprints::store(&transaction, |done, total, latest| {
-        observer(Progress { stage: "Answer key", done, total, latest })
+        observer(Progress { stage: STAGE, done, total, latest })
     })?;
     for source in UPDATED {
         transaction.execute(&format!("DROP TABLE Later{source}"))?;

@@ -71,7 +71,8 @@ pub(crate) fn store(connection: &Connection, starting: impl Fn(usize, usize, &st
 
 /// `found` is a query with at least the columns of the table's view.
 pub(crate) fn compare(connection: &Connection, table: &str, found: &str) -> Result<Comparison> {
-    let sql = "SELECT Content, Records, CAST(Amount AS BIGINT) AS Amount FROM SourceTotals WHERE Measure = $table ORDER BY Item";
+    let sql = "SELECT Content, Records, CAST(Amount AS BIGINT) AS Amount
+        FROM SourceTotals WHERE Measure = $table ORDER BY Item";
     let due = text_rows(connection.query_with(sql, &Params::new().with("table", table))?)?;
     let stored =
         |name: &str| due.iter().map(|row| row.get(name).cloned().unwrap_or_default()).collect::<Vec<_>>();
@@ -86,6 +87,10 @@ pub(crate) fn compare(connection: &Connection, table: &str, found: &str) -> Resu
     // A row too many or too few, or under a wrong key, changes the sum of every column.
     let (verdict, shown) = match wrong.len() {
         0 => (String::new(), columns.join(", ")),
+        _ if due_rows.parse().is_ok_and(|due: i64| due > rows) => (
+            "; `tpcdi diff` against a right warehouse shows those that are missing".into(),
+            columns.join(", "),
+        ),
         count if count == columns.len() => (format!(", which differ in {key}"), columns.join(", ")),
         _ => (format!(", wrong in {}", wrong.join(", ")), format!("{key}, {}", wrong.join(", "))),
     };
@@ -94,8 +99,9 @@ pub(crate) fn compare(connection: &Connection, table: &str, found: &str) -> Resu
         expected: format!("{due_rows} rows"),
         actual: format!("{rows} rows{verdict}"),
         offenders: format!(
-            "SELECT {shown}\nFROM (\n    {found}\n)\nWHERE NOT EXISTS (\n    FROM SourceRows\n    \
-             WHERE TableName = '{table}'\n        AND Fingerprint = {print}\n)"
+            "SELECT {shown}\nFROM (\n    {found}\n)\nLEFT JOIN (\n    \
+             SELECT Fingerprint, count(*) AS Due FROM SourceRows WHERE TableName = '{table}' GROUP BY 1\n\
+             ) ON Fingerprint = {print}\nQUALIFY Due IS NULL OR count(*) OVER (PARTITION BY Fingerprint) > Due"
         ),
     })
 }

@@ -23,6 +23,7 @@ mod load;
 mod pipeline;
 mod progress;
 mod provenance;
+mod races;
 mod report;
 mod script;
 mod source;

@@ -125,7 +125,9 @@ impl<'a> Load<'a> {
             rows[rows.len() - (loading.batches.len() - loaded as usize)..].iter().map(|it| it.values().sum());
         let phases = loading.phases(loaded, resumed_at, own_rows)?;
         let extent = Extent { resumed_after_batch: checkpoint.map(|_| loaded), is_complete };
-        Ok(LoadReport::new(&Provenance::read(&loading.log, source), extent, phases, loading.steps))
+        let source_bytes = loading.batches.iter().map(|batch| batch.bytes).sum();
+        let report = LoadReport::new(&Provenance::read(&loading.log, source), extent, phases, loading.steps);
+        Ok(LoadReport { source_bytes, ..report })
     }
 
     /// Returns the batches that are loaded: none.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tpcdi_engine::{Connection, Params};
 
 use crate::error::{Error, Result};
+use crate::races::await_writers;
 use crate::script::Script;
 
 const FIXED_FILES: [&str; 2] = ["schema.sql", "macros.sql"];
@@ -169,6 +170,10 @@ impl Pipeline {
                 }
             }
             steps.push(Step { script, after });
+        }
+        // The built-in headers are complete.
+        if self.folder.is_some() {
+            await_writers(&mut steps);
         }
         Ok(steps)
     }

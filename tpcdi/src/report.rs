@@ -26,6 +26,8 @@ pub struct LoadReport {
     pub generator: String,
     /// The scale factor, if the source states it.
     pub scale: Option<f64>,
+    /// The size of the files of the batches that the warehouse holds.
+    pub source_bytes: u64,
     /// Whether it went on with an earlier load. Its timings are then not those of a whole run.
     pub resumed: bool,
     /// The last batch that the earlier load had committed, or 0.
@@ -111,6 +113,7 @@ impl LoadReport {
             resumed_after_batch,
             is_complete,
             runs: 1,
+            source_bytes: 0,
             time_by_step: share_time(&steps),
             derived_rows_per_second: metric(&phases).filter(|_| is_complete && !resumed),
             phases,

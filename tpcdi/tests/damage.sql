@@ -524,3 +524,28 @@ UPDATE DimSecurity SET EndDate = DATE '9999-12-31' WHERE NOT IsCurrent;
 -- damage: old versions in DimCompany were never closed
 -- caught by: 68
 UPDATE DimCompany SET EndDate = DATE '9999-12-31' WHERE NOT IsCurrent;
+
+-- damage: a fact is there twice
+-- caught by: 209
+INSERT INTO FactCashBalances FROM FactCashBalances LIMIT 1;
+
+-- damage: a Phase Complete Record is there twice
+-- caught by: 252
+INSERT INTO DImessages FROM DImessages WHERE MessageType = 'PCR' AND BatchID = 2;
+
+-- damage: an earlier batch reported a wrong count of a dimension
+-- caught by: 252
+UPDATE DImessages SET MessageData = '1'
+WHERE MessageType = 'Validation' AND BatchID = 1 AND MessageSource = 'DimAccount';
+
+-- damage: the visibility rows name no table
+-- caught by: 252
+UPDATE DImessages SET MessageSource = 'x' WHERE MessageType = 'Visibility_2';
+
+-- damage: a column that must have a value has none
+-- caught by: 253
+CREATE OR REPLACE TABLE Prospect AS SELECT * REPLACE (CAST(NULL AS BOOLEAN) AS IsCustomer) FROM Prospect;
+
+-- damage: a column is added
+-- caught by: 253
+ALTER TABLE DimTrade ADD COLUMN Extra INT;

@@ -50,7 +50,7 @@ WITH Turns AS (
 SELECT
     c.Name AS CompanyName,
     Since,
-    lead(Since) OVER (PARTITION BY c.Name ORDER BY Since)                                           AS Until,
+    lead(Since, 1, end_of_time()) OVER (PARTITION BY c.Name ORDER BY Since)                         AS Until,
     coalesce(min(CompanyID) FILTER (WHERE in_force(EffectiveDate, EndDate, Since)), min(CompanyID)) AS CIK
 FROM Turns AS t
 JOIN DimCompany AS c ON c.Name = t.Name

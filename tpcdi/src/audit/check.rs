@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::script::Script;
 
 const OFFENDERS: &str = "-- offenders:";
+const SCHEMA: &str = "-- schema:";
 const COMPARE: &str = "-- compare: ";
 
 pub(super) struct Check {
@@ -28,6 +29,8 @@ pub(super) enum Kind {
     Offenders,
     /// The rows of this table, to be compared with what the source files say.
     Rows(&'static str),
+    /// Nothing of use: the tables' definitions are checked.
+    Schema,
 }
 
 impl Check {
@@ -61,7 +64,9 @@ impl Check {
                 _ => return None,
             };
         let mut lines: Vec<_> = header.collect();
-        let kind = match lines.pop_if(|last| *last == OFFENDERS || last.starts_with(COMPARE)) {
+        let kind = match lines.pop_if(|last| [OFFENDERS, SCHEMA].contains(last) || last.starts_with(COMPARE))
+        {
+            Some(SCHEMA) => Kind::Schema,
             Some(marker) => marker.strip_prefix(COMPARE).map_or(Kind::Offenders, Kind::Rows),
             None => Kind::Results { offenders: None },
         };

@@ -2,6 +2,7 @@
 
 mod check;
 mod run;
+mod schema;
 
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -30,7 +31,7 @@ struct Group {
 
 const STANDARD: Group =
     Group { folder: "audit/standard", numbers: 1..=130, fixed_rows: 126, rows_per_batch: 44 };
-const EXTRA: Group = Group { folder: "audit/extra", numbers: 201..=251, fixed_rows: 67, rows_per_batch: 8 };
+const EXTRA: Group = Group { folder: "audit/extra", numbers: 201..=253, fixed_rows: 69, rows_per_batch: 8 };
 
 /// Whose check it is. No number is in both groups.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -3,7 +3,7 @@
 use tpcdi_engine::{Connection, Database, Params, Transaction};
 
 use super::check::{Check, Kind};
-use super::{AuditRow, CheckGroup};
+use super::{AuditRow, CheckGroup, schema};
 use crate::checkpoint::check_rules;
 use crate::error::{Error, Result};
 use crate::fingerprints;
@@ -16,6 +16,8 @@ pub(super) struct AuditRun {
     snapshot: Transaction,
     setup: Script<'static>,
     pub batches: i64,
+    /// With any of these, a check may not be able to run.
+    odd_columns: TextTable,
 }
 
 fn loaded_batches(connection: &Connection) -> Result<i64> {
@@ -37,8 +39,15 @@ fn figures(expected: String, actual: String) -> TextRow {
 impl AuditRun {
     pub fn start(database: &Database) -> Result<Self> {
         let (snapshot, setup) = (database.connect().transaction()?, Script::at("audit/setup.sql")?);
-        let run = Self { batches: loaded_batches(&snapshot)?, snapshot, setup };
-        setup.run(&run.snapshot, &run.params())?;
+        let (batches, odd_columns) = (loaded_batches(&snapshot)?, schema::differences(&snapshot)?);
+        let run = Self { snapshot, setup, batches, odd_columns };
+        for statement in setup.statements() {
+            if let Err(cause) = run.snapshot.execute_with(statement.sql, &run.params())
+                && run.odd_columns.rows.is_empty()
+            {
+                return Err(setup.error(&statement, cause));
+            }
+        }
         Ok(run)
     }
 
@@ -48,10 +57,28 @@ impl AuditRun {
 
     /// Giving another number of rows than the header says adds a failed row.
     pub fn check(&self, check: &Check) -> Result<Vec<AuditRow>> {
-        self.rows_of(check).map_err(|error| match error {
-            Error::Engine(cause) => check.script.error(&check.statement, cause),
-            other => other,
-        })
+        match self.rows_of(check) {
+            Err(Error::Engine(cause)) if !self.odd_columns.rows.is_empty() => {
+                let why = format!("none, as the schema differs: {cause}");
+                Ok(vec![row(check, figures("a result".into(), why))])
+            }
+            Err(Error::Engine(cause)) => Err(check.script.error(&check.statement, cause)),
+            outcome => outcome,
+        }
+    }
+
+    fn schema_row(&self, check: &Check) -> AuditRow {
+        let TextTable { columns, rows } = &self.odd_columns;
+        let [expected, actual] = [0, rows.len()].map(|count| format!("{count} columns that differ"));
+        let sample =
+            TextTable { columns: columns.clone(), rows: rows.iter().take(SAMPLE_ROWS).cloned().collect() };
+        let query =
+            rows.first().and_then(|first| first[0].as_ref()).map(|table| format!("DESCRIBE {table};"));
+        AuditRow {
+            offenders: query.is_some().then_some(sample),
+            query,
+            ..row(check, figures(expected, actual))
+        }
     }
 
     fn rows_of(&self, check: &Check) -> Result<Vec<AuditRow>> {
@@ -69,6 +96,7 @@ impl AuditRun {
                 self.results(&format!("SELECT 0 AS Expected, count(*) AS Actual FROM ({sql})"))?,
                 Some(sql.into()),
             ),
+            Kind::Schema => return Ok(vec![self.schema_row(check)]),
             Kind::Rows(table) => {
                 let comparison = fingerprints::compare(&self.snapshot, table, sql)?;
                 (vec![figures(comparison.expected, comparison.actual)], Some(comparison.offenders))

@@ -37,7 +37,17 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let tables = if args.tables.is_empty() { diff.tables() } else { args.tables.clone() };
     let (mut paragraphs, mut differing) = (Vec::new(), 0);
     for table in &tables {
-        let found = diff.table(table).with_context(|| format!("cannot compare {}", printable(table)))?;
+        let found = match diff.table(table) {
+            Ok(found) => found,
+            Err(cause) if tables.len() == 1 => {
+                return Err(cause).context(format!("cannot compare {}", printable(table)));
+            }
+            Err(cause) => {
+                differing += 1;
+                paragraphs.push(printable(&format!("{table} cannot be compared: {cause}")));
+                continue;
+            }
+        };
         differing += usize::from(!found.is_equal());
         paragraphs.extend((!found.is_equal()).then(|| describe(table, &found)));
     }

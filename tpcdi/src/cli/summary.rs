@@ -29,7 +29,9 @@ pub fn load(report: &LoadReport, threads: NonZeroUsize) -> String {
     }
     let is_repeated = report.runs > 1;
     lines.extend(
-        is_repeated.then(|| format!("Times are medians of {} runs. The audit is of the last.", report.runs)),
+        is_repeated.then(|| {
+            format!("Times are medians of {} runs. The warehouse is that of the last.", report.runs)
+        }),
     );
     let spread = if is_repeated { "   Least to most" } else { "" };
     lines.push(format!("\n{:<16}{:>15}{:>11}{:>13}{spread}", "Phase", "Rows", "Seconds", "Rows/s"));

@@ -35,7 +35,10 @@ pub(super) fn version_of(column: &str) -> Option<(String, String)> {
     let (name, key) =
         DIMENSIONS.iter().find(|(name, _)| column.eq_ignore_ascii_case(&format!("SK_{name}ID")))?;
     Some((
-        format!("coalesce({name}.{key} || ' from ' || {name}.EffectiveDate, 'no version ' || t.{column})"),
-        format!(" LEFT JOIN Dim{name} AS {name} ON {name}.{column} = t.{column}"),
+        format!("coalesce({name}.version, 'no version ' || t.{column})"),
+        format!(
+            " LEFT JOIN (SELECT {column}, min({key} || ' from ' || EffectiveDate) AS version FROM Dim{name} GROUP BY 1)
+              AS {name} ON {name}.{column} = t.{column}"
+        ),
     ))
 }

@@ -98,7 +98,7 @@ fn five_batches_pass_the_whole_audit() {
     let failed: Vec<_> =
         report.standard.rows.iter().chain(&report.extra.rows).filter(|row| !row.passed).collect();
     assert!(failed.is_empty(), "{failed:#?}");
-    assert_eq!((report.standard.passed, report.extra.passed), (126 + 44 * 5, 67 + 8 * 5));
+    assert_eq!((report.standard.passed, report.extra.passed), (126 + 44 * 5, 69 + 8 * 5));
 }
 
 fn keys_and_row_counts_do_not_depend_on_threads_or_the_report() {

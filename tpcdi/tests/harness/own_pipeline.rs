@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_changed_step_is_timed_and_audited,
         an_error_names_the_file_and_line,
+        a_step_waits_for_the_writers_of_what_it_reads,
         the_page_shows_every_check_and_keeps_text_as_text
     ]
 }
@@ -71,6 +72,16 @@ fn an_error_names_the_file_and_line() {
     fs::write(step("A.sql"), "--After: DimDate, B").unwrap();
     fs::write(step("B.sql"), "-- after: A").unwrap();
     assert_holds(&run(folder.path(), &[]).stderr, &["A.sql comes after B, which comes after A"]);
+}
+
+fn a_step_waits_for_the_writers_of_what_it_reads() {
+    let folder = tempfile::tempdir().unwrap();
+    tpcdi(folder.path(), &["pipeline", "--out", "mine"]);
+    let step =
+        "CREATE TABLE Counted AS SELECT count(*) = (SELECT count(*) FROM TradeFile) AS whole FROM DimTrade";
+    fs::write(folder.path().join("mine/historical/A.sql"), step).unwrap();
+    assert_eq!(run(folder.path(), &["--until-batch", "1"]).code, 0);
+    assert_holds(&tpcdi(folder.path(), &["sql", "warehouse", "-c", "FROM Counted"]).stdout, &["true"]);
 }
 
 fn the_page_shows_every_check_and_keeps_text_as_text() {

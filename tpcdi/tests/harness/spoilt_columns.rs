@@ -5,7 +5,7 @@ use tpcdi::{audit, audit_checks};
 use tpcdi_engine::Database;
 
 use crate::generated::{copy_of, shared};
-use crate::{rows, trial};
+use crate::{rows, trial, trials};
 
 /// The checks that are tried for each table, since a whole audit for each column would take too long.
 const CHECKS: [(&str, &[usize]); 19] = [
@@ -33,7 +33,9 @@ const CHECKS: [(&str, &[usize]); 19] = [
 pub fn trials() -> Vec<Trial> {
     let each =
         CHECKS.map(|(table, checks)| trial(format!("spoilt_columns::{table}"), move || spoil(table, checks)));
-    each.into_iter().chain([trial("spoilt_columns::are_named".into(), spoilt_columns_are_named)]).collect()
+    each.into_iter()
+        .chain(trials![spoilt_columns_are_named, a_dropped_column_fails_checks_and_not_the_audit])
+        .collect()
 }
 
 /// A value close to the right one. A surrogate key becomes that of a neighbour.
@@ -100,4 +102,15 @@ fn spoilt_columns_are_named() {
     assert_eq!(sample.columns, ["TradeID", "CashFlag", "ExecutedBy"]);
     assert_eq!(sample.rows.iter().map(|row| row[0].as_deref().unwrap()).collect::<Vec<_>>(), ["7", "70"]);
     assert_eq!(rows(&database.connect(), failed[1].query.as_ref().unwrap()).len(), 2);
+}
+
+fn a_dropped_column_fails_checks_and_not_the_audit() {
+    let copy = copy_of(&shared().warehouse);
+    let database = Database::open(copy.path()).unwrap();
+    database.connect().execute("ALTER TABLE DimCustomer DROP COLUMN IsCurrent").unwrap();
+    let report = audit(&database, &|_| {}).unwrap();
+    let schema = report.extra.rows.iter().find(|row| row.check == 253).unwrap();
+    let column = [Some("DimCustomer"), Some("IsCurrent"), Some("BOOLEAN NOT NULL"), None];
+    assert_eq!(schema.offenders.as_ref().unwrap().rows, [column.map(|it| it.map(String::from))]);
+    assert!(report.standard.failed > 0 && report.standard.passed > 0);
 }

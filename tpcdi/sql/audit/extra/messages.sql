@@ -55,3 +55,40 @@ FROM WarehouseTables AS t
 LEFT JOIN VisibleJoins AS v ON v.TableName = t.TableName
 WHERE t.HasJoinedCount
 GROUP BY t.TableName;
+
+-- check 252: DImessages log
+-- rows: 1
+-- No batch has a Phase Complete Record or a validation row twice, and the counts of dimensions are right. The
+-- visibility rows name a table, and every other message has a batch that was loaded.
+-- offenders:
+WITH NewVersions AS (
+    SELECT 'DimAccount' AS TableName, BatchID, count(*) AS Made FROM DimAccount GROUP BY BatchID
+    UNION ALL
+    SELECT 'DimCustomer', BatchID, count(*) FROM DimCustomer GROUP BY BatchID
+),
+Due AS (
+    SELECT t.TableName, b.Batch, t.RowCount - coalesce(sum(v.Made), 0) AS RowCount
+    FROM WarehouseTables AS t
+    CROSS JOIN BatchDays AS b
+    LEFT JOIN NewVersions AS v ON v.TableName = t.TableName AND v.BatchID > b.Batch
+    WHERE NOT t.HasJoinedCount AND t.TableName NOT IN ('DimTrade', 'Prospect')
+    GROUP BY t.TableName, t.RowCount, b.Batch
+)
+SELECT m.BatchID, MessageType, MessageSource, MessageText, MessageData
+FROM DImessages AS m
+LEFT JOIN WarehouseTables AS t ON t.TableName = MessageSource
+LEFT JOIN Due AS d ON d.TableName = MessageSource AND d.Batch = m.BatchID
+WHERE MessageType <> 'Alert' OR m.BatchID NOT BETWEEN 1 AND $batches
+WINDOW Alike AS (PARTITION BY m.BatchID, MessageType, MessageSource, MessageText)
+QUALIFY CASE
+    WHEN MessageType = 'PCR' THEN
+        (MessageSource, MessageText) = ('Phase Complete Record', 'Batch Complete') AND MessageData IS NULL
+        AND count(*) OVER Alike = 1 AND m.BatchID BETWEEN 0 AND $batches
+    WHEN MessageType = 'Validation' THEN
+        t.TableName IS NOT NULL AND count(*) OVER Alike = 1 AND m.BatchID BETWEEN 0 AND $batches
+        AND (MessageText <> 'Row count' OR d.RowCount IS NULL OR MessageData = CAST(d.RowCount AS VARCHAR))
+    WHEN MessageType LIKE 'Visibility%' THEN
+        t.TableName IS NOT NULL AND MessageText IN ('Row count', 'Row count joined')
+        AND m.BatchID BETWEEN 1 AND $batches
+    ELSE m.BatchID BETWEEN 1 AND $batches
+END IS NOT TRUE;

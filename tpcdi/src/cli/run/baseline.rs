@@ -16,6 +16,9 @@ pub struct Baseline {
     #[serde(skip)]
     file: String,
     threads: usize,
+    #[serde(default)]
+    cold: bool,
+    source_bytes: Option<u64>,
     phases: Vec<Phase>,
     steps: Vec<Step>,
 }
@@ -79,7 +82,7 @@ impl Baseline {
         Ok(Self { file, ..baseline })
     }
 
-    pub fn compare(&self, load: &LoadReport, threads: usize) -> Comparison {
+    pub fn compare(&self, load: &LoadReport, threads: usize, cold: bool) -> Comparison {
         let (mut rows, mut in_both) = (Vec::new(), Vec::new());
         for phase in &load.phases {
             let (batch, own) = (phase.batch, (phase.seconds, phase.rows));
@@ -99,12 +102,18 @@ impl Baseline {
             in_both.iter().map(|it| it[side]).reduce(|a, b| (a.0 + b.0, a.1.saturating_add(b.1)))
         };
         rows.push(Pair::new(None, None, total(0), total(1)));
+        let has_other_size = self.phases.len() == load.phases.len()
+            && self.source_bytes.is_some_and(|it| it != load.source_bytes);
         let warnings = [
+            (self.cold != cold, "Only one of the runs had --cold.".into()),
             (
                 self.threads != threads,
                 format!("The baseline had {} threads, and this run {threads}.", self.threads),
             ),
-            (in_both.iter().any(|[own, other]| own.1 != other.1), "The baseline had another source.".into()),
+            (
+                has_other_size || in_both.iter().any(|[own, other]| own.1 != other.1),
+                "The baseline had another source.".into(),
+            ),
         ];
         let warnings =
             warnings.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect();

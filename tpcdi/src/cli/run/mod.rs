@@ -8,6 +8,7 @@ mod record;
 use std::fs::{self, File, TryLockError};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, bail, ensure};
 use tempfile::TempDir;
@@ -89,11 +90,20 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let lock = lock_out_other_runs(&folder)?;
     let mut database = args.resources.options().overwrite(args.overwrite).open(&folder)?;
     let _lock = if lock.is_some() { lock } else { lock_out_other_runs(&folder)? };
+    let peak_of_load = OnceLock::new();
     let load_into = |database: &Database, is_last: bool| {
         args.cold.then(|| source.drop_from_cache()).transpose()?;
         let load = Load::new(&source, database).pipeline(pipeline.clone()).resume(args.resume);
         let load = load.until_batch(args.until_batch.unwrap_or(NonZeroU32::MAX)).without_answer_key(!is_last);
-        bars::with_bar(|progress| load.run(progress))
+        bars::with_bar(|progress| {
+            load.run(&|now| {
+                // The answer key belongs to the audit.
+                if now.stage == "Answer key" {
+                    peak_of_load.get_or_init(machine::peak_memory_bytes);
+                }
+                progress(now)
+            })
+        })
     };
     let mut earlier = Vec::new();
     for _ in 1..args.repeat {
@@ -102,13 +112,15 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         drop(database);
         database = args.resources.options().overwrite(true).open(&folder)?;
     }
-    let load = load_into(&database, true)?.with_medians_over(&earlier);
-    let peak_memory_bytes = machine::peak_memory_bytes();
+    let mut load = load_into(&database, true)?.with_medians_over(&earlier);
+    let peak_memory_bytes = *peak_of_load.get_or_init(machine::peak_memory_bytes);
     drop(generated);
     let audit =
         load.is_complete.then(|| bars::with_bar(|progress| tpcdi::audit(&database, progress))).transpose()?;
+    // A run that fails its audit is not valid.
+    load.derived_rows_per_second.take_if(|_| audit.as_ref().is_some_and(|audit| !audit.is_ok()));
 
-    let baseline = baseline.map(|baseline| baseline.compare(&load, threads.get()));
+    let baseline = baseline.map(|baseline| baseline.compare(&load, threads.get(), args.cold));
     let record =
         Record::new(args, &changed_files, &load, baseline.as_ref(), peak_memory_bytes, audit.as_ref());
     args.json.iter().try_for_each(|path| report_file::write_json(path, &record))?;
