@@ -52,9 +52,14 @@ impl Texts {
         self.records.lines.truncate(values);
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.records.spans.iter().map(|span| &self.text[span.range()])
+    }
+
     pub fn convert(
         &self,
         column: &FileColumn,
+        notation: &dyn Notation,
         pattern: Option<&Pattern>,
         faults: &mut Vec<Fault>,
     ) -> ArrayRef {
@@ -66,7 +71,7 @@ impl Texts {
             field_lines: None,
             order: None,
             quoting,
-            notation: Some(&Mark::Point),
+            notation: Some(notation),
         };
         let values = Cells { column, fields, field: 0, pattern, faults }.convert(true);
         faults[known..].iter_mut().for_each(|fault| fault.row = fault.line as usize);

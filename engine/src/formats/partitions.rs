@@ -9,6 +9,7 @@ use datafusion::common::stats::Precision;
 
 use super::cells::Texts;
 use super::columns::FileColumn;
+use super::notation::Mark;
 use super::notes::Note;
 use super::options::Options;
 use super::paths::FoundFile;
@@ -60,7 +61,12 @@ fn values_of(name: &str, position: usize, options: &Options) -> Result<ArrayRef>
         .map_or(Ok(detected.clone()), |target| target.settle(&detected, seen.is_respelt()))?;
     options.findings.note_guess(name, seen.is_respelt());
     let mut faults = Vec::new();
-    let values = texts.convert(&FileColumn::new(name, &ColumnType::from_arrow(&kind)?), None, &mut faults);
+    let values = texts.convert(
+        &FileColumn::new(name, &ColumnType::from_arrow(&kind)?),
+        &Mark::Point,
+        None,
+        &mut faults,
+    );
     match faults.first() {
         Some(fault) => {
             Err(Error::data(format!("{}, folder {name}: {}", options.files[fault.row].path, fault.message)))

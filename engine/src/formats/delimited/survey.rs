@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::rows::Sheet;
 use crate::formats::convert::Converter;
-use crate::formats::notation::dates::Written;
+use crate::formats::notation::dates::fitting_orders;
 use crate::formats::notation::numbers::fitting_marks;
-use crate::formats::notation::{Mark, Marking, Notation, Order};
+use crate::formats::notation::{Mark, Marking, Notation, Order, Poll};
 use crate::formats::records::Records;
 use crate::types::ColumnType;
 
@@ -18,8 +18,7 @@ pub(super) struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    /// Reads until more values fit only one of two readings than only the other, and gives that one's position.
-    /// Counting a whole batch keeps one bad row from deciding. In a tie, the first such value does.
+    /// Reads until a batch has values that fit only one of two readings, and gives the winner's position.
     fn vote(
         &self,
         has_say: fn(&ColumnType) -> bool,
@@ -28,14 +27,12 @@ impl Survey<'_> {
         let columns = self.converter.columns.iter().zip(self.fields);
         let fields: Vec<_> =
             columns.filter(|(it, _)| has_say(&it.data_type)).filter_map(|(_, at)| *at).collect();
-        let (mut votes, mut earliest, mut scratch) = ([0_u64; 2], None, String::new());
+        let (mut poll, mut scratch) = (Poll::default(), String::new());
         let mut count = |text: &str, records: &Records| {
             for span in fields.iter().flat_map(|&field| records.column(field)) {
-                let [first, second] = fits(text[span.range()].trim(), &mut scratch);
-                votes[usize::from(second)] += u64::from(first != second);
-                earliest = earliest.or((first != second).then_some(usize::from(second)));
+                poll.add(fits(text[span.range()].trim(), &mut scratch));
             }
-            Ok(if votes[0] == votes[1] { earliest } else { Some(usize::from(votes[1] > votes[0])) })
+            Ok(poll.winner())
         };
         // The reader that asks will meet any error itself.
         let mut rows = self.sheet.rows(0..u64::MAX).ok()?;
@@ -57,10 +54,8 @@ impl Notation for Survey<'_> {
     }
 
     fn order(&self) -> Option<Order> {
-        let fits = |text: &str, scratch: &mut String| {
-            Written::parse(text).map_or([false; 2], |it| it.fitting_orders(scratch))
-        };
-        let find = || self.vote(|kind| kind.to_arrow().is_temporal(), fits).map(|at| Order::BOTH[at]);
+        let find =
+            || self.vote(|kind| kind.to_arrow().is_temporal(), fitting_orders).map(|at| Order::BOTH[at]);
         *self.sheet.order.get_or_init(|| self.converter.given.order().or_else(find))
     }
 }

@@ -13,6 +13,7 @@ use crate::cast::type_name;
 use crate::error::Result;
 use crate::formats::cells::{Fields, Texts};
 use crate::formats::columns::FileColumn;
+use crate::formats::notation::{Mark, Notation, Poll, dates};
 use crate::formats::records;
 use crate::formats::temporal::Pattern;
 use crate::types::{ColumnType, fold_case};
@@ -154,10 +155,24 @@ impl Builder {
         }
     }
 
+    /// Lets each value that is bound for a date or timestamp vote on the order of day and month.
+    pub fn poll_dates(&self, poll: &mut Poll) {
+        match &self.content {
+            Content::Plain(texts) if self.kind.is_temporal() => {
+                let mut scratch = String::new();
+                texts.values().for_each(|text| poll.add(dates::fitting_orders(text.trim(), &mut scratch)));
+            }
+            Content::Nothing | Content::Plain(_) => {}
+            Content::List { elements, .. } => elements.poll_dates(poll),
+            Content::Object { members, .. } => members.iter().for_each(|member| member.poll_dates(poll)),
+        }
+    }
+
     /// A value that does not fit becomes NULL, and is reported under `path`.
     pub fn finish(
         mut self,
         path: &str,
+        notation: &dyn Notation,
         patterns: Patterns,
         faults: &mut Vec<records::Fault>,
     ) -> Result<ArrayRef> {
@@ -166,16 +181,16 @@ impl Builder {
             Content::Nothing => Arc::new(NullArray::new(rows)),
             Content::Plain(texts) => {
                 let column = FileColumn::new(path, &ColumnType::from_arrow(&self.kind)?);
-                texts.convert(&column, patterns(&column), faults)
+                texts.convert(&column, notation, patterns(&column), faults)
             }
             Content::List { element, lengths, elements } => {
-                let elements = elements.finish(&format!("{path}[]"), patterns, faults)?;
+                let elements = elements.finish(&format!("{path}[]"), notation, patterns, faults)?;
                 Arc::new(ListArray::try_new(element, OffsetBuffer::from_lengths(lengths), elements, nulls)?)
             }
             Content::Object { fields, members, .. } => {
                 let gap = if path.is_empty() { "" } else { "." };
                 let finish = |(member, field): (Self, &FieldRef)| {
-                    member.finish(&format!("{path}{gap}{}", field.name()), patterns, faults)
+                    member.finish(&format!("{path}{gap}{}", field.name()), notation, patterns, faults)
                 };
                 let columns = members.into_iter().zip(&fields).map(finish).collect::<Result<_>>()?;
                 Arc::new(StructArray::try_new(fields, columns, nulls)?)
@@ -212,7 +227,7 @@ pub(in crate::formats) fn read_cells(
             message,
         }));
     }
-    let values = builder.finish(&column.name, &|_| None, faults)?;
+    let values = builder.finish(&column.name, &Mark::Point, &|_| None, faults)?;
     faults[known..].iter_mut().for_each(|fault| fault.line = fields.records.lines[fault.row]);
     Ok(values)
 }

@@ -6,6 +6,7 @@ mod records;
 mod shape;
 mod syntax;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch, StringViewBuilder};
@@ -20,6 +21,7 @@ use super::blocks::MAX_RECORD_BYTES;
 use super::convert::GivenForms;
 use super::drift::Drift;
 use super::encoding::Unmarked;
+use super::notation::{Order, PlainNumbers, Poll};
 use super::notes::{Note, errors_by_row, repeat};
 use super::options::Options;
 use super::records::Fault;
@@ -101,7 +103,33 @@ fn survey(
 }
 
 impl JsonFiles {
-    fn next_batch(&self, records: &mut Records, request: &Request) -> Result<Option<RecordBatch>> {
+    /// Reads until a batch has dates that fit only one order. The reader that asks will meet any error itself.
+    fn find_order(&self, file: &Arc<TextFile>) -> Option<Order> {
+        let (mut records, mut poll) = (Records::open(file).ok()?, Poll::default());
+        loop {
+            let mut builder = Builder::new(&DataType::Struct(self.fields.clone()));
+            let (mut rows, mut bytes) = (0, 0);
+            while rows < BATCH_ROWS
+                && bytes < MAX_RECORD_BYTES
+                && let Some(Record { text, .. }) = records.next().ok()?
+            {
+                let _ = builder.add_text(text);
+                rows += 1;
+                bytes += text.len();
+            }
+            builder.poll_dates(&mut poll);
+            if rows == 0 || poll.winner().is_some() {
+                return poll.winner().map(|position| Order::BOTH[position]);
+            }
+        }
+    }
+
+    fn next_batch(
+        &self,
+        records: &mut Records,
+        order: &OnceCell<Option<Order>>,
+        request: &Request,
+    ) -> Result<Option<RecordBatch>> {
         let (mut builder, mut raw) =
             (Builder::new(&DataType::Struct(self.fields.clone())), StringViewBuilder::new());
         let (mut lines, mut faults, mut bytes) = (Vec::new(), Vec::new(), 0);
@@ -120,7 +148,9 @@ impl JsonFiles {
             lines.push(line as i64);
         }
         let (path, rows) = (&records.file.path, lines.len());
-        let objects = builder.finish("", &|column| self.given.pattern(column), &mut faults)?;
+        let find_order = || self.given.order().or_else(|| self.find_order(&records.file));
+        let notation = PlainNumbers(|| *order.get_or_init(find_order));
+        let objects = builder.finish("", &notation, &|column| self.given.pattern(column), &mut faults)?;
         faults.sort_by_key(|fault| fault.row);
         if let Some(first) = faults.first().filter(|_| !self.keeps_bad_rows) {
             return Err(Error::input(path, lines[first.row] as u64, first.field.as_deref(), &first.message));
@@ -161,6 +191,7 @@ impl Source for JsonFiles {
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
         let mut records = Records::open(&self.files[piece.part])?;
-        Ok(Box::new(std::iter::from_fn(move || self.next_batch(&mut records, &request).transpose())))
+        let order = OnceCell::new();
+        Ok(Box::new(std::iter::from_fn(move || self.next_batch(&mut records, &order, &request).transpose())))
     }
 }

@@ -70,6 +70,11 @@ impl<'a> Written<'a> {
     }
 }
 
+/// For each of [`Order::BOTH`], whether the text is a date in that order.
+pub(in crate::formats) fn fitting_orders(text: &str, scratch: &mut String) -> [bool; 2] {
+    Written::parse(text).map_or([false; 2], |date| date.fitting_orders(scratch))
+}
+
 /// Writes a date or timestamp as in ISO 8601, by a file's notation. Midnight is left out.
 pub(in crate::formats) fn respell_by(
     notation: &dyn Notation,
@@ -128,34 +133,37 @@ fn month(word: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formats::notation::Mark;
+    use crate::formats::notation::PlainNumbers;
 
     #[test]
     fn a_date_is_read_only_if_it_can_mean_one_day() {
+        let (day_first, month_first) = (Some(Order::DayFirst), Some(Order::MonthFirst));
         let cases = [
-            ("31/01/2024", Ok("2024-01-31")),
-            ("1/31/2024 8:05 PM", Ok("2024-01-31 20:05")),
-            ("1/31/2024 12:00:00 AM", Ok("2024-01-31")),
-            ("31.01.2024, 08:05:09,5", Ok("2024-01-31 08:05:09.5")),
-            ("2024/1/2", Ok("2024-01-02")),
-            ("2 Jan 2024", Ok("2024-01-02")),
-            ("02-JAN-2024", Ok("2024-01-02")),
-            ("September 2, 2024", Ok("2024-09-02")),
-            ("20240102", Ok("2024-01-02")),
-            ("03/03/2024", Ok("2024-03-03")),
-            ("01/02/2024", Err(Problem::AmbiguousDate)),
-            ("01.02.2024", Err(Problem::AmbiguousDate)),
-            ("31-Jan-24", Err(Problem::ShortYear)),
-            ("01020304", Err(Problem::Malformed)),
-            ("31/02/2024", Err(Problem::Malformed)),
-            ("31/01-2024", Err(Problem::Malformed)),
-            ("31/01/2024 13:00 PM", Err(Problem::Malformed)),
-            ("31/01/2024 10:00+01:00", Err(Problem::Malformed)),
-            ("1.2.24", Err(Problem::Malformed)),
+            ("31/01/2024", day_first, Ok("2024-01-31")),
+            ("1/31/2024 8:05 PM", month_first, Ok("2024-01-31 20:05")),
+            ("1/31/2024 12:00:00 AM", month_first, Ok("2024-01-31")),
+            ("31.01.2024, 08:05:09,5", day_first, Ok("2024-01-31 08:05:09.5")),
+            ("2024/1/2", None, Ok("2024-01-02")),
+            ("2 Jan 2024", month_first, Ok("2024-01-02")),
+            ("02-JAN-2024", None, Ok("2024-01-02")),
+            ("September 2, 2024", None, Ok("2024-09-02")),
+            ("20240102", None, Ok("2024-01-02")),
+            ("03/03/2024", None, Ok("2024-03-03")),
+            ("01/02/2024", None, Err(Problem::AmbiguousDate)),
+            ("01.02.2024", None, Err(Problem::AmbiguousDate)),
+            ("31/01/2024", month_first, Err(Problem::OtherOrder)),
+            ("31-Jan-24", None, Err(Problem::ShortYear)),
+            ("01020304", None, Err(Problem::Malformed)),
+            ("31/02/2024", None, Err(Problem::Malformed)),
+            ("31/01-2024", None, Err(Problem::Malformed)),
+            ("31/01/2024 13:00 PM", None, Err(Problem::Malformed)),
+            ("31/01/2024 10:00+01:00", None, Err(Problem::Malformed)),
+            ("1.2.24", None, Err(Problem::Malformed)),
         ];
-        for (text, expected) in cases {
+        for (text, order, expected) in cases {
             let mut plain = String::new();
-            assert_eq!(respell_by(&Mark::Point, text, &mut plain).map(|()| &*plain), expected, "{text}");
+            let read = respell_by(&PlainNumbers(|| order), text, &mut plain);
+            assert_eq!(read.map(|()| &*plain), expected, "{text}");
         }
     }
 }

@@ -91,3 +91,42 @@ impl Notation for Mark {
         None
     }
 }
+
+/// Counts the values that fit only one of two readings. Counting many keeps one bad row from deciding.
+#[derive(Default)]
+pub(super) struct Poll {
+    votes: [u64; 2],
+    earliest: Option<usize>,
+}
+
+impl Poll {
+    pub fn add(&mut self, [fits_first, fits_second]: [bool; 2]) {
+        if fits_first != fits_second {
+            self.votes[usize::from(fits_second)] += 1;
+            self.earliest.get_or_insert(usize::from(fits_second));
+        }
+    }
+
+    /// The position of the reading with more votes. In a tie, the first vote decides.
+    pub fn winner(&self) -> Option<usize> {
+        let [first, second] = self.votes;
+        if first == second { self.earliest } else { Some(usize::from(second > first)) }
+    }
+}
+
+/// For a format whose numbers always have a decimal point, with a function that finds the order.
+pub(super) struct PlainNumbers<F>(pub F);
+
+impl<F: Fn() -> Option<Order>> Notation for PlainNumbers<F> {
+    fn settled_marking(&self) -> Option<Marking> {
+        Some(self.marking())
+    }
+
+    fn marking(&self) -> Marking {
+        Marking::Known(Mark::Point)
+    }
+
+    fn order(&self) -> Option<Order> {
+        self.0()
+    }
+}
