@@ -23,7 +23,7 @@ static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {
             Equal integers and decimals hash alike, whatever their types. It is fast, and no defence against an \
             adversary.",
         arguments: &[("value", "An integer, decimal, boolean, text, date, time or timestamp.")],
-        example: "SELECT fingerprint(2, 'a') = fingerprint(2.00, 'a'), fingerprint('') = fingerprint(NULL)",
+        example: "SELECT fingerprint(2, 'a') = fingerprint(2::DECIMAL(4,2), 'a'), fingerprint('') = fingerprint(NULL)",
         result: "true | false",
     })
 });
