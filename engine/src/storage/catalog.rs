@@ -61,6 +61,7 @@ impl Entry {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Table {
     pub name: String,
     pub columns: Vec<Column>,
@@ -125,6 +126,7 @@ impl Table {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Column {
     pub name: String,
     /// The column's name in the Parquet files. It outlasts a rename, so that no file needs rewriting.
@@ -185,6 +187,7 @@ impl Part {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct DataFile {
     pub file: StoredFile,
     /// The deletion vector: which of the file's rows no longer count.
@@ -194,15 +197,29 @@ pub(super) struct DataFile {
 
 /// A file in the database's data folder.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct StoredFile {
     pub name: String,
     pub rows: u64,
     pub bytes: u64,
     /// The 64-bit XXH3 of the content.
     pub checksum: u64,
+    /// Only a Parquet file has one, and none of format version 1 does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub footer: Option<FooterPlace>,
+}
+
+/// The end of a Parquet file, which holds the checksums of the rest.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FooterPlace {
+    pub start: u64,
+    /// The 64-bit XXH3 of the content from `start` on.
+    pub checksum: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct View {
     pub name: String,
     /// The `CREATE VIEW` statement, as it was written.

@@ -1,17 +1,11 @@
 //! Verifying every stored file against the manifests.
 
 use std::collections::BTreeMap;
-use std::hash::Hasher;
-use std::io;
-
-use twox_hash::XxHash3_64;
 
 use super::catalog::{Entry, StoredFile};
-use super::folder::{Folder, unless_missing};
+use super::folder::{Folder, missing};
 use super::manifest::{Manifest, Preamble};
-use crate::error::{Error, ErrorKind, Result};
-
-const CHUNK_BYTES: u64 = 1024 * 1024;
+use crate::error::{Error, Result};
 
 /// What [`Database::check`](crate::Database::check) found.
 #[derive(Debug, Clone, Default)]
@@ -68,7 +62,7 @@ impl Folder {
                             needs.extend(table.files().map(need));
                         }
                     }
-                    Ok(None) => report.problems.push(missing(self.manifest_path(version).display())),
+                    Ok(None) => report.problems.push(missing(&self.manifest_path(version))),
                     Err(problem) => report.problems.push(problem),
                 }
             }
@@ -103,32 +97,4 @@ impl Folder {
         let preamble = self.fs.read(&path).ok().and_then(|content| Preamble::decode(&path, &content).ok());
         preamble.map_or(Ok(()), |preamble| preamble.check_is_known(&path))
     }
-
-    /// Reads the whole file.
-    pub(super) fn verify(&self, file: &StoredFile) -> Result<()> {
-        let path = self.data_path(file);
-        let unreadable = |cause: io::Error| Error::io("read", &path, cause);
-        let opened = unless_missing(self.fs.open(&path))
-            .map_err(unreadable)?
-            .ok_or_else(|| missing(path.display()))?;
-        let size = opened.size().map_err(unreadable)?;
-        if size != file.bytes {
-            let how = if size < file.bytes { "truncated" } else { "altered" };
-            return Err(Error::damaged(
-                &path,
-                format!("it is {how}, with {size} bytes instead of {}", file.bytes),
-            ));
-        }
-        let (mut hasher, mut chunk) = (XxHash3_64::new(), Vec::new());
-        for offset in (0..size).step_by(CHUNK_BYTES as usize) {
-            chunk.resize(CHUNK_BYTES.min(size - offset) as usize, 0);
-            opened.read_exact_at(offset, &mut chunk).map_err(unreadable)?;
-            hasher.write(&chunk);
-        }
-        if hasher.finish() == file.checksum { Ok(()) } else { Err(Error::altered(&path)) }
-    }
-}
-
-fn missing(path: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Storage, format!("{path} is missing"))
 }

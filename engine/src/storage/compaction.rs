@@ -40,7 +40,6 @@ pub(super) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<Pending
     let (mut parts, mut done) = (Vec::new(), 0);
     for range in worth_rewriting(&table.parts) {
         let chosen = Arc::new(Table { parts: table.parts[range.clone()].to_vec(), ..table.emptied() });
-        store.verify(&chosen)?;
         let mut writer = TableWriter::stored(store.clone(), chosen.clone());
         for batch in read_all(Arc::new(TableSource::new(store.clone(), chosen)))? {
             writer.write(batch?.columns())?;

@@ -1,12 +1,16 @@
 //! A database's folder: where its files lie, and the steps from which opening, committing and upkeep are made.
 
 use std::collections::BTreeSet;
+use std::hash::Hasher;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use twox_hash::XxHash3_64;
+
 use super::catalog::StoredFile;
-use super::fs::{FileLock, FileSystem};
+use super::checksums::{BlockHasher, Checksums};
+use super::fs::{FileLock, FileSystem, ReadableFile};
 use super::manifest::{Manifest, Preamble};
 use super::new_file::{NewFile, PendingFile};
 use crate::error::{Error, ErrorKind, Result};
@@ -16,6 +20,7 @@ const DATA: &str = "data";
 /// The extension of a manifest that has no version number yet.
 const DRAFT: &str = "draft";
 const LAST_COMMIT: &str = "last-commit.json";
+const CHUNK_BYTES: u64 = 1024 * 1024;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
@@ -54,6 +59,35 @@ impl Folder {
 
     pub(super) fn data_path(&self, file: &StoredFile) -> PathBuf {
         self.data().join(&file.name)
+    }
+
+    /// Fails if it has not the size that it was written with.
+    pub(super) fn open(&self, file: &StoredFile) -> Result<Box<dyn ReadableFile>> {
+        let path = self.data_path(file);
+        let unreadable = |cause: io::Error| Error::io("read", &path, cause);
+        let opened =
+            unless_missing(self.fs.open(&path)).map_err(unreadable)?.ok_or_else(|| missing(&path))?;
+        let size = opened.size().map_err(unreadable)?;
+        if size == file.bytes {
+            return Ok(opened);
+        }
+        let how = if size < file.bytes { "truncated" } else { "altered" };
+        Err(Error::damaged(&path, format!("it is {how}, with {size} bytes instead of {}", file.bytes)))
+    }
+
+    /// Reads the whole file, and gives the checksums of its blocks.
+    pub(super) fn verify(&self, file: &StoredFile) -> Result<Checksums> {
+        let (opened, path) = (self.open(file)?, self.data_path(file));
+        let mut whole = XxHash3_64::new();
+        let mut blocks = BlockHasher::default();
+        let mut chunk = Vec::new();
+        for offset in (0..file.bytes).step_by(CHUNK_BYTES as usize) {
+            chunk.resize(CHUNK_BYTES.min(file.bytes - offset) as usize, 0);
+            opened.read_exact_at(offset, &mut chunk).map_err(|cause| Error::io("read", &path, cause))?;
+            whole.write(&chunk);
+            blocks.write(&chunk);
+        }
+        if whole.finish() == file.checksum { Ok(blocks.checksums()) } else { Err(Error::altered(&path)) }
     }
 
     pub(super) fn versions(&self) -> Result<BTreeSet<u64>> {
@@ -208,6 +242,10 @@ impl Folder {
             .map_err(|cause| Error::io("list", folder, cause))?
             .unwrap_or_default())
     }
+}
+
+pub(super) fn missing(path: &Path) -> Error {
+    Error::new(ErrorKind::Storage, format!("{} is missing", path.display()))
 }
 
 pub(super) fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::types::{ColumnType, fold_case};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct History {
     pub rules: Rules,
     /// No version has had this surrogate key, or a higher one.
@@ -21,6 +22,7 @@ pub(crate) struct History {
 
 /// What every load must agree on. Columns go by their stored names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Rules {
     pub from_snapshots: bool,
     /// Type 2.
@@ -35,6 +37,7 @@ pub(crate) struct Rules {
 
 /// A term of `SEQUENCE BY`, or a snapshot's date.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Term {
     #[serde(rename = "type")]
     pub data_type: ColumnType,

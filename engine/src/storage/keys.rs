@@ -19,6 +19,7 @@ use crate::scan::read_columns;
 
 /// Columns in which no two rows are equal. A row with a NULL in one of them equals none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Key {
     pub primary: bool,
     /// Positions in the table.

@@ -19,6 +19,9 @@ const CHECKSUM: &str = r#","checksum":"#;
 pub(super) struct Manifest {
     format: String,
     format_version: u32,
+    /// What a release must know to open the database. By it, a later addition needs no new format version.
+    #[serde(default)]
+    required_features: Vec<String>,
     pub version: u64,
     /// Microseconds since 1970, UTC.
     pub committed_at: i64,
@@ -26,7 +29,7 @@ pub(super) struct Manifest {
     #[serde(default)]
     pub emptied_at: u64,
     pub catalog: Catalog,
-    /// The first manifests had none.
+    /// One of format version 1 may lack it.
     #[serde(default, skip_serializing)]
     checksum: Option<u64>,
 }
@@ -36,6 +39,8 @@ pub(super) struct Manifest {
 pub(super) struct Preamble {
     format: String,
     format_version: u32,
+    #[serde(default)]
+    required_features: Vec<String>,
     #[serde(default)]
     pub version: u64,
 }
@@ -51,14 +56,17 @@ impl Preamble {
     }
 
     pub fn check_is_known(&self, path: &Path) -> Result<()> {
-        if self.format_version <= FORMAT_VERSION {
+        let unknown = if self.format_version > FORMAT_VERSION {
+            format!(
+                "has format version {}, and this release reads up to version {FORMAT_VERSION}",
+                self.format_version
+            )
+        } else if let Some(feature) = self.required_features.first() {
+            format!("needs the feature {feature:?}, which this release lacks")
+        } else {
             return Ok(());
-        }
-        let message = format!(
-            "{} has format version {}, and this release reads up to version {FORMAT_VERSION}: upgrade to open it",
-            path.display(),
-            self.format_version
-        );
+        };
+        let message = format!("{} {unknown}: upgrade to open it", path.display());
         Err(Error::new(ErrorKind::Storage, message))
     }
 }
@@ -71,6 +79,7 @@ impl Manifest {
         Self {
             format,
             format_version: FORMAT_VERSION,
+            required_features: Vec::new(),
             version,
             committed_at,
             emptied_at: version,
@@ -107,7 +116,7 @@ impl Manifest {
                 .strip_suffix(format!("{CHECKSUM}{checksum}}}").as_bytes())
                 .is_some_and(|rest| XxHash3_64::oneshot(rest) == checksum)
         };
-        if !manifest.checksum.is_none_or(is_whole) {
+        if !manifest.checksum.map_or(manifest.format_version == 1, is_whole) {
             return Err(Error::altered(path));
         }
         match manifest.catalog.values().find(|entry| matches!(entry, Entry::Table(table) if !is_sound(table)))

@@ -8,7 +8,8 @@ use std::thread::{self, JoinHandle};
 
 use twox_hash::XxHash3_64;
 
-use super::catalog::{StoredFile, unique_id};
+use super::catalog::{FooterPlace, StoredFile, unique_id};
+use super::checksums::{BlockHasher, Checksums};
 use super::fs::{FileSystem, WritableFile};
 use crate::error::{Error, Result};
 
@@ -17,6 +18,9 @@ pub(super) struct NewFile {
     output: Box<dyn WritableFile>,
     hasher: XxHash3_64,
     bytes: u64,
+    blocks: BlockHasher,
+    /// Where the footer starts, and its hash so far.
+    footer: Option<(u64, XxHash3_64)>,
     pending: PendingFile,
 }
 
@@ -27,7 +31,14 @@ impl NewFile {
         let path = folder.join(&name);
         let output = fs.create(&path).map_err(|cause| Error::io("create", &path, cause))?;
         let pending = PendingFile { fs: fs.clone(), name, path, syncing: None, keep: false };
-        Ok(Self { output, hasher: XxHash3_64::new(), bytes: 0, pending })
+        Ok(Self {
+            output,
+            hasher: XxHash3_64::new(),
+            bytes: 0,
+            blocks: BlockHasher::default(),
+            footer: None,
+            pending,
+        })
     }
 
     /// Whether `create` could have chosen this name.
@@ -49,12 +60,22 @@ impl NewFile {
         self.write_all(content).map_err(|cause| Error::io("write", self.path(), cause))
     }
 
+    /// Gives the checksums of the content so far. What follows gets one of its own.
+    pub fn start_footer(&mut self) -> Checksums {
+        self.footer = Some((self.bytes, XxHash3_64::new()));
+        self.blocks.checksums()
+    }
+
     /// Starts the sync in the background, so that the disk works while the next statements run.
     pub fn finish(self, rows: u64) -> Result<(StoredFile, PendingFile)> {
-        let Self { mut output, hasher, bytes, mut pending } = self;
+        let Self { mut output, hasher, bytes, footer, mut pending, .. } = self;
+        let footer = footer.map(|(start, hasher)| FooterPlace { start, checksum: hasher.finish() });
         let syncing = thread::Builder::new().name("tpcdi-sync".into()).spawn(move || output.sync());
         pending.syncing = Some(syncing.map_err(|cause| Error::io("sync", &pending.path, cause))?);
-        Ok((StoredFile { name: pending.name.clone(), rows, bytes, checksum: hasher.finish() }, pending))
+        Ok((
+            StoredFile { name: pending.name.clone(), rows, bytes, checksum: hasher.finish(), footer },
+            pending,
+        ))
     }
 }
 
@@ -62,6 +83,10 @@ impl Write for NewFile {
     fn write(&mut self, buffer: &[u8]) -> io::Result<usize> {
         let written = self.output.write(buffer)?;
         self.hasher.write(&buffer[..written]);
+        match &mut self.footer {
+            Some((_, hasher)) => hasher.write(&buffer[..written]),
+            None => self.blocks.write(&buffer[..written]),
+        }
         self.bytes += written as u64;
         Ok(written)
     }

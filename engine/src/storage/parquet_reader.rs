@@ -1,48 +1,36 @@
-//! Reading a stored Parquet file through the file seam, skipping row groups by their statistics.
+//! Reading a stored Parquet file, and skipping row groups by their statistics.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::{self, BufReader, Read};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use datafusion::arrow::array::{ArrayRef, BooleanArray, UInt64Array};
-use datafusion::arrow::datatypes::{Field, FieldRef, Schema};
 use datafusion::common::pruning::PruningStatistics;
 use datafusion::common::{Column as PlanColumn, ScalarValue};
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
+    ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 use datafusion::parquet::errors::Result as ParquetResult;
 use datafusion::parquet::file::metadata::RowGroupMetaData;
-use datafusion::parquet::file::reader::{ChunkReader, Length};
 use datafusion::parquet::file::serialized_reader::SerializedPageReader;
 use datafusion::physical_expr::conjunction_opt;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 
-use super::catalog::{StoredFile, Table};
-use super::fs::ReadableFile;
 use super::integers::{CREATED_BY, IntegerPages};
-use super::store::Store;
+use super::parquet_content::Content;
 use super::stretch_reader::{StretchReader, Wanted};
-use crate::error::{Error, Result, without_panic};
+use crate::error::{Result, without_panic};
 use crate::scan::{Batches, Request};
 use crate::tuning::BATCH_ROWS;
-use crate::types::ColumnType;
 
 /// Fewer rows are read sooner than a filter is tried on their statistics.
 const WORTH_SKIPPING_ROWS: u64 = 4096;
 
-/// A query reads only a part of a file. Up to this size, reading all of it once for its checksum costs little more.
-pub(super) const ALWAYS_VERIFIED_BYTES: u64 = 8 << 20;
-
 pub(super) struct ParquetFile {
     content: Content,
     footer: ArrowReaderMetadata,
-    path: PathBuf,
     /// Where the file has each of the table's columns. It lacks those that were added later.
     positions: Vec<Option<usize>>,
 }
@@ -56,23 +44,14 @@ pub(super) struct Stretch {
 }
 
 impl ParquetFile {
-    pub fn open(store: &Store, file: &StoredFile, table: &Table) -> Result<Self> {
-        let path = store.folder.data_path(file);
-        let opened = store.folder.fs.open(&path).map_err(|cause| Error::io("open", &path, cause))?;
-        let size = opened.size().map_err(|cause| Error::io("read", &path, cause))?;
-        if size != file.bytes {
-            return Err(Error::damaged(&path, format!("it has {size} bytes instead of {}", file.bytes)));
-        }
-        let content = Content { file: opened.into(), size, position: 0 };
-        let footer = store.footers.get_or_load(file, || {
-            if size <= ALWAYS_VERIFIED_BYTES {
-                store.folder.verify(file)?;
-            }
-            without_panic(|| load_footer(&content)).map_err(|cause| Error::damaged(&path, cause))
-        })?;
-        let positions =
-            table.columns.iter().map(|column| footer.schema().index_of(&column.stored_as).ok()).collect();
-        Ok(Self { content, footer, path, positions })
+    /// `columns` are the names under which the file would have the table's columns.
+    pub fn new<'a>(
+        content: Content,
+        footer: ArrowReaderMetadata,
+        columns: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let positions = columns.map(|name| footer.schema().index_of(name).ok()).collect();
+        Self { content, footer, positions }
     }
 
     /// The stretches of `rows` that may hold a row that the request's filters accept.
@@ -112,11 +91,11 @@ impl ParquetFile {
             None => Wanted::All(in_group(stretch.rows.start)..in_group(stretch.rows.end)),
         };
         let columns = request.columns.iter().filter_map(|&column| *self.positions.get(column)?);
-        let path = self.path.clone();
+        let content = self.content.clone();
         let mut reader = without_panic(|| self.reader(stretch.group, columns.collect(), wanted))
-            .map_err(|cause| Error::damaged(&path, cause))?;
+            .map_err(|cause| content.damaged(cause))?;
         Ok(Box::new(std::iter::from_fn(move || {
-            without_panic(|| reader.next_batch()).map_err(|cause| Error::damaged(&path, cause)).transpose()
+            without_panic(|| reader.next_batch()).map_err(|cause| content.damaged(cause)).transpose()
         })))
     }
 
@@ -166,59 +145,6 @@ impl ParquetFile {
         IntegerPages::new(chunk, self.footer.schema().field(column).data_type(), || {
             Ok(Box::new(SerializedPageReader::new(Arc::new(self.content.clone()), chunk, rows, None)?))
         })
-    }
-}
-
-/// Asks for the Arrow types that tables have, where Parquet's would map to others.
-fn load_footer(content: &Content) -> Result<ArrowReaderMetadata, Box<dyn std::error::Error>> {
-    let plain = ArrowReaderMetadata::load(content, ArrowReaderOptions::new())?;
-    let field = |field: &FieldRef| {
-        Ok(Field::clone(field).with_data_type(ColumnType::from_arrow(field.data_type())?.to_arrow()))
-    };
-    let schema = Schema::new(plain.schema().fields().iter().map(field).collect::<Result<Vec<_>>>()?);
-    Ok(ArrowReaderMetadata::try_new(
-        plain.metadata().clone(),
-        ArrowReaderOptions::new().with_schema(Arc::new(schema)),
-    )?)
-}
-
-#[derive(Clone)]
-struct Content {
-    file: Arc<dyn ReadableFile>,
-    size: u64,
-    position: u64,
-}
-
-impl Read for Content {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.size.saturating_sub(self.position).min(buffer.len() as u64);
-        self.file.read_exact_at(self.position, &mut buffer[..count as usize])?;
-        self.position += count;
-        Ok(count as usize)
-    }
-}
-
-impl Length for Content {
-    fn len(&self) -> u64 {
-        self.size
-    }
-}
-
-impl ChunkReader for Content {
-    type T = BufReader<Self>;
-
-    /// Parquet reads only page headers this way, so the buffer is small.
-    fn get_read(&self, start: u64) -> ParquetResult<Self::T> {
-        Ok(BufReader::with_capacity(256, Self { position: start, ..self.clone() }))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {
-        if start.saturating_add(length as u64) > self.size {
-            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
-        }
-        let mut buffer = vec![0; length];
-        self.file.read_exact_at(start, &mut buffer)?;
-        Ok(buffer.into())
     }
 }
 

@@ -16,7 +16,9 @@ use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties}
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
 
+use super::checksums::Checksums;
 use super::integers::{CREATED_BY, IntegerChunk};
+use super::parquet_footer::footer_entry;
 use crate::error::{Error, ErrorKind, Result};
 use crate::tuning::{BATCH_ROWS, ROW_GROUP_ROWS};
 
@@ -83,6 +85,15 @@ impl<W: Write + Send> ParquetWriter<W> {
             }
         }
         Ok(())
+    }
+
+    /// Also puts into the footer the checksums of all that has been written before it.
+    pub fn finish_with(mut self, checksums: impl FnOnce(&mut W) -> Checksums) -> Result<W> {
+        self.close_group().map_err(|cause| write_error(&self.path, cause))?;
+        self.file.flush().map_err(|cause| Error::io("write", &self.path, cause))?;
+        let entry = footer_entry(&checksums(self.file.inner_mut()));
+        self.file.append_key_value_metadata(entry);
+        self.finish()
     }
 
     pub fn finish(mut self) -> Result<W> {

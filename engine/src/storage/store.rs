@@ -3,18 +3,17 @@
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use datafusion::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parking_lot::Mutex;
 use roaring::RoaringBitmap;
 
-use super::catalog::{Catalog, Snapshot, Table, stored_files};
+use super::catalog::{Catalog, Snapshot, stored_files};
 use super::compaction::compact_appended;
 use super::file_cache::FileCache;
 use super::folder::{Folder, Pin, unless_missing};
 use super::fs::FileLock;
 use super::manifest::Manifest;
 use super::new_file::{NewFile, PendingFile};
-use super::parquet_reader::ALWAYS_VERIFIED_BYTES;
+use super::parquet_footer::Footer;
 use super::rebase::{changed_names, rebase};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -44,7 +43,7 @@ pub(crate) struct Store {
     last_pin: Mutex<(u64, Weak<FileLock>)>,
     /// Spares the threads of one process a race that only one can win.
     committing: Mutex<()>,
-    pub(super) footers: FileCache<ArrowReaderMetadata>,
+    pub(super) footers: FileCache<Footer>,
     pub(super) deletion_vectors: FileCache<Arc<RoaringBitmap>>,
 }
 
@@ -110,8 +109,8 @@ impl Store {
         }
     }
 
-    /// The same, unless a later manifest is lost: a write would then make that loss final.
-    pub(super) fn latest_to_build_on(&self) -> Result<Arc<Manifest>> {
+    /// The same, unless a later manifest is lost: a query would then show old rows, and a write make the loss final.
+    pub(super) fn latest_unless_lost(&self) -> Result<Arc<Manifest>> {
         let committed = self.folder.last_commit().unwrap_or(0);
         if self.latest()?.version < committed {
             // Counting on stops at a gap.
@@ -124,15 +123,9 @@ impl Store {
         self.latest()
     }
 
-    /// For rows that are copied, where a new checksum would hide the damage.
-    pub fn verify(&self, table: &Table) -> Result<()> {
-        let mut large = table.files().filter(|file| file.bytes > ALWAYS_VERIFIED_BYTES);
-        large.try_for_each(|file| self.folder.verify(file))
-    }
-
     pub(super) fn pin_latest(&self) -> Result<(Arc<Manifest>, Pin)> {
         loop {
-            let latest = self.latest()?;
+            let latest = self.latest_unless_lost()?;
             let mut last = self.last_pin.lock();
             let held = last.1.upgrade().filter(|_| last.0 == latest.version);
             if let Some(pin) = held.map_or_else(|| self.folder.pin(latest.version), |pin| Ok(Some(pin)))? {
@@ -187,7 +180,7 @@ impl Store {
         files.iter_mut().try_for_each(PendingFile::wait_until_synced)?;
         let _committing = self.committing.lock();
         let (manifest, draft) = loop {
-            let latest = self.latest_to_build_on()?;
+            let latest = self.latest_unless_lost()?;
             if latest.emptied_at > base.version {
                 return Err(self.replaced());
             }

@@ -11,9 +11,9 @@ use datafusion::common::stats::Precision;
 use roaring::RoaringBitmap;
 
 use super::catalog::{DataFile, Part, Snapshot, Table};
+use super::data_files::open_data_file;
 use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
 use super::folder::Pin;
-use super::parquet_reader::ParquetFile;
 use super::store::Store;
 use crate::cast::{OnFailure, cast};
 use crate::error::Result;
@@ -91,7 +91,7 @@ impl TableSource {
     }
 
     fn read_file(self: Arc<Self>, data: &DataFile, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let file = ParquetFile::open(&self.store, &data.file, &self.table)?;
+        let file = open_data_file(&self.store, &data.file, &self.table)?;
         let deleted = deletion_vector(&self.store, data)?;
         let stretches = file.stretches(piece.range, &request);
         Ok(Box::new(stretches.into_iter().flat_map(move |stretch| -> Batches {

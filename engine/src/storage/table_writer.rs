@@ -118,7 +118,7 @@ impl TableWriter {
     pub fn close_file(&mut self) -> Result<()> {
         let Some(open) = self.open.take() else { return Ok(()) };
         let rows = open.rows();
-        let (file, pending) = open.finish()?.finish(rows)?;
+        let (file, pending) = open.finish_with(NewFile::start_footer)?.finish(rows)?;
         self.written.parts.push(Part::Parquet(Arc::new(DataFile { file, deletions: None })));
         self.written.files.push(pending);
         Ok(())

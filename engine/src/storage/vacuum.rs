@@ -26,7 +26,7 @@ impl Store {
     /// either still seen by its pin, or has ended and is seen by its manifest.
     pub fn vacuum(&self, retention: Duration) -> Result<Vacuumed> {
         self.check_writable()?;
-        self.latest_to_build_on()?;
+        self.latest_unless_lost()?;
         let (folder, mut done) = (&self.folder, Vacuumed::default());
         let cutoff = SystemTime::now().checked_sub(retention).unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH);
         let files = folder.written_files()?;

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
+mod damage;
 mod dialects;
 mod dirty_files;
 mod dml_model;
@@ -42,6 +43,7 @@ fn main() -> std::process::ExitCode {
         transactions::trials(),
         stored::trials(),
         upkeep::trials(),
+        damage::trials(),
         upstream::trials(),
         readers::trials(),
         saved_files::trials(),

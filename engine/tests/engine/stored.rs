@@ -14,7 +14,7 @@ use tpcdi_engine::arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use tpcdi_engine::arrow::compute::concat_batches;
 use tpcdi_engine::arrow::datatypes::{Decimal128Type, Int8Type, Int32Type};
 use tpcdi_engine::arrow::util::pretty::pretty_format_batches;
-use tpcdi_engine::{Connection, Database, ErrorKind, OpenOptions};
+use tpcdi_engine::{Connection, Database, ErrorKind, ExportFormat, OpenOptions};
 
 use crate::{cells, check_property, rows, trials};
 
@@ -155,7 +155,7 @@ fn a_history_of_format_1_takes_late_loads() {
     );
 }
 
-fn copy_of_fixture(name: &str) -> TempDir {
+pub fn copy_of_fixture(name: &str) -> TempDir {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
     let copy = tempfile::tempdir().unwrap();
     for folder in ["data", "manifests"] {
@@ -293,6 +293,9 @@ fn other_folders_and_newer_formats_are_refused() {
     let newer = r#"{"format": "tpcdi-database", "format_version": 3}"#;
     fs::write(database.join("manifests/00000000000000000001.json"), newer).unwrap();
     assert!(Database::open(&database).unwrap_err().to_string().contains("has format version 3"));
+    let extended = r#"{"format": "tpcdi-database", "format_version": 2, "required_features": ["cubes"]}"#;
+    fs::write(database.join("manifests/00000000000000000001.json"), extended).unwrap();
+    assert!(Database::open(&database).unwrap_err().to_string().contains(r#"needs the feature "cubes""#));
     assert!(Database::check(&database).unwrap_err().to_string().ends_with("upgrade to open it"));
 }
 
@@ -319,7 +322,7 @@ fn export_applies_deletions_and_keeps_names_out_of_paths() {
     let setup =
         r#"CREATE TABLE "../Up" AS SELECT value AS Id FROM range(3); DELETE FROM "../up" WHERE id < 2"#;
     database.connect().execute(setup).unwrap();
-    assert_eq!(database.export_parquet(folder.path()).unwrap(), [("../Up".to_owned(), 1)]);
+    assert_eq!(database.export(folder.path(), ExportFormat::Parquet).unwrap(), [("../Up".to_owned(), 1)]);
     let file = File::open(folder.path().join("%2E%2E%2FUp/part-0.parquet")).unwrap();
     let batches: Vec<_> = ParquetRecordBatchReaderBuilder::try_new(file)
         .unwrap()

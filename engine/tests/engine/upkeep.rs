@@ -1,14 +1,13 @@
 //! `VACUUM`, compaction of appends, and `check`.
 
 use std::fs;
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use libtest_mimic::Trial;
 use tempfile::TempDir;
-use tpcdi_engine::{Connection, Database, ErrorKind, OpenOptions};
+use tpcdi_engine::{Connection, Database, ErrorKind};
 
 use crate::stored::{data_files, file_rows};
 use crate::{cells, rows, trials};
@@ -21,9 +20,8 @@ pub fn trials() -> Vec<Trial> {
         writers_and_readers_race_with_vacuum,
         appends_are_compacted_without_conflict_or_loss,
         check_names_each_missing_truncated_or_altered_file,
-        a_lost_newest_manifest_stops_writers,
+        a_lost_newest_manifest_is_an_error,
         a_writer_does_not_commit_into_a_gap,
-        altered_rows_are_neither_read_nor_copied,
     ]
 }
 
@@ -177,14 +175,15 @@ fn check_names_each_missing_truncated_or_altered_file() {
     }
 }
 
-fn a_lost_newest_manifest_stops_writers() {
-    let (folder, [_]) = setup();
+fn a_lost_newest_manifest_is_an_error() {
+    let (folder, [open_before]) = setup();
     let [newest, copy] =
         ["manifests/00000000000000000002.json", "last-commit.json"].map(|it| folder.path().join(it));
     fs::remove_file(&newest).unwrap();
     let connection = Database::open(folder.path()).unwrap().connect();
-    for sql in [VACUUM, "INSERT INTO t VALUES (3)"] {
+    for sql in [VACUUM, "INSERT INTO t VALUES (3)", "FROM t", "SHOW TABLES"] {
         let refusal = connection.execute(sql).unwrap_err().to_string();
+        assert_eq!(open_before.execute(sql).unwrap_err().to_string(), refusal);
         assert!(refusal.starts_with(&format!("{} is missing; copy {}", newest.display(), copy.display())));
         assert_eq!(problems(folder.path()), [refusal]);
     }
@@ -203,27 +202,4 @@ fn a_writer_does_not_commit_into_a_gap() {
     fs::remove_file(folder.path().join("manifests/00000000000000000003.json")).unwrap();
     idle.execute("INSERT INTO t VALUES (5)").unwrap();
     assert_eq!(rows(&busy, "FROM t"), ["2", "3", "4", "5"]);
-}
-
-fn altered_rows_are_neither_read_nor_copied() {
-    // The second file is too large for a query to verify. Deleting most of its rows has it rewritten.
-    for (count, sql) in [(2, "SELECT max(n) FROM t"), (600_000, "DELETE FROM t WHERE n > 9")] {
-        let folder = tempfile::tempdir().unwrap();
-        let open = || OpenOptions::new().threads(NonZeroUsize::MIN).open(folder.path()).unwrap();
-        let create =
-            format!("CREATE TABLE t AS SELECT value AS n, md5(value::VARCHAR) AS s FROM range({count})");
-        open().connect().execute(&create).unwrap();
-        let (path, size) = data_files(folder.path()).into_iter().max_by_key(|(_, size)| *size).unwrap();
-        assert_eq!(size > 8 << 20, count > 2);
-        let mut content = fs::read(&path).unwrap();
-        content[size as usize / 2] ^= 1;
-        fs::write(&path, content).unwrap();
-        let export = open().export_parquet(folder.path().join("out")).unwrap_err();
-        for error in [open().connect().query(sql).and_then(cells).unwrap_err(), export] {
-            assert_eq!(
-                error.to_string(),
-                format!("{} is damaged: it is altered, as its checksum shows", path.display())
-            );
-        }
-    }
 }

@@ -31,11 +31,6 @@ pub enum ExportFormat {
 }
 
 impl Database {
-    /// [`Self::export`] as Parquet.
-    pub fn export_parquet(&self, folder: impl AsRef<Path>) -> Result<Vec<(String, u64)>> {
-        self.export(folder, ExportFormat::Parquet)
-    }
-
     /// Writes each table of the latest version to `<folder>/<Table>/`, and returns the tables' names and row
     /// counts. The folder must be missing or empty, and stays empty if this fails.
     pub fn export(&self, folder: impl AsRef<Path>, format: ExportFormat) -> Result<Vec<(String, u64)>> {
@@ -75,7 +70,6 @@ impl Database {
 }
 
 fn export_table(store: Arc<Store>, table: Arc<Table>, folder: &Path, format: ExportFormat) -> Result<()> {
-    store.verify(&table)?;
     fs::create_dir(folder).map_err(|cause| Error::io("create", folder, cause))?;
     let (kind, name) = if format == ExportFormat::Csv {
         (FileKind::Csv, "part-0.csv")
