@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::thread;
 
+use crate::Summary;
 use crate::calendar::{Batch, CALENDAR_END, HISTORY_END};
 use crate::model::World;
 use crate::output::{self, Staging};
@@ -30,23 +31,6 @@ pub struct Progress {
     pub rows: u64,
     /// A close estimate of the rows in the whole set, never below `rows`.
     pub expected_rows: u64,
-}
-
-/// What [`Generator::write`] wrote.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The source rows of each batch, as `digen_report.txt` states them.
-    pub rows_per_batch: Vec<u64>,
-    /// The size of the files that hold those rows.
-    pub bytes: u64,
-}
-
-impl Summary {
-    /// The source rows of all batches.
-    pub fn rows(&self) -> u64 {
-        self.rows_per_batch.iter().sum()
-    }
 }
 
 impl Generator {

@@ -27,8 +27,10 @@ mod random;
 mod report;
 mod scale;
 mod sources;
+mod summary;
 mod text;
 
 pub use error::{Error, ErrorKind};
-pub use generator::{Generator, Progress, Summary};
+pub use generator::{Generator, Progress};
 pub use scale::Scale;
+pub use summary::Summary;

@@ -16,42 +16,27 @@
 //!
 //! Every call blocks. From async code, use `spawn_blocking` or the like.
 
-// A statement moves down this list. Each module imports only from those after it.
-mod connection;
-
-mod statements;
-
-mod dialect;
-
-mod functions;
-
-mod rules;
-
-mod operators;
-
+mod api;
+mod bind;
+mod catalog;
+mod common;
+mod execute;
 mod formats;
-
+mod functions;
+mod io;
+mod operators;
+mod parquet;
+mod rules;
 mod storage;
+mod syntax;
 
-pub mod schema;
-
-mod cast;
-mod error;
-mod memory;
-mod params;
-mod scan;
-mod tuning;
-mod types;
-mod unfinished;
-
-pub use connection::{Connection, Database, ExportFormat, Function, OpenOptions, Rows, Transaction};
+pub use api::{Connection, Database, ExportFormat, Function, OpenOptions, Rows, Transaction};
+pub use catalog::schema;
+pub use common::{Error, ErrorKind, InputLocation, Params, Planning, Position, Result};
 pub use datafusion;
 pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
-pub use dialect::{ScriptStatement, is_complete, keywords, quote_name, split_script};
-pub use error::{Error, ErrorKind, InputLocation, Position, Result};
-pub use functions::FunctionInfo;
-pub use params::Params;
+pub use execute::FunctionInfo;
+pub use io::remove_unfinished_files;
 pub use storage::CheckReport;
-pub use tuning::Planning;
-pub use unfinished::remove_unfinished_files;
+pub use syntax::{ScriptStatement, is_complete, keywords, quote_name, split_script};

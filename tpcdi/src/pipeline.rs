@@ -9,6 +9,7 @@ use tpcdi_engine::{Connection, Params};
 use crate::error::{Error, Result};
 use crate::races::await_writers;
 use crate::script::Script;
+use crate::steps::Step;
 
 const FIXED_FILES: [&str; 2] = ["schema.sql", "macros.sql"];
 const SOURCES: &str = "sources";
@@ -30,14 +31,6 @@ pub struct Pipeline {
 pub(crate) enum Phase {
     Historical,
     Incremental,
-}
-
-/// One SQL file. It starts when the steps that its `-- after:` header names have finished.
-#[derive(Debug)]
-pub(crate) struct Step<'a> {
-    pub script: Script<'a>,
-    /// Positions in the phase's list of steps.
-    pub after: Vec<usize>,
 }
 
 impl Phase {

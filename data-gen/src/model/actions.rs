@@ -7,25 +7,10 @@
 use std::iter;
 use std::ops::Range;
 
+use super::action_kind::Kind;
 use super::sizes::Sizes;
 use crate::calendar::{Batch, CUSTOMERS_START, Day, HISTORY_END, Moment, Timeline};
 use crate::random::{Rng, Seed, Stream};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    New,
-    AddAccount,
-    UpdateAccount,
-    CloseAccount,
-    UpdateCustomer,
-    Deactivate,
-}
-
-impl Kind {
-    pub fn changes_customer(self) -> bool {
-        matches!(self, Self::New | Self::UpdateCustomer | Self::Deactivate)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Action {

@@ -1,12 +1,10 @@
 //! Which companies and securities appear, change and end in each quarter.
 
+use super::sizes::{FIRST_QUARTER, LAST_QUARTER};
 use super::sizes::{FilingCounts, Sizes};
 use super::words::INDUSTRIES;
-use crate::calendar::{Day, HISTORY_END, Quarter, TRADING_START};
+use crate::calendar::{Day, Quarter, TRADING_START};
 use crate::random::{Rng, Seed, Stream};
-
-pub(crate) const FIRST_QUARTER: Quarter = Day::new(1967, 1, 1).quarter();
-pub(crate) const LAST_QUARTER: Quarter = HISTORY_END.quarter();
 
 /// The state of a company or security that a CMP or SEC record announces.
 #[derive(Clone, Copy)]

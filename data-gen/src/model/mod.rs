@@ -4,6 +4,7 @@
 //! actions, filings, watches, the prospect list) are decided in order on one thread, as small integers.
 
 pub(crate) mod account;
+pub(crate) mod action_kind;
 pub(crate) mod actions;
 pub(crate) mod address;
 pub(crate) mod customer;

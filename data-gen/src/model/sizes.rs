@@ -3,11 +3,13 @@
 //! The formulas are those observed in official data from scale 3 up. Each `max` or `min` is a limit that
 //! keeps the audit passing where a formula breaks down; none binds at scale 3, 5 or 10.
 
-use super::actions::Kind;
-use super::filings::{FIRST_QUARTER, LAST_QUARTER};
+use super::action_kind::Kind;
 use super::words::TAX_RATES;
 use crate::Scale;
-use crate::calendar::{Batch, TRADING_DAYS, TRADING_START};
+use crate::calendar::{Batch, Day, HISTORY_END, Quarter, TRADING_DAYS, TRADING_START};
+
+pub(crate) const FIRST_QUARTER: Quarter = Day::new(1967, 1, 1).quarter();
+pub(crate) const LAST_QUARTER: Quarter = HISTORY_END.quarter();
 
 pub(crate) struct Sizes {
     pub employees: u32,

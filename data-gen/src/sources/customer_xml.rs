@@ -5,7 +5,7 @@ use crate::Error;
 use crate::answer_key::Attribute::*;
 use crate::calendar::Batch;
 use crate::model::account::{AccountFields, AccountName};
-use crate::model::actions::Kind;
+use crate::model::action_kind::Kind;
 use crate::model::address::{PostalCode, Street, Unit};
 use crate::model::customer::{Details, Identity, Phone};
 use crate::model::{World, words};

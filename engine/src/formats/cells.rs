@@ -9,11 +9,10 @@ use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType};
 
 use super::columns::FileColumn;
-use super::notation::{Mark, Marking, Notation, dates, numbers};
 use super::records::{Fault, Quoting, Records, Span, quote};
-use super::temporal::{self, Pattern};
-use super::values::{self, Problem};
-use crate::types::{ColumnType, as_sql};
+use super::values::notation::{dates, numbers};
+use super::values::{Mark, Marking, Notation, Pattern, Problem, parse, temporal};
+use crate::common::{ColumnType, as_sql};
 
 /// Records together with the text that they point into.
 pub(super) struct Fields<'a> {
@@ -96,26 +95,26 @@ impl Cells<'_> {
         }
         match (&self.column.data_type, self.pattern) {
             (ColumnType::Boolean, _) => {
-                let (flags, nulls) = self.parse(values::boolean);
+                let (flags, nulls) = self.parse(parse::boolean);
                 Arc::new(BooleanArray::new(flags.into(), nulls))
             }
             (ColumnType::Binary, _) => {
-                let (bytes, nulls) = self.parse(values::hexadecimal);
+                let (bytes, nulls) = self.parse(parse::hexadecimal);
                 let (offsets, bytes, _) = BinaryArray::from_iter_values(bytes).into_parts();
                 Arc::new(BinaryArray::new(offsets, bytes, nulls))
             }
-            (ColumnType::Int8, _) => self.primitive::<arrow::Int8Type>(values::integer),
-            (ColumnType::Int16, _) => self.primitive::<arrow::Int16Type>(values::integer),
-            (ColumnType::Int32, _) => self.primitive::<arrow::Int32Type>(values::integer),
-            (ColumnType::Int64, _) => self.primitive::<arrow::Int64Type>(values::integer),
-            (ColumnType::Uint8, _) => self.primitive::<arrow::UInt8Type>(values::integer),
-            (ColumnType::Uint16, _) => self.primitive::<arrow::UInt16Type>(values::integer),
-            (ColumnType::Uint32, _) => self.primitive::<arrow::UInt32Type>(values::integer),
-            (ColumnType::Uint64, _) => self.primitive::<arrow::UInt64Type>(values::integer),
-            (ColumnType::Float32, _) => self.primitive::<arrow::Float32Type>(values::float),
-            (ColumnType::Float64, _) => self.primitive::<arrow::Float64Type>(values::float),
+            (ColumnType::Int8, _) => self.primitive::<arrow::Int8Type>(parse::integer),
+            (ColumnType::Int16, _) => self.primitive::<arrow::Int16Type>(parse::integer),
+            (ColumnType::Int32, _) => self.primitive::<arrow::Int32Type>(parse::integer),
+            (ColumnType::Int64, _) => self.primitive::<arrow::Int64Type>(parse::integer),
+            (ColumnType::Uint8, _) => self.primitive::<arrow::UInt8Type>(parse::integer),
+            (ColumnType::Uint16, _) => self.primitive::<arrow::UInt16Type>(parse::integer),
+            (ColumnType::Uint32, _) => self.primitive::<arrow::UInt32Type>(parse::integer),
+            (ColumnType::Uint64, _) => self.primitive::<arrow::UInt64Type>(parse::integer),
+            (ColumnType::Float32, _) => self.primitive::<arrow::Float32Type>(parse::float),
+            (ColumnType::Float64, _) => self.primitive::<arrow::Float64Type>(parse::float),
             (&ColumnType::Decimal { precision, scale }, _) => {
-                self.primitive::<arrow::Decimal128Type>(|text| values::decimal(text, precision, scale))
+                self.primitive::<arrow::Decimal128Type>(|text| parse::decimal(text, precision, scale))
             }
             (ColumnType::Date, None) => self.primitive::<arrow::Date32Type>(temporal::date),
             (ColumnType::Date, Some(pattern)) => {
@@ -320,7 +319,7 @@ impl Cells<'_> {
         };
         let way_out = match problem {
             // Only delimited text has an order of fields, and that option.
-            Problem::Malformed if self.fields.order.is_some() && values::means_null(text.trim()) => {
+            Problem::Malformed if self.fields.order.is_some() && parse::means_null(text.trim()) => {
                 format!("; nullstr => '{}' reads it as NULL", text.trim())
             }
             Problem::Malformed if text.contains(['$', '€', '£', '¥', '%']) => {

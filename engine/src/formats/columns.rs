@@ -9,8 +9,7 @@ use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
-use crate::error::{Error, Result};
-use crate::types::{ColumnType, fold_case};
+use crate::common::{ColumnType, Error, Result, fold_case};
 
 pub(super) const MAX_COLUMNS: usize = 10_000;
 

@@ -9,15 +9,11 @@ use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use super::cells::{Cells, Fields};
 use super::columns::{FileColumn, parse_columns};
 use super::json::read_cells;
-use super::notation::{Mark, Order};
 use super::notes::{Note, errors_by_row, repeat};
 use super::options::Options;
 use super::records::{Fault, Quoting, Records};
-use super::temporal::Pattern;
-use crate::error::{Error, Result};
-use crate::scan::Request;
-use crate::storage::fold_case;
-use crate::types::ColumnType;
+use super::values::{Mark, Order, Pattern};
+use crate::common::{ColumnType, Error, Request, Result, fold_case};
 
 /// The options that every format shares: the columns, and how their values are written.
 #[derive(Debug)]

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use super::findings::Findings;
 use super::targets::Targets;
-use crate::error::{Error, Result};
-use crate::types::fold_case;
+use crate::common::{Error, Result, fold_case};
 
 #[derive(Default)]
 pub(super) struct Drift {

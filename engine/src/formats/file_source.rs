@@ -8,13 +8,11 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::stats::Precision;
 
-use super::OpenedFiles;
 use super::convert::Converter;
-use super::encoding::Unmarked;
+use super::opened_files::OpenedFiles;
 use super::options::Options;
-use super::text::TextFile;
-use crate::error::Result;
-use crate::scan::{Batches, Piece, Request, Source};
+use super::text::{TextFile, Unmarked};
+use crate::common::{Batches, Piece, Request, Result, Source};
 
 pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
     /// A value for the `columns` option, to show when it is missing.

@@ -14,14 +14,13 @@ use datafusion::arrow::json::writer::{EncoderOptions, LineDelimited, make_encode
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use tempfile::TempPath;
 
-use super::FileKind;
 use super::columns::distinct_names;
 use super::json::FloatWords;
 use super::options::Options;
-use crate::error::{Error, Result};
-use crate::storage::ParquetWriter;
-use crate::types::ColumnType;
-use crate::unfinished::{Unfinished, sync_folder};
+use super::readers::{FileKind, without_compression};
+use crate::common::{ColumnType, Error, Result};
+use crate::io::{Unfinished, sync_folder};
+use crate::parquet::ParquetWriter;
 
 pub(crate) struct FileWriter {
     path: PathBuf,
@@ -44,7 +43,7 @@ enum Encoder {
 
 impl FileWriter {
     pub fn create(path: &Path, kind: FileKind, mut options: Options, schema: &Schema) -> Result<Self> {
-        if let Some(path) = path.to_str().filter(|path| super::without_compression(path) != *path) {
+        if let Some(path) = path.to_str().filter(|path| without_compression(path) != *path) {
             return Err(
                 options.error(format!("{path} would not be compressed; leave out the last extension"))
             );

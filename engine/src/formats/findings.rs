@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::types::fold_case;
+use crate::common::fold_case;
 
 /// Clones share one state.
 #[derive(Debug, Clone, Default)]

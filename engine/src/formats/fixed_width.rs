@@ -5,18 +5,13 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 
-use super::blocks::{Block, Blocks, GARBLED, Taken, lines};
 use super::columns::FileColumn;
 use super::convert::Converter;
-use super::encoding::Unmarked;
 use super::file_source::Format;
 use super::options::Options;
 use super::records::{Fault, Records, Span, quote};
-use super::text::TextFile;
-use crate::error::Result;
-use crate::scan::Request;
-use crate::storage::fold_case;
-use crate::tuning::BATCH_ROWS;
+use super::text::{Block, Blocks, GARBLED, Taken, TextFile, Unmarked, lines};
+use crate::common::{BATCH_ROWS, Request, Result, fold_case};
 
 #[derive(Debug)]
 pub(super) struct FixedWidth {

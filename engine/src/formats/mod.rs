@@ -1,205 +1,36 @@
 //! Files that are not the database's own: readers, called from SQL as table functions, and writers.
 //!
-//! A reader of text only finds the fields in its format, as [`records::Records`]. One shared step then turns
-//! them into typed Arrow arrays, so every format accepts the same values and reports errors alike.
+//! Bytes become lines in `text`. A format such as `csv` then only finds the fields, as `records`. One shared step,
+//! `convert`, turns them into typed Arrow arrays, so every format accepts the same values and reports errors alike.
+//! `readers` lists the formats.
 
-mod blocks;
 mod cells;
 mod columns;
 mod convert;
-mod delimited;
+mod csv;
 mod drift;
-mod encoding;
 mod file_source;
 mod file_writer;
 mod findings;
 mod fixed_width;
 mod json;
-mod notation;
 mod notes;
+mod opened_files;
 mod options;
 mod parquet;
 mod partitions;
 mod paths;
+mod readers;
 mod records;
-mod seen;
 mod targets;
-mod temporal;
 mod text;
 mod values;
 mod xml;
-
-use std::path::Path;
-use std::sync::Arc;
-
-use datafusion::arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 
 pub(crate) use file_writer::FileWriter;
 pub(crate) use findings::Findings;
 pub(crate) use notes::{MISCOUNT, Note, errors_as_json};
 pub(crate) use options::Options;
+pub(crate) use readers::{FileKind, READERS, reader, without_compression};
 pub(crate) use targets::{Firmness, Target, Targets};
-pub(crate) use temporal::with_fractions;
-
-use crate::error::{Error, Result};
-use crate::scan::Source;
-use crate::types::fold_case;
-use file_source::FileSource;
-
-/// A reader, and the declared spellings of its columns.
-pub(crate) struct OpenedFiles {
-    pub source: Arc<dyn Source>,
-    pub column_names: Vec<String>,
-}
-
-impl OpenedFiles {
-    /// `source` is given the columns under their case-folded names, and then the `notes`.
-    fn new<S: Source>(columns: &Fields, notes: &[Note], source: impl FnOnce(SchemaRef) -> S) -> Self {
-        let folded =
-            columns.iter().map(|field| Field::new(fold_case(field.name()), field.data_type().clone(), true));
-        let places = notes.iter().map(|note| note.field());
-        let source = Arc::new(source(Arc::new(Schema::new(folded.chain(places).collect::<Fields>()))));
-        Self { source, column_names: columns.iter().map(|field| field.name().clone()).collect() }
-    }
-}
-
-/// A table function that reads files.
-pub(crate) struct Reader {
-    pub name: &'static str,
-    pub syntax: &'static str,
-    pub description: &'static str,
-    open: fn(Options) -> Result<OpenedFiles>,
-}
-
-pub(crate) static READERS: [Reader; 6] = [
-    Reader {
-        name: "read_csv",
-        syntax: "read_csv(paths [, columns => 'name TYPE, ...', delim => ',', header => true, ...])",
-        description: "Reads delimited text. It detects what the options leave open: encoding, delimiter, header and types.",
-        open: delimited::open,
-    },
-    Reader {
-        name: "read_fixed_width",
-        syntax: "read_fixed_width(paths, columns => 'name TYPE POSITION(first:last), ...' [, ...])",
-        description: "Reads text whose fields stand at fixed positions in each line.",
-        open: FileSource::<fixed_width::FixedWidth>::open,
-    },
-    Reader {
-        name: "read_json",
-        syntax: "read_json(paths [, dateformat => '%d.%m.%Y', ...])",
-        description: "Reads JSON objects that follow each other or stand in an array, and detects their fields and types.",
-        open: json::open,
-    },
-    Reader {
-        name: "read_parquet",
-        syntax: "read_parquet(paths [, cut_nanoseconds => true])",
-        description: "Reads Parquet files, and merges their schemas.",
-        open: parquet::open,
-    },
-    Reader {
-        name: "read_xml",
-        syntax: "read_xml(paths, record => 'element', columns => 'name TYPE PATH a/@b, ...' [, ...])",
-        description: "Reads XML, with a row for each record element and columns picked by path.",
-        open: FileSource::<xml::Xml>::open,
-    },
-    Reader {
-        name: "sniff_csv",
-        syntax: "sniff_csv(paths [, options of read_csv])",
-        description: "What `read_csv` detects, with a row for each file.",
-        open: delimited::sniff,
-    },
-];
-
-/// The table function of that name, if it is a reader.
-pub(crate) fn reader(name: &str) -> Option<&'static Reader> {
-    READERS.iter().find(|reader| reader.name == name)
-}
-
-impl Reader {
-    pub fn open(&self, options: Options) -> Result<OpenedFiles> {
-        let takes_partitions = self.name != "sniff_csv" && !options.has("columns");
-        open_files(self.open, options, takes_partitions)
-    }
-}
-
-fn open_files(
-    open: fn(Options) -> Result<OpenedFiles>,
-    mut options: Options,
-    takes_partitions: bool,
-) -> Result<OpenedFiles> {
-    options.files = paths::find_files(options.paths()?, &options.findings)?;
-    let mut names = if takes_partitions { partitions::names_of(&options.files) } else { Vec::new() };
-    let is_partition = |name: &str| names.iter().any(|it| fold_case(it) == fold_case(name));
-    options.declared.iter_mut().for_each(|columns| columns.retain(|column| !is_partition(&column.name)));
-    let mut opened = open(options.clone())?;
-    // Some tools write the column into the files as well.
-    names.retain(|name| opened.source.schema().column_with_name(&fold_case(name)).is_none());
-    let read = |(name, position)| partitions::Partition::read(name, position, &options);
-    let partitions =
-        names.into_iter().zip(opened.column_names.len()..).map(read).collect::<Result<Vec<_>>>()?;
-    if !partitions.is_empty() {
-        opened.source = Arc::new(partitions::Partitioned::new(opened.source, &partitions));
-        opened.column_names.extend(partitions.into_iter().map(|partition| partition.name));
-    }
-    Ok(opened)
-}
-
-/// `orders.csv` for `orders.csv.gz`.
-pub(crate) fn without_compression(path: &str) -> &str {
-    let is_compression =
-        |extension: &str| ["gz", "gzip", "zst", "zstd"].contains(&&*extension.to_ascii_lowercase());
-    path.rsplit_once('.').filter(|(_, extension)| is_compression(extension)).map_or(path, |(rest, _)| rest)
-}
-
-/// The formats that need no more than a path: for `COPY`, and for a path in `FROM`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum FileKind {
-    Csv,
-    Tsv,
-    Parquet,
-    JsonLines,
-}
-
-impl FileKind {
-    pub fn named(name: &str) -> Option<Self> {
-        match &*name.to_ascii_lowercase() {
-            "csv" | "txt" | "psv" => Some(Self::Csv),
-            "tsv" | "tab" => Some(Self::Tsv),
-            "parquet" => Some(Self::Parquet),
-            "json" | "jsonl" | "ndjson" => Some(Self::JsonLines),
-            _ => None,
-        }
-    }
-
-    pub fn of_path(path: &str) -> Result<Self> {
-        let extension =
-            Path::new(without_compression(path)).extension().and_then(|extension| extension.to_str());
-        extension.and_then(Self::named).ok_or_else(|| {
-            Error::sql(format!("the name {path} does not tell its format; give COPY a FORMAT, or call a reader such as read_csv"))
-        })
-    }
-
-    pub fn reader(self) -> &'static str {
-        match self {
-            Self::Parquet => "read_parquet",
-            Self::JsonLines => "read_json",
-            Self::Csv | Self::Tsv => "read_csv",
-        }
-    }
-
-    /// Whether a file has names and types of its own.
-    pub fn describes_itself(self) -> bool {
-        matches!(self, Self::Parquet | Self::JsonLines)
-    }
-
-    pub fn open(self, options: Options) -> Result<OpenedFiles> {
-        let open = match self {
-            Self::Parquet => parquet::open,
-            Self::JsonLines => json::open,
-            Self::Csv => delimited::open,
-            Self::Tsv => delimited::open_tab_separated,
-        };
-        let takes_partitions = !options.has("columns");
-        open_files(open, options, takes_partitions)
-    }
-}
+pub(crate) use values::with_fractions;

@@ -8,8 +8,8 @@ use super::columns::FileColumn;
 use super::findings::Findings;
 use super::paths::FoundFile;
 use super::targets::{Target, Targets};
-use crate::error::{Error, Result};
-use crate::storage::Column;
+use crate::catalog::Column;
+use crate::common::{Error, Result};
 
 /// A reader takes the options it knows. What is left over is an error, never ignored.
 #[derive(Clone)]

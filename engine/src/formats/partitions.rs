@@ -9,14 +9,11 @@ use datafusion::common::stats::Precision;
 
 use super::cells::Texts;
 use super::columns::FileColumn;
-use super::notation::Mark;
 use super::notes::Note;
 use super::options::Options;
 use super::paths::FoundFile;
-use super::seen::Seen;
-use crate::error::{Error, Result};
-use crate::scan::{Batches, Piece, Request, Source};
-use crate::types::{ColumnType, fold_case};
+use super::values::{Mark, Seen};
+use crate::common::{Batches, ColumnType, Error, Piece, Request, Result, Source, fold_case};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 

@@ -1,11 +1,10 @@
 //! The files that a reader's first argument stands for.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::findings::Findings;
-use crate::error::{Error, Result};
+use crate::common::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub(super) struct FoundFile {

@@ -4,11 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use datafusion::arrow::datatypes::DataType;
 
-use crate::cast::type_name;
-use crate::error::{Error, Result};
-use crate::schema::widen;
-use crate::storage::Column;
-use crate::types::{ColumnType, as_sql, fold_case};
+use crate::catalog::{Column, widen};
+use crate::common::{ColumnType, Error, Result, as_sql, fold_case, type_name};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Targets {

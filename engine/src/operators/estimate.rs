@@ -11,7 +11,7 @@ use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJo
 use datafusion::physical_plan::memory::LazyMemoryExec;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 
-use super::original;
+use super::substitute::original;
 
 const UNKNOWN_ROWS: f64 = 50_000.0;
 /// For text, and other values of no fixed width.

@@ -3,10 +3,12 @@
 //! Most stand in for one of DataFusion's ([`substitute`]). The others only pass rows on ([`relay`]).
 
 mod batches;
+mod choice;
 mod estimate;
 mod join;
 mod key_ranges;
 mod lanes;
+mod operator;
 mod relay;
 mod shared_work;
 mod shuffle;
@@ -19,11 +21,12 @@ use std::sync::Arc;
 
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
+pub(crate) use choice::substitute_operators;
 pub(crate) use estimate::{estimate_bytes, estimate_rows};
 pub(crate) use key_ranges::{KeyRange, KeyRanges};
 pub(crate) use lanes::{InOrder, TakeTurns};
 pub(crate) use relay::{Relay, RelayExec};
-pub(crate) use substitute::{original, substitute_operators};
+pub(crate) use substitute::original;
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 

@@ -13,13 +13,12 @@ use datafusion::error::Result;
 use parking_lot::Mutex;
 
 use super::batches::with_columns;
-use crate::error::Error;
-use crate::memory::buffer_bytes;
+use crate::common::{Error, buffer_bytes};
 
 #[derive(Default)]
 pub(super) struct Spill {
     file: Mutex<Option<File>>,
-    /// For each shelf: a shuffle's bucket, or a sort's run.
+    /// For each section: a shuffle's bucket, or a sort's run.
     places: Vec<Vec<Place>>,
     end: u64,
 }
@@ -31,18 +30,18 @@ pub(super) struct Place {
 }
 
 impl Spill {
-    pub fn places(&self, shelf: usize) -> impl Iterator<Item = Place> {
-        self.places.get(shelf).into_iter().flatten().copied()
+    pub fn places(&self, section: usize) -> impl Iterator<Item = Place> {
+        self.places.get(section).into_iter().flatten().copied()
     }
 
-    pub async fn write(&mut self, shelf: usize, batch: &RecordBatch) -> Result<()> {
+    pub async fn write(&mut self, section: usize, batch: &RecordBatch) -> Result<()> {
         let columns = batch.columns().iter().map(without_unused_text).collect();
         let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
         writer.write(&with_columns(batch.schema(), columns, batch.num_rows())?)?;
         let content = writer.into_inner()?;
         self.at(self.end, |file| file.write_all(&content))?;
-        self.places.resize(self.places.len().max(shelf + 1), Vec::new());
-        self.places[shelf].push(Place { start: self.end, bytes: content.len() });
+        self.places.resize(self.places.len().max(section + 1), Vec::new());
+        self.places[section].push(Place { start: self.end, bytes: content.len() });
         self.end += content.len() as u64;
         // So that an interrupt need not wait for all that is being spilled.
         tokio::task::coop::consume_budget().await;

@@ -1,4 +1,4 @@
-//! Puts our operators in the place of DataFusion's, once the plan is final.
+//! A node of the plan in which one of our operators runs in the place of DataFusion's.
 //!
 //! A substitute gives the same rows in the same partitions, and keeps every order that the original
 //! promises. So it borrows the original's inputs and properties, and only runs differently.
@@ -6,48 +6,20 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet, Time};
+use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, MetricsSet};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     ChildrenPropertiesMode, DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties,
     ReplaceChildrenOptions,
 };
-use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
-use super::join::Join;
-use super::shuffle::Shuffle;
-use super::sort::Sort;
-use super::window::Window;
-
-pub(super) type Batches = BoxStream<'static, Result<datafusion::arrow::array::RecordBatch>>;
-
-pub(super) trait Operator: fmt::Debug + Send + Sync {
-    fn name(&self) -> &'static str;
-
-    /// `busy` takes the time that the operator itself computes.
-    fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches>;
-}
-
-pub(crate) fn substitute_operators(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn ExecutionPlan>> {
-    plan.transform_up(|node| Ok(substitute(&node).map_or(Transformed::no(node), Transformed::yes))).data()
-}
-
-fn substitute(original: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan>> {
-    let operator = Join::replacing(&**original)
-        .or_else(|| Sort::replacing(&**original))
-        .or_else(|| Shuffle::replacing(&**original))
-        .or_else(|| Window::replacing(&**original))?;
-    Some(Arc::new(Substitute {
-        original: original.clone(),
-        operator,
-        metrics: ExecutionPlanMetricsSet::new(),
-    }))
-}
+use super::Plan;
+use super::operator::Operator;
 
 /// The node, or the one that it stands for.
 pub(crate) fn original(node: &dyn ExecutionPlan) -> &dyn ExecutionPlan {
@@ -55,10 +27,12 @@ pub(crate) fn original(node: &dyn ExecutionPlan) -> &dyn ExecutionPlan {
 }
 
 #[derive(Debug)]
-struct Substitute {
-    original: Arc<dyn ExecutionPlan>,
-    operator: Arc<dyn Operator>,
-    metrics: ExecutionPlanMetricsSet,
+pub(super) struct Substitute {
+    pub original: Arc<dyn ExecutionPlan>,
+    pub operator: Arc<dyn Operator>,
+    pub metrics: ExecutionPlanMetricsSet,
+    /// Finds the substitute for a node with other inputs.
+    pub choose: fn(&Plan) -> Option<Plan>,
 }
 
 impl DisplayAs for Substitute {
@@ -95,7 +69,7 @@ impl ExecutionPlan for Substitute {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let options = ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute);
         let rebuilt = self.original.clone().replace_children(children, options)?.reset_state()?;
-        Ok(substitute(&rebuilt).unwrap_or(rebuilt))
+        Ok((self.choose)(&rebuilt).unwrap_or(rebuilt))
     }
 
     fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {

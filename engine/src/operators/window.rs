@@ -29,9 +29,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::batches::{concat_by_column, with_columns};
 use super::estimate::estimate_rows;
-use super::substitute::{Batches, Operator, original};
-use crate::memory::bytes_of;
-use crate::tuning::Tuning;
+use super::operator::{Batches, Operator};
+use super::substitute::original;
+use crate::common::{Tuning, bytes_of};
 
 const MAX_UNPARTITIONED_ROWS: f64 = 2_000_000.0;
 

@@ -22,7 +22,7 @@ use super::upstream::{
     AmendAggregates, DropRepeatedKeys, ExtractEqualKeys, FlattenUnions, ForgetDependencies, GroupTwice,
     OrderJoins, ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify,
 };
-use crate::tuning::Planning;
+use crate::common::Planning;
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 

@@ -1,12 +1,19 @@
-//! The optimiser: the rules that make a plan fast, in the order in which they run.
+//! The rules that turn a bound plan into a fast one, in the order in which they run.
 //!
-//! [`logical`] lists those that work on DataFusion's logical plan, and [`physical`] those that work on its operators.
-//! Both lists name each of DataFusion's rules that we use, so an upgrade brings in none unseen. Where one of its rules
-//! gives wrong answers, [`upstream`] holds the correction.
+//! `coerce` settles the type of each expression, and `decorrelate` turns subqueries into joins. `logical` then lists the
+//! optimiser's rules for the logical plan, and `physical` those for its operators. Both lists name each of DataFusion's
+//! rules that we use, so an upgrade brings in none unseen. Where one gives wrong answers, `upstream` holds the correction.
 
+mod coerce;
+mod decorrelate;
+mod limits;
 mod logical;
 mod physical;
-pub(crate) mod upstream;
+mod upstream;
 
+pub(crate) use coerce::{Operands, coerce, coerce_expression, keep_floats_in_values};
+pub(crate) use decorrelate::Decorrelate;
+pub(crate) use limits::check_subqueries;
 pub(crate) use logical::logical_rules;
 pub(crate) use physical::{PhysicalRules, naming_errors};
+pub(crate) use upstream::{DrawOnce, RelationsWithoutDependencies, UnifyFloats};

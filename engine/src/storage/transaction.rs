@@ -6,17 +6,11 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
-use super::catalog::{Catalog, Entry, Scope, Snapshot, Table, unique_id};
-use super::compaction::compact;
-use super::deletions::{RowIds, delete_rows};
-use super::history::Shelf;
-use super::manifest::Manifest;
-use super::new_file::PendingFile;
-use super::rebase::{changed_names, conflict, rebase};
-use super::store::Store;
-use super::table_writer::Written;
-use crate::error::{Error, Result};
-use crate::types::fold_case;
+use super::log::{Manifest, PendingFile, Store, changed_names, conflict, rebase};
+use super::table::{RowIds, Written, delete_rows};
+use super::upkeep::compact;
+use crate::catalog::{Catalog, Entry, Scope, Snapshot, Subtable, Table, unique_id};
+use crate::common::{Error, Result, fold_case};
 
 /// The temporary tables, views and macros of one connection.
 #[derive(Debug, Clone, Default)]
@@ -32,9 +26,9 @@ pub(crate) struct Transaction {
     table_locks: Mutex<HashMap<String, Arc<RwLock<()>>>>,
 }
 
-/// What a statement does to one shelf of a table.
+/// What a statement does to one subtable of a table.
 pub(crate) struct Change {
-    pub shelf: Shelf,
+    pub subtable: Subtable,
     pub deleted: RowIds,
     pub written: Written,
 }
@@ -142,14 +136,14 @@ impl Transaction {
             return Ok(());
         }
         let (mut table, mut files) = (Table { lineage: unique_id()?, ..table.clone() }, Vec::new());
-        for Change { shelf, deleted, written } in changes {
-            let Some(parts) = table.parts_on(shelf) else { continue };
+        for Change { subtable, deleted, written } in changes {
+            let Some(parts) = table.parts_of(subtable) else { continue };
             *parts = delete_rows(&self.store, parts, &deleted, &mut files)?;
             parts.extend(written.parts);
             files.extend(written.files);
-            let shelved = table.history.as_ref().map(|history| table.shelf(shelf, &history.rules));
-            let compacted = compact(&self.store, shelved.as_ref().unwrap_or(&table), &mut files)?;
-            if let Some(parts) = table.parts_on(shelf) {
+            let hidden = table.history.as_ref().map(|history| table.subtable(subtable, &history.rules));
+            let compacted = compact(&self.store, hidden.as_ref().unwrap_or(&table), &mut files)?;
+            if let Some(parts) = table.parts_of(subtable) {
                 *parts = compacted;
             }
         }

@@ -9,6 +9,7 @@ mod dml_model;
 mod errors;
 mod file_limits;
 mod history_model;
+mod imports;
 mod manual;
 mod memory;
 mod operators;
@@ -53,6 +54,7 @@ fn main() -> std::process::ExitCode {
         operators::trials(),
         memory::trials(),
         errors::trials(),
+        imports::trials(),
         manual::trials(),
         dirty_files::trials(),
         dml_model::trials(),

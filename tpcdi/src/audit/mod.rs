@@ -1,6 +1,7 @@
 //! The audit: two groups of checks, written in SQL. `docs/audit.md` describes them.
 
 mod check;
+mod results;
 mod run;
 mod schema;
 
@@ -8,14 +9,13 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use serde::Serialize;
 use tpcdi_engine::Database;
 
 use crate::error::{Error, Result};
 use crate::progress::{Observer, Progress};
 use crate::script::Script;
-use crate::text_rows::TextTable;
 use check::Check;
+pub use results::{AuditGroup, AuditReport, AuditRow, CheckGroup};
 use run::AuditRun;
 
 /// How many checks run at a time. Most are too small to keep every core busy alone.
@@ -32,80 +32,6 @@ struct Group {
 const STANDARD: Group =
     Group { folder: "audit/standard", numbers: 1..=130, fixed_rows: 126, rows_per_batch: 44 };
 const EXTRA: Group = Group { folder: "audit/extra", numbers: 201..=253, fixed_rows: 69, rows_per_batch: 8 };
-
-/// Whose check it is. No number is in both groups.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum CheckGroup {
-    /// One of the TPC-DI audit.
-    Standard,
-    /// One of ours, for what those miss.
-    Extra,
-}
-
-impl CheckGroup {
-    fn of(number: usize) -> Self {
-        if STANDARD.numbers.contains(&number) { Self::Standard } else { Self::Extra }
-    }
-}
-
-/// What an audit found.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct AuditReport {
-    /// The checks of the TPC-DI audit.
-    #[serde(flatten)]
-    pub standard: AuditGroup,
-    /// The checks for what those miss.
-    pub extra: AuditGroup,
-}
-
-impl AuditReport {
-    /// Whether every row of both groups passed.
-    pub fn is_ok(&self) -> bool {
-        self.standard.failed + self.extra.failed == 0
-    }
-}
-
-/// The results of one group of checks.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct AuditGroup {
-    /// How many rows passed.
-    pub passed: usize,
-    /// How many rows failed.
-    pub failed: usize,
-    /// In the order of the checks' numbers.
-    pub rows: Vec<AuditRow>,
-}
-
-/// The result of one check, for one batch or table if it covers several.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct AuditRow {
-    /// Whose check it is.
-    pub group: CheckGroup,
-    /// The check's number.
-    pub check: usize,
-    /// The check's name, followed by the table's if it covers several.
-    pub test: String,
-    /// The batch, for a check that is made for each.
-    pub batch: Option<u32>,
-    /// The verdict.
-    pub passed: bool,
-    /// What the figure should be. `None` if the answer key lacks it.
-    pub expected: Option<String>,
-    /// What it is.
-    pub actual: Option<String>,
-    /// What holds when the check passes.
-    pub description: String,
-    /// Something to know even so, such as a correction of the answer key.
-    pub notice: Option<String>,
-    /// A few of the rows that are to blame for a failure. Rows that are missing cannot be shown.
-    pub offenders: Option<TextTable>,
-    /// After a failure, SQL that gives all such rows, or else the check's figures.
-    pub query: Option<String>,
-}
 
 /// Checks a loaded warehouse. It only reads, and needs no source file.
 pub fn audit(database: &Database, progress: &(dyn Fn(Progress) + Sync)) -> Result<AuditReport> {
@@ -124,6 +50,13 @@ pub fn audit_checks(database: &Database, numbers: &[usize]) -> Result<Vec<AuditR
     let all = STANDARD.checks(run.batches)?.into_iter().chain(EXTRA.checks(run.batches)?);
     let rows = all.filter(|check| numbers.contains(&check.number)).map(|check| run.check(&check));
     Ok(rows.collect::<Result<Vec<_>>>()?.concat())
+}
+
+impl CheckGroup {
+    /// The group that has the check of that number.
+    pub fn of(number: usize) -> Self {
+        if STANDARD.numbers.contains(&number) { Self::Standard } else { Self::Extra }
+    }
 }
 
 impl Group {

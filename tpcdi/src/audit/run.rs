@@ -3,7 +3,8 @@
 use tpcdi_engine::{Connection, Database, Params, Transaction};
 
 use super::check::{Check, Kind};
-use super::{AuditRow, CheckGroup, schema};
+use super::results::{AuditRow, CheckGroup};
+use super::schema;
 use crate::checkpoint::check_rules;
 use crate::error::{Error, Result};
 use crate::fingerprints;

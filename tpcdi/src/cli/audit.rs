@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use serde::Serialize;
 use tpcdi::{AuditReport, DISCLAIMER};
+use tpcdi_shell::Resources;
 
-use super::resources::Resources;
 use super::{bars, report_file, summary};
 
 #[derive(clap::Args)]

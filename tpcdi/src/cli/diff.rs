@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use indicatif::HumanCount;
 use tpcdi::{Diff, TableDiff};
+use tpcdi_shell::{Resources, interrupt};
 
-use super::resources::Resources;
 use super::sample::{self, printable};
-use super::{interrupt, summary};
+use super::summary;
 
 #[derive(clap::Args)]
 pub struct Args {

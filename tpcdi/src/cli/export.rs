@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use indicatif::HumanCount;
 use tpcdi_engine::{ExportFormat, OpenOptions};
-
-use super::{interrupt, notice};
+use tpcdi_shell::{interrupt, notice};
 
 #[derive(clap::Args)]
 pub struct Args {

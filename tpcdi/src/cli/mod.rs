@@ -5,14 +5,10 @@ mod bars;
 mod check;
 mod diff;
 mod export;
-mod interrupt;
-mod output;
 mod pipeline;
 mod report_file;
-mod resources;
 mod run;
 mod sample;
-mod sql;
 mod summary;
 
 use std::io::{self, Write};
@@ -21,6 +17,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
+use tpcdi_shell::notice;
 
 const FAILURE: u8 = 1;
 
@@ -49,7 +46,7 @@ enum Command {
     #[command(
         after_help = "Example:\n  tpcdi sql wh -c 'SELECT Status, count(*) FROM DimTrade GROUP BY Status'"
     )]
-    Sql(sql::Args),
+    Sql(tpcdi_shell::Args),
     /// Show the rows and columns in which two databases differ, and exit with 1 if there are any
     #[command(after_help = "Example:\n  tpcdi diff warehouse warehouse-2 --table DimTrade")]
     Diff(diff::Args),
@@ -78,7 +75,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Generate(args) => tpcdi_datagen::cli::run(&args).map(drop).map_err(Into::into),
         Command::Audit(args) => audit::run(&args),
-        Command::Sql(args) => sql::run(&args, matches.subcommand_matches("sql").unwrap_or(&matches)),
+        Command::Sql(args) => tpcdi_shell::run(&args, matches.subcommand_matches("sql").unwrap_or(&matches)),
         Command::Diff(args) => diff::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Check(args) => check::run(&args),
@@ -112,9 +109,4 @@ fn shell_word(path: &Path) -> String {
     let text = if text.starts_with('-') { format!("./{text}") } else { text };
     let plain = text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
     if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
-/// Unlike `eprintln!`, it does not panic if stderr is closed.
-fn notice(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "{message}");
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use tpcdi::Pipeline;
+use tpcdi_shell::notice;
 
-use super::{notice, shell_command};
+use super::shell_command;
 
 #[derive(clap::Args)]
 pub struct Args {

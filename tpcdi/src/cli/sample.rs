@@ -2,8 +2,8 @@
 
 use tpcdi::TextTable;
 
-use super::summary::WIDTH;
-
+/// Of the lines that a command prints.
+pub const WIDTH: usize = 96;
 const MAX_VALUE_CHARACTERS: usize = 80;
 
 /// The rows start with the `marks` in turn.

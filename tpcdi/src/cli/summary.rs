@@ -7,9 +7,7 @@ use std::path::PathBuf;
 use indicatif::HumanCount;
 use tpcdi::{AuditGroup, AuditReport, AuditRow, CheckGroup, DISCLAIMER, LoadReport};
 
-use super::sample::{self, printable};
-
-pub const WIDTH: usize = 96;
+use super::sample::{self, WIDTH, printable};
 
 pub fn print(paragraphs: &[String]) -> io::Result<()> {
     writeln!(io::stdout(), "{}", paragraphs.join("\n\n"))

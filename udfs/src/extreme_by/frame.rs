@@ -11,24 +11,9 @@ use datafusion::common::{DFSchema, Result, ScalarValue, internal_err, plan_err};
 use datafusion::logical_expr::window_state::WindowFrameContext;
 use datafusion::logical_expr::{ExprSchemable, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits};
 
+use super::edge::Edge;
 use super::range_offset;
 use crate::types::decoded;
-
-/// A frame's first row, or the row after its last.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Edge {
-    Start,
-    End,
-}
-
-impl Edge {
-    pub fn of(self, rows: &Range<usize>) -> usize {
-        match self {
-            Self::Start => rows.start,
-            Self::End => rows.end,
-        }
-    }
-}
 
 /// A frame whose offsets DataFusion has coerced, with the order of its window's sort keys.
 #[derive(Debug, PartialEq, Eq, Hash)]

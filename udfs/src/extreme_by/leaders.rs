@@ -11,7 +11,7 @@ use datafusion::common::Result;
 use datafusion::logical_expr::EmitTo;
 
 use super::encoded::EncodedExtremes;
-use super::{Extreme, Y_ORDER};
+use super::extreme::{Extreme, Y_ORDER};
 
 pub(super) trait Leaders: Debug + Send + Sync {
     fn grow(&mut self, groups: usize);

@@ -4,17 +4,17 @@
 //! rows from a sliding frame cheaply, so [`rule`] hands those calls to [`window`].
 
 mod accumulator;
+mod edge;
 mod encoded;
+mod extreme;
 mod frame;
 mod leaders;
 mod range_offset;
 mod rule;
 mod window;
 
-use std::cmp::Ordering;
 use std::sync::{Arc, LazyLock};
 
-use datafusion::arrow::compute::SortOptions;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::Result;
 use datafusion::common::utils::take_function_args;
@@ -28,6 +28,7 @@ use datafusion::logical_expr::{
 use crate::manual::Manual;
 use crate::types::decoded;
 use accumulator::{ManyGroups, OneGroup};
+pub(crate) use extreme::Extreme;
 pub(crate) use rule::PlanExtremes;
 
 macro_rules! manual {
@@ -59,33 +60,6 @@ macro_rules! manual {
 
 static MAX_BY: LazyLock<Documentation> = manual!("max_by", "largest", "Lima");
 static MIN_BY: LazyLock<Documentation> = manual!("min_by", "smallest", "Oslo");
-
-/// How `y` is ordered. NULLs inside a list or struct come last, as in `ORDER BY`.
-const Y_ORDER: SortOptions = SortOptions { descending: false, nulls_first: false };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Extreme {
-    Max,
-    Min,
-}
-
-impl Extreme {
-    fn function_name(self) -> &'static str {
-        match self {
-            Self::Max => "max_by",
-            Self::Min => "min_by",
-        }
-    }
-
-    /// Whether a challenger that compares so with the holder takes its place. A tie does not.
-    #[inline]
-    fn prefers(self, challenger: Ordering) -> bool {
-        match self {
-            Self::Max => challenger.is_gt(),
-            Self::Min => challenger.is_lt(),
-        }
-    }
-}
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ExtremeBy {

@@ -11,7 +11,7 @@ use datafusion::arrow::datatypes::{
 };
 use datafusion::common::ScalarValue;
 
-use super::frame::Edge;
+use super::edge::Edge;
 use crate::calendar::Date;
 
 const NANOS_PER_DAY: i64 = 86_400_000_000_000;

@@ -16,8 +16,8 @@ use datafusion::common::{Result, internal_err};
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion::logical_expr::{PartitionEvaluator, Signature, Volatility, WindowUDFImpl};
 
+use super::extreme::{Extreme, Y_ORDER};
 use super::frame::Frame;
-use super::{Extreme, Y_ORDER};
 
 const NO_ROW: usize = usize::MAX;
 

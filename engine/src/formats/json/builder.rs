@@ -9,14 +9,12 @@ use datafusion::arrow::datatypes::{DataType, FieldRef, Fields as ArrowFields};
 use struson::reader::{JsonReader, ValueType};
 
 use super::syntax::{Fault, Reader, parse, spell_out_words, word};
-use crate::cast::type_name;
-use crate::error::Result;
+use crate::common::{ColumnType, Result, fold_case, type_name};
 use crate::formats::cells::{Fields, Texts};
 use crate::formats::columns::FileColumn;
-use crate::formats::notation::{Mark, Notation, Poll, dates};
 use crate::formats::records;
-use crate::formats::temporal::Pattern;
-use crate::types::{ColumnType, fold_case};
+use crate::formats::values::notation::dates;
+use crate::formats::values::{Mark, Notation, Pattern, Poll};
 
 /// A field's metadata has this key if the file spells its name otherwise.
 pub(super) const WRITTEN_NAME: &str = "written name";
@@ -200,7 +198,7 @@ impl Builder {
 }
 
 /// A column of lists or structs in a file of another format, where each is written as JSON.
-pub(in crate::formats) fn read_cells(
+pub(crate) fn read_cells(
     column: &FileColumn,
     fields: &Fields,
     field: usize,

@@ -9,7 +9,7 @@ use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder};
 
 #[derive(Debug)]
-pub(in crate::formats) struct FloatWords;
+pub(crate) struct FloatWords;
 
 impl EncoderFactory for FloatWords {
     fn make_default_encoder<'a>(

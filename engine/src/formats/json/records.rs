@@ -6,9 +6,8 @@ use std::io::BufRead;
 use std::sync::Arc;
 
 use super::syntax::spell_out_words;
-use crate::error::{Error, Result};
-use crate::formats::blocks::MAX_RECORD_BYTES;
-use crate::formats::text::{TextFile, TextReader};
+use crate::common::{Error, Result};
+use crate::formats::text::{MAX_RECORD_BYTES, TextFile, TextReader};
 
 pub(super) struct Records {
     pub file: Arc<TextFile>,

@@ -8,14 +8,12 @@ use struson::reader::{JsonReader, ValueType};
 
 use super::builder::WRITTEN_NAME;
 use super::syntax::{Fault, Reader, word};
-use crate::cast::type_name;
-use crate::error::{Error, Result};
+use crate::common::{ColumnType, Error, Result, fold_case, type_name};
 use crate::formats::columns::{MAX_COLUMNS, distinct_names};
 use crate::formats::findings::Findings;
-use crate::formats::notation::{Mark, numbers};
-use crate::formats::seen::Seen;
 use crate::formats::targets::{Target, Targets};
-use crate::types::{ColumnType, fold_case};
+use crate::formats::values::notation::numbers;
+use crate::formats::values::{Mark, Seen};
 
 #[derive(Default)]
 pub(super) struct Survey {

@@ -9,9 +9,7 @@ use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::parquet::basic::{ConvertedType, LogicalType, Type as PhysicalType};
 use datafusion::parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
-use crate::cast::{find_field, members};
-use crate::error::{Error, Result};
-use crate::types::{ColumnType, MAX_PRECISION};
+use crate::common::{ColumnType, Error, MAX_PRECISION, Result, find_field, members};
 
 /// What to ask Arrow's reader for. It counts an INT96 in nanoseconds, which wrap around after 2262.
 pub(super) fn decoded_fields(fields: &Fields, leaves: &[ColumnDescPtr]) -> Fields {

@@ -13,15 +13,14 @@ use datafusion::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 
-use super::OpenedFiles;
 use super::drift::Drift;
 use super::notes::{Note, repeat};
+use super::opened_files::OpenedFiles;
 use super::options::Options;
-use crate::cast::{OnFailure, cast, find_field};
-use crate::error::{Error, Result, without_panic};
-use crate::scan::{Batches, Piece, Request, Source};
-use crate::schema::merge_ignoring_case;
-use crate::tuning::BATCH_ROWS;
+use crate::catalog::merge_ignoring_case;
+use crate::common::{
+    BATCH_ROWS, Batches, Error, OnFailure, Piece, Request, Result, Source, cast, find_field, without_panic,
+};
 use columns::{decoded_fields, prepare, shown_fields};
 
 #[derive(Debug)]

@@ -15,16 +15,13 @@ use quick_xml::Reader;
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 
-use super::blocks::{MAX_RECORD_BYTES, count_line_ends};
 use super::cells::Fields;
 use super::convert::Converter;
-use super::encoding::Unmarked;
 use super::file_source::Format;
 use super::options::Options;
 use super::records::quote;
-use super::text::{TextFile, TextReader};
-use crate::error::{Error, Result};
-use crate::scan::Request;
+use super::text::{MAX_RECORD_BYTES, TextFile, TextReader, Unmarked, count_line_ends};
+use crate::common::{Error, Request, Result};
 use paths::{PathTree, RECORD, local_name};
 use rows::Rows;
 

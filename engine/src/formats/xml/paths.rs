@@ -1,8 +1,7 @@
 //! The paths of `read_xml`'s columns, merged into one tree that the reader walks along with the document.
 
-use crate::error::{Error, Result};
+use crate::common::{ColumnType, Error, Result};
 use crate::formats::columns::FileColumn;
-use crate::types::ColumnType;
 
 /// The record element is the tree's first node.
 pub(super) const RECORD: usize = 0;

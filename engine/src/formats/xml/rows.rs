@@ -7,9 +7,9 @@ use quick_xml::XmlVersion;
 use quick_xml::events::BytesStart;
 
 use super::paths::{Node, PathTree, RECORD, Target, Wanted, local_name};
-use crate::formats::blocks::MAX_RECORD_BYTES;
+use crate::common::BATCH_ROWS;
 use crate::formats::records::{Records, Span};
-use crate::tuning::BATCH_ROWS;
+use crate::formats::text::MAX_RECORD_BYTES;
 
 /// Every batch's text starts with these two, for `EXISTS` columns to point at.
 const FLAGS: &str = "01";

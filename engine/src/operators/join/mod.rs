@@ -25,9 +25,9 @@ use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::batches::{concat_by_column, is_integral, with_columns};
 use super::estimate::INDEX_BYTES;
+use super::operator::{Batches, Operator};
 use super::shared_work::SharedWork;
-use super::substitute::{Batches, Operator};
-use crate::memory::bytes_of;
+use crate::common::bytes_of;
 use gather::Gather;
 use index::{Index, Probe};
 

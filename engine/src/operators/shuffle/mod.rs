@@ -2,7 +2,7 @@
 //!
 //! A bucket gives its rows in the input's order. What does not fit in memory goes to a temporary file.
 
-mod dealt;
+mod bucketed;
 
 use std::sync::Arc;
 
@@ -21,20 +21,20 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitio
 use futures::future::try_join_all;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
+use super::operator::{Batches, Operator};
 use super::shared_work::SharedWork;
 use super::spill::{Place, Spill};
-use super::substitute::{Batches, Operator};
-use crate::tuning::Tuning;
-use dealt::{Dealt, collect, spans};
+use crate::common::Tuning;
+use bucketed::{BucketedBatch, collect, spans};
 
 #[derive(Debug)]
 pub(super) struct Shuffle {
-    dealer: Arc<Dealer>,
-    hands: SharedWork<Vec<Hand>>,
+    partitioner: Arc<Partitioner>,
+    shares: SharedWork<Vec<Buckets>>,
 }
 
 #[derive(Debug)]
-struct Dealer {
+struct Partitioner {
     input: Arc<dyn ExecutionPlan>,
     keys: Vec<Arc<dyn PhysicalExpr>>,
     /// A power of two.
@@ -42,11 +42,11 @@ struct Dealer {
 }
 
 /// The rows of one input partition. Those in the file came first.
-struct Hand {
+struct Buckets {
     schema: SchemaRef,
     batch_rows: usize,
     spill: Spill,
-    held: Vec<Dealt>,
+    held: Vec<BucketedBatch>,
     memory: MemoryReservation,
 }
 
@@ -54,8 +54,10 @@ impl Shuffle {
     pub fn replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
         let repartition = node.downcast_ref::<RepartitionExec>().filter(|node| !node.preserve_order())?;
         let Partitioning::Hash(keys, buckets) = repartition.partitioning().clone() else { return None };
-        let dealer = Arc::new(Dealer { input: repartition.input().clone(), keys, buckets });
-        buckets.is_power_of_two().then(|| Arc::new(Self { dealer, hands: SharedWork::new(buckets) }) as _)
+        let partitioner = Arc::new(Partitioner { input: repartition.input().clone(), keys, buckets });
+        buckets
+            .is_power_of_two()
+            .then(|| Arc::new(Self { partitioner, shares: SharedWork::new(buckets) }) as _)
     }
 }
 
@@ -65,22 +67,22 @@ impl Operator for Shuffle {
     }
 
     fn execute(self: Arc<Self>, bucket: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
-        let hands = self.hands.get(self.dealer.clone().deal_all(task, busy.clone()));
-        let batches = hands.map_ok(move |hands| {
-            let pieces: Vec<_> = (hands.iter().enumerate())
-                .flat_map(|(position, hand)| hand.pieces(bucket).map(move |piece| (position, piece)))
+        let shares = self.shares.get(self.partitioner.clone().deal_all(task, busy.clone()));
+        let batches = shares.map_ok(move |shares| {
+            let pieces: Vec<_> = (shares.iter().enumerate())
+                .flat_map(|(position, share)| share.pieces(bucket).map(move |piece| (position, piece)))
                 .collect();
             stream::iter(pieces).map(move |(position, piece)| {
                 let _timing = busy.timer();
-                hands[position].read(bucket, piece)
+                shares[position].read(bucket, piece)
             })
         });
         Ok(batches.try_flatten_stream().boxed())
     }
 }
 
-impl Dealer {
-    async fn deal_all(self: Arc<Self>, task: Arc<TaskContext>, busy: Time) -> Result<Vec<Hand>> {
+impl Partitioner {
+    async fn deal_all(self: Arc<Self>, task: Arc<TaskContext>, busy: Time) -> Result<Vec<Buckets>> {
         let start = |partition| {
             let dealing = SpawnedTask::spawn(self.clone().deal(partition, task.clone(), busy.clone()));
             async { dealing.await.map_err(|cause| DataFusionError::ExecutionJoin(Box::new(cause)))? }
@@ -88,25 +90,25 @@ impl Dealer {
         try_join_all((0..self.input.output_partitioning().partition_count()).map(start)).await
     }
 
-    async fn deal(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Hand> {
+    async fn deal(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Buckets> {
         let memory = MemoryConsumer::new("a shuffle").with_can_spill(true).register(task.memory_pool());
         let (tuning, mut spills) = (Tuning::of(task.session_config()), 0);
         let (schema, batch_rows) = (self.input.schema(), tuning.batch_rows());
-        let mut hand = Hand { schema, batch_rows, spill: Spill::default(), held: Vec::new(), memory };
+        let mut share = Buckets { schema, batch_rows, spill: Spill::default(), held: Vec::new(), memory };
         let mut input = self.input.execute(partition, task)?;
         while let Some(batch) = input.try_next().await? {
-            let dealt = {
+            let bucketed = {
                 let _timing = busy.timer();
-                Dealt::new(&batch, &self.hashes(&batch)?, self.buckets)?
+                BucketedBatch::new(&batch, &self.hashes(&batch)?, self.buckets)?
             };
-            let fits = hand.memory.try_grow(dealt.bytes()).is_ok();
-            hand.held.push(dealt);
-            if !fits || hand.memory.size() > tuning.memory_after(spills) {
-                hand.spill(self.buckets).await?;
+            let fits = share.memory.try_grow(bucketed.bytes()).is_ok();
+            share.held.push(bucketed);
+            if !fits || share.memory.size() > tuning.memory_after(spills) {
+                share.spill(self.buckets).await?;
                 spills += 1;
             }
         }
-        Ok(hand)
+        Ok(share)
     }
 
     /// The same as DataFusion's, whose operator may be dealing the other side of a join.
@@ -124,7 +126,7 @@ enum Piece {
     Held(std::ops::Range<usize>),
 }
 
-impl Hand {
+impl Buckets {
     fn pieces(&self, bucket: usize) -> impl Iterator<Item = Piece> {
         let held = spans(&self.held, bucket, self.batch_rows).into_iter().map(Piece::Held);
         self.spill.places(bucket).map(Piece::Spilled).chain(held)

@@ -19,10 +19,9 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::batches::{concat_by_column, with_columns};
+use super::operator::{Batches, Operator};
 use super::spill::Spill;
-use super::substitute::{Batches, Operator};
-use crate::memory::bytes_of;
-use crate::tuning::Tuning;
+use crate::common::{Tuning, bytes_of};
 use order::sorted_order;
 
 /// What finding the order takes for each row.

@@ -17,12 +17,13 @@ use datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFin
 use datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 
+pub(crate) use named_errors::naming_errors;
+
 use super::upstream::{count_from_statistics, thin_semi_joins};
+use crate::common::{Planning, ROW_GROUP_ROWS, Tuning};
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
-use crate::tuning::{Planning, ROW_GROUP_ROWS, Tuning};
 use join_sides::choose_join_sides;
 use named_errors::name_errors;
-pub(crate) use named_errors::naming_errors;
 use placement::Placement;
 use row_groups::skip_row_groups;
 

@@ -18,7 +18,7 @@ use datafusion::physical_plan::filter::{FilterExec, FilterExecBuilder};
 use datafusion::physical_plan::projection::ProjectionExec;
 
 use super::columns::Expr;
-use crate::error::Error;
+use crate::common::Error;
 use crate::operators::Plan;
 
 /// The same value. An error in computing it starts with `context`.

@@ -28,9 +28,9 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, Wi
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, replace_children_if_necessary};
 
 use super::columns::{Expr, column, replace_columns, sources};
+use crate::common::{Planning, Tuning};
 use crate::operators::{InOrder, Plan, Relay, TakeTurns, estimate_bytes, estimate_rows, partitions};
 use crate::rules::upstream::forget_facts;
-use crate::tuning::{Planning, Tuning};
 
 /// A bucket of this size sorts within the processor's cache.
 const BUCKET_ROWS: f64 = 100_000.0;

@@ -25,8 +25,8 @@ use datafusion::physical_plan::replace_children_if_necessary;
 use datafusion::physical_plan::union::UnionExec;
 
 use super::columns::{Expr, column, replace_columns, source_in_join, sources};
+use crate::common::Tuning;
 use crate::operators::{KeyRange, KeyRanges, Plan, Relay, RelayExec};
-use crate::tuning::Tuning;
 
 #[derive(Clone)]
 struct Hint {

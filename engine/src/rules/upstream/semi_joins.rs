@@ -15,8 +15,8 @@ use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::limit::LocalLimitExec;
 use datafusion::physical_plan::{ChildrenPropertiesMode, ReplaceChildrenOptions};
 
+use crate::common::Tuning;
 use crate::operators::{Plan, estimate_rows};
-use crate::tuning::Tuning;
 
 /// If either side has fewer rows, the pairs grow only with the other.
 const FEW_ROWS: f64 = 256.0;

@@ -38,20 +38,20 @@ impl OptimizerRule for Simplify {
         if !any_at_risk {
             return self.0.rewrite(plan, config);
         }
-        // The name of a call would show the shields in its `ORDER BY`.
+        // The name of a call would show the opaque wrappers in its `ORDER BY`.
         let names = NamePreserver::new(&plan);
-        let shielded = plan.map_expressions(|expr| match is_at_risk(&expr)? {
+        let opaque = plan.map_expressions(|expr| match is_at_risk(&expr)? {
             true => {
                 let name = names.save(&expr);
-                Ok(shield(expr)?.update_data(|expr| name.restore(expr)))
+                Ok(make_opaque(expr)?.update_data(|expr| name.restore(expr)))
             }
             false => Ok(Transformed::no(expr)),
         })?;
         // It may have put a projection above the node.
-        self.0.rewrite(shielded.data, config)?.transform_data(|simplified| {
+        self.0.rewrite(opaque.data, config)?.transform_data(|simplified| {
             simplified.transform_down(|node| {
                 let is_projection = matches!(node, LogicalPlan::Projection(_));
-                let mut bare = node.map_expressions(unshield)?;
+                let mut bare = node.map_expressions(make_transparent)?;
                 bare.tnr = if is_projection { TreeNodeRecursion::Continue } else { TreeNodeRecursion::Jump };
                 Ok(bare)
             })
@@ -102,12 +102,12 @@ fn is_at_risk(expr: &Expr) -> Result<bool> {
     Ok(is_odd || (!is_plain_union && tests.into_values().any(|count| count >= 4)))
 }
 
-fn shield(expr: Expr) -> Result<Transformed<Expr>> {
+fn make_opaque(expr: Expr) -> Result<Transformed<Expr>> {
     let mut count = 0;
     let mut hide = |value: Expr| {
         count += 1;
         let signature = Signature::any(1, Volatility::Volatile);
-        Transformed::yes(ScalarUDF::from(Shield { number: count, signature }).call(vec![value]))
+        Transformed::yes(ScalarUDF::from(Opaque { number: count, signature }).call(vec![value]))
     };
     expr.transform_down(|part| {
         if matches_anything(&part) || is_bitwise(&part) || tested(&part).is_some() {
@@ -121,9 +121,9 @@ fn shield(expr: Expr) -> Result<Transformed<Expr>> {
     })
 }
 
-fn unshield(expr: Expr) -> Result<Transformed<Expr>> {
+fn make_transparent(expr: Expr) -> Result<Transformed<Expr>> {
     expr.transform_up(|part| match part {
-        Expr::ScalarFunction(mut call) if call.func.inner().is::<Shield>() => {
+        Expr::ScalarFunction(mut call) if call.func.inner().is::<Opaque>() => {
             Ok(Transformed::yes(call.args.swap_remove(0)))
         }
         other => Ok(Transformed::no(other)),
@@ -132,14 +132,14 @@ fn unshield(expr: Expr) -> Result<Transformed<Expr>> {
 
 /// Gives its argument. No two are equal, and none is computed ahead of time.
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Shield {
+struct Opaque {
     number: usize,
     signature: Signature,
 }
 
-impl ScalarUDFImpl for Shield {
+impl ScalarUDFImpl for Opaque {
     fn name(&self) -> &str {
-        "shield"
+        "opaque"
     }
 
     fn schema_name(&self, args: &[Expr]) -> Result<String> {

@@ -11,9 +11,9 @@ use std::time::SystemTime;
 use datafusion::arrow::util::display::array_value_to_string;
 use parking_lot::Mutex;
 
-use super::fs::{FileLock, FileSystem, LocalFileSystem, ReadableFile, WritableFile};
-use crate::{Database, OpenOptions, Result};
-use power_cut::Operation;
+use crate::api::{Database, OpenOptions};
+use crate::common::Result;
+use crate::io::{FileLock, FileSystem, LocalFileSystem, ReadableFile, WritableFile};
 
 /// Fails one operation, and watches what a power cut would lose.
 #[derive(Debug, Clone, Default)]
@@ -218,4 +218,14 @@ fn all_is_synced_before_a_commit_is_visible_and_the_commit_before_it_returns() {
         let faults = fs.0.lock();
         assert!(faults.at_risk.is_empty() && faults.unsynced_names.is_empty(), "{faults:#?}");
     }
+}
+
+#[derive(Debug, Clone)]
+pub enum Operation {
+    Create(PathBuf),
+    Write(PathBuf, Vec<u8>),
+    Sync(PathBuf),
+    Link(PathBuf, PathBuf),
+    Remove(PathBuf),
+    SyncDir(PathBuf),
 }

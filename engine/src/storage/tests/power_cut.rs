@@ -2,20 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{AFTER, BEFORE, CHANGE, Faulty, SETUP, run, sums};
-use crate::Database;
-
-#[derive(Debug, Clone)]
-pub enum Operation {
-    Create(PathBuf),
-    Write(PathBuf, Vec<u8>),
-    Sync(PathBuf),
-    Link(PathBuf, PathBuf),
-    Remove(PathBuf),
-    SyncDir(PathBuf),
-}
+use super::{AFTER, BEFORE, CHANGE, Faulty, Operation, SETUP, run, sums};
+use crate::api::Database;
 
 /// Writes below `into` what is left of `root` if the power fails after these operations. Content that was not synced is
 /// cut in half. Of the changes to a folder that were not synced, those survive for which `survives` says so.

@@ -1,5 +1,6 @@
 //! `tpcdi run`.
 
+mod args;
 mod baseline;
 mod html;
 mod machine;
@@ -13,57 +14,16 @@ use std::sync::OnceLock;
 use anyhow::{Context, bail, ensure};
 use tempfile::TempDir;
 use tpcdi::{Load, Pipeline, Source};
-use tpcdi_datagen::{Generator, Scale};
+use tpcdi_datagen::Generator;
 use tpcdi_engine::Database;
+use tpcdi_shell::{interrupt, notice};
 
-use super::resources::Resources;
-use super::{audit, bars, interrupt, report_file, shell_command, summary};
+use super::{audit, bars, report_file, shell_command, summary};
+pub use args::Args;
 use baseline::Baseline;
 use record::Record;
 
 const DEFAULT_DB: &str = "warehouse";
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// The folder that holds Batch1, Batch2, ...
-    #[arg(long, value_name = "DIR", conflicts_with = "scale")]
-    source: Option<PathBuf>,
-    /// Without --source, generate data of this scale factor into a temporary folder
-    #[arg(long, value_name = "N", default_value = "3", allow_negative_numbers = true)]
-    scale: Scale,
-    /// The folder for the warehouse [default: warehouse, or warehouse-2 and so on if that is taken]
-    #[arg(long, value_name = "DIR")]
-    db: Option<PathBuf>,
-    /// Replace the database if there is one
-    #[arg(long)]
-    overwrite: bool,
-    /// Go on from the last whole batch in the database; give the same source as before
-    #[arg(long, conflicts_with = "overwrite")]
-    resume: bool,
-    /// Stop after this batch, without the audit; 1 is the historical load
-    #[arg(long, value_name = "N", value_parser = batch_number)]
-    until_batch: Option<NonZeroU32>,
-    /// Load with the SQL in this folder, which `tpcdi pipeline` writes
-    #[arg(long, value_name = "DIR")]
-    pipeline: Option<PathBuf>,
-    /// Load this many times, and report medians and spread; the last warehouse is audited and kept
-    #[arg(long, value_name = "N", default_value = "1", conflicts_with = "resume", value_parser = clap::value_parser!(u16).range(1..))]
-    repeat: u16,
-    /// Show each phase and step beside those of the run whose --json this is
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Drop the source files from the system's cache before each load
-    #[arg(long)]
-    cold: bool,
-    #[command(flatten)]
-    resources: Resources,
-    /// Also write the figures and every audit result to this file
-    #[arg(long, value_name = "FILE")]
-    json: Option<PathBuf>,
-    /// Also write them as a web page
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
-}
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let threads = args.resources.threads();
@@ -148,10 +108,6 @@ fn lock_out_other_runs(folder: &Path) -> anyhow::Result<Option<File>> {
     }
 }
 
-fn batch_number(text: &str) -> Result<NonZeroU32, &'static str> {
-    text.parse().map_err(|_| "batches are numbered from 1")
-}
-
 /// A new run takes the first free name, and a resumed one the last that is taken.
 fn default_folder(args: &Args) -> PathBuf {
     let name = |number: u32| {
@@ -164,9 +120,7 @@ fn default_folder(args: &Args) -> PathBuf {
 /// A batch commits whole or not at all, so there is nothing to wait for.
 fn exit_on_interrupt(generated: Option<PathBuf>) -> anyhow::Result<()> {
     interrupt::on_interrupt(move |signal| {
-        super::notice(
-            "\ninterrupted; the warehouse holds the batches that were complete, and --resume goes on",
-        );
+        notice("\ninterrupted; the warehouse holds the batches that were complete, and --resume goes on");
         // A generator that is still running may add a file while the folder is being emptied.
         let _ = generated.as_deref().map(|folder: &Path| (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
         interrupt::exit(signal)

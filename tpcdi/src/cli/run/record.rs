@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tpcdi::{AuditReport, DISCLAIMER, LoadReport};
 
-use super::Args;
+use super::args::Args;
 use super::baseline::Comparison;
 use super::machine::Hardware;
 

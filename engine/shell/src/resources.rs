@@ -1,0 +1,62 @@
+//! The flags that set a command's threads, memory and planning.
+
+use std::num::NonZeroUsize;
+
+use bytesize::ByteSize;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use tpcdi_engine::{OpenOptions, Planning};
+
+/// Threads, memory and planning.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Resources {
+    /// Threads that do the work [default: one per core]
+    #[arg(long, value_name = "N", value_parser = threads)]
+    threads: Option<NonZeroUsize>,
+    /// Memory for rows, such as 4GB; more spills to the temporary folder [default: 80% of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = memory_limit)]
+    memory_limit: Option<usize>,
+    /// How statements are planned; every way must give the same answers
+    #[arg(long, value_name = "WAY", default_value = "auto", value_parser = planning())]
+    planning: Planning,
+}
+
+impl Resources {
+    /// One for each core, unless the flag is given.
+    pub fn threads(self) -> NonZeroUsize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+    }
+
+    /// The options that open a database with these resources.
+    pub fn options(self) -> OpenOptions {
+        self.memory_limit.into_iter().fold(
+            OpenOptions::new().threads(self.threads()).planning(self.planning),
+            OpenOptions::memory_limit,
+        )
+    }
+}
+
+fn planning() -> impl TypedValueParser<Value = Planning> {
+    let ways = [
+        PossibleValue::new("auto").help("For speed"),
+        PossibleValue::new("plain").help("As written, without the optimiser"),
+        PossibleValue::new("stress").help("As if each table were huge"),
+    ];
+    PossibleValuesParser::new(ways).map(|way| match &*way {
+        "plain" => Planning::Plain,
+        "stress" => Planning::Stress,
+        _ => Planning::Auto,
+    })
+}
+
+fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|threads: &NonZeroUsize| threads.get() <= 1024)
+        .ok_or("expected a number from 1 to 1024")
+}
+
+fn memory_limit(text: &str) -> Result<usize, &'static str> {
+    let size = text.parse::<ByteSize>().ok().filter(|size| *size >= ByteSize::mb(1));
+    size.and_then(|size| size.as_u64().try_into().ok())
+        .ok_or("expected a size from 1MB up, such as 500MB or 4GB")
+}

@@ -1,0 +1,186 @@
+//! Opening a database.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, thread};
+
+use datafusion::execution::SessionState;
+use parking_lot::RwLock;
+use tempfile::TempDir;
+
+use super::Connection;
+use super::runtime::Runtime;
+use super::session::build_session;
+use crate::common::{Error, Planning, Result, Tuning, default_limit};
+use crate::io::{FileSystem, LocalFileSystem};
+use crate::storage::{Access, CheckReport, Folder, Store};
+
+/// A folder of tables, and the threads that query it. Clones share both.
+///
+/// Any number of processes may have one database open, for reading and for writing.
+#[derive(Clone)]
+pub struct Database(Arc<Shared>);
+
+struct Shared {
+    store: Arc<Store>,
+    /// Each statement runs with a copy.
+    session: RwLock<SessionState>,
+    runtime: Runtime,
+    /// Removed when the database is dropped.
+    _temporary_folder: Option<TempDir>,
+}
+
+impl Database {
+    /// Opens the database in a folder, or creates one if the folder is missing or empty.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        OpenOptions::new().open(path)
+    }
+
+    /// Creates a database that is removed when the last handle to it is dropped.
+    pub fn temporary() -> Result<Self> {
+        OpenOptions::new().open_temporary()
+    }
+
+    /// Whether a folder holds a database.
+    pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
+        Folder::new(Arc::new(LocalFileSystem), path.as_ref()).holds_database()
+    }
+
+    /// Reads every file of every version that is kept, and holds it against its size and checksum. It needs no open
+    /// database, since a damaged one may not open, and others may go on writing.
+    pub fn check(path: impl AsRef<Path>) -> Result<CheckReport> {
+        Folder::new(Arc::new(LocalFileSystem), path.as_ref()).check()
+    }
+
+    /// Starts a session.
+    pub fn connect(&self) -> Connection {
+        Connection::new(self.clone())
+    }
+
+    pub(super) fn store(&self) -> &Arc<Store> {
+        &self.0.store
+    }
+
+    pub(super) fn runtime(&self) -> &Runtime {
+        &self.0.runtime
+    }
+
+    pub(super) fn template(&self) -> &RwLock<SessionState> {
+        &self.0.session
+    }
+
+    /// A session for one statement, in which `now()` is the present.
+    pub(super) fn session(&self) -> SessionState {
+        let mut session = self.0.session.read().clone();
+        session.mark_start_execution();
+        session
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Database").field(&self.0.store.root()).finish()
+    }
+}
+
+/// How to open a [`Database`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct OpenOptions {
+    threads: Option<NonZeroUsize>,
+    memory_limit: Option<usize>,
+    planning: Planning,
+    access: Access,
+    overwrite: bool,
+    fs: Arc<dyn FileSystem>,
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            memory_limit: None,
+            planning: Planning::Auto,
+            access: Access::ReadWrite,
+            overwrite: false,
+            fs: Arc::new(LocalFileSystem),
+        }
+    }
+}
+
+impl OpenOptions {
+    /// For reading and writing, on every core.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many threads run statements.
+    pub fn threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// How many bytes of rows all statements and temporary tables may hold. The default is 80% of the memory on
+    /// Linux, and no limit elsewhere. Work that does not fit spills to the system's temporary folder, or fails
+    /// with [`ErrorKind::Memory`](crate::ErrorKind::Memory).
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// How statements are planned. Only a test wants another way than the default.
+    pub fn planning(self, planning: Planning) -> Self {
+        Self { planning, ..self }
+    }
+
+    /// Never writes to the folder, which must hold a database. Temporary tables still work.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { access: if read_only { Access::ReadOnly } else { Access::ReadWrite }, ..self }
+    }
+
+    /// Discards all that the database holds. Files that are not the database's are never touched.
+    pub fn overwrite(self, overwrite: bool) -> Self {
+        Self { overwrite, ..self }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn file_system(self, fs: Arc<dyn FileSystem>) -> Self {
+        Self { fs, ..self }
+    }
+
+    /// See [`Database::open`].
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
+        let store = Store::open(
+            Folder::new(self.fs.clone(), path.as_ref()),
+            self.access,
+            self.planning.row_group_rows(),
+        )?;
+        if self.overwrite {
+            store.clear()?;
+        }
+        self.start(store, None)
+    }
+
+    /// See [`Database::temporary`].
+    pub fn open_temporary(&self) -> Result<Database> {
+        let folder = TempDir::with_prefix("tpcdi-")
+            .map_err(|e| Error::io("create a folder in", std::env::temp_dir(), e))?;
+        let store = Store::open(
+            Folder::new(self.fs.clone(), folder.path()),
+            Access::ReadWrite,
+            self.planning.row_group_rows(),
+        )?;
+        self.start(store, Some(folder))
+    }
+
+    fn start(&self, store: Store, temporary_folder: Option<TempDir>) -> Result<Database> {
+        let threads =
+            self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let memory_limit = self.memory_limit.unwrap_or_else(default_limit);
+        Ok(Database(Arc::new(Shared {
+            store: Arc::new(store),
+            session: RwLock::new(build_session(Tuning { planning: self.planning, threads, memory_limit })?),
+            runtime: Runtime::new(threads)?,
+            _temporary_folder: temporary_folder,
+        })))
+    }
+}

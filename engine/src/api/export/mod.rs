@@ -1,0 +1,106 @@
+//! Copying every table out, for other tools.
+
+mod delta;
+
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::database::Database;
+use super::runtime::wait;
+use crate::catalog::{Entry, Scope, Table};
+use crate::common::{Error, Result, read_all};
+use crate::formats::{FileKind, FileWriter, Options};
+use crate::io::{Unfinished, sync_folder};
+use crate::storage::{Store, TableSource, TemporaryCatalog, Transaction};
+
+const UNFINISHED: &str = ".unfinished-";
+
+/// What [`Database::export`] writes into each table's folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// `part-0.parquet`.
+    Parquet,
+    /// `part-0.csv`, with a header. NULL is an empty field, and empty text is `""`.
+    Csv,
+    /// A Delta Lake table. `TIME` becomes text, and an unsigned integer the next wider type.
+    Delta,
+}
+
+impl Database {
+    /// Writes each table of the latest version to `<folder>/<Table>/`, and returns the tables' names and row
+    /// counts. The folder must be missing or empty, and stays empty if this fails.
+    pub fn export(&self, folder: impl AsRef<Path>, format: ExportFormat) -> Result<Vec<(String, u64)>> {
+        let folder = folder.as_ref();
+        let snapshot = Transaction::begin(self.store().clone(), TemporaryCatalog::default())?.snapshot()?;
+        fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
+        let lock = File::open(folder).map_err(|cause| Error::io("open", folder, cause))?;
+        lock.try_lock().map_err(|_| {
+            Error::io("export to", folder, io::Error::other("another export is writing there"))
+        })?;
+        for entry in fs::read_dir(folder).map_err(|cause| Error::io("list", folder, cause))?.flatten() {
+            if !entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+                let problem = format!("it is not empty, but holds {}", entry.file_name().display());
+                return Err(Error::io("export to", folder, io::Error::other(problem)));
+            }
+            // An export that was killed has left it.
+            let _ = fs::remove_dir_all(entry.path());
+        }
+        let staging = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(folder);
+        let staging = staging.map_err(|cause| Error::io("write in", folder, cause))?;
+        let _listed = Unfinished::new(staging.path());
+        let (mut exported, mut tasks) = (Vec::new(), Vec::new());
+        for entry in snapshot.entries(Scope::Stored) {
+            let Entry::Table(table) = entry.clone() else { continue };
+            exported.push((table.name.clone(), table.live_rows()));
+            let (store, into) = (self.store().clone(), staging.path().join(folder_name(&table.name)));
+            tasks.push(self.runtime().spawn(async move { export_table(store, table, &into, format) }));
+        }
+        wait(futures::future::join_all(tasks)).into_iter().try_for_each(|outcome| outcome?)?;
+        for name in exported.iter().map(|(name, _)| folder_name(name)) {
+            let to = folder.join(&name);
+            fs::rename(staging.path().join(name), &to).map_err(|cause| Error::io("create", &to, cause))?;
+        }
+        sync_folder(folder).map_err(|cause| Error::io("sync", folder, cause))?;
+        Ok(exported)
+    }
+}
+
+fn export_table(store: Arc<Store>, table: Arc<Table>, folder: &Path, format: ExportFormat) -> Result<()> {
+    fs::create_dir(folder).map_err(|cause| Error::io("create", folder, cause))?;
+    let (kind, name) = if format == ExportFormat::Csv {
+        (FileKind::Csv, "part-0.csv")
+    } else {
+        (FileKind::Parquet, "part-0.parquet")
+    };
+    let mut written = Table::clone(&table);
+    for column in written.columns.iter_mut().filter(|_| format == ExportFormat::Delta) {
+        column.data_type = delta::supported(&column.data_type);
+    }
+    let no_options = Options::new("export", name.into());
+    let mut writer = FileWriter::create(
+        &folder.join(name),
+        kind,
+        no_options,
+        &written.schema(|column| column.name.clone()),
+    )?;
+    read_all(Arc::new(TableSource::new(store, table)))?.try_for_each(|batch| writer.write(&batch?))?;
+    writer.finish()?;
+    if format == ExportFormat::Delta { delta::write_log(folder, name, &written) } else { Ok(()) }
+}
+
+/// Percent-encodes whatever could make a table's name mean another path.
+fn folder_name(table: &str) -> String {
+    let mut name = String::new();
+    for character in table.chars() {
+        if character.is_alphanumeric() || "_- ".contains(character) {
+            name.push(character);
+        } else {
+            character.to_string().bytes().for_each(|byte| _ = write!(name, "%{byte:02X}"));
+        }
+    }
+    name
+}

@@ -1,0 +1,121 @@
+//! What a program adds to a database from Rust: rows, and functions.
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::execution::FunctionRegistry;
+use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
+
+use super::database::Database;
+use super::{Connection, Ran};
+use crate::common::{Error, Params, Result, fold_case};
+use crate::execute::{self, Context, FunctionInfo, list_functions};
+use crate::syntax::Parsed;
+
+impl Connection {
+    /// Adds rows to a table as one `INSERT ... BY NAME` would, and returns their number.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use tpcdi_engine::arrow::array::{ArrayRef, Int32Array, RecordBatch};
+    ///
+    /// let connection = tpcdi_engine::Database::temporary()?.connect();
+    /// connection.execute("CREATE TABLE reading (sensor VARCHAR DEFAULT 'roof', celsius BIGINT)")?;
+    /// let celsius: ArrayRef = Arc::new(Int32Array::from(vec![18, 21]));
+    /// assert_eq!(connection.append("reading", [RecordBatch::try_from_iter([("celsius", celsius)])?])?, 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn append(&self, table: &str, batches: impl IntoIterator<Item = RecordBatch>) -> Result<u64> {
+        let (table, batches) = (table.to_owned(), batches.into_iter().collect());
+        let rows = self.run(|session, transaction| async move {
+            let context = Context::new(session, transaction, Parsed::default(), Params::new(), None);
+            execute::append(&context, &table, batches)
+                .await
+                .map(|outcome| Ran::Statement(outcome, Vec::new()))
+        });
+        rows?.finish()
+    }
+}
+
+/// A function written against DataFusion's traits.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Function {
+    /// One value for each row.
+    Scalar(ScalarUDF),
+    /// One value for each group, or for each window frame.
+    Aggregate(AggregateUDF),
+    /// One value for each row, from its partition.
+    Window(WindowUDF),
+}
+
+impl From<ScalarUDF> for Function {
+    fn from(function: ScalarUDF) -> Self {
+        Self::Scalar(function)
+    }
+}
+
+impl From<AggregateUDF> for Function {
+    fn from(function: AggregateUDF) -> Self {
+        Self::Aggregate(function)
+    }
+}
+
+impl From<WindowUDF> for Function {
+    fn from(function: WindowUDF) -> Self {
+        Self::Window(function)
+    }
+}
+
+impl Database {
+    /// Makes a function callable from every connection of this handle and its clones. It is not stored.
+    ///
+    /// Its name must be in lower case. It replaces a function of that name and kind.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use tpcdi_engine::arrow::{compute::kernels::numeric::neg, datatypes::DataType};
+    /// use tpcdi_engine::datafusion::logical_expr::{ColumnarValue, Volatility, create_udf};
+    ///
+    /// let negate = |arguments: &[ColumnarValue]| Ok(neg(&ColumnarValue::values_to_arrays(arguments)?[0])?.into());
+    /// let function = create_udf("negate", vec![DataType::Int64], DataType::Int64, Volatility::Immutable, Arc::new(negate));
+    /// let database = tpcdi_engine::Database::temporary()?;
+    /// database.register_function(function)?;
+    /// let created = database.connect().execute("CREATE TABLE t AS SELECT * FROM range(5) WHERE negate(value) < -2")?;
+    /// assert_eq!(created, 2);
+    /// # Ok::<(), tpcdi_engine::Error>(())
+    /// ```
+    pub fn register_function(&self, function: impl Into<Function>) -> Result<()> {
+        let function = function.into();
+        let mut session = self.template().write();
+        let (name, kind) = match &function {
+            Function::Scalar(function) => (function.name(), "scalar"),
+            Function::Aggregate(function) => (function.name(), "aggregate"),
+            Function::Window(function) => (function.name(), "window"),
+        };
+        if name != fold_case(name) {
+            return Err(Error::sql(format!("the name of function {name} must be in lower case")));
+        }
+        // DataFusion would call one of the two in the place of the other.
+        let has_name =
+            |known: &FunctionInfo| known.name == name || known.aliases.iter().any(|alias| alias == name);
+        if let Some(other) = list_functions(&session)
+            .iter()
+            .find(|known| has_name(known) && ![kind, "table"].contains(&known.kind))
+        {
+            return Err(Error::sql(format!(
+                "{name} is already the name of a function of the kind {}",
+                other.kind
+            )));
+        }
+        match function {
+            Function::Scalar(function) => drop(session.register_udf(function.into())?),
+            Function::Aggregate(function) => drop(session.register_udaf(function.into())?),
+            Function::Window(function) => drop(session.register_udwf(function.into())?),
+        }
+        Ok(())
+    }
+
+    /// The manual of every function, sorted by name.
+    pub fn functions(&self) -> Vec<FunctionInfo> {
+        list_functions(&self.template().read())
+    }
+}

@@ -1,0 +1,274 @@
+//! The front door: databases, connections, transactions and results.
+
+mod database;
+mod export;
+mod extend;
+mod rows;
+mod runtime;
+mod session;
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::execution::SessionState;
+use datafusion::sql::sqlparser::ast::Statement;
+use parking_lot::Mutex;
+
+pub use database::{Database, OpenOptions};
+pub use export::ExportFormat;
+pub use extend::Function;
+pub use rows::Rows;
+
+use crate::common::{Error, Params, Result};
+use crate::execute::{self, Context, Outcome, Query};
+use crate::storage::{self, TemporaryCatalog};
+use crate::syntax::{Command, parse_command, split_script};
+use runtime::{Interrupter, wait};
+
+/// A session with a [`Database`]. It has its own temporary tables, and can be used from several threads.
+///
+/// Each statement commits by itself, unless `BEGIN` has started a transaction. Clones are the same session.
+#[derive(Debug, Clone)]
+pub struct Connection {
+    database: Database,
+    temporary: TemporaryCatalog,
+    interrupter: Interrupter,
+    mode: Mode,
+}
+
+#[derive(Debug, Clone)]
+enum Mode {
+    /// Holds the transaction that `BEGIN` started, if any.
+    Session(Arc<Mutex<Option<Arc<storage::Transaction>>>>),
+    /// Belongs to a [`Transaction`].
+    Handle(Arc<storage::Transaction>),
+}
+
+impl Connection {
+    fn new(database: Database) -> Self {
+        let (temporary, interrupter, begun) = Default::default();
+        Self { database, temporary, interrupter, mode: Mode::Session(begun) }
+    }
+
+    /// Runs one or more statements to their end, stopping at the first error.
+    /// Returns the number of rows that the last one wrote or deleted.
+    pub fn execute(&self, sql: &str) -> Result<u64> {
+        self.execute_with(sql, &Params::new())
+    }
+
+    /// [`Self::execute`] with values for placeholders.
+    pub fn execute_with(&self, sql: &str, params: &Params) -> Result<u64> {
+        self.query_with(sql, params)?.finish()
+    }
+
+    /// Runs one or more statements, and streams the rows of the last.
+    ///
+    /// ```
+    /// let connection = tpcdi_engine::Database::temporary()?.connect();
+    /// let rows = connection.query("CREATE TABLE t AS VALUES (1), (2); SELECT * FROM t")?;
+    /// let batches = rows.collect::<Result<Vec<_>, _>>()?;
+    /// assert_eq!(batches.iter().map(|batch| batch.num_rows()).sum::<usize>(), 2);
+    /// # Ok::<(), tpcdi_engine::Error>(())
+    /// ```
+    pub fn query(&self, sql: &str) -> Result<Rows> {
+        self.query_with(sql, &Params::new())
+    }
+
+    /// [`Self::query`] with values for placeholders.
+    pub fn query_with(&self, sql: &str, params: &Params) -> Result<Rows> {
+        let mut rows = Rows::none(None);
+        for statement in split_script(sql) {
+            rows.finish()?;
+            let before = &sql[..statement.sql.as_ptr().addr() - sql.as_ptr().addr()];
+            rows = self.run_sql(statement.sql.into(), params.clone()).map_err(|error| error.after(before))?;
+        }
+        Ok(rows)
+    }
+
+    /// Starts a transaction that is apart from this connection's own statements, but shares its temporary tables.
+    pub fn transaction(&self) -> Result<Transaction> {
+        if self.open_transaction().is_some() {
+            return Err(Error::sql("a transaction is already open"));
+        }
+        Ok(Transaction(Self { mode: Mode::Handle(self.begin()?), ..self.clone() }))
+    }
+
+    /// Whether statements wait for a commit.
+    pub fn in_transaction(&self) -> bool {
+        self.open_transaction().is_some()
+    }
+
+    /// Makes the statements that are running now, here and in this connection's transactions, fail and change nothing.
+    pub fn interrupt(&self) {
+        self.interrupter.interrupt();
+    }
+
+    fn begin(&self) -> Result<Arc<storage::Transaction>> {
+        Ok(Arc::new(storage::Transaction::begin(self.database.store().clone(), self.temporary.clone())?))
+    }
+
+    fn open_transaction(&self) -> Option<Arc<storage::Transaction>> {
+        match &self.mode {
+            Mode::Session(begun) => begun.lock().clone(),
+            Mode::Handle(transaction) => Some(transaction.clone()),
+        }
+    }
+
+    fn run_sql(&self, sql: String, params: Params) -> Result<Rows> {
+        // Even parsing happens on the runtime, whose stacks are large enough for deep statements.
+        let stands_alone = !self.in_transaction();
+        self.run(|session, transaction| async move {
+            let (command, parsed) = parse_command(&sql)?;
+            if let (&Command::Vacuum { retention }, true) = (&command, stands_alone) {
+                return Ok(Ran::Vacuum(retention));
+            }
+            if let Some(control) = Control::of(&command)? {
+                return Ok(Ran::Control(control));
+            }
+            let context = Context::new(session, transaction, parsed, params, Some(&command));
+            let outcome = execute::run(&context, command).await?;
+            Ok(Ran::Statement(outcome, context.findings.take_notices()))
+        })
+    }
+
+    /// Runs one statement in the open transaction, or in one of its own.
+    fn run<F>(&self, statement: impl FnOnce(SessionState, Arc<storage::Transaction>) -> F) -> Result<Rows>
+    where
+        F: Future<Output = Result<Ran>> + Send + 'static,
+    {
+        let open = self.open_transaction();
+        let transaction = open.clone().map_or_else(|| self.begin(), Ok)?;
+        let watch = self.interrupter.watch();
+        let running = self
+            .database
+            .runtime()
+            .spawn(watch.clone().guard(statement(self.database.session(), transaction.clone())));
+        // Planning cannot be interrupted. A statement that has a transaction to itself need not be
+        // waited for, since nothing it still does will be committed.
+        let ran = if open.is_some() {
+            wait(running)?
+        } else {
+            wait(watch.clone().guard(async { running.await? }))
+        }?;
+        let (outcome, notices) = match ran {
+            Ran::Control(control) => return self.control(control, transaction).map(|()| Rows::none(None)),
+            Ran::Vacuum(retention) => {
+                drop(transaction);
+                return self.vacuum(retention);
+            }
+            Ran::Statement(outcome, notices) => (outcome, notices),
+        };
+        if open.is_none() {
+            transaction.commit()?;
+        }
+        let rows = match outcome {
+            Outcome::Query(query) => Rows::start(query, self.database.clone(), Some(transaction), watch),
+            Outcome::Report { counts, changed } => {
+                // The work is committed, so an interrupt must no longer make it look failed.
+                let watch = Interrupter::default().watch();
+                Rows::start(counts, self.database.clone(), None, watch).reporting(changed)
+            }
+            Outcome::Changed(rows) => Rows::none(Some(rows)),
+            Outcome::Done => Rows::none(None),
+        };
+        Ok(rows.with_notices(notices))
+    }
+
+    fn vacuum(&self, retention: Duration) -> Result<Rows> {
+        let (counts, notices) = execute::vacuum(self.database.store(), retention)?;
+        let (counts, watch) =
+            (Query::of_batch(&self.database.session(), counts)?, Interrupter::default().watch());
+        Ok(Rows::start(counts, self.database.clone(), None, watch).reporting(0).with_notices(notices))
+    }
+
+    fn control(&self, control: Control, fresh: Arc<storage::Transaction>) -> Result<()> {
+        let Mode::Session(begun) = &self.mode else {
+            return Err(Error::sql("SQL cannot end a transaction that the program has begun"));
+        };
+        let mut begun = begun.lock();
+        match (control, begun.take()) {
+            (Control::Begin, None) => *begun = Some(fresh),
+            (Control::Begin, open) => {
+                *begun = open;
+                return Err(Error::sql("a transaction is already open"));
+            }
+            (Control::Commit, Some(open)) => open.commit()?,
+            (Control::Rollback, Some(open)) => open.rollback()?,
+            (_, None) => return Err(Error::sql("no transaction is open")),
+        }
+        Ok(())
+    }
+}
+
+enum Ran {
+    Control(Control),
+    Vacuum(Duration),
+    /// With its notices.
+    Statement(Outcome, Vec<String>),
+}
+
+#[derive(Clone, Copy)]
+enum Control {
+    Begin,
+    Commit,
+    Rollback,
+}
+
+impl Control {
+    fn of(command: &Command) -> Result<Option<Self>> {
+        let Command::Sql(statement) = command else { return Ok(None) };
+        Ok(Some(match &**statement {
+            Statement::StartTransaction { modes, statements, .. }
+                if modes.is_empty() && statements.is_empty() =>
+            {
+                Self::Begin
+            }
+            Statement::Commit { chain: false, .. } => Self::Commit,
+            Statement::Rollback { chain: false, savepoint: None } => Self::Rollback,
+            Statement::StartTransaction { .. } | Statement::Commit { .. } | Statement::Rollback { .. } => {
+                return Err(Error::unsupported(statement));
+            }
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// Statements that commit together or not at all. It is used like the [`Connection`] that it came from.
+///
+/// It sees the database as it was at its start, and its own statements that have finished. Clones
+/// are the same transaction, so statements can run side by side. A failed statement changes nothing
+/// and leaves the transaction open. Dropping the last clone rolls it back.
+///
+/// ```
+/// let connection = tpcdi_engine::Database::temporary()?.connect();
+/// let transaction = connection.transaction()?;
+/// transaction.execute("CREATE TABLE t (n INT)")?;
+/// assert!(connection.query("SELECT * FROM t").is_err());
+/// transaction.commit()?;
+/// assert!(connection.query("SELECT * FROM t").is_ok());
+/// # Ok::<(), tpcdi_engine::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use = "a transaction that is dropped is rolled back"]
+pub struct Transaction(Connection);
+
+impl Transaction {
+    /// Makes the finished statements durable, and visible to others. It ends the transaction even if it fails.
+    pub fn commit(self) -> Result<()> {
+        self.0.open_transaction().map_or(Ok(()), |open| open.commit())
+    }
+
+    /// Discards the statements.
+    pub fn rollback(self) -> Result<()> {
+        self.0.open_transaction().map_or(Ok(()), |open| open.rollback())
+    }
+}
+
+impl Deref for Transaction {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.0
+    }
+}

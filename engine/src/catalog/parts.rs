@@ -1,0 +1,66 @@
+//! Where a table's rows are: in Parquet files with deletion vectors, or in memory.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::execution::memory_pool::MemoryReservation;
+use serde::{Deserialize, Serialize};
+
+/// Some of a table's rows.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Part {
+    Parquet(Arc<DataFile>),
+    /// A temporary table's. The parts of one write share what they count against the memory limit.
+    #[serde(skip)]
+    Memory(RecordBatch, Arc<MemoryReservation>),
+}
+
+impl Part {
+    /// Counts deleted rows too.
+    pub fn rows(&self) -> u64 {
+        match self {
+            Self::Parquet(data) => data.file.rows,
+            Self::Memory(batch, _) => batch.num_rows() as u64,
+        }
+    }
+
+    pub fn deleted_rows(&self) -> u64 {
+        match self {
+            Self::Parquet(data) => data.deletions.as_ref().map_or(0, |deletions| deletions.rows),
+            Self::Memory(..) => 0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DataFile {
+    pub file: StoredFile,
+    /// The deletion vector: which of the file's rows no longer count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deletions: Option<StoredFile>,
+}
+
+/// A file in the database's data folder.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StoredFile {
+    pub name: String,
+    pub rows: u64,
+    pub bytes: u64,
+    /// The 64-bit XXH3 of the content.
+    pub checksum: u64,
+    /// Only a Parquet file has one, and none of format version 1 does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub footer: Option<FooterPlace>,
+}
+
+/// The end of a Parquet file, which holds the checksums of the rest.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FooterPlace {
+    pub start: u64,
+    /// The 64-bit XXH3 of the content from `start` on.
+    pub checksum: u64,
+}

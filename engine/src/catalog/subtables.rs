@@ -1,0 +1,96 @@
+//! A table's own rows and the hidden lists of its history, each as a table that can be read and changed.
+
+use super::column::Column;
+use super::history::{History, Rules, Term};
+use super::parts::Part;
+use super::table::Table;
+use crate::common::{ColumnType, Error, Result};
+
+/// A table's own rows, or one of its hidden lists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subtable {
+    Rows,
+    /// The events that the rows do not show: values, the sequence, and whether it is a delete.
+    Events,
+    /// Each snapshot's date, whether it was of the whole table, and otherwise one value of its scope. NULL for whether,
+    /// if it covers nothing.
+    Snapshots,
+    /// Each surrogate key whose version is gone, and that of the version which took it in. In the order of the loads.
+    Retired,
+}
+
+impl Table {
+    /// That subtable as a table of its own.
+    pub fn subtable(&self, subtable: Subtable, rules: &Rules) -> Self {
+        let plain = |column: &Column| Column { nullable: true, default: None, ..column.clone() };
+        let term = |(position, term): (usize, &Term)| {
+            Column::new(format!("sequence#{position}"), term.data_type.clone())
+        };
+        let sequence = rules.sequence.iter().enumerate().map(term);
+        let flag = |name: &str| Column::new(name.into(), ColumnType::Boolean);
+        let columns = match subtable {
+            Subtable::Rows => return self.clone(),
+            Subtable::Events => {
+                let values = self.columns.iter().filter(|column| !rules.is_bookkeeping(column));
+                values.map(plain).chain(sequence).chain([flag("deletes#")]).collect()
+            }
+            Subtable::Retired => {
+                ["sk", "replaced_by"].map(|name| Column::new(name.into(), ColumnType::Int64)).into()
+            }
+            Subtable::Snapshots => {
+                let scope = rules
+                    .scope
+                    .iter()
+                    .filter_map(|name| self.columns.iter().find(|it| it.stored_as == *name));
+                sequence.chain([flag("whole#")]).chain(scope.map(plain)).collect()
+            }
+        };
+        let parts = self.history.as_ref().map(|history| match subtable {
+            Subtable::Events => history.events.clone(),
+            Subtable::Retired => history.retired.clone(),
+            _ => history.snapshots.clone(),
+        });
+        let (name, lineage) = (self.name.clone(), self.lineage);
+        Self { name, columns, keys: Vec::new(), history: None, lineage, parts: parts.unwrap_or_default() }
+    }
+
+    pub fn parts_of(&mut self, subtable: Subtable) -> Option<&mut Vec<Part>> {
+        match subtable {
+            Subtable::Rows => Some(&mut self.parts),
+            Subtable::Events => Some(&mut self.history.as_mut()?.events),
+            Subtable::Snapshots => Some(&mut self.history.as_mut()?.snapshots),
+            Subtable::Retired => Some(&mut self.history.as_mut()?.retired),
+        }
+    }
+
+    pub fn all_parts(&self) -> impl Iterator<Item = &Part> {
+        let hidden = self
+            .history
+            .iter()
+            .flat_map(|history| [&history.events, &history.snapshots, &history.retired])
+            .flatten();
+        self.parts.iter().chain(hidden)
+    }
+
+    /// Rows that other statements wrote would be at odds with the record.
+    pub fn check_has_no_history(&self) -> Result<()> {
+        if self.history.is_none() {
+            return Ok(());
+        }
+        Err(Error::sql(format!(
+            "only APPLY can change the rows of {0}; CREATE OR REPLACE TABLE {0} AS FROM {0} makes it a plain table, but loses the record by which late changes find their place",
+            self.name
+        )))
+    }
+
+    /// Fails if the record needs the column.
+    pub(super) fn check_can_drop(&self, column: &Column) -> Result<()> {
+        let Some(History { rules, .. }) = &self.history else { return Ok(()) };
+        let terms = rules.sequence.iter().flat_map(|term| &term.column);
+        let mut needed = rules.keys.iter().chain(&rules.scope).chain(terms);
+        if rules.is_bookkeeping(column) || needed.any(|name| *name == column.stored_as) {
+            return Err(Error::sql(format!("APPLY needs column {}.{}", self.name, column.name)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,281 @@
+//! The engine's one error type, and its passage through DataFusion.
+
+use std::path::Path;
+use std::{fmt, io};
+
+use datafusion::arrow::error::ArrowError;
+use datafusion::common::{Column, SchemaError};
+use datafusion::error::DataFusionError;
+use datafusion::sql::sqlparser::tokenizer::{Location, Span};
+
+/// The result of anything the engine does.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Whose fault an [`Error`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The statement does not parse, or makes no sense for this database.
+    Sql,
+    /// A value is wrong: in a file, for a column, or for a function.
+    Data,
+    /// Another writer changed the same table first. Running the transaction again may succeed.
+    Conflict,
+    /// The operating system refused a file operation.
+    Io,
+    /// The folder is no database that this version can read, or a stored file is damaged.
+    Storage,
+    /// The work does not fit the [memory limit](crate::OpenOptions::memory_limit).
+    Memory,
+    /// [`Connection::interrupt`](crate::Connection::interrupt) stopped the statement.
+    Interrupted,
+    /// A bug in the engine.
+    Internal,
+}
+
+/// Where in an input file a bad record stands.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InputLocation {
+    /// The path, as the statement gave it.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: u64,
+    /// The column that the bad value was meant for, unless the whole record is at fault.
+    pub field: Option<String>,
+}
+
+/// The stretch of SQL text that an error is about. Lines and columns count characters from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Position {
+    /// The line of its first character.
+    pub line: u64,
+    /// The column of its first character.
+    pub column: u64,
+    /// The line of the first character after it.
+    pub end_line: u64,
+    /// The column of the first character after it.
+    pub end_column: u64,
+}
+
+/// Why a call failed. A failed statement has changed nothing.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    location: Option<Box<InputLocation>>,
+    position: Option<Position>,
+}
+
+impl Error {
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The place of the bad record, when reading a file failed on one.
+    pub fn input_location(&self) -> Option<&InputLocation> {
+        self.location.as_deref()
+    }
+
+    /// The place in the text that was passed to the connection, when the fault has one.
+    pub fn position(&self) -> Option<Position> {
+        self.position
+    }
+
+    /// Sets the position, unless it is known already.
+    pub(crate) fn at(self, Span { start, end }: Span) -> Self {
+        let position =
+            Position { line: start.line, column: start.column, end_line: end.line, end_column: end.column };
+        Self { position: self.position.or((start.line > 0).then_some(position)), ..self }
+    }
+
+    /// For a fault in other text than the statement's, such as a view's.
+    pub(crate) fn without_position(self) -> Self {
+        Self { position: None, ..self }
+    }
+
+    /// Makes the position count from the start of the text that comes `before` the statement.
+    pub(crate) fn after(mut self, before: &str) -> Self {
+        if let Some(Position { line, column, end_line, end_column }) = &mut self.position {
+            let last_line = before.rsplit('\n').next().unwrap_or_default();
+            for (line, column) in [(line, column), (end_line, end_column)] {
+                *column += if *line == 1 { last_line.chars().count() as u64 } else { 0 };
+                *line += before.matches('\n').count() as u64;
+            }
+        }
+        self
+    }
+
+    /// Suggests the nearest of the `known` names, if one is near.
+    pub(crate) fn not_found<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
+        let wanted = name.rsplit('.').next().unwrap_or(name).to_lowercase();
+        let distance = |other: &str| {
+            strsim::osa_distance(&wanted, &other.rsplit('.').next().unwrap_or(other).to_lowercase())
+        };
+        let near = known
+            .map(|other| (distance(other), other))
+            .filter(|(distance, _)| *distance <= wanted.len().div_ceil(4).min(wanted.len() / 2));
+        Self::sql(match near.min() {
+            Some((_, nearest)) => format!("there is no {kind} {name}; did you mean {nearest}?"),
+            None => format!("there is no {kind} {name}"),
+        })
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string(), location: None, position: None }
+    }
+
+    pub(crate) fn sql(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Sql, message)
+    }
+
+    pub(crate) fn data(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Data, message)
+    }
+
+    pub(crate) fn unsupported(what: impl fmt::Display) -> Self {
+        Self::sql(format!("{what} is not supported"))
+    }
+
+    /// Fails on the first clause that is present, so that none is ignored.
+    pub(crate) fn refuse(clauses: &[(&str, bool)]) -> Result<()> {
+        clauses
+            .iter()
+            .find(|(_, present)| *present)
+            .map_or(Ok(()), |(clause, _)| Err(Self::unsupported(clause)))
+    }
+
+    pub(crate) fn input(file: &str, line: u64, field: Option<&str>, message: impl fmt::Display) -> Self {
+        let location = InputLocation { file: file.into(), line, field: field.map(Into::into) };
+        Self { location: Some(Box::new(location)), ..Self::data(message) }
+    }
+
+    pub(crate) fn io(action: &str, path: impl AsRef<Path>, cause: io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot {action} {}: {cause}", path.as_ref().display()))
+    }
+
+    pub(crate) fn damaged(path: &Path, cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Storage, format!("{} is damaged: {cause}", path.display()))
+    }
+
+    pub(crate) fn altered(path: &Path) -> Self {
+        Self::damaged(path, "it is altered, as its checksum shows")
+    }
+
+    pub(crate) fn advice(mut self, advice: impl fmt::Display) -> Self {
+        self.message = format!("{}; {advice}", self.message);
+        self
+    }
+
+    pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
+        self.message = format!("{context}: {}", self.message);
+        self
+    }
+}
+
+/// The Parquet crate panics on some damaged files. Whatever `decode` has used must not be used after an error.
+pub(crate) fn without_panic<T, E: fmt::Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode)) {
+        Ok(outcome) => outcome.map_err(|cause| cause.to_string()),
+        Err(_) => Err("its content is not as the Parquet format lays down".into()),
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = &self.location {
+            write!(f, "{}, line {}", location.file, location.line)?;
+            if let Some(field) = &location.field {
+                write!(f, ", field {field}")?;
+            }
+            f.write_str(": ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Error> for DataFusionError {
+    fn from(error: Error) -> Self {
+        Self::External(Box::new(error))
+    }
+}
+
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        Self::from(&error)
+    }
+}
+
+/// Takes the cause out of DataFusion's wrappers, which name only its own stages.
+impl From<&DataFusionError> for Error {
+    fn from(error: &DataFusionError) -> Self {
+        use DataFusionError as E;
+        const NO_MATCH: &str = "No function matches";
+        let converted = match error.find_root() {
+            E::External(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
+            E::ArrowError(cause, _) => Self::from(&**cause),
+            E::SQL(cause, _) => Self::sql(cause),
+            // Before the useful part it lists every attempt, and may call the user's mistake a bug of its own.
+            E::Plan(message) if message.starts_with("Internal error") && message.contains(NO_MATCH) => {
+                Self::sql(&message[message.find(NO_MATCH).unwrap_or(0)..])
+            }
+            E::Plan(message) | E::Configuration(message) => Self::sql(message),
+            E::SchemaError(cause, _) => match &**cause {
+                SchemaError::FieldNotFound { field, valid_fields } => {
+                    // The engine's own columns have capitals.
+                    let users = valid_fields.iter().filter(|known| !known.name.contains(char::is_uppercase));
+                    let name = |known: &Column| {
+                        if field.relation.is_some() { known.flat_name() } else { known.name.clone() }
+                    };
+                    let known: Vec<_> = users.map(name).collect();
+                    Self::not_found("column", &field.flat_name(), known.iter().map(String::as_str))
+                }
+                other => Self::sql(other.to_string().trim_start_matches("Schema error: ")),
+            },
+            E::NotImplemented(message) => Self::sql(format!("not supported: {message}")),
+            E::Execution(message) => Self::data(message),
+            E::ResourcesExhausted(message) => Self::new(ErrorKind::Memory, message),
+            E::IoError(cause) => Self::new(ErrorKind::Io, cause),
+            other => Self::new(ErrorKind::Internal, other),
+        };
+        let location = |at: datafusion::common::Location| Location::new(at.line, at.column);
+        match error.diagnostic().and_then(|diagnostic| diagnostic.span) {
+            Some(span) => converted.at(Span::new(location(span.start), location(span.end))),
+            None => converted,
+        }
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<&ArrowError> for Error {
+    fn from(error: &ArrowError) -> Self {
+        use ArrowError as E;
+        /// Text that meets a number is cast to this type, which users never see.
+        const TEXT_AS_NUMBER: &str = "value of Decimal256(76, 10) type";
+        match error {
+            E::ExternalError(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
+            E::CastError(message) if message.ends_with(TEXT_AS_NUMBER) => {
+                Self::data(message.replace(TEXT_AS_NUMBER, "a number; TRY_CAST gives NULL for such text"))
+            }
+            E::CastError(message) | E::ParseError(message) | E::InvalidArgumentError(message) => {
+                Self::data(message)
+            }
+            other => Self::data(other),
+        }
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::new(ErrorKind::Internal, format!("internal error: {error}"))
+    }
+}

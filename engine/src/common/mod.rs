@@ -1,0 +1,25 @@
+//! What every stage shares: errors, column types and the casts between them, the memory limit, and sizes.
+//!
+//! `scan` is the one way in which rows enter a plan. Tables and files both are a `Source`: a list of parts that can be
+//! read by range. Each partition gets a consecutive share, which keeps the order of the rows.
+
+mod cast;
+mod error;
+mod memory;
+mod params;
+mod scan;
+mod tuning;
+mod types;
+
+pub(crate) use cast::{
+    DURATION, INTERVAL, MICROS_PER_DAY, OnFailure, TIMESTAMP, cast, cast_exactly, find_field, is_arrow_cast,
+    members, moment, type_name,
+};
+pub(crate) use error::without_panic;
+pub use error::{Error, ErrorKind, InputLocation, Position, Result};
+pub(crate) use memory::{Pool, buffer_bytes, bytes_of, default_limit, limit_of};
+pub use params::Params;
+pub(crate) use scan::{Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns};
+pub use tuning::Planning;
+pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning};
+pub(crate) use types::{ColumnType, MAX_PRECISION, as_sql, fold_case};

@@ -1,0 +1,183 @@
+//! Finds the keys that a load may change, and gathers all that is known of them.
+//!
+//! Only key columns are scanned. The other columns are then read for the matching rows alone.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::datatypes::{DataType, UInt64Type};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{
+    Expr, LogicalPlan, LogicalPlanBuilder as Plan, Operator, binary_expr, cast, lit, not, when,
+};
+
+use super::calendar::Calendar;
+use super::chunk::Origin;
+use super::load::Load;
+use super::plans::{column, is_seen, join, numbered, pick, scan, start};
+use super::stage::{Staged, stage_unmarked};
+use crate::catalog::{Subtable, Table};
+use crate::common::Result;
+use crate::execute::context::Context;
+use crate::execute::query::Sink;
+use crate::storage::{RowIds, RowMarks};
+
+/// The rows, recorded events and new events of the touched keys, sorted by key, as [`super::chunk::Chunk`] reads them.
+pub(super) async fn entries(
+    context: &Context,
+    load: &Load,
+    source: &Arc<Table>,
+    calendar: Option<&Calendar>,
+) -> Result<LogicalPlan> {
+    let (events, keys) = (load.subtable(Subtable::Events), load.value_positions(&load.rules.keys));
+    let keys_in_rows: Vec<_> = keys.iter().map(|&key| load.values[key]).collect();
+    let mut ids = [None, None, None];
+    let is_first_load = load.table.live_rows() + events.live_rows() == 0;
+    // A late snapshot is compared with a state that the current rows do not show.
+    let needs_all = load.mends_open_ends || load.spares_absent;
+    if !is_first_load && !needs_all && !calendar.is_some_and(Calendar::is_late) {
+        let changed = match calendar {
+            Some(_) => changed_keys(context, load, source, &keys).await?,
+            None => Vec::new(),
+        };
+        let mut touched =
+            pick(scan(context, source, calendar.map(|_| RowIds::new()).as_ref())?, keys.clone())?;
+        for staged in &changed {
+            touched = touched.union(pick(scan(context, &staged.table, None)?, 0..keys.len())?.build()?)?;
+        }
+        // A key whose row was rejected may now have come as it stands in the table, which settles that date.
+        if calendar.is_some() && events.live_rows() > 0 {
+            let unseen = scan(context, &events, None)?.filter(not(is_seen(&events)))?;
+            touched = touched.union(pick(unseen, keys.clone())?.build()?)?;
+        }
+        let touched = touched.distinct()?;
+        ids[0] = Some(find(context, &load.table, &keys_in_rows, &touched).await?);
+        ids[1] = Some(find(context, &events, &keys, &touched).await?);
+        if calendar.is_some() {
+            ids[2] = Some(find(context, source, &keys, &touched).await?);
+        }
+    }
+    let [rows, recorded, incoming] = &ids;
+    let mut all =
+        scan(context, source, incoming.as_ref())?.project(event_columns(load, &events, Origin::Incoming)?)?;
+    if !is_first_load {
+        let recorded = scan(context, &events, recorded.as_ref())?.project(event_columns(
+            load,
+            &events,
+            Origin::Recorded,
+        )?)?;
+        let rows = scan(context, &load.table, rows.as_ref())?.project(row_columns(load)?)?;
+        all = all.union(recorded.build()?)?.union(rows.build()?)?;
+    }
+    Ok(all.sort(keys.iter().map(|&key| column(key).sort(true, false)))?.build()?)
+}
+
+fn null(kind: &DataType) -> Result<Expr> {
+    Ok(lit(ScalarValue::try_new_null(kind)?))
+}
+
+fn event_columns(load: &Load, events: &Table, origin: Origin) -> Result<Vec<Expr>> {
+    let rest = [lit(origin as i8), null(&DataType::Int64)?, null(&load.time_type())?];
+    Ok(numbered((0..=events.columns.len()).map(column).chain(rest)))
+}
+
+/// A row shows its sequence where the table has columns for it.
+fn row_columns(load: &Load) -> Result<Vec<Expr>> {
+    let mut sequence = Vec::new();
+    for term in &load.rules.sequence {
+        sequence.push(match load.value_positions(&term.column).first() {
+            Some(&value) => column(load.values[value]),
+            _ => null(&term.data_type.to_arrow())?,
+        });
+    }
+    let (mut key, mut end) = (null(&DataType::Int64)?, null(&load.time_type())?);
+    if let Some([sk, valid_from, valid_to, is_current]) = load.bookkeeping {
+        sequence[0] = column(valid_from);
+        key = cast(column(sk), DataType::Int64);
+        end = when(not(column(is_current)), column(valid_to)).end()?;
+    }
+    let rest = [lit(false), column(load.table.columns.len()), lit(Origin::Row as i8), key, end];
+    Ok(numbered(load.values.iter().copied().map(column).chain(sequence).chain(rest)))
+}
+
+/// The rows of `table` that have one of the keys.
+async fn find(context: &Context, table: &Arc<Table>, positions: &[usize], keys: &Plan) -> Result<RowIds> {
+    if table.live_rows() == 0 {
+        return Ok(RowIds::new());
+    }
+    let own: Vec<_> = (0..positions.len()).collect();
+    let matches = join(scan(context, table, None)?, positions, keys.clone(), &own)?;
+    let found =
+        start(context, pick(matches, [table.columns.len()])?).await?.drain(|| Ok(RowIds::new())).await?;
+    Ok(found.into_iter().fold(RowIds::new(), |all, more| all | more))
+}
+
+impl Sink for RowIds {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.extend(batch.column(0).as_primitive::<UInt64Type>().values().iter().copied());
+        Ok(())
+    }
+}
+
+/// Lists of the keys whose row in the snapshot is not just their current one.
+async fn changed_keys(
+    context: &Context,
+    load: &Load,
+    source: &Arc<Table>,
+    keys: &[usize],
+) -> Result<Vec<Staged>> {
+    let (source_id, width) = (source.columns.len(), load.values.len());
+    let mut current = scan(context, &load.table, None)?;
+    if let Some([.., is_current]) = load.bookkeeping {
+        current = current.filter(column(is_current).is_not_false())?;
+    }
+    let current = pick(current, load.values.iter().copied().chain([load.table.columns.len()]))?;
+
+    let pairs = join(current.clone(), keys, scan(context, source, None)?, keys)?;
+    let equal = |value| binary_expr(column(value), Operator::IsNotDistinctFrom, column(width + 1 + value));
+    let is_accepted = column(width + source_id).is_not_null();
+    let is_equal = (0..width).filter(|value| !keys.contains(value)).map(equal).fold(is_accepted, Expr::and);
+    let pairs = pairs.project(numbered([column(width), column(width + 1 + source_id), is_equal]))?;
+    let marks = [&load.table, source].map(|table| Arc::new(RowMarks::new(table)));
+    let matcher = || Ok(Matcher { marks: marks.clone(), repeats: RowIds::new() });
+    let matchers = start(context, pairs).await?.drain(matcher).await?;
+    let repeats = matchers.into_iter().fold(RowIds::new(), |all, matcher| all | matcher.repeats);
+
+    let mut in_scope = current;
+    if load.is_scoped {
+        let scope = load.value_positions(&load.rules.scope);
+        let seen = pick(scan(context, source, None)?, scope.clone())?.distinct()?;
+        in_scope = join(in_scope, &scope, seen, &(0..scope.len()).collect::<Vec<_>>())?;
+    }
+    let key_column = |&key: &usize| source.columns[key].clone();
+    let definition = Arc::new(Table::new(source.name.clone(), keys.iter().map(key_column).collect())?);
+    let mut lists = Vec::new();
+    for (rows, id, marks) in [
+        (in_scope, width, Some(&marks[0])),
+        (scan(context, source, None)?, source_id, Some(&marks[1])),
+        (scan(context, source, Some(&repeats))?, source_id, None),
+    ] {
+        let plan = pick(rows, keys.iter().copied().chain([id]))?.build()?;
+        lists.push(stage_unmarked(context, plan, &definition, marks).await?);
+    }
+    Ok(lists)
+}
+
+/// Marks the current rows and source rows that are equal.
+struct Matcher {
+    marks: [Arc<RowMarks>; 2],
+    /// Source rows whose key one side has twice, which the fold must look into.
+    repeats: RowIds,
+}
+
+impl Sink for Matcher {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        let [current, source] = [0, 1].map(|side| batch.column(side).as_primitive::<UInt64Type>().values());
+        for pair in batch.column(2).as_boolean().values().set_indices() {
+            if self.marks[0].mark(current[pair]) | self.marks[1].mark(source[pair]) {
+                self.repeats.insert(source[pair]);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,16 @@
+//! What running a statement gives.
+
+use super::query::Query;
+
+pub(crate) enum Outcome {
+    /// A query that is planned, and has not started.
+    Query(Query),
+    /// The work is done, and the query only tells of it.
+    Report {
+        counts: Query,
+        changed: u64,
+    },
+    /// The number of rows written or deleted.
+    Changed(u64),
+    Done,
+}

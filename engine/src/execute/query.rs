@@ -1,0 +1,121 @@
+//! A statement's rows, planned and not yet computed.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::datasource::memory::MemorySourceConfig;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use futures::TryStreamExt;
+
+use super::context::Context;
+use crate::common::Result;
+use crate::operators::{InOrder, Relay, original, partitions};
+
+pub(crate) struct Query {
+    pub plan: Arc<dyn ExecutionPlan>,
+    pub task: Arc<TaskContext>,
+    /// The plan's schema, under the names that the user declared.
+    pub schema: SchemaRef,
+}
+
+/// Takes the rows of one partition, on that partition's thread.
+pub(super) trait Sink: Send + 'static {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()>;
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Sink for Vec<RecordBatch> {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.push(batch.clone());
+        Ok(())
+    }
+}
+
+impl Sink for u64 {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        *self += batch.num_rows() as u64;
+        Ok(())
+    }
+}
+
+impl Query {
+    pub(super) async fn count(&self) -> Result<u64> {
+        Ok(self.drain(|| Ok(0)).await?.into_iter().sum())
+    }
+
+    /// Runs all partitions side by side, each into a sink of its own.
+    pub(super) async fn drain<S: Sink>(&self, mut new_sink: impl FnMut() -> Result<S>) -> Result<Vec<S>> {
+        let mut tasks = Vec::new();
+        for partition in 0..self.plan.output_partitioning().partition_count() {
+            let (mut batches, mut sink) = (self.plan.execute(partition, self.task.clone())?, new_sink()?);
+            let task = SpawnedTask::spawn(async move {
+                while let Some(batch) = batches.try_next().await? {
+                    sink.take(&batch)?;
+                }
+                sink.finish().map(|()| sink)
+            });
+            tasks.push(task);
+        }
+        // In turn, so that the error is that of the first bad row and not of the fastest thread.
+        let mut sinks = Vec::new();
+        for task in tasks {
+            sinks.push(task.await??);
+        }
+        Ok(sinks)
+    }
+
+    /// Runs all partitions side by side, into one stream.
+    pub(super) fn stream(&self) -> Result<SendableRecordBatchStream> {
+        let plan = match self.keeps_order() {
+            true => InOrder { lanes: partitions(&self.plan) }.above(self.plan.clone())?,
+            false => Arc::new(CoalescePartitionsExec::new(self.plan.clone())),
+        };
+        Ok(plan.execute(0, self.task.clone())?)
+    }
+
+    /// Columns past the end of `names` keep the plan's.
+    pub(super) async fn new(context: &Context, plan: LogicalPlan, names: Vec<String>) -> Result<Self> {
+        let plan = context.session.create_physical_plan(&plan).await?;
+        let mut fields: Vec<_> = plan.schema().fields().iter().map(|field| field.as_ref().clone()).collect();
+        fields.iter_mut().zip(names).for_each(|(field, name)| field.set_name(name));
+        Ok(Self { plan, task: context.session.task_ctx(), schema: Arc::new(Schema::new(fields)) })
+    }
+
+    pub(super) fn of_columns(context: &Context, columns: Vec<(&str, ArrayRef)>) -> Result<Self> {
+        Self::of_batch(&context.session, RecordBatch::try_from_iter(columns)?)
+    }
+
+    pub fn of_batch(session: &SessionState, batch: RecordBatch) -> Result<Self> {
+        let schema = batch.schema();
+        let plan = MemorySourceConfig::try_new_exec(&[vec![batch]], schema.clone(), None)?;
+        Ok(Self { plan, task: session.task_ctx(), schema })
+    }
+
+    pub(super) fn of_text<const N: usize>(
+        context: &Context,
+        names: [&str; N],
+        rows: &[[Option<String>; N]],
+    ) -> Result<Self> {
+        let column = |index: usize| {
+            Arc::new(rows.iter().map(|row| row[index].as_deref()).collect::<StringArray>()) as ArrayRef
+        };
+        Self::of_columns(context, names.into_iter().zip((0..N).map(column)).collect())
+    }
+
+    /// Whether to read the partitions in turn, which keeps a table's order. After a shuffle there
+    /// is no order to keep, and a partition that waited its turn would pile up rows.
+    pub fn keeps_order(&self) -> bool {
+        self.plan.output_partitioning().partition_count() == 1
+            || !self.plan.exists(|node| Ok(original(&**node).is::<RepartitionExec>())).unwrap_or(true)
+    }
+}

@@ -1,0 +1,189 @@
+//! Running a compiled write: each partition of its query fills files of its own, and the
+//! transaction learns of them only when all have succeeded.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::compute::{filter, filter_record_batch};
+use datafusion::arrow::datatypes::UInt64Type;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::ExecutionPlan;
+
+use super::context::Context;
+use super::outcome::Outcome;
+use super::query::{Query, Sink};
+use super::rejects::{Faults, RejectFilter, Rejected, Rejects};
+use super::target::Target;
+use crate::catalog::{Entry, Subtable, Table};
+use crate::common::{Error, Result, read_columns};
+use crate::storage::{Change, RowIds, TableSource, TableWriter, check_keys, describe_row};
+
+pub(super) struct Write {
+    pub target: Target,
+    pub action: Action,
+    pub plan: LogicalPlan,
+}
+
+#[derive(Clone)]
+pub(super) enum Action {
+    /// The plan gives the new table's rows.
+    Create { replace: bool },
+    /// The plan gives all rows of a table that takes the place of the one that was seen.
+    Rewrite,
+    /// The plan gives rows to add.
+    Insert,
+    /// The plan gives row ids, in which one may repeat.
+    Delete,
+    /// The plan gives the id of a row to remove or NULL, whether a row takes its place, and that row.
+    /// A row id that repeats is an error, which shows the columns at `key`.
+    Replace { key: Vec<usize> },
+}
+
+pub(super) struct Done {
+    pub rows: u64,
+    /// With its metrics.
+    pub plan: Arc<dyn ExecutionPlan>,
+}
+
+/// One partition's share of the change.
+struct Share {
+    action: Action,
+    table: Arc<Table>,
+    writer: TableWriter,
+    reject_filter: Option<RejectFilter>,
+    deleted: RowIds,
+    repeated: Option<u64>,
+    rows: u64,
+}
+
+impl Write {
+    pub async fn count(self, context: &Context) -> Result<Outcome> {
+        Ok(Outcome::Changed(self.run(context, None).await?.rows))
+    }
+
+    /// `rejects` takes the rows of an insert that are bad. The plan then ends with [`Rejects::notes_of`].
+    pub async fn run(self, context: &Context, rejects: Option<Arc<Rejects>>) -> Result<Done> {
+        let Self { target, action, plan } = self;
+        if !matches!(action, Action::Create { .. }) {
+            target.table.check_has_no_history()?;
+        }
+        let store = context.transaction.store();
+        let query = Query::new(context, plan, Vec::new()).await?;
+        let empty_share = || Share {
+            action: action.clone(),
+            table: target.table.clone(),
+            reject_filter: rejects.as_ref().map(|rejects| RejectFilter::new(rejects, context, &query.task)),
+            writer: TableWriter::new(
+                store.clone(),
+                target.table.clone(),
+                target.scope,
+                query.task.memory_pool(),
+            ),
+            deleted: RowIds::new(),
+            repeated: None,
+            rows: 0,
+        };
+        let (mut all, mut reject_filters) = (empty_share(), Vec::new());
+        for share in query.drain(|| Ok(empty_share())).await? {
+            all.repeated = all.repeated.or(share.repeated).or_else(|| (&all.deleted & &share.deleted).min());
+            all.deleted |= share.deleted;
+            all.rows += share.rows;
+            all.writer.extend(share.writer)?;
+            reject_filters.extend(share.reject_filter);
+        }
+        let rejected = Rejected::gather(reject_filters)?;
+        rejected.check(all.rows)?;
+        if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
+            let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
+            let (table, row) = (&target.table.name, find_row(source, &target.table, row_id, key)?);
+            return Err(Error::data(format!(
+                "more than one source row matches the row of {table} with {row}"
+            )));
+        }
+        let (transaction, written) = (&context.transaction, all.writer.finish()?);
+        check_keys(store, &target.table, &all.deleted, &written).await?;
+        match action {
+            Action::Rewrite => {
+                transaction.alter(target.scope, &target.seen, Table::clone(&target.table), written)?
+            }
+            Action::Create { replace } => {
+                transaction.create(target.scope, Entry::Table(target.table), written, replace)?
+            }
+            // With a key it has read the table, so it is no plain append.
+            Action::Insert
+                if target.table.keys.is_empty() && target.table.has_definition_of(&target.seen) =>
+            {
+                transaction.append(target.scope, &target.table, written)?
+            }
+            Action::Insert | Action::Delete | Action::Replace { .. } => {
+                if let Action::Delete = action {
+                    all.rows = all.deleted.len();
+                }
+                let change = Change { subtable: Subtable::Rows, deleted: all.deleted, written };
+                transaction.modify(target.scope, Some(&target.seen), &target.table, vec![change])?
+            }
+        }
+        rejected.keep(context)?;
+        Ok(Done { rows: all.rows, plan: query.plan })
+    }
+}
+
+impl Sink for Share {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        if let Some(reject_filter) = &mut self.reject_filter {
+            let (mut faults, mut columns) = (Faults::default(), Vec::new());
+            for (column, values) in self.table.columns.iter().zip(batch.columns()) {
+                let values = faults.fit(column, &column.name, values)?;
+                faults.require(&column.name, &values, |_| !column.nullable);
+                columns.push(values);
+            }
+            let is_good = reject_filter.split_off_bad_rows(batch, faults)?;
+            self.rows += is_good.true_count() as u64;
+            return self
+                .writer
+                .write(&columns.iter().map(|it| filter(it, &is_good)).collect::<Result<Vec<_>, _>>()?);
+        }
+        self.rows += batch.num_rows() as u64;
+        match self.action {
+            Action::Create { .. } | Action::Rewrite | Action::Insert => self.writer.write(batch.columns()),
+            Action::Delete => {
+                self.delete(batch);
+                Ok(())
+            }
+            Action::Replace { .. } => {
+                self.delete(batch);
+                self.writer.write(&filter_record_batch(batch, batch.column(1).as_boolean())?.columns()[2..])
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.reject_filter.iter_mut().try_for_each(RejectFilter::finish)?;
+        self.writer.close_file()
+    }
+}
+
+impl Share {
+    fn delete(&mut self, batch: &RecordBatch) {
+        for row_id in batch.column(0).as_primitive::<UInt64Type>().iter().flatten() {
+            if !self.deleted.insert(row_id) {
+                self.repeated.get_or_insert(row_id);
+            }
+        }
+    }
+}
+
+/// Describes a row by the columns at `key`, or by all if there are none.
+fn find_row(source: TableSource, table: &Table, row_id: u64, key: &[usize]) -> Result<String> {
+    let shown: Vec<_> =
+        (0..table.columns.len()).filter(|position| key.is_empty() || key.contains(position)).collect();
+    for batch in read_columns(Arc::new(source), [&shown[..], &[table.columns.len()]].concat())? {
+        let batch = batch?;
+        if let Ok(row) =
+            batch.column(shown.len()).as_primitive::<UInt64Type>().values().binary_search(&row_id)
+        {
+            return describe_row(table, &shown, batch.columns(), row);
+        }
+    }
+    Ok(format!("row id {row_id}"))
+}

@@ -1,0 +1,154 @@
+//! `read_csv`. Each file gets a [`layout`] of its own, by which its [`rows`] are cut into fields.
+
+mod delimiter;
+mod detect;
+mod dialect;
+mod doubt;
+mod expected;
+mod header;
+mod layout;
+mod readings;
+mod rows;
+mod sample;
+mod sniff;
+mod specials;
+mod split;
+mod start;
+mod survey;
+mod titles;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use encoding_rs::UTF_8;
+use parking_lot::Mutex;
+
+use super::cells::Fields;
+use super::convert::Converter;
+use super::file_source::{FileSource, Format};
+use super::opened_files::OpenedFiles;
+use super::options::Options;
+use super::text::{TextFile, Unmarked};
+use crate::common::{Error, Request, Result};
+use detect::{Detected, detect};
+use dialect::Dialect;
+use expected::Expected;
+use header::match_columns;
+use rows::{Rows, Sheet};
+pub(super) use sniff::sniff_files;
+use survey::Survey;
+
+#[derive(Debug)]
+struct Delimited {
+    converter: Converter,
+    dialect: Arc<Dialect>,
+    /// `None` if the columns were detected.
+    expected: Option<Expected>,
+    /// By path, so that the threads that share a file look into it once.
+    sheets: Mutex<HashMap<String, Arc<Sheet>>>,
+}
+
+struct Cursor {
+    sheet: Arc<Sheet>,
+    rows: Rows,
+    /// The field of each column.
+    order: Vec<Option<usize>>,
+}
+
+pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
+    if options.declared.is_some() || options.has("columns") {
+        return FileSource::<Delimited>::open(options);
+    }
+    let Detected { columns, sheets } = detect(&mut options)?;
+    options.declared = Some(columns);
+    let sheets = Mutex::new(sheets.into_iter().map(|sheet| (sheet.file.path.clone(), sheet)).collect());
+    FileSource::open_as(options, |format| Delimited { expected: None, sheets, ..format })
+}
+
+/// The name of such a file is not proof: spreadsheets save what they like under it.
+pub(super) fn open_tab_separated(mut options: Options) -> Result<OpenedFiles> {
+    let mut start = Vec::new();
+    if let Some(Ok(mut text)) = TextFile::all(&options, Unmarked::Given(UTF_8))?.first().map(TextFile::open) {
+        // The reader meets any error itself.
+        let _ = text.append(&mut start, 1 << 16);
+    }
+    let mut first_line = start.iter().take_while(|byte| !b"\n\r".contains(byte));
+    if start.contains(&b'\t') || !first_line.any(|byte| delimiter::DELIMITERS.contains(byte)) {
+        options.set_default("delim", "\t".into());
+    }
+    open(options)
+}
+
+impl Delimited {
+    fn sheet(&self, file: &Arc<TextFile>) -> Result<Arc<Sheet>> {
+        let known = self.sheets.lock().get(&file.path).cloned();
+        let open = || Sheet::open(file, &self.dialect, self.expected.as_ref(), self.converter.keeps_bad_rows);
+        let sheet = known.map_or_else(open, Ok)?;
+        Ok(self.sheets.lock().entry(file.path.clone()).or_insert(sheet).clone())
+    }
+}
+
+impl Format for Delimited {
+    const COLUMNS_EXAMPLE: &str = "id INT, name VARCHAR";
+    const LEAST_SHARE: u64 = 512 * 1024;
+    type Cursor = Cursor;
+
+    fn new(options: &mut Options, converter: Converter) -> Result<Self> {
+        if let Some(column) = converter.columns.iter().find(|column| !column.place.is_empty()) {
+            return Err(options.error(column.error(format!("unexpected {}", column.place.join(" ")))));
+        }
+        let expected = Some(Expected::new(&converter.columns, options.declared.is_some()));
+        Ok(Self { converter, dialect: Arc::new(Dialect::new(options)?), expected, sheets: Mutex::default() })
+    }
+
+    fn converter(&self) -> &Converter {
+        &self.converter
+    }
+
+    fn encoding(&self) -> Unmarked {
+        self.dialect.encoding
+    }
+
+    fn bytes_per_row(&self) -> u64 {
+        10 * self.converter.columns.len() as u64
+    }
+
+    fn look_into(&self, file: &Arc<TextFile>) -> Result<()> {
+        if file.must_look_ahead() { self.sheet(file).map(drop) } else { Ok(()) }
+    }
+
+    fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
+        let (expected, sheet) = (self.expected.as_ref(), self.sheet(file)?);
+        let order = match_columns(&file.path, &sheet.layout, &self.converter.columns, expected)?;
+        Ok(Cursor { rows: sheet.rows(range)?, sheet, order })
+    }
+
+    fn next_batch(
+        &self,
+        Cursor { sheet, rows, order }: &mut Cursor,
+        request: &Request,
+    ) -> Result<Option<RecordBatch>> {
+        let survey = Survey { sheet, converter: &self.converter, fields: order };
+        let batch = rows.next(|text, records| {
+            let plain = self.converter.fields(&sheet.file.path, text, records);
+            let notation = if self.dialect.detects { Some(&survey as _) } else { plain.notation };
+            let fields =
+                Fields { order: Some(order), quoting: sheet.layout.syntax.quoting(), notation, ..plain };
+            self.converter.convert(&fields, request)
+        });
+        batch.map_err(|error| suggest_header(error, sheet))
+    }
+}
+
+fn suggest_header(error: Error, Sheet { layout, .. }: &Sheet) -> Error {
+    match layout.may_start_with_header
+        && error.input_location().is_some_and(|at| at.line == layout.first_data_line)
+    {
+        true => {
+            error.advice("header => true passes over a header of other names, and skip => 1 over a title")
+        }
+        false => error,
+    }
+}

@@ -1,0 +1,273 @@
+//! The data rows of one file, block by block.
+//!
+//! A reader that starts in the middle of a file first passes over all that comes before. That costs
+//! little where there are no quotes, and is the only way to know both its line and whether a line
+//! end lies within quotes.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::dialect::Dialect;
+use super::expected::Expected;
+use super::layout::Layout;
+use super::sample::Kind;
+use super::split::Record;
+use crate::common::{BATCH_ROWS, Result, fold_case};
+use crate::formats::notes::MISCOUNT;
+use crate::formats::records::{Fault, Records, Span, quote};
+use crate::formats::text::{Block, Blocks, GARBLED, Taken, TextFile, after_line_end};
+use crate::formats::values::{Marking, Order};
+
+const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal"];
+
+/// A file whose layout is known.
+#[derive(Debug)]
+pub(super) struct Sheet {
+    pub file: Arc<TextFile>,
+    pub layout: Layout,
+    dialect: Arc<Dialect>,
+    keeps_bad_rows: bool,
+    /// How many of the first fields identify a row. A delimiter too many or too few after them cannot move them.
+    leading_keys: usize,
+    /// Where the footer starts.
+    end: u64,
+    pub marking: OnceLock<Marking>,
+    pub order: OnceLock<Option<Order>>,
+}
+
+pub(super) struct Rows {
+    sheet: Arc<Sheet>,
+    blocks: Blocks,
+    end: u64,
+    records: Records,
+}
+
+impl Sheet {
+    pub fn open(
+        file: &Arc<TextFile>,
+        dialect: &Arc<Dialect>,
+        expected: Option<&Expected>,
+        keeps_bad_rows: bool,
+    ) -> Result<Arc<Self>> {
+        let layout = Layout::find(file, dialect, expected, keeps_bad_rows)?;
+        let (file, dialect, (marking, order)) = (file.clone(), dialect.clone(), Default::default());
+        let leading_keys =
+            layout.names.iter().take_while(|name| dialect.keys.contains(&fold_case(name))).count();
+        let mut sheet =
+            Self { file, layout, dialect, keeps_bad_rows, leading_keys, end: u64::MAX, marking, order };
+        if let Some(rows @ 1..) = sheet.dialect.footer {
+            sheet.end = sheet.start_of_last(rows)?;
+        }
+        Ok(Arc::new(sheet))
+    }
+
+    /// The records that start within `range`.
+    pub fn rows(self: &Arc<Self>, range: Range<u64>) -> Result<Rows> {
+        let mut blocks = self.blocks()?;
+        while blocks.next(range.start, |block| Ok((self.layout.syntax.pass_over(block)?, ())))?.is_some() {}
+        Ok(Rows { sheet: self.clone(), blocks, end: range.end.min(self.end), records: Records::default() })
+    }
+
+    /// What holds of the decimal mark if no number shows it.
+    pub fn default_marking(&self) -> Marking {
+        if self.layout.may_have_decimal_commas { Marking::Open } else { Marking::Usual }
+    }
+
+    fn blocks(&self) -> Result<Blocks> {
+        let mut blocks = Blocks::open(&self.file, self.keeps_bad_rows)?;
+        blocks.skip_lines((self.layout.first_data_line - 1) as usize)?;
+        Ok(blocks)
+    }
+
+    fn start_of_last(&self, rows: usize) -> Result<u64> {
+        let (mut blocks, mut starts) = (self.blocks()?, VecDeque::new());
+        let mut note_starts = |block: &Block| {
+            let taken = self.layout.syntax.split(block, &mut Vec::new(), |record, spans| {
+                if record.fault.is_some() || !self.are_empty(block.text, spans) {
+                    starts.push_back(block.offset + record.text.start as u64);
+                    starts.drain(..starts.len().saturating_sub(rows));
+                }
+                spans.clear();
+                Ok(true)
+            });
+            Ok((taken?, ()))
+        };
+        while blocks.next(u64::MAX, &mut note_starts)?.is_some() {}
+        Ok(starts.front().copied().unwrap_or(0))
+    }
+
+    #[inline]
+    fn are_empty(&self, text: &str, spans: &[Span]) -> bool {
+        let is_text = |span: &Span| span.has(Span::PRESENT) && !self.layout.quoted_nulls;
+        spans.iter().all(|span| !is_text(span) && text.as_bytes()[span.range()].trim_ascii().is_empty())
+    }
+
+    fn split(&self, block: &Block, records: &mut Records) -> Result<Taken> {
+        records.clear();
+        let (Self { layout, dialect, .. }, mut block) = (self, *block);
+        // In a file of one column, a blank line is a NULL. At the end of the file it is nothing.
+        if layout.width == 1 && !dialect.keeps_empty_rows {
+            match block.text.trim_ascii_end().len() {
+                0 if block.is_last => return Ok(block.take_lines()),
+                filled => block.limit = block.limit.min(filled),
+            }
+        }
+        let header = layout.header.as_ref().and_then(|header| header.repeatable.as_deref());
+        let Records { spans, lines, raw, faults } = records;
+        let (mut last, mut has_told) = (0..0, false);
+        let taken = layout.syntax.split(&block, spans, |mut record, spans| {
+            let count = spans.len() - record.first_span;
+            let may_be_nothing = if count == 1 { layout.width > 1 } else { !dialect.keeps_empty_rows };
+            let is_header =
+                header.is_some_and(|it| block.text[record.text.clone()].trim_start_matches('\u{FEFF}') == it);
+            if is_header {
+                self.file.notice(format!("line {} repeats the header, and is passed over", record.line));
+            }
+            if is_header
+                || may_be_nothing
+                    && record.fault.is_none()
+                    && self.are_empty(block.text, &spans[record.first_span..])
+            {
+                if !is_header && count > 1 && !std::mem::replace(&mut has_told, true) {
+                    self.file.notice("rows of bare delimiters are passed over; keep_empty_rows => true reads them as NULLs");
+                }
+                spans.truncate(record.first_span);
+                return Ok(true);
+            }
+            let is_regular = count == layout.width && count == layout.names.len() && record.fault.is_none();
+            if !is_regular || !block.garbled.is_empty() || !layout.spacers.is_empty() {
+                if let Some((field, message)) = self.find_fault(&block, &mut record, spans) {
+                    faults.push(Fault { row: lines.len(), line: record.line, field, message });
+                    // The end of the file may have cut a key short.
+                    let has_keys =
+                        count + usize::from(record.text.end < block.text.len()) > self.leading_keys;
+                    let may_be_two = self.may_be_two(block.text, &spans[record.first_span..]);
+                    let is_legible = has_keys && !may_be_two && !block.is_garbled(&record.text);
+                    spans.truncate(record.first_span + if is_legible { self.leading_keys } else { 0 });
+                }
+                spans.resize(record.first_span + layout.width, Span::default());
+            }
+            lines.push(record.line);
+            if self.keeps_bad_rows {
+                raw.push(Span::new(record.text.start, record.text.end));
+            }
+            last = record.text;
+            Ok(lines.len() < BATCH_ROWS)
+        })?;
+        if dialect.detects && dialect.footer.is_none() && block.is_last {
+            self.check_is_no_total(&block, last, records);
+        }
+        self.tidy(block.text, &mut records.spans);
+        Ok(taken)
+    }
+
+    /// A lost line end joins a record's last field with the next one's first.
+    fn may_be_two(&self, text: &str, spans: &[Span]) -> bool {
+        let ends_in_digit =
+            |field: usize| text[spans[field].range()].ends_with(|it: char| it.is_ascii_digit());
+        let width = self.layout.width.max(1);
+        spans.len() + 1 >= 2 * width && (!ends_in_digit(0) || (width - 1..spans.len() - 1).any(ends_in_digit))
+    }
+
+    /// The field at fault, if it is one, and why.
+    fn find_fault(
+        &self,
+        block: &Block,
+        record: &mut Record,
+        all: &[Span],
+    ) -> Option<(Option<String>, String)> {
+        let (Layout { names, width, .. }, spans) = (&self.layout, &all[record.first_span..]);
+        let next_name = || names.get(spans.len()).cloned();
+        if block.is_garbled(&record.text) {
+            return Some((None, GARBLED.into()));
+        } else if let Some(fault) = record.fault.take() {
+            return Some((next_name(), fault));
+        }
+        let value_at = |field: usize| spans.get(field).map_or("", |span| block.text[span.range()].trim());
+        if let Some(&field) = self.layout.spacers.iter().find(|&&field| !value_at(field).is_empty()) {
+            return Some((
+                Some(names[field].clone()),
+                format!("there is no column for {}", quote(value_at(field))),
+            ));
+        }
+        let counts = |expected: usize| {
+            format!(
+                "expected {expected} {MISCOUNT} {} in {}",
+                spans.len(),
+                quote(&block.text[record.text.clone()])
+            )
+        };
+        let filled_extra =
+            spans.iter().skip(names.len()).find(|span| !block.text[span.range()].trim().is_empty());
+        // An empty field too many is no safer: a stray delimiter would have moved the values before it.
+        if let Some(extra) = filled_extra.or(spans.get(*width).filter(|_| !self.dialect.pads)) {
+            let (value, last) = (quote(&block.text[extra.range()]), names.last().map_or("", String::as_str));
+            let counts = counts(if filled_extra.is_some() { names.len() } else { *width });
+            let advice = match self.layout.header.is_some() && record.line == self.layout.first_data_line {
+                true => format!(
+                    "; if the header lacks a name, give skip => {} and header => false",
+                    record.line - 1
+                ),
+                false => String::new(),
+            };
+            return Some((None, format!("extra field {value} after {last}; {counts}{advice}")));
+        }
+        let advice = match self.dialect.detects {
+            true => "; null_padding => true fills short rows, and footer => n leaves out the last n",
+            false => "",
+        };
+        (spans.len() < *width && !self.dialect.pads)
+            .then(|| (next_name(), format!("the field is missing; {}{advice}", counts(*width))))
+    }
+
+    /// A row of totals would count everything twice.
+    fn check_is_no_total(&self, block: &Block, last: Range<usize>, records: &mut Records) {
+        let Some(row) = records.len().checked_sub(1).filter(|_| self.layout.header.is_some()) else { return };
+        let first_span = row * self.layout.width;
+        let values = records.spans[first_span..].iter().map(|span| block.text[span.range()].trim());
+        let mut values = values.filter(|value| !value.is_empty()).peekable();
+        let is_nothing = |byte: u8| byte.is_ascii_whitespace() || byte == self.layout.syntax.delimiter;
+        let is_total =
+            values.next().is_some_and(|label| TOTALS.contains(&label.to_lowercase().trim_end_matches(':')))
+                && values.peek().is_some()
+                && values.all(|value| Kind::of(value) == Kind::Number)
+                && records.lines[row] > self.layout.first_data_line
+                && block.text[after_line_end(block.text.as_bytes(), last.end)..].bytes().all(is_nothing);
+        if is_total {
+            let shown = quote(&block.text[last]);
+            let message =
+                format!("{shown} looks like a total; footer => 1 leaves it out, and footer => 0 reads it");
+            records.faults.push(Fault { row, line: records.lines[row], field: None, message });
+            records.spans[first_span..].fill(Span::default());
+        }
+    }
+
+    fn tidy(&self, text: &str, spans: &mut [Span]) {
+        let (Layout { syntax, quoted_nulls, .. }, null_texts) = (&self.layout, &self.dialect.null_texts);
+        if *quoted_nulls {
+            spans.iter_mut().for_each(|span| *span = span.with_empty_as_null());
+        }
+        for span in spans.iter_mut().take_while(|_| syntax.trims || !null_texts.is_empty()) {
+            if syntax.trims && !span.has(Span::PRESENT) {
+                let (start, value) = (span.range().start, &text[span.range()]);
+                let start = start + value.len() - value.trim_start().len();
+                let trimmed = Span::new(start, start + value.trim().len());
+                *span = if span.has(Span::ESCAPED) { trimmed.with(Span::ESCAPED) } else { trimmed };
+            }
+            if (*quoted_nulls || !span.has(Span::PRESENT))
+                && null_texts.iter().any(|null| text[span.range()] == *null)
+            {
+                *span = Span::default();
+            }
+        }
+    }
+}
+
+impl Rows {
+    /// Hands `read` the next records, and the text that they point into.
+    pub fn next<T>(&mut self, mut read: impl FnMut(&str, &Records) -> Result<T>) -> Result<Option<T>> {
+        let Self { sheet, blocks, end, records } = self;
+        blocks.next(*end, |block| Ok((sheet.split(block, records)?, read(block.text, records)?)))
+    }
+}

@@ -1,0 +1,99 @@
+//! Which encoding a text file has.
+
+use std::io::{BufRead, BufReader, Read};
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+use quick_xml::events::Event;
+
+use crate::common::Result;
+use crate::formats::options::Options;
+
+const CHUNK_BYTES: u64 = 256 * 1024;
+const SAMPLE_BYTES: usize = 256 * 1024;
+
+/// What a file without a byte-order mark is taken for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Unmarked {
+    Given(&'static Encoding),
+    /// What its XML declaration says, or else UTF-8.
+    AsDeclared,
+    /// UTF-8, or else what the detector takes it for.
+    Guessed,
+}
+
+impl Unmarked {
+    /// The option `encoding` comes first.
+    pub fn or_option(self, options: &mut Options) -> Result<Self> {
+        let Some(label) = options.text("encoding")? else { return Ok(self) };
+        let known = Encoding::for_label_no_replacement(label.replace("latin-", "latin").as_bytes());
+        let unknown =
+            || options.error(format!("there is no encoding {label}; give one such as windows-1250"));
+        known.map(Self::Given).ok_or_else(unknown)
+    }
+}
+
+/// The encoding if the first bytes settle it, and the length of the byte-order mark.
+pub(super) fn of_start(
+    head: &[u8],
+    unmarked: Unmarked,
+) -> Result<(Option<&'static Encoding>, usize), String> {
+    if let Some((marked, length)) = Encoding::for_bom(head) {
+        return Ok((Some(marked), length));
+    }
+    let known = match unmarked {
+        Unmarked::Given(given) => Some(given),
+        _ if head.contains(&0) => {
+            let kinds = "it may be a spreadsheet, an archive, Parquet, or UTF-16, for which give encoding => 'utf-16le'";
+            return Err(format!("the file has zero bytes, and so is no plain text; {kinds}"));
+        }
+        Unmarked::AsDeclared => Some(declared(head)?),
+        Unmarked::Guessed => None,
+    };
+    Ok((known, 0))
+}
+
+fn declared(head: &[u8]) -> Result<&'static Encoding, String> {
+    let head = String::from_utf8_lossy(head);
+    let Ok(Event::Decl(declaration)) = quick_xml::Reader::from_str(&head).read_event() else {
+        return Ok(UTF_8);
+    };
+    let Some(Ok(label)) = declaration.encoding() else { return Ok(UTF_8) };
+    match Encoding::for_label_no_replacement(label.as_bytes()) {
+        // Tools write UTF-16 there and then save as UTF-8. True UTF-16 would not have been legible here.
+        Some(known) => Ok(known.output_encoding()),
+        None => Err(format!("the declared encoding {label} is unknown; give the option encoding")),
+    }
+}
+
+/// One line that is valid UTF-8 and no ASCII shows UTF-8, in which the reader then reports any other.
+pub(super) fn guess(bytes: impl Read) -> &'static Encoding {
+    let (mut bytes, mut chunk, mut sample) = (BufReader::new(bytes), Vec::new(), Vec::new());
+    loop {
+        chunk.clear();
+        // Ending with a line cuts no sequence in two. An error is left for the reader to meet.
+        let _ = (&mut bytes).take(CHUNK_BYTES).read_to_end(&mut chunk);
+        let _ = (&mut bytes).take(CHUNK_BYTES).read_until(b'\n', &mut chunk);
+        if chunk.is_empty() {
+            break;
+        } else if chunk.is_ascii() {
+            continue;
+        }
+        for line in
+            chunk.split_inclusive(|&byte| byte == b'\n' || byte == b'\r').filter(|line| !line.is_ascii())
+        {
+            // A very long line may end within a sequence.
+            if str::from_utf8(line)
+                .err()
+                .is_none_or(|fault| fault.error_len().is_none() && fault.valid_up_to() > SAMPLE_BYTES)
+            {
+                return UTF_8;
+            } else if sample.len() < SAMPLE_BYTES {
+                sample.extend(line);
+            }
+        }
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&sample, true);
+    detector.guess(None, Utf8Detection::Allow)
+}

@@ -1,0 +1,11 @@
+//! From a file's bytes to blocks of whole lines in UTF-8, whatever its compression and encoding.
+
+mod blocks;
+mod encoding;
+mod file;
+
+pub(super) use blocks::{
+    Block, Blocks, GARBLED, MAX_RECORD_BYTES, Taken, after_line_end, count_line_ends, lines,
+};
+pub(super) use encoding::Unmarked;
+pub(super) use file::{TextFile, TextReader};

@@ -1,0 +1,44 @@
+//! Functions of lists, where the stock ones lose a NULL or digits.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
+use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::Result;
+use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
+
+use super::outcome::Outcome;
+use super::quotients::MAX_DIGITS;
+use super::total::{Total, for_each_value};
+
+/// Runs a test of two lists, and makes it NULL where either is.
+pub(super) fn test_unless_null(stock: &ScalarUDF, mut args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    let rows = args.number_rows;
+    let lists = args.args.iter().map(|list| list.to_array(rows)).collect::<Result<Vec<_>>>()?;
+    let nulls = NullBuffer::union(lists[0].logical_nulls().as_ref(), lists[1].logical_nulls().as_ref());
+    args.args = lists.into_iter().map(ColumnarValue::Array).collect();
+    let verdicts = stock.inner().invoke_with_args(args)?.into_array(rows)?;
+    Ok(ColumnarValue::Array(Arc::new(BooleanArray::new(verdicts.as_boolean().values().clone(), nulls))))
+}
+
+/// The type of the sum of a list of integers or decimals.
+pub(super) fn exact_sum_type(list: &DataType) -> Option<DataType> {
+    let DataType::List(element) = list else { return None };
+    match element.data_type() {
+        DataType::Decimal128(_, places) => Some(DataType::Decimal128(MAX_DIGITS, *places)),
+        kind if kind.is_signed_integer() => Some(DataType::Int64),
+        kind => kind.is_unsigned_integer().then_some(DataType::UInt64),
+    }
+}
+
+/// The elements have the type of the sum.
+pub(super) fn sum(lists: &ArrayRef, result: &DataType) -> Result<ColumnarValue> {
+    let total = |list: Option<ArrayRef>| {
+        let mut total = Total::default();
+        list.inspect(|list| for_each_value(list, None, |_, value| total.add(value)));
+        total
+    };
+    let totals: Vec<_> = lists.as_list::<i32>().iter().map(total).collect();
+    Outcome { result: result.clone(), extra_places: None }.of(&totals).map(ColumnarValue::Array)
+}

@@ -1,0 +1,186 @@
+//! Writing Parquet, with an encoding chosen for each column.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use datafusion::arrow::array::{Array, AsArray, RecordBatch};
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::parquet::arrow::ArrowWriter;
+use datafusion::parquet::arrow::arrow_writer::{
+    ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
+};
+use datafusion::parquet::basic::{Compression, ZstdLevel};
+use datafusion::parquet::errors::{ParquetError, Result as ParquetResult};
+use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
+use datafusion::parquet::file::writer::SerializedFileWriter;
+use datafusion::parquet::schema::types::ColumnPath;
+
+use super::footer::footer_entry;
+use super::integers::{CREATED_BY, IntegerChunk};
+use crate::common::{BATCH_ROWS, Error, ErrorKind, ROW_GROUP_ROWS, Result};
+use crate::io::Checksums;
+
+/// With fewer rows, setting up Zstandard for each column takes longer than the rest of a write or a read.
+const ZSTD_ROWS: usize = 2048;
+
+pub(crate) struct ParquetWriter<W: Write + Send> {
+    file: SerializedFileWriter<W>,
+    factory: ArrowRowGroupWriterFactory,
+    schema: SchemaRef,
+    /// The open row group, with one for each leaf of the schema.
+    chunks: Vec<Chunk>,
+    path: PathBuf,
+    rows: u64,
+    /// The count of rows at which the open row group ends.
+    group_end: u64,
+}
+
+enum Chunk {
+    Integers(Box<IntegerChunk>),
+    Other(Box<ArrowColumnWriter>),
+}
+
+impl<W: Write + Send> ParquetWriter<W> {
+    /// `sample` gives the schema and guides the encodings. It is not written.
+    pub fn new(path: PathBuf, output: W, sample: &RecordBatch) -> Result<Self> {
+        // Arrow's own schema would tie the file to our in-memory layouts, which other readers may lack.
+        let options =
+            ArrowWriterOptions::new().with_properties(properties(sample)).with_skip_arrow_metadata(true);
+        let (file, factory) = ArrowWriter::try_new_with_options(output, sample.schema(), options)
+            .and_then(ArrowWriter::into_serialized_writer)
+            .map_err(|cause| write_error(&path, cause))?;
+        Ok(Self {
+            file,
+            factory,
+            schema: sample.schema(),
+            chunks: Vec::new(),
+            path,
+            rows: 0,
+            group_end: ROW_GROUP_ROWS as u64,
+        })
+    }
+
+    /// Later groups grow to the usual size.
+    pub fn with_first_group(self, rows: usize) -> Self {
+        Self { group_end: rows as u64, ..self }
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let room = (self.group_end - self.rows) as usize;
+            let rows = room.min(batch.num_rows() - start);
+            let written = self.add_to_group(&batch.slice(start, rows));
+            let closed = written.and_then(|()| if rows == room { self.close_group() } else { Ok(()) });
+            closed.map_err(|cause| write_error(&self.path, cause))?;
+            (start, self.rows) = (start + rows, self.rows + rows as u64);
+            if rows == room {
+                self.group_end += self.rows.min(ROW_GROUP_ROWS as u64);
+            }
+        }
+        Ok(())
+    }
+
+    /// Also puts into the footer the checksums of all that has been written before it.
+    pub fn finish_with(mut self, checksums: impl FnOnce(&mut W) -> Checksums) -> Result<W> {
+        self.close_group().map_err(|cause| write_error(&self.path, cause))?;
+        self.file.flush().map_err(|cause| Error::io("write", &self.path, cause))?;
+        let entry = footer_entry(&checksums(self.file.inner_mut()));
+        self.file.append_key_value_metadata(entry);
+        self.finish()
+    }
+
+    pub fn finish(mut self) -> Result<W> {
+        self.close_group()
+            .and_then(|()| self.file.into_inner())
+            .map_err(|cause| write_error(&self.path, cause))
+    }
+
+    fn open_group(&mut self) -> ParquetResult<()> {
+        let leaves = self.file.schema_descr();
+        let chunk = |(leaf, stock)| {
+            let field = self.schema.field(leaves.get_column_root_idx(leaf));
+            let integers = IntegerChunk::new(field.data_type(), leaves.column(leaf));
+            integers.map_or_else(|| Chunk::Other(Box::new(stock)), |chunk| Chunk::Integers(Box::new(chunk)))
+        };
+        let stock = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+        self.chunks = stock.into_iter().enumerate().map(chunk).collect();
+        Ok(())
+    }
+
+    fn add_to_group(&mut self, batch: &RecordBatch) -> ParquetResult<()> {
+        if self.chunks.is_empty() {
+            self.open_group()?;
+        }
+        let mut chunks = self.chunks.iter_mut().peekable();
+        for (field, array) in self.schema.fields().iter().zip(batch.columns()) {
+            if let Some(Chunk::Integers(chunk)) = chunks.next_if(|chunk| matches!(chunk, Chunk::Integers(_)))
+            {
+                chunk.write(array)?;
+                continue;
+            }
+            for (leaf, chunk) in compute_leaves(field, array)?.iter().zip(&mut chunks) {
+                if let Chunk::Other(chunk) = chunk {
+                    chunk.write(leaf)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn close_group(&mut self) -> ParquetResult<()> {
+        if self.chunks.is_empty() {
+            return Ok(());
+        }
+        let mut group = self.file.next_row_group()?;
+        for chunk in self.chunks.drain(..) {
+            match chunk {
+                Chunk::Integers(chunk) => {
+                    chunk.close().and_then(|(pages, result)| group.append_column(&pages, result))?
+                }
+                Chunk::Other(chunk) => chunk.close()?.append_to_row_group(&mut group)?,
+            }
+        }
+        group.close().map(drop)
+    }
+}
+
+fn write_error(path: &Path, cause: ParquetError) -> Error {
+    let cause = match cause {
+        ParquetError::External(inner) => inner.to_string(),
+        other => other.to_string(),
+    };
+    Error::new(ErrorKind::Io, format!("cannot write {}: {cause}", path.display()))
+}
+
+/// Building dictionaries is most of the cost of Parquet's defaults, so only text that repeats gets one.
+fn properties(sample: &RecordBatch) -> WriterProperties {
+    let mut builder = WriterProperties::builder()
+        .set_created_by(CREATED_BY.into())
+        .set_write_batch_size(BATCH_ROWS)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_dictionary_enabled(false)
+        .set_compression(Compression::SNAPPY);
+    for (field, array) in sample.schema_ref().fields().iter().zip(sample.columns()) {
+        let column = ColumnPath::from(field.name().as_str());
+        builder = match field.data_type() {
+            DataType::Utf8View if repeats(array) => builder.set_column_dictionary_enabled(column, true),
+            DataType::Utf8View if sample.num_rows() >= ZSTD_ROWS => {
+                builder.set_column_compression(column, Compression::ZSTD(ZstdLevel::default()))
+            }
+            _ => builder,
+        };
+    }
+    builder.build()
+}
+
+fn repeats(text: &dyn Array) -> bool {
+    let sample: Vec<_> = text.as_string_view().iter().take(512).flatten().collect();
+    sample.iter().collect::<HashSet<_>>().len() * 2 <= sample.len()
+}

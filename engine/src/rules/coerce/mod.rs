@@ -1,0 +1,204 @@
+//! The pass that settles the type of every expression in a plan.
+//!
+//! Around each step of DataFusion's coercion it first picks the types that DataFusion would pick badly, and
+//! then replaces the operations that it would compute badly. It runs as soon as a query is planned, so that
+//! a new table or a view gets the types that the rows will have. A second run changes nothing.
+
+mod bags;
+mod calls;
+mod operands;
+mod values;
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRewriter};
+use datafusion::common::{DFSchema, DFSchemaRef, Result};
+use datafusion::logical_expr::expr::{InSubquery, SetComparison};
+use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
+use datafusion::logical_expr::expr_schema::cast_subquery;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Projection, Union};
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
+
+pub(crate) use operands::Operands;
+pub(crate) use values::keep_floats_in_values;
+
+use super::decorrelate::is_lateral;
+use super::limits::check_copies;
+use crate::functions::{
+    check_aggregate, check_days, check_numbers, compared_type, convert, correct_cast, is_labelled,
+    make_comparable, merge, merged_type, retyped, sort_by_length,
+};
+use bags::count_copies;
+use calls::fit_call;
+use operands::fit_operands;
+use values::resolve_values;
+
+pub(crate) fn coerce(plan: LogicalPlan) -> Result<LogicalPlan> {
+    resolve_within(plan, &[])
+}
+
+/// `outer` has the columns of the enclosing queries, innermost last. Their types are settled by now.
+fn resolve_within(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
+    // Looking for a key that does not exist, the planner may have added a column to any query below.
+    if let LogicalPlan::Sort(sort) = &plan {
+        for column in sort.expr.iter().flat_map(|key| key.expr.column_refs()) {
+            sort.input.schema().qualified_field_from_column(column)?;
+        }
+    }
+    let mut scopes = outer.to_vec();
+    let plan = plan.map_children(|input| {
+        let visible = if is_lateral(&input) { &scopes } else { outer };
+        let input = resolve_within(input, visible)?;
+        scopes.push(input.schema().clone());
+        Ok(Transformed::yes(input))
+    })?;
+    let plan =
+        plan.data.map_subqueries(|subquery| resolve_within(subquery, &scopes).map(Transformed::yes))?;
+    resolve_node(plan.data, outer)
+}
+
+pub(crate) fn coerce_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
+    resolve_parts(expr, schema, &[])
+}
+
+fn resolve_parts(expr: Expr, schema: &DFSchema, outer: &[DFSchemaRef]) -> Result<Expr> {
+    expr.transform_up(|mut part| {
+        if let Expr::OuterReferenceColumn(field, column) = &mut part
+            && let Some((_, settled)) =
+                outer.iter().rev().find_map(|scope| scope.qualified_field_from_column(column).ok())
+        {
+            *field = settled.clone();
+        }
+        resolve_operation(part, schema).map(Transformed::yes)
+    })
+    .data()
+}
+
+fn resolve_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
+    let schema = match &plan.inputs()[..] {
+        [only] => only.schema().clone(),
+        inputs => Arc::new(merge_schema(inputs)),
+    };
+    let names = NamePreserver::new(&plan);
+    let resolve_column = |expr: Expr| {
+        if matches!(expr, Expr::Column(_)) {
+            return Ok(Transformed::no(expr));
+        }
+        check_copies(&expr)?;
+        let name = names.save(&expr);
+        Ok(Transformed::yes(name.restore(resolve_parts(expr, &schema, outer)?)))
+    };
+    let resolved = plan.map_expressions(|expr| match expr {
+        Expr::GroupingSet(_) => expr.map_children(resolve_column),
+        _ => resolve_column(expr),
+    });
+    match resolved.data()? {
+        LogicalPlan::Union(union) => resolve_union(union),
+        LogicalPlan::Values(values) => resolve_values(values),
+        LogicalPlan::Join(join) => count_copies(resolve_join_keys(join)?),
+        LogicalPlan::Sort(mut sort) => {
+            sort_by_length(&mut sort.expr, &schema).map(|()| LogicalPlan::Sort(sort))
+        }
+        // It has its input's columns, whatever they are.
+        filter @ LogicalPlan::Filter(_) => Ok(filter),
+        other => other.recompute_schema(),
+    }
+}
+
+/// The operands are resolved already.
+fn resolve_operation(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
+    match expr {
+        Expr::Column(_) | Expr::Literal(..) | Expr::Alias(_) | Expr::ScalarSubquery(_) | Expr::Exists(_) => {
+            return Ok(expr);
+        }
+        Expr::ScalarFunction(ref mut call) if is_labelled(call) => return Ok(call.args.swap_remove(0)),
+        Expr::Cast(_) | Expr::TryCast(_) => return correct_cast(&mut expr, schema).map(|()| expr),
+        // Always boolean, and asking for the type of each link of a long chain would take quadratic time.
+        Expr::BinaryExpr(ref link) if link.op.is_logic_operator() => return Ok(expr),
+        _ => {}
+    }
+    choose_types(&mut expr, schema)?;
+    check_days(&mut expr, schema)?;
+    let coerced = TypeCoercionRewriter::new(schema).f_up(expr)?.data;
+    let correct = |mut operand| correct_cast(&mut operand, schema).map(|()| Transformed::yes(operand));
+    let mut expr = coerced.map_children(correct).data()?;
+    check_numbers(&mut expr, schema)?;
+    check_aggregate(&mut expr, schema)?;
+    Ok(expr)
+}
+
+fn choose_types(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
+    match expr {
+        Expr::BinaryExpr(binary) => fit_operands(&mut binary.left, binary.op, &mut binary.right, schema)?,
+        Expr::Between(range) => {
+            make_comparable(vec![&mut range.expr, &mut range.low, &mut range.high], schema)?
+        }
+        Expr::InList(test) => {
+            make_comparable([&mut *test.expr].into_iter().chain(&mut test.list).collect(), schema)?
+        }
+        Expr::InSubquery(InSubquery { expr, subquery, .. })
+        | Expr::SetComparison(SetComparison { expr, subquery, .. }) => {
+            let Some(column) = subquery.subquery.schema().fields().first() else { return Ok(()) };
+            let types = [expr.get_type(schema)?, column.data_type().clone()];
+            if let Some(common) = compared_type(&types).filter(|_| types[0] != types[1]) {
+                convert(expr, &types[0], &common);
+                *subquery = cast_subquery(subquery.clone(), &common)?;
+            }
+        }
+        Expr::Case(case) => {
+            let (mut tests, mut results): (Vec<_>, Vec<_>) =
+                case.when_then_expr.iter_mut().map(|(test, result)| (&mut **test, &mut **result)).unzip();
+            if let Some(subject) = &mut case.expr {
+                tests.push(subject);
+                make_comparable(tests, schema)?;
+            }
+            results.extend(case.else_expr.as_deref_mut());
+            merge(results, schema)?;
+        }
+        Expr::ScalarFunction(_) | Expr::AggregateFunction(_) | Expr::WindowFunction(_) => {
+            fit_call(expr, schema)?
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The keys of `INTERSECT` and `EXCEPT`.
+fn resolve_join_keys(mut join: Join) -> Result<Join> {
+    for (left, right) in &mut join.on {
+        let types = [left.get_type(join.left.schema())?, right.get_type(join.right.schema())?];
+        if let Some(common) = compared_type(&types) {
+            convert(left, &types[0], &common);
+            convert(right, &types[1], &common);
+        }
+    }
+    Ok(join)
+}
+
+fn resolve_union(mut union: Union) -> Result<LogicalPlan> {
+    let types_at = |column| {
+        union.inputs.iter().map(|input| input.schema().field(column).data_type().clone()).collect::<Vec<_>>()
+    };
+    let common: Vec<_> =
+        (0..union.schema.fields().len()).map(|column| merged_type(&types_at(column))).collect();
+    for input in &mut union.inputs {
+        let wanted = retyped(input.schema(), common.iter().cloned())?;
+        if wanted.fields() != input.schema().fields() {
+            *input = Arc::new(coerce_plan_expr_for_schema(Arc::unwrap_or_clone(mem::take(input)), &wanted)?);
+        }
+    }
+    // Coercion starts from the types that the union had when it was planned.
+    let first = union.inputs.iter().take(1).flat_map(|input| input.schema().fields());
+    union.schema = Arc::new(retyped(&union.schema, first.map(|field| Some(field.data_type().clone())))?);
+    // DataFusion relies on each branch having the union's names, but does not always see to it.
+    let names = union.schema.columns();
+    for input in union.inputs.iter_mut().filter(|input| input.schema().columns() != names) {
+        let renamed = input.schema().columns().into_iter().zip(&names);
+        let renamed =
+            renamed.map(|(own, name)| Expr::Column(own).alias_qualified(name.relation.clone(), &name.name));
+        *input = Arc::new(LogicalPlan::Projection(Projection::try_new(renamed.collect(), input.clone())?));
+    }
+    TypeCoercionRewriter::coerce_union(union)
+}

@@ -1,0 +1,140 @@
+//! The manifest: one JSON file that describes a whole version of the database.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
+
+use super::new_file::NewFile;
+use crate::catalog::{Catalog, Entry, Table};
+use crate::common::{Error, ErrorKind, Result};
+
+const FORMAT: &str = "tpcdi-database";
+const FORMAT_VERSION: u32 = 2;
+/// Starts the last member, which holds the XXH3 of all that comes before it.
+const CHECKSUM: &str = r#","checksum":"#;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Manifest {
+    format: String,
+    format_version: u32,
+    /// What a release must know to open the database. By it, a later addition needs no new format version.
+    #[serde(default)]
+    required_features: Vec<String>,
+    pub version: u64,
+    /// Microseconds since 1970, UTC.
+    pub committed_at: i64,
+    /// The version at which the database was last emptied, and all earlier ones removed.
+    #[serde(default)]
+    pub emptied_at: u64,
+    pub catalog: Catalog,
+    /// One of format version 1 may lack it.
+    #[serde(default, skip_serializing)]
+    checksum: Option<u64>,
+}
+
+/// The part that every format version has.
+#[derive(Deserialize)]
+pub(crate) struct Preamble {
+    format: String,
+    format_version: u32,
+    #[serde(default)]
+    required_features: Vec<String>,
+    #[serde(default)]
+    pub version: u64,
+}
+
+impl Preamble {
+    pub fn decode(path: &Path, content: &[u8]) -> Result<Self> {
+        let preamble: Self = serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
+        if preamble.format == FORMAT {
+            Ok(preamble)
+        } else {
+            Err(Error::damaged(path, "it is not a manifest"))
+        }
+    }
+
+    pub fn check_is_known(&self, path: &Path) -> Result<()> {
+        let unknown = if self.format_version > FORMAT_VERSION {
+            format!(
+                "has format version {}, and this release reads up to version {FORMAT_VERSION}",
+                self.format_version
+            )
+        } else if let Some(feature) = self.required_features.first() {
+            format!("needs the feature {feature:?}, which this release lacks")
+        } else {
+            return Ok(());
+        };
+        let message = format!("{} {unknown}: upgrade to open it", path.display());
+        Err(Error::new(ErrorKind::Storage, message))
+    }
+}
+
+impl Manifest {
+    /// The start of a history.
+    pub fn empty(version: u64) -> Self {
+        let (format, committed_at) = (FORMAT.into(), chrono::Utc::now().timestamp_micros());
+        let catalog = Catalog::new();
+        Self {
+            format,
+            format_version: FORMAT_VERSION,
+            required_features: Vec::new(),
+            version,
+            committed_at,
+            emptied_at: version,
+            catalog,
+            checksum: None,
+        }
+    }
+
+    pub fn followed_by(&self, catalog: Catalog) -> Self {
+        Self { emptied_at: self.emptied_at, catalog, ..Self::empty(self.version + 1) }
+    }
+
+    pub fn file_name(version: u64) -> String {
+        format!("{version:020}.json")
+    }
+
+    pub fn version_of(file_name: &str) -> Option<u64> {
+        let version = file_name.strip_suffix(".json")?.parse().ok()?;
+        (Self::file_name(version) == file_name).then_some(version)
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let mut content = serde_json::to_vec(self).map_err(|cause| Error::new(ErrorKind::Internal, cause))?;
+        content.pop();
+        content.extend(format!("{CHECKSUM}{}}}", XxHash3_64::oneshot(&content)).bytes());
+        Ok(content)
+    }
+
+    pub fn decode(path: &Path, content: &[u8]) -> Result<Self> {
+        Preamble::decode(path, content)?.check_is_known(path)?;
+        let manifest: Self = serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
+        let is_whole = |checksum: u64| {
+            content
+                .strip_suffix(format!("{CHECKSUM}{checksum}}}").as_bytes())
+                .is_some_and(|rest| XxHash3_64::oneshot(rest) == checksum)
+        };
+        if !manifest.checksum.map_or(manifest.format_version == 1, is_whole) {
+            return Err(Error::altered(path));
+        }
+        match manifest.catalog.values().find(|entry| matches!(entry, Entry::Table(table) if !is_sound(table)))
+        {
+            Some(unsound) => Err(Error::damaged(
+                path,
+                format!("table {} is not described as a table can be", unsound.name()),
+            )),
+            None => Ok(manifest),
+        }
+    }
+}
+
+/// What the rest of the engine takes for granted, and a manifest without a checksum might break.
+fn is_sound(table: &Table) -> bool {
+    table.columns.iter().all(|column| column.data_type.is_valid())
+        && table.keys.iter().flat_map(|key| &key.columns).all(|&position| position < table.columns.len())
+        && table.history.as_ref().is_none_or(|history| !history.rules.sequence.is_empty())
+        && table.all_parts().all(|part| part.deleted_rows() <= part.rows() && part.rows() <= u32::MAX.into())
+        && table.files().all(|file| NewFile::is_name(&file.name))
+}

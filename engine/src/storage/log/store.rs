@@ -1,0 +1,196 @@
+//! An open database: finding and pinning its versions.
+
+use std::path::Path;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use roaring::RoaringBitmap;
+
+use super::file_cache::FileCache;
+use super::folder::Folder;
+use super::manifest::Manifest;
+use super::new_file::NewFile;
+use super::rebase::changed_names;
+use crate::catalog::{Catalog, Snapshot};
+use crate::common::{Error, ErrorKind, Result};
+use crate::io::{FileLock, Pin, unless_missing};
+use crate::parquet::Footer;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    ReadOnly,
+    /// Creates the database if the folder is missing or empty.
+    ReadWrite,
+}
+
+pub(crate) struct Commit {
+    pub version: u64,
+    /// Microseconds since 1970, UTC.
+    pub committed_at: i64,
+    /// The tables and views that it created, changed or dropped.
+    pub changed: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Store {
+    pub folder: Folder,
+    access: Access,
+    /// Of the first row group in each new file.
+    pub row_group_rows: usize,
+    pub newest_seen: Mutex<Arc<Manifest>>,
+    /// Transactions on one version share a pin, and so one open file.
+    last_pin: Mutex<(u64, Weak<FileLock>)>,
+    /// Spares the threads of one process a race that only one can win.
+    pub committing: Mutex<()>,
+    pub footers: FileCache<Footer>,
+    pub deletion_vectors: FileCache<Arc<RoaringBitmap>>,
+}
+
+impl Store {
+    pub fn open(folder: Folder, access: Access, row_group_rows: usize) -> Result<Self> {
+        if access == Access::ReadWrite && !folder.holds_database()? {
+            folder.initialize()?;
+        }
+        // A database of a newer format is refused before anything is added to it.
+        let newest_seen = Mutex::new(Arc::new(folder.read_newest()?));
+        if access == Access::ReadWrite {
+            folder.create_dir(&folder.data())?;
+        }
+        let (last_pin, committing, footers, deletion_vectors) = Default::default();
+        Ok(Self {
+            folder,
+            access,
+            row_group_rows,
+            newest_seen,
+            last_pin,
+            committing,
+            footers,
+            deletion_vectors,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.folder.root
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        match self.access {
+            Access::ReadWrite => Ok(()),
+            Access::ReadOnly => Err(Error::sql("the database is open read-only")),
+        }
+    }
+
+    pub fn new_data_file(&self, extension: &str) -> Result<NewFile> {
+        let version = self.newest_seen.lock().version;
+        NewFile::create(&self.folder.fs, &self.folder.data(), version, extension)
+    }
+
+    /// The latest version, whichever process committed it.
+    pub fn latest(&self) -> Result<Arc<Manifest>> {
+        let (mut seen, folder) = (self.newest_seen.lock(), &self.folder);
+        loop {
+            // Counting on is quicker than listing a long history.
+            let mut version = seen.version;
+            while folder.has_version(version + 1)? {
+                version += 1;
+            }
+            // Old versions are removed oldest first, so the next one can only be gone if this one is too.
+            if version == seen.version && folder.has_version(version)? {
+                return Ok(seen.clone());
+            }
+            match folder.read_version(version)? {
+                Some(newest) => {
+                    *seen = Arc::new(newest);
+                    return Ok(seen.clone());
+                }
+                None => *seen = Arc::new(folder.read_newest()?),
+            }
+        }
+    }
+
+    /// The same, unless a later manifest is lost: a query would then show old rows, and a write make the loss final.
+    pub fn latest_unless_lost(&self) -> Result<Arc<Manifest>> {
+        let committed = self.folder.last_commit().unwrap_or(0);
+        if self.latest()?.version < committed {
+            // Counting on stops at a gap.
+            let newest = self.folder.read_newest()?;
+            if newest.version < committed {
+                return Err(self.folder.lost_commit(committed));
+            }
+            *self.newest_seen.lock() = Arc::new(newest);
+        }
+        self.latest()
+    }
+
+    pub fn pin_latest(&self) -> Result<(Arc<Manifest>, Pin)> {
+        loop {
+            let latest = self.latest_unless_lost()?;
+            let mut last = self.last_pin.lock();
+            let held = last.1.upgrade().filter(|_| last.0 == latest.version);
+            if let Some(pin) = held.map_or_else(|| self.folder.pin(latest.version), |pin| Ok(Some(pin)))? {
+                *last = (latest.version, Arc::downgrade(&pin));
+                return Ok((latest, pin));
+            }
+        }
+    }
+
+    /// The stored tables and views as an earlier commit left them.
+    pub fn snapshot_at(&self, version: u64) -> Result<Snapshot> {
+        if let (Some(pin), Some(manifest)) = (self.folder.pin(version)?, self.folder.read_version(version)?) {
+            return Ok(Snapshot { stored: manifest.catalog, temporary: Catalog::new(), pin: Some(pin) });
+        }
+        let newest = self.latest()?.version;
+        Err(Error::sql(format!(
+            "there is no version {version}; the latest is {newest}, and SHOW VERSIONS lists them"
+        )))
+    }
+
+    /// Every version that is kept, oldest first.
+    pub fn history(&self) -> Result<Vec<Commit>> {
+        let (mut commits, mut before) = (Vec::new(), Catalog::new());
+        for version in self.folder.versions()? {
+            let Some(Manifest { committed_at, catalog, .. }) = self.folder.read_version(version)? else {
+                continue;
+            };
+            let entries = changed_names(&before, &catalog)
+                .into_iter()
+                .filter_map(|key| catalog.get(key).or(before.get(key)));
+            commits.push(Commit {
+                version,
+                committed_at,
+                changed: entries.map(|entry| entry.name().to_owned()).collect(),
+            });
+            before = catalog;
+        }
+        Ok(commits)
+    }
+
+    /// Empties the database and removes its history, unless that is being read. Other files in the folder stay.
+    pub fn clear(&self) -> Result<()> {
+        self.check_writable()?;
+        let (folder, newest) = (&self.folder, self.latest()?.version);
+        // Listed first, so that no file of a later commit is among them.
+        let (versions, files) = (folder.versions()?, folder.written_files()?);
+        // An empty version comes first, so that a crash never leaves the latest without its files.
+        let empty = Manifest::empty(newest + 1);
+        let draft = folder.write_draft(&empty)?;
+        if !folder.publish(&draft, empty.version)? {
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                format!("another writer is using {}", self.root().display()),
+            ));
+        }
+        folder.sync_dir(&folder.manifests())?;
+        folder.note_last_commit(draft);
+        for path in versions.range(..=newest).map(|&version| folder.manifest_path(version)) {
+            match unless_missing(folder.fs.try_lock_alone(&path))
+                .map_err(|cause| Error::io("lock", &path, cause))?
+            {
+                // A reader needs its files, so the rest is left to `VACUUM`.
+                Some(None) => return Ok(()),
+                _lock => folder.remove(&path)?,
+            }
+        }
+        files.iter().try_for_each(|(path, _)| folder.remove(path))
+    }
+}

@@ -1,0 +1,35 @@
+//! Opening a table's Parquet file, so that all that is read from it is verified.
+//!
+//! The manifest has the checksum of the file's footer, and the footer has those of the rest. A file of format version 1
+//! has only one checksum, so it is read whole when it is first opened, and the others are computed on the way.
+
+use bytes::Bytes;
+use twox_hash::XxHash3_64;
+
+use crate::catalog::{StoredFile, Table};
+use crate::common::{Error, Result};
+use crate::io::VerifiedFile;
+use crate::parquet::{Content, Footer, ParquetFile};
+use crate::storage::log::Store;
+
+pub(super) fn open_data_file(store: &Store, file: &StoredFile, table: &Table) -> Result<ParquetFile> {
+    let opened = store.folder.open(file)?;
+    let footer = store.footers.get_or_load(file, || read_footer(store, file))?;
+    let content = Content::new(VerifiedFile::new(opened, footer.checksums), &store.folder.data_path(file));
+    Ok(ParquetFile::new(content, footer.metadata, table.columns.iter().map(|column| &*column.stored_as)))
+}
+
+fn read_footer(store: &Store, file: &StoredFile) -> Result<Footer> {
+    let (opened, path) = (store.folder.open(file)?, store.folder.data_path(file));
+    let Some(place) = file.footer else {
+        let checksums = store.folder.verify(file)?;
+        let content = Content::new(VerifiedFile::new(opened, checksums.clone()), &path);
+        return Footer::parse_with(&content, checksums).map_err(|cause| content.damaged(cause));
+    };
+    let mut content = vec![0; file.bytes.saturating_sub(place.start) as usize];
+    opened.read_exact_at(place.start, &mut content).map_err(|cause| Error::io("read", &path, cause))?;
+    if XxHash3_64::oneshot(&content) != place.checksum {
+        return Err(Error::altered(&path));
+    }
+    Footer::parse(&Bytes::from(content), place.start).map_err(|cause| Error::damaged(&path, cause))
+}

@@ -1,0 +1,168 @@
+//! One state of a table, as a source of rows.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array, UInt64Array, new_null_array};
+use datafusion::arrow::compute::{filter_record_batch, take_arrays};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, SchemaBuilder, SchemaRef};
+use datafusion::common::stats::Precision;
+use roaring::RoaringBitmap;
+
+use super::data_files::open_data_file;
+use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
+use crate::catalog::{DataFile, Part, Snapshot, Table};
+use crate::common::{Batches, OnFailure, Piece, ROW_GROUP_ROWS, Request, Result, Source, cast, fold_case};
+use crate::io::Pin;
+use crate::storage::log::Store;
+
+/// The column that tells `UPDATE`, `DELETE` and `MERGE` which row they are looking at.
+/// Its capitals keep it apart from users' names, which are case-folded.
+pub(crate) const ROW_ID: &str = "ROW ID";
+
+#[derive(Debug)]
+pub(crate) struct TableSource {
+    store: Arc<Store>,
+    table: Arc<Table>,
+    schema: SchemaRef,
+    /// For each part, the only rows to read.
+    chosen: Option<HashMap<u32, RoaringBitmap>>,
+    _pin: Option<Pin>,
+}
+
+impl TableSource {
+    pub fn new(store: Arc<Store>, table: Arc<Table>) -> Self {
+        Self {
+            schema: table.schema(|column| fold_case(&column.name)),
+            store,
+            table,
+            chosen: None,
+            _pin: None,
+        }
+    }
+
+    /// Keeps the files for as long as it is read, which matters if the snapshot is older than the transaction's.
+    pub fn within(self, snapshot: &Snapshot) -> Self {
+        Self { _pin: snapshot.pin.clone(), ..self }
+    }
+
+    /// Adds [`ROW_ID`] as the last column.
+    pub fn with_row_ids(self) -> Self {
+        let mut schema = SchemaBuilder::from(&*self.schema);
+        schema.push(Field::new(ROW_ID, DataType::UInt64, false));
+        Self { schema: Arc::new(schema.finish()), ..self }
+    }
+
+    /// Reads these rows alone, which must be live ones, and passes over the others without decoding them.
+    pub fn only(self, ids: &RowIds) -> Self {
+        Self { chosen: Some(ids.bitmaps().map(|(part, rows)| (part, rows.clone())).collect()), ..self }
+    }
+
+    /// `None` stands for all of them.
+    fn chosen_among(&self, part: usize, rows: &Range<u64>) -> Option<Vec<u32>> {
+        let chosen = self.chosen.as_ref()?.get(&(part as u32));
+        Some(chosen.iter().flat_map(|chosen| chosen.range(rows.start as u32..rows.end as u32)).collect())
+    }
+
+    /// Makes the requested columns of rows as they were written, which may have been under an older definition.
+    fn assemble(
+        &self,
+        request: &Request,
+        written: &RecordBatch,
+        ids: impl Iterator<Item = u64> + Clone,
+    ) -> Result<RecordBatch> {
+        let array = |(&position, field): (&usize, &FieldRef)| -> Result<ArrayRef> {
+            let Some(column) = self.table.columns.get(position) else {
+                return Ok(Arc::new(UInt64Array::from_iter_values(ids.clone())));
+            };
+            match written.column_by_name(&column.stored_as) {
+                Some(values) if values.data_type() == field.data_type() => Ok(values.clone()),
+                Some(values) => cast(values, field.data_type(), OnFailure::Error),
+                None => Ok(new_null_array(field.data_type(), written.num_rows())),
+            }
+        };
+        let arrays = request.columns.iter().zip(request.schema.fields()).map(array);
+        request.batch(arrays.collect::<Result<_>>()?, written.num_rows())
+    }
+
+    fn read_file(self: Arc<Self>, data: &DataFile, piece: Piece, request: Arc<Request>) -> Result<Batches> {
+        let file = open_data_file(&self.store, &data.file, &self.table)?;
+        let deleted = deletion_vector(&self.store, data)?;
+        let slices = file.slices(piece.range, &request);
+        Ok(Box::new(slices.into_iter().flat_map(move |slice| -> Batches {
+            let chosen = self.chosen_among(piece.part, &slice.rows);
+            let batches = match file.read(&slice, chosen.as_deref(), &request) {
+                Ok(batches) => batches,
+                Err(error) => return Box::new([Err(error)].into_iter()),
+            };
+            let (source, request, deleted, mut done) = (self.clone(), request.clone(), deleted.clone(), 0);
+            Box::new(batches.map(move |batch| {
+                let (batch, start) = (batch?, done);
+                done += batch.num_rows();
+                if let Some(chosen) = &chosen {
+                    let ids = chosen[start..done].iter().map(|&row| row_id(piece.part, row.into()));
+                    return source.assemble(&request, &batch, ids);
+                }
+                let rows = slice.rows.start + start as u64..slice.rows.start + done as u64;
+                let batch = source.assemble(
+                    &request,
+                    &batch,
+                    row_id(piece.part, rows.start)..row_id(piece.part, rows.end),
+                )?;
+                match live_rows(&deleted, rows) {
+                    Some(live) => Ok(filter_record_batch(&batch, &live)?),
+                    None => Ok(batch),
+                }
+            }))
+        })))
+    }
+
+    fn read_memory(
+        &self,
+        batch: &RecordBatch,
+        Piece { part, range }: Piece,
+        request: &Request,
+    ) -> Result<RecordBatch> {
+        let rows = batch.slice(range.start as usize, (range.end - range.start) as usize);
+        let rows = self.assemble(request, &rows, row_id(part, range.start)..row_id(part, range.end))?;
+        match self.chosen_among(part, &range) {
+            Some(chosen) => {
+                let positions =
+                    UInt32Array::from_iter_values(chosen.iter().map(|row| row - range.start as u32));
+                request.batch(take_arrays(rows.columns(), &positions, None)?, chosen.len())
+            }
+            None => Ok(rows),
+        }
+    }
+}
+
+impl Source for TableSource {
+    fn name(&self) -> String {
+        format!("table {}", self.table.name)
+    }
+
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn rows(&self) -> Precision<usize> {
+        let chosen = self.chosen.as_ref().map(|chosen| chosen.values().map(RoaringBitmap::len).sum());
+        Precision::Exact(chosen.unwrap_or_else(|| self.table.live_rows()) as usize)
+    }
+
+    fn part_sizes(&self) -> Vec<u64> {
+        self.table.parts.iter().map(Part::rows).collect()
+    }
+
+    fn least_share(&self) -> u64 {
+        ROW_GROUP_ROWS as u64
+    }
+
+    fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
+        match self.table.parts[piece.part].clone() {
+            Part::Parquet(data) => self.read_file(&data, piece, request),
+            Part::Memory(batch, _) => Ok(Box::new([self.read_memory(&batch, piece, &request)].into_iter())),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Turning batches into new parts of a table.
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+
+use crate::catalog::{DataFile, Part, Scope, Table, conform};
+use crate::common::{Result, Tuning, bytes_of, limit_of};
+use crate::parquet::ParquetWriter;
+use crate::storage::log::{NewFile, PendingFile, Store};
+
+/// Fewer rows than this wait in memory, so that a small write makes one file however many threads computed it.
+pub(crate) const SMALL_WRITE_ROWS: usize = 32 * 1024;
+/// Bounds the size of a deletion vector.
+const FILE_ROWS: u64 = 16 * 1024 * 1024;
+
+/// New parts that no table holds yet. Dropping them removes their files.
+#[derive(Debug, Default)]
+pub(crate) struct Written {
+    pub parts: Vec<Part>,
+    pub files: Vec<PendingFile>,
+}
+
+impl Written {
+    /// The rows as a table of that definition, which can be read for as long as they are kept.
+    pub fn as_table(&self, definition: &Table) -> Arc<Table> {
+        Arc::new(Table { parts: self.parts.clone(), ..definition.emptied() })
+    }
+}
+
+/// Takes the rows of one partition, in order.
+pub(crate) struct TableWriter {
+    store: Arc<Store>,
+    table: Arc<Table>,
+    /// Set for a temporary table, whose rows stay in memory.
+    memory: Option<Arc<MemoryReservation>>,
+    /// Once they take so many bytes, further rows go to files after all.
+    memory_share: usize,
+    only_checks: bool,
+    schema: SchemaRef,
+    waiting: Vec<RecordBatch>,
+    open: Option<ParquetWriter<NewFile>>,
+    written: Written,
+}
+
+impl TableWriter {
+    pub fn new(store: Arc<Store>, table: Arc<Table>, scope: Scope, pool: &Arc<dyn MemoryPool>) -> Self {
+        let charge =
+            || Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(pool));
+        let memory = (scope == Scope::Temporary).then(charge);
+        Self { memory, ..Self::stored(store, table) }
+    }
+
+    pub fn stored(store: Arc<Store>, table: Arc<Table>) -> Self {
+        let schema = table.schema(|column| column.stored_as.clone());
+        let (memory, waiting, open, written) = Default::default();
+        Self {
+            store,
+            table,
+            memory,
+            memory_share: usize::MAX,
+            only_checks: false,
+            schema,
+            waiting,
+            open,
+            written,
+        }
+    }
+
+    /// For rows that a statement sets aside, and never commits.
+    pub fn scratch(store: Arc<Store>, table: Arc<Table>, task: &TaskContext) -> Self {
+        let share = limit_of(task) / 8 / Tuning::of(task.session_config()).threads;
+        let memory_share = if store.check_writable().is_ok() { share } else { usize::MAX };
+        Self { memory_share, ..Self::new(store, table, Scope::Temporary, task.memory_pool()) }
+    }
+
+    /// Holds rows against the columns' constraints, and keeps none.
+    pub fn only_checking(self) -> Self {
+        Self { only_checks: true, ..self }
+    }
+
+    /// Takes one array for each column, of any type that can be cast to the column's.
+    pub fn write(&mut self, arrays: &[ArrayRef]) -> Result<()> {
+        if arrays.iter().all(|array| array.is_empty()) {
+            return Ok(());
+        }
+        let batch = RecordBatch::try_new(self.schema.clone(), conform(&self.table, arrays)?)?;
+        if self.only_checks {
+            return Ok(());
+        }
+        if let Some(memory) = self.memory.as_ref().filter(|memory| memory.size() < self.memory_share) {
+            memory.try_grow(bytes_of(batch.columns()))?;
+            self.written.parts.push(Part::Memory(batch, memory.clone()));
+            return Ok(());
+        }
+        self.waiting.push(batch);
+        if self.open.is_some()
+            || self.waiting.iter().map(RecordBatch::num_rows).sum::<usize>()
+                >= SMALL_WRITE_ROWS.min(self.store.row_group_rows)
+        {
+            self.encode_waiting()?;
+        }
+        if self.open.as_ref().is_some_and(|open| open.rows() >= FILE_ROWS) {
+            self.close_file()?;
+        }
+        Ok(())
+    }
+
+    /// Ends the partition. Call it on the partition's own thread, as it encodes the last row group.
+    pub fn close_file(&mut self) -> Result<()> {
+        let Some(open) = self.open.take() else { return Ok(()) };
+        let rows = open.rows();
+        let (file, pending) = open.finish_with(NewFile::start_footer)?.finish(rows)?;
+        self.written.parts.push(Part::Parquet(Arc::new(DataFile { file, deletions: None })));
+        self.written.files.push(pending);
+        Ok(())
+    }
+
+    /// Puts the rows of a later partition after this one's.
+    pub fn extend(&mut self, mut later: Self) -> Result<()> {
+        later.close_file()?;
+        if !later.written.parts.is_empty() {
+            self.encode_waiting()?;
+            self.close_file()?;
+        }
+        self.written.parts.append(&mut later.written.parts);
+        self.written.files.append(&mut later.written.files);
+        self.waiting.append(&mut later.waiting);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Written> {
+        self.encode_waiting()?;
+        self.close_file()?;
+        Ok(self.written)
+    }
+
+    fn encode_waiting(&mut self) -> Result<()> {
+        for batch in mem::take(&mut self.waiting) {
+            let open = match &mut self.open {
+                Some(open) => open,
+                closed => {
+                    let file = self.store.new_data_file("parquet")?;
+                    closed.insert(
+                        ParquetWriter::new(file.path().into(), file, &batch)?
+                            .with_first_group(self.store.row_group_rows),
+                    )
+                }
+            };
+            open.write(&batch)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! Merges small files and rewrites mostly deleted ones, so that a table does not get slower with each change.
+//!
+//! Only neighbours are merged, which keeps the order of the rows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::catalog::{Catalog, Entry, Part, Table};
+use crate::common::{Result, read_all};
+use crate::storage::log::{PendingFile, Store, changed_names};
+use crate::storage::table::{SMALL_WRITE_ROWS, TableSource, TableWriter};
+
+/// Fewer small files than this cost a scan too little to matter.
+const LEAST_MERGED: usize = 8;
+/// Likewise for deleted rows in one file.
+const LEAST_DELETED: u64 = 1024;
+
+/// Compacts the tables that differ from `before`, and returns the new files. For appends it must wait until they
+/// have been put on top of other writers', or it would make them conflict.
+pub(crate) fn compact_appended(
+    store: &Arc<Store>,
+    before: &Catalog,
+    after: &mut Catalog,
+) -> Result<Vec<PendingFile>> {
+    let mut files = Vec::new();
+    for name in changed_names(before, after).into_iter().cloned().collect::<Vec<_>>() {
+        if let Some(Entry::Table(table)) = after.get_mut(&name) {
+            Arc::make_mut(table).parts = compact(store, table, &mut files)?;
+        }
+    }
+    Ok(files)
+}
+
+/// The parts of `table` that are left after compaction. New files are added to `files`.
+pub(crate) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<PendingFile>) -> Result<Vec<Part>> {
+    let (mut parts, mut done) = (Vec::new(), 0);
+    for range in worth_rewriting(&table.parts) {
+        let chosen = Arc::new(Table { parts: table.parts[range.clone()].to_vec(), ..table.emptied() });
+        let mut writer = TableWriter::stored(store.clone(), chosen.clone());
+        for batch in read_all(Arc::new(TableSource::new(store.clone(), chosen)))? {
+            writer.write(batch?.columns())?;
+        }
+        let written = writer.finish()?;
+        parts.extend_from_slice(&table.parts[done..range.start]);
+        parts.extend(written.parts);
+        files.extend(written.files);
+        done = range.end;
+    }
+    parts.extend_from_slice(&table.parts[done..]);
+    Ok(parts)
+}
+
+/// In order, and without overlap.
+fn worth_rewriting(parts: &[Part]) -> Vec<Range<usize>> {
+    let live = |at: usize| parts[at].rows() - parts[at].deleted_rows();
+    let is_small = |at: usize| matches!(parts[at], Part::Parquet(_)) && live(at) < SMALL_WRITE_ROWS as u64;
+    let is_sparse = |at: usize| parts[at].deleted_rows() >= LEAST_DELETED.max(3 * live(at));
+    let positions: Vec<_> = (0..parts.len()).collect();
+    let mut runs: Vec<_> = positions.chunk_by(|&a, &b| is_small(a) && is_small(b)).collect();
+    let mut chosen = Vec::new();
+    while let Some(run) = runs.pop() {
+        let largest = run.iter().copied().max_by_key(|&at| live(at));
+        let Some(largest) = largest.filter(|_| run.len() >= LEAST_MERGED) else {
+            chosen.extend(run.iter().filter(|&&at| is_sparse(at)).map(|&at| at..at + 1));
+            continue;
+        };
+        // A row moves only to a file twice the size of its own, and so only a few times in all.
+        if 2 * live(largest) <= run.iter().map(|&at| live(at)).sum() {
+            chosen.push(run[0]..run[0] + run.len());
+        } else {
+            let (before, rest) = run.split_at(largest - run[0]);
+            runs.extend([before, &rest[..1], &rest[1..]]);
+        }
+    }
+    chosen.sort_by_key(|range| range.start);
+    chosen
+}

@@ -1,0 +1,89 @@
+//! Removing old versions, and files that no version names.
+
+use std::collections::HashSet;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::catalog::stored_files;
+use crate::common::{Error, Result};
+use crate::io::unless_missing;
+use crate::storage::log::{NewFile, Store};
+
+#[derive(Debug, Default)]
+pub(crate) struct Vacuumed {
+    pub versions: u64,
+    /// Data files and drafts, and their size.
+    pub files: u64,
+    pub bytes: u64,
+    /// The version that stays only because a transaction has it pinned.
+    pub held_back_by: Option<u64>,
+}
+
+impl Store {
+    /// Keeps each version that was the latest at some time within `retention`, and each file that is younger.
+    ///
+    /// Files are listed first, then the pins are tried, and then the manifests read. So a listed file's writer is
+    /// either still seen by its pin, or has ended and is seen by its manifest.
+    pub fn vacuum(&self, retention: Duration) -> Result<Vacuumed> {
+        self.check_writable()?;
+        self.latest_unless_lost()?;
+        let (folder, mut done) = (&self.folder, Vacuumed::default());
+        let cutoff = SystemTime::now().checked_sub(retention).unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH);
+        let files = folder.written_files()?;
+        let oldest_pinned = self.remove_versions(cutoff, &mut done)?;
+        // A power cut must not bring back a manifest whose files are gone.
+        folder.sync_dir(&folder.manifests())?;
+
+        let (mut named, mut newest) = (HashSet::new(), self.latest()?.version);
+        let mut version = folder.versions()?.first().map_or(newest, |&oldest| oldest.min(newest));
+        while version <= newest {
+            match folder.read_version(version)? {
+                Some(manifest) => {
+                    named.extend(stored_files(&manifest.catalog).into_keys().map(str::to_owned))
+                }
+                // Another `VACUUM` has removed it, so a later one has taken over its files.
+                None => newest = self.latest()?.version,
+            }
+            version += 1;
+        }
+        let may_be_pending = |name: &str| {
+            let begun_at = NewFile::version_in(name).zip(oldest_pinned);
+            begun_at.is_some_and(|(version, pinned)| (pinned..=newest).contains(&version))
+        };
+        for (path, _) in files.iter().filter(|(_, name)| !named.contains(name) && !may_be_pending(name)) {
+            let facts =
+                unless_missing(folder.fs.facts(path)).map_err(|cause| Error::io("look at", path, cause))?;
+            if let Some((bytes, _)) = facts.filter(|(_, written)| *written <= cutoff) {
+                folder.remove(path)?;
+                (done.files, done.bytes) = (done.files + 1, done.bytes + bytes);
+            }
+        }
+        Ok(done)
+    }
+
+    /// Goes oldest first, and removes none after one that stays. Returns the oldest that is pinned.
+    fn remove_versions(&self, cutoff: SystemTime, done: &mut Vacuumed) -> Result<Option<u64>> {
+        let (folder, newest) = (&self.folder, self.latest()?.version);
+        let cutoff = chrono::DateTime::<chrono::Utc>::from(cutoff).timestamp_micros();
+        let mut is_old = true;
+        for &version in folder.versions()?.range(..=newest) {
+            is_old = is_old
+                && version < newest
+                && folder.read_version(version + 1)?.is_none_or(|next| next.committed_at <= cutoff);
+            let path = folder.manifest_path(version);
+            match unless_missing(folder.fs.try_lock_alone(&path))
+                .map_err(|cause| Error::io("lock", &path, cause))?
+            {
+                Some(None) => {
+                    done.held_back_by = is_old.then_some(version);
+                    return Ok(Some(version));
+                }
+                Some(Some(_lock)) if is_old => {
+                    folder.remove(&path)?;
+                    done.versions += 1;
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,119 @@
+//! `CREATE EXTERNAL TABLE`, in DataFusion's words. It stands for a view of a reader's call.
+
+use datafusion::sql::sqlparser::ast::{
+    CastKind, ColumnDef, ColumnOption, CreateTableOptions, CreateView, Expr, FunctionArg, FunctionArgExpr,
+    FunctionArgOperator, Ident, TableFactor, TableFunctionArgs, Value, ViewColumnDef,
+};
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+
+use super::build::{quoted, select, table};
+use super::file_options::{parse_options, parse_path};
+use super::words::take_words;
+use crate::formats::FileKind;
+
+/// DataFusion needs to be told these, where our reader sees for itself.
+const NEEDLESS: [&str; 3] = ["compression", "newlines_in_values", "schema_infer_max_rec"];
+
+/// `None` if the statement is another.
+pub(super) fn parse_external_table(parser: &mut Parser) -> Result<Option<CreateView>, ParserError> {
+    let mut forms = ["", "or replace "].into_iter().flat_map(|a| ["", "temporary ", "temp "].map(|b| (a, b)));
+    let Some((replace, temporary)) =
+        forms.find(|(a, b)| take_words(parser, &format!("create {a}{b}external table")))
+    else {
+        return Ok(None);
+    };
+    let if_not_exists = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);
+    let (name, start) = (parser.parse_object_name(false)?, parser.peek_token());
+    let (columns, constraints) = parser.parse_columns()?;
+    let mut column_options = columns.iter().flat_map(|column| &column.options);
+    if !constraints.is_empty()
+        || column_options.any(|it| !matches!(it.option, ColumnOption::Null | ColumnOption::NotNull))
+    {
+        return parser.expected("columns with a type, and at most NOT NULL", start);
+    }
+    let (mut kind, mut path, mut options) = (None, None, Vec::new());
+    loop {
+        if take_words(parser, "stored as") {
+            let word = parser.next_token();
+            kind = FileKind::named(&word.to_string());
+            if kind.is_none() {
+                return parser.expected("CSV, TSV, PARQUET or JSON", word);
+            }
+        } else if take_words(parser, "with header row") {
+            options.push((Ident::new("header"), Expr::value(Value::Boolean(true))));
+        } else if take_words(parser, "location") {
+            path = Some(parse_path(parser)?);
+        } else if take_words(parser, "options") {
+            options.extend(
+                parse_options(parser)?.into_iter().filter(|(name, _)| !NEEDLESS.contains(&&*name.value)),
+            );
+        } else {
+            break;
+        }
+    }
+    let (Some(kind), Some(path)) = (kind, path) else {
+        return parser.expected("STORED AS and LOCATION", parser.peek_token());
+    };
+
+    let text = |text: String| Expr::value(Value::SingleQuotedString(text));
+    if kind == FileKind::Tsv && options.iter().all(|(name, _)| name.value != "delim") {
+        options.push((Ident::new("delim"), text("\t".into())));
+    }
+    let mut values = Vec::new();
+    if kind.describes_itself() {
+        values.extend(columns.iter().map(cast_column));
+    } else if !columns.is_empty() {
+        let declare = |column: &ColumnDef| {
+            let is_required = column.options.iter().any(|it| it.option == ColumnOption::NotNull);
+            format!(
+                "{} {}{}",
+                quoted(&column.name.value),
+                column.data_type,
+                if is_required { " NOT NULL" } else { "" }
+            )
+        };
+        options
+            .push((Ident::new("columns"), text(columns.iter().map(declare).collect::<Vec<_>>().join(", "))));
+    }
+    let view_column = |column: ColumnDef| ViewColumnDef { name: column.name, data_type: None, options: None };
+    Ok(Some(CreateView {
+        or_alter: false,
+        or_replace: !replace.is_empty(),
+        materialized: false,
+        secure: false,
+        name,
+        name_before_not_exists: false,
+        columns: columns.into_iter().map(view_column).collect(),
+        query: Box::new(select(values, reader_call(kind, path, options), Vec::new(), None)),
+        options: CreateTableOptions::None,
+        cluster_by: Vec::new(),
+        comment: None,
+        with_no_schema_binding: false,
+        if_not_exists,
+        temporary: !temporary.is_empty(),
+        copy_grants: false,
+        to: None,
+        params: None,
+    }))
+}
+
+fn cast_column(column: &ColumnDef) -> Expr {
+    let (expr, data_type) = (Box::new(Expr::Identifier(column.name.clone())), column.data_type.clone());
+    Expr::Cast { kind: CastKind::Cast, expr, data_type, array: false, format: None }
+}
+
+fn reader_call(kind: FileKind, path: Expr, options: Vec<(Ident, Expr)>) -> TableFactor {
+    let operator = || FunctionArgOperator::RightArrow;
+    let named = options.into_iter().map(|(name, value)| FunctionArg::Named {
+        name,
+        arg: FunctionArgExpr::Expr(value),
+        operator: operator(),
+    });
+    let mut call = table(Ident::new(kind.reader()).into());
+    if let TableFactor::Table { args, .. } = &mut call {
+        let all = [FunctionArg::Unnamed(FunctionArgExpr::Expr(path))].into_iter().chain(named);
+        *args = Some(TableFunctionArgs { args: all.collect(), settings: None });
+    }
+    call
+}
