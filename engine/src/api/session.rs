@@ -9,7 +9,9 @@ use datafusion::prelude::SessionConfig;
 use crate::common::{Planning, Pool, Result, Tuning};
 use crate::functions;
 use crate::io::list_spills;
-use crate::rules::{Decorrelate, DrawOnce, Operands, PhysicalRules, UnifyFloats, logical_rules};
+use crate::rules::{
+    Decorrelate, DrawOnce, Operands, OrderNestedValues, PhysicalRules, UnifyFloats, logical_rules,
+};
 
 pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     // With one partition DataFusion would plan no repartitioning, which even one thread needs to bound its memory.
@@ -44,5 +46,8 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     builder.expr_planners().get_or_insert_default().push(Arc::new(Operands));
     let builder = tpcdi_udfs::install(functions::install(builder));
     let builder = builder.with_analyzer_rule(Arc::new(Decorrelate)).with_analyzer_rule(Arc::new(DrawOnce));
-    Ok(builder.with_analyzer_rule(Arc::new(UnifyFloats)).build())
+    Ok(builder
+        .with_analyzer_rule(Arc::new(UnifyFloats))
+        .with_analyzer_rule(Arc::new(OrderNestedValues))
+        .build())
 }

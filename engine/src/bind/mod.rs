@@ -20,6 +20,7 @@ mod relations;
 mod retired_keys;
 mod rewrite;
 mod row_comparisons;
+mod shadowed_columns;
 mod sql_types;
 mod standard_forms;
 mod typed_syntax;

@@ -23,7 +23,7 @@ use super::typed_syntax::{
     cast_to_geography, cut_to_length, refuse_fewer_digits, type_extreme_number, type_rank,
     type_text_in_values, widen_positions,
 };
-use super::using::{needs_spelling_out, spell_out_using};
+use super::using::{may_sort_by_shadowed, needs_spelling_out, spell_out_using};
 use crate::common::{Error, Result};
 use crate::functions::{call_timezone, label_arguments, label_cast, round_average_once};
 use crate::syntax::{
@@ -39,19 +39,24 @@ impl Planner<'_> {
 }
 
 fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()> {
-    let mut has_using = false;
+    let mut has_doubtful_names = false;
     walk(tree, &mut |node| match node {
         Node::Query(query) => rewrite_query(planner, query),
-        Node::QueryEnd(_) => Ok(()),
+        Node::QueryEnd(query) => {
+            if let SetExpr::Select(select) = &*query.body {
+                has_doubtful_names |= may_sort_by_shadowed(planner, select, query.order_by.as_mut())?;
+            }
+            Ok(())
+        }
         Node::Select(select) => {
-            has_using |= needs_spelling_out(select);
+            has_doubtful_names |= needs_spelling_out(select);
             rewrite_select(planner, select)
         }
         Node::Table(table) => rewrite_table(planner, table),
         Node::Expr(expr) => rewrite_expression(planner, expr),
         Node::Value(value) => rewrite_value(planner, &mut value.value).map_err(|error| error.at(value.span)),
     })?;
-    if has_using { spell_out_using(planner, tree) } else { Ok(()) }
+    if has_doubtful_names { spell_out_using(planner, tree) } else { Ok(()) }
 }
 
 fn rewrite_query(planner: &Planner, query: &mut Query) -> Result<()> {

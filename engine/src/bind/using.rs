@@ -1,4 +1,4 @@
-//! Spells out `USING` and `NATURAL` joins as `ON`.
+//! Spells out the names that DataFusion would resolve wrongly: `USING` and `NATURAL` joins, and columns that an alias shadows.
 //!
 //! The shared column is the left side's, the right side's in a right join, and the first that is not NULL in a full
 //! join. DataFusion takes the side whose alias sorts first, which in an outer join may be NULL.
@@ -14,6 +14,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::planner::Planner;
+use super::shadowed_columns::walk_shadowing_names;
 use super::standard_forms::row_in_as_exists;
 use crate::common::{Error, Result};
 use crate::syntax::{
@@ -29,6 +30,18 @@ pub(super) fn needs_spelling_out(select: &mut Select) -> bool {
         _ => false,
     };
     select.projection.iter().any(replaces) || shares_columns(&mut select.from)
+}
+
+pub(super) fn may_sort_by_shadowed(
+    planner: &Planner,
+    select: &Select,
+    order: Option<&mut OrderBy>,
+) -> Result<bool> {
+    let mut found = false;
+    if let Some(order) = order {
+        walk_shadowing_names(planner.session, select, order, &mut |_| found = true)?;
+    }
+    Ok(found)
 }
 
 fn shares_columns(from: &mut [TableWithJoins]) -> bool {
@@ -139,13 +152,21 @@ impl Speller<'_> {
         }
     }
 
-    fn select(&mut self, select: &mut Select, order: Option<&mut OrderBy>) -> Result<()> {
-        if !needs_spelling_out(select) {
+    fn select(&mut self, select: &mut Select, mut order: Option<&mut OrderBy>) -> Result<()> {
+        if !needs_spelling_out(select) && !may_sort_by_shadowed(self.planner, select, order.as_deref_mut())? {
             return Ok(());
         }
         let (mut from, mut visible) = (mem::take(&mut select.from), Vec::new());
         for item in &mut from {
             visible.extend(self.joins(item)?);
+        }
+        if let Some(order) = order.as_deref_mut() {
+            walk_shadowing_names(self.planner.session, select, order, &mut |expr| {
+                let Expr::Identifier(name) = expr else { return };
+                if let [(_, value, _)] = named(&visible, name).collect::<Vec<_>>()[..] {
+                    *expr = value.clone();
+                }
+            })?;
         }
         for item in mem::take(&mut select.projection) {
             check_replaced(&item, &visible)?;

@@ -15,7 +15,7 @@ use datafusion::logical_expr::{
 };
 
 use super::common_type::merged_type;
-use super::{date_text, lists, moments, series, spans};
+use super::{date_text, lists, moments, order_keys, series};
 use crate::common::{INTERVAL, OnFailure, TIMESTAMP, cast};
 
 pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
@@ -186,8 +186,8 @@ impl ScalarUDFImpl for Redefined {
             {
                 exec_err!("to_char takes no pattern such as HH24 for a duration; extract its parts")
             }
-            (Kind::Choice, &INTERVAL) if self.name() != "nullif" => {
-                spans::choose(&args, self.name() == "greatest")
+            (Kind::Choice, kind) if order_keys::needs_order_key(kind) && self.name() != "nullif" => {
+                order_keys::choose(&args, self.name() == "greatest")
             }
             (Kind::ListTest, _) => lists::test_unless_null(&self.stock, args),
             (Kind::ListSum, sum) if !sum.is_floating() => {

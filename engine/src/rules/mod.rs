@@ -16,4 +16,4 @@ pub(crate) use decorrelate::Decorrelate;
 pub(crate) use limits::check_subqueries;
 pub(crate) use logical::logical_rules;
 pub(crate) use physical::{PhysicalRules, naming_errors};
-pub(crate) use upstream::{DrawOnce, RelationsWithoutDependencies, UnifyFloats};
+pub(crate) use upstream::{DrawOnce, OrderNestedValues, RelationsWithoutDependencies, UnifyFloats};

@@ -14,8 +14,8 @@ use datafusion::logical_expr::{Expr, ExprSchemable, WindowFrame, WindowFrameBoun
 
 use crate::common::{INTERVAL, TIMESTAMP, type_name};
 use crate::functions::{
-    MAX_DIGITS, convert, is_average, merge, order_extreme, round_double, round_quotient_once, sort_by_length,
-    take_now_as_instant,
+    MAX_DIGITS, convert, is_average, merge, round_double, round_quotient_once, sort_by_length,
+    take_now_as_instant, use_length,
 };
 
 const BLIND_TO_ORDER: &str = "approx_distinct approx_median bit_and bit_or bit_xor bool_and bool_or corr count \
@@ -37,9 +37,13 @@ pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
             if !call.params.order_by.is_empty() {
                 fit_order(call);
             }
-            order_extreme(call, schema)
+            if call.params.distinct && call.func.name() == "count" {
+                call.params.args.iter_mut().try_for_each(|value| use_length(value, schema))?;
+            }
+            sort_by_length(&mut call.params.order_by, schema)
         }
         Expr::WindowFunction(window) => {
+            window.params.partition_by.iter_mut().try_for_each(|key| use_length(key, schema))?;
             fit_frame(&mut window.params, schema)?;
             if let ("lag" | "lead", [_, Expr::Literal(offset, _), ..]) =
                 (window.fun.name(), &window.params.args[..])

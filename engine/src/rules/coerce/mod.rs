@@ -6,6 +6,7 @@
 
 mod bags;
 mod calls;
+mod interval_groups;
 mod operands;
 mod values;
 
@@ -32,15 +33,16 @@ use crate::functions::{
 };
 use bags::count_copies;
 use calls::fit_call;
+use interval_groups::group_by_length;
 use operands::fit_operands;
-use values::resolve_values;
+use values::coerce_values;
 
 pub(crate) fn coerce(plan: LogicalPlan) -> Result<LogicalPlan> {
-    resolve_within(plan, &[])
+    coerce_within(plan, &[])
 }
 
 /// `outer` has the columns of the enclosing queries, innermost last. Their types are settled by now.
-fn resolve_within(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
+fn coerce_within(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
     // Looking for a key that does not exist, the planner may have added a column to any query below.
     if let LogicalPlan::Sort(sort) = &plan {
         for column in sort.expr.iter().flat_map(|key| key.expr.column_refs()) {
@@ -50,20 +52,19 @@ fn resolve_within(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPla
     let mut scopes = outer.to_vec();
     let plan = plan.map_children(|input| {
         let visible = if is_lateral(&input) { &scopes } else { outer };
-        let input = resolve_within(input, visible)?;
+        let input = coerce_within(input, visible)?;
         scopes.push(input.schema().clone());
         Ok(Transformed::yes(input))
     })?;
-    let plan =
-        plan.data.map_subqueries(|subquery| resolve_within(subquery, &scopes).map(Transformed::yes))?;
-    resolve_node(plan.data, outer)
+    let plan = plan.data.map_subqueries(|subquery| coerce_within(subquery, &scopes).map(Transformed::yes))?;
+    coerce_node(plan.data, outer)
 }
 
 pub(crate) fn coerce_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
-    resolve_parts(expr, schema, &[])
+    coerce_parts(expr, schema, &[])
 }
 
-fn resolve_parts(expr: Expr, schema: &DFSchema, outer: &[DFSchemaRef]) -> Result<Expr> {
+fn coerce_parts(expr: Expr, schema: &DFSchema, outer: &[DFSchemaRef]) -> Result<Expr> {
     expr.transform_up(|mut part| {
         if let Expr::OuterReferenceColumn(field, column) = &mut part
             && let Some((_, settled)) =
@@ -71,44 +72,44 @@ fn resolve_parts(expr: Expr, schema: &DFSchema, outer: &[DFSchemaRef]) -> Result
         {
             *field = settled.clone();
         }
-        resolve_operation(part, schema).map(Transformed::yes)
+        coerce_operation(part, schema).map(Transformed::yes)
     })
     .data()
 }
 
-fn resolve_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
+fn coerce_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
     let schema = match &plan.inputs()[..] {
         [only] => only.schema().clone(),
         inputs => Arc::new(merge_schema(inputs)),
     };
     let names = NamePreserver::new(&plan);
-    let resolve_column = |expr: Expr| {
+    let coerce_column = |expr: Expr| {
         if matches!(expr, Expr::Column(_)) {
             return Ok(Transformed::no(expr));
         }
         check_copies(&expr)?;
         let name = names.save(&expr);
-        Ok(Transformed::yes(name.restore(resolve_parts(expr, &schema, outer)?)))
+        Ok(Transformed::yes(name.restore(coerce_parts(expr, &schema, outer)?)))
     };
-    let resolved = plan.map_expressions(|expr| match expr {
-        Expr::GroupingSet(_) => expr.map_children(resolve_column),
-        _ => resolve_column(expr),
+    let coerced = plan.map_expressions(|expr| match expr {
+        Expr::GroupingSet(_) => expr.map_children(coerce_column),
+        _ => coerce_column(expr),
     });
-    match resolved.data()? {
-        LogicalPlan::Union(union) => resolve_union(union),
-        LogicalPlan::Values(values) => resolve_values(values),
-        LogicalPlan::Join(join) => count_copies(resolve_join_keys(join)?),
+    match coerced.data()? {
+        LogicalPlan::Union(union) => coerce_union(union),
+        LogicalPlan::Values(values) => coerce_values(values),
+        LogicalPlan::Join(join) => count_copies(coerce_join_keys(join)?),
         LogicalPlan::Sort(mut sort) => {
             sort_by_length(&mut sort.expr, &schema).map(|()| LogicalPlan::Sort(sort))
         }
         // It has its input's columns, whatever they are.
         filter @ LogicalPlan::Filter(_) => Ok(filter),
-        other => other.recompute_schema(),
+        other => group_by_length(other.recompute_schema()?),
     }
 }
 
-/// The operands are resolved already.
-fn resolve_operation(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
+/// The operands are coerced already.
+fn coerce_operation(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
     match expr {
         Expr::Column(_) | Expr::Literal(..) | Expr::Alias(_) | Expr::ScalarSubquery(_) | Expr::Exists(_) => {
             return Ok(expr);
@@ -166,7 +167,7 @@ fn choose_types(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
 }
 
 /// The keys of `INTERSECT` and `EXCEPT`.
-fn resolve_join_keys(mut join: Join) -> Result<Join> {
+fn coerce_join_keys(mut join: Join) -> Result<Join> {
     for (left, right) in &mut join.on {
         let types = [left.get_type(join.left.schema())?, right.get_type(join.right.schema())?];
         if let Some(common) = compared_type(&types) {
@@ -177,7 +178,7 @@ fn resolve_join_keys(mut join: Join) -> Result<Join> {
     Ok(join)
 }
 
-fn resolve_union(mut union: Union) -> Result<LogicalPlan> {
+fn coerce_union(mut union: Union) -> Result<LogicalPlan> {
     let types_at = |column| {
         union.inputs.iter().map(|input| input.schema().field(column).data_type().clone()).collect::<Vec<_>>()
     };

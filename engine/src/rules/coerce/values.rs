@@ -38,7 +38,7 @@ pub(crate) fn keep_floats_in_values(plan: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 /// Among other things, the planner may have chosen nanoseconds.
-pub(super) fn resolve_values(Values { schema, mut values }: Values) -> Result<LogicalPlan> {
+pub(super) fn coerce_values(Values { schema, mut values }: Values) -> Result<LogicalPlan> {
     let nothing = DFSchema::empty();
     let mut common = Vec::new();
     for (column, field) in schema.fields().iter().enumerate() {

@@ -6,8 +6,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray};
-use datafusion::arrow::datatypes::{DataType, FieldRef, Float32Type, Float64Type};
+use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, Result};
 use datafusion::config::ConfigOptions;
@@ -19,9 +18,25 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::AnalyzerRule;
 
+use crate::functions::{has_floats, unify_floats};
+
 /// Functions whose arguments are compared with each other, or from row to row.
-const COMPARING: [&str; 9] =
-    ["greatest", "least", "nullif", "min", "max", "min_by", "max_by", "median", "percentile_cont"];
+const COMPARING: [&str; 14] = [
+    "array_has",
+    "array_has_all",
+    "array_has_any",
+    "array_position",
+    "array_positions",
+    "greatest",
+    "least",
+    "nullif",
+    "min",
+    "max",
+    "min_by",
+    "max_by",
+    "median",
+    "percentile_cont",
+];
 
 /// It expects coerced types, and that subqueries have become joins.
 #[derive(Debug)]
@@ -43,14 +58,14 @@ impl AnalyzerRule for UnifyFloats {
 
 /// Most operators have none, and this is far quicker than finding each operand's type.
 fn may_have_floats(node: &LogicalPlan) -> Result<bool> {
-    let has_float = |schema: &DFSchema| schema.fields().iter().any(|field| field.data_type().is_floating());
-    if node.inputs().iter().any(|input| has_float(input.schema())) {
+    let has_any = |schema: &DFSchema| schema.fields().iter().any(|field| has_floats(field.data_type()));
+    if node.inputs().iter().any(|input| has_any(input.schema())) {
         return Ok(true);
     }
     let may_make_float = |part: &Expr| match part {
-        Expr::Literal(value, _) => value.data_type().is_floating(),
-        Expr::Cast(cast) => cast.field.data_type().is_floating(),
-        Expr::TryCast(cast) => cast.field.data_type().is_floating(),
+        Expr::Literal(value, _) => has_floats(&value.data_type()),
+        Expr::Cast(cast) => has_floats(cast.field.data_type()),
+        Expr::TryCast(cast) => has_floats(cast.field.data_type()),
         other => matches!(other, Expr::ScalarFunction(_) | Expr::ScalarSubquery(_)),
     };
     let search = node.apply_expressions(|expr| {
@@ -129,7 +144,7 @@ fn in_expression(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
             _ => return Ok(()),
         },
         Expr::Between(range) => vec![&mut range.expr, &mut range.low, &mut range.high],
-        Expr::InList(test) if test.expr.get_type(schema)?.is_floating() => {
+        Expr::InList(test) if has_floats(&test.expr.get_type(schema)?) => {
             [&mut *test.expr].into_iter().chain(&mut test.list).collect()
         }
         Expr::Case(case) => match &mut case.expr {
@@ -168,7 +183,7 @@ fn unify(value: &mut Expr, schema: &DFSchema) -> Result<()> {
         return unify(&mut alias.expr, schema);
     }
     let is_unified = matches!(value, Expr::ScalarFunction(call) if call.func.inner().is::<Unified>());
-    if !is_unified && matches!(value.get_type(schema)?, DataType::Float32 | DataType::Float64) {
+    if !is_unified && has_floats(&value.get_type(schema)?) {
         *value =
             ScalarUDF::from(Unified(Signature::any(1, Volatility::Immutable))).call(vec![mem::take(value)]);
     }
@@ -206,18 +221,6 @@ impl ScalarUDFImpl for Unified {
 
     fn invoke_with_args(&self, mut call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let values = call.args.swap_remove(0).into_array(call.number_rows)?;
-        // Adding zero turns -0.0 into 0.0.
-        let unified: ArrayRef = match values.as_primitive_opt::<Float32Type>() {
-            Some(values) => {
-                Arc::new(values.unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x + 0.0 }))
-            }
-            // The optimiser tries a condition on NULLs that have no type.
-            None if values.data_type().is_null() => values,
-            None => {
-                let values = values.as_primitive::<Float64Type>();
-                Arc::new(values.unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x + 0.0 }))
-            }
-        };
-        Ok(ColumnarValue::Array(unified))
+        Ok(ColumnarValue::Array(unify_floats(&values)?))
     }
 }

@@ -39,6 +39,13 @@ def comparison(scope: Scope, family: Family) -> Node:
     return compare(left, operator, right) if scope.chance(0.85) else compare(right, operator, left)
 
 
+@scalar(1, Family.BOOL)
+def list_comparison(scope: Scope, family: Family) -> Node:
+    kind = scope.pick(Family.INT, Family.TEXT, Family.DATE)
+    template = f"([{{0}}, {{1}}] {scope.pick(*COMPARISONS)} [{{0}}, {{2}}])"
+    return expression(BOOL, template, *(scope.operand(kind) for _ in range(3)))
+
+
 @scalar(5, Family.BOOL)
 def null_test(scope: Scope, family: Family) -> Node:
     return expression(BOOL, f"({{0}} {scope.pick('IS NULL', 'IS NOT NULL', 'IS NOT NULL')})", scope.value())

@@ -1,6 +1,7 @@
 //! Stock aggregates with one of their accumulators replaced, or with less demand on the order of their input.
 
 mod distinct_counts;
+mod keyed_extreme;
 mod sliding;
 
 use std::sync::Arc;
@@ -18,7 +19,9 @@ use datafusion::logical_expr::{
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use datafusion_functions_aggregate_common::aggregate::groups_accumulator::prim_op::PrimitiveGroupsAccumulator;
 
+use crate::functions::needs_order_key;
 use distinct_counts::DistinctCounts;
+use keyed_extreme::KeyedExtreme;
 use sliding::Sliding;
 
 /// How the names start of the aggregates that add up floats.
@@ -30,6 +33,8 @@ enum Amendment {
     DistinctCounts,
     /// In a group, stock lets the value after a NaN win, and starts from the largest finite float.
     FloatExtreme { is_max: bool },
+    /// Stock cannot compare lists of lists, and compares intervals by their parts.
+    KeyedExtreme { is_max: bool },
     /// Stock has the input sorted for `string_agg`, so that two calls cannot have different orders.
     SortsItself,
     /// Stock's accumulator for many groups passes over `DISTINCT` in `bit_xor`.
@@ -75,19 +80,20 @@ fn amend(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
                 }
                 "bit_xor" if params.distinct => Some(Amendment::GroupByGroup),
                 "string_agg" | "array_agg" if !params.order_by.is_empty() => Some(Amendment::SortsItself),
-                _ => None,
+                name => keyed_extreme(name, &kind),
             };
             (&mut call.func, amendment)
         }
         Expr::WindowFunction(call) => {
-            let (has_floats, is_distinct) =
-                (first_type(&call.params.args)?.is_floating(), call.params.distinct);
+            let (kind, is_distinct) = (first_type(&call.params.args)?, call.params.distinct);
             let WindowFunctionDefinition::AggregateUDF(function) = &mut call.fun else {
                 return Ok(Transformed::no(expr));
             };
             let is_total = FLOAT_TOTALS.iter().any(|start| function.name().starts_with(start));
             let is_logical = ["bit_", "bool_"].iter().any(|start| function.name().starts_with(start));
-            (function, (!is_distinct && (has_floats && is_total || is_logical)).then_some(Amendment::Sliding))
+            let slides = !is_distinct && (kind.is_floating() && is_total || is_logical);
+            let amendment = keyed_extreme(function.name(), &kind).or(slides.then_some(Amendment::Sliding));
+            (function, amendment)
         }
         _ => return Ok(Transformed::no(expr)),
     };
@@ -98,7 +104,12 @@ fn amend(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
     Ok(Transformed::yes(expr))
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+fn keyed_extreme(function: &str, kind: &DataType) -> Option<Amendment> {
+    let is_extreme = matches!(function, "min" | "max");
+    (is_extreme && needs_order_key(kind)).then_some(Amendment::KeyedExtreme { is_max: function == "max" })
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Amended {
     stock: Arc<AggregateUDF>,
     amendment: Amendment,
@@ -154,11 +165,16 @@ impl AggregateUDFImpl for Amended {
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        self.stock.accumulator(args)
+        match self.amendment {
+            Amendment::KeyedExtreme { is_max } => {
+                Ok(Box::new(KeyedExtreme::new(args.return_type(), is_max)?))
+            }
+            _ => self.stock.accumulator(args),
+        }
     }
 
     fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Sliding::new(self.stock.clone(), args)?))
+        Ok(Box::new(Sliding::new(Arc::new(self.clone().into()), args)?))
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {
