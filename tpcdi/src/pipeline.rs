@@ -8,8 +8,7 @@ use tpcdi_engine::{Connection, Params};
 
 use crate::error::{Error, Result};
 use crate::races::await_writers;
-use crate::script::Script;
-use crate::steps::Step;
+use crate::script::{Script, Step};
 
 const FIXED_FILES: [&str; 2] = ["schema.sql", "macros.sql"];
 const SOURCES: &str = "sources";

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::steps::Step;
+use crate::script::Step;
 
 /// The words of a step's SQL, without comments, texts, and the queries of views, which read nothing yet.
 fn words<'a>(step: &Step<'a>) -> Vec<&'a str> {

@@ -65,3 +65,11 @@ impl<'a> Script<'a> {
         Error::Statement { file: self.shown_path(), line, cause }
     }
 }
+
+/// One SQL file. It starts when the steps that its `-- after:` header names have finished.
+#[derive(Debug)]
+pub(crate) struct Step<'a> {
+    pub script: Script<'a>,
+    /// Positions in the phase's list of steps.
+    pub after: Vec<usize>,
+}

@@ -9,15 +9,7 @@ use tpcdi_engine::{Connection, Params};
 use crate::error::{Error, Result};
 use crate::progress::{Observer, Progress};
 use crate::report::StepReport;
-use crate::script::Script;
-
-/// One SQL file. It starts when the steps that its `-- after:` header names have finished.
-#[derive(Debug)]
-pub(crate) struct Step<'a> {
-    pub script: Script<'a>,
-    /// Positions in the phase's list of steps.
-    pub after: Vec<usize>,
-}
+use crate::script::Step;
 
 pub(crate) struct BatchRun<'a> {
     pub batch: u32,

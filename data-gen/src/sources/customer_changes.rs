@@ -1,6 +1,6 @@
 //! `Customer.txt` and `Account.txt`: an update's actions, each as the whole row that results.
 
-use super::{ACCOUNT_KEY, CUSTOMER_KEY, count_customer_flaws, status};
+use super::shared::{ACCOUNT_KEY, CUSTOMER_KEY, count_customer_flaws, status};
 use crate::Error;
 use crate::answer_key::Attribute::*;
 use crate::calendar::Batch;

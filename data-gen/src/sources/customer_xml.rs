@@ -1,6 +1,6 @@
 //! `CustomerMgmt.xml`: the history's actions, each with only the fields that it gives.
 
-use super::{ACCOUNT_KEY, CUSTOMER_KEY, count_customer_flaws};
+use super::shared::{ACCOUNT_KEY, CUSTOMER_KEY, count_customer_flaws};
 use crate::Error;
 use crate::answer_key::Attribute::*;
 use crate::calendar::Batch;

@@ -1,6 +1,6 @@
 //! `FINWIRE<year>Q<quarter>`: fixed-width records of companies, securities and quarterly reports.
 
-use super::status;
+use super::shared::status;
 use crate::Error;
 use crate::answer_key::Attribute::*;
 use crate::answer_key::Key;

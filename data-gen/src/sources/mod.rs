@@ -7,13 +7,12 @@ mod hr;
 mod market;
 mod prospects;
 mod reference;
+mod shared;
 mod trades;
 mod watches;
 
 use crate::Error;
-use crate::answer_key::Attribute::{self, *};
-use crate::answer_key::Tally;
-use crate::calendar::{Batch, Day};
+use crate::calendar::Batch;
 use crate::model::World;
 use crate::model::prospects::Prospects;
 use crate::model::watches::Watches;
@@ -55,19 +54,4 @@ pub(crate) fn expected_rows(world: &World) -> u64 {
         own + u64::from(sizes.prospects) + prices as u64 + trades::expected_rows(world, batch)
     };
     world.batches().map(rows).sum()
-}
-
-const ACCOUNT_KEY: (&str, &[Attribute]) = ("DimAccount", &[CA_ADDACCT, CA_CLOSEACCT, CA_UPDACCT, CA_ID_HIST]);
-const CUSTOMER_KEY: (&str, &[Attribute]) =
-    ("DimCustomer", &[C_NEW, C_UPDCUST, C_ID_HIST, C_INACT, C_DOB_TO, C_DOB_TY, C_TIER_INV]);
-
-/// Counts the alerts that a loader must raise for a whole customer record.
-fn count_customer_flaws(tally: &mut Tally, batch: Batch, birth: Day, tier: Option<u8>) {
-    tally.count_if(C_DOB_TO, birth < batch.day().century_earlier());
-    tally.count_if(C_DOB_TY, birth > batch.day());
-    tally.count_if(C_TIER_INV, !matches!(tier, Some(1..=3)));
-}
-
-fn status(is_active: bool) -> &'static str {
-    if is_active { "ACTV" } else { "INAC" }
 }

@@ -79,8 +79,11 @@ impl Bench {
     fn file(&self, input: &[u8], reader: &str) {
         let strict = self.count(&format!("FROM {reader}"), input);
         let lenient = self.count(&format!("FROM validate({reader}, 'rules') WHERE errors IS NULL"), input);
+        // `validate` refuses a source that has its own column's name.
+        let may_have_errors =
+            String::from_utf8_lossy(input).to_lowercase().replace('\0', "").contains("errors");
         assert!(
-            strict.is_none() || lenient.is_none() || strict == lenient,
+            strict.is_none() || strict == lenient || lenient.is_none() && may_have_errors,
             "{strict:?} rows, but {lenient:?} good ones"
         );
     }
@@ -93,13 +96,14 @@ impl Bench {
         );
     }
 
-    /// No statement can end with a brace, so each is parsed in full and none is run.
+    /// Each statement is parsed in full, and a query is also planned and optimised. None is run, since none can end with a brace.
     fn sql(&self, text: &str) {
         is_complete(text);
         for statement in split_script(text) {
             let unfinished = format!("{}\n{{", statement.sql);
             if split_script(&unfinished).len() == 1 {
                 assert_eq!(count(&self.connection, &unfinished, &Params::new()), None);
+                count(&self.connection, &format!("EXPLAIN FROM (\n{}\n)", statement.sql), &Params::new());
             }
         }
         count(

@@ -1,4 +1,4 @@
-//! Runs the target that `FUZZ_TARGET` names under libFuzzer. See `fuzz/run`.
+//! Runs the target that `FUZZ_TARGET` names under libFuzzer. See `engine/fuzz/run`.
 
 #![no_main]
 

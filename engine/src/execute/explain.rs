@@ -4,7 +4,7 @@ use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use datafusion::sql::sqlparser::ast::Statement;
 
-use super::compile_write;
+use super::compile::compile_write;
 use super::context::Context;
 use super::outcome::Outcome;
 use super::query::Query;

@@ -4,6 +4,7 @@
 //! DataFusion's own `UPDATE` and `DELETE` are never used: they lose any condition that is not a plain filter.
 
 mod alter;
+mod compile;
 mod context;
 mod copy;
 mod create;
@@ -15,8 +16,10 @@ mod explain;
 mod function_list;
 mod history;
 mod insert;
+mod keys;
 mod merge;
 mod outcome;
+mod plans;
 mod query;
 mod rejects;
 mod retype;
@@ -37,10 +40,10 @@ pub(crate) use query::Query;
 use crate::catalog::Snapshot;
 use crate::common::{Error, Result};
 use crate::syntax::{Command, Show, simple_name};
+use compile::compile_write;
 use context::Intent;
 pub(crate) use insert::append;
 pub(crate) use vacuum::vacuum;
-use write::Write;
 
 pub(crate) async fn run(context: &Context, command: Command) -> Result<Outcome> {
     let mut written = Vec::new();
@@ -114,21 +117,6 @@ async fn run_sql(context: &Context, snapshot: &Snapshot, statement: Statement) -
             Some(write) => write.count(context).await,
             None => Ok(Outcome::Done),
         },
-    }
-}
-
-/// `None` if there is nothing to do.
-fn compile_write(context: &Context, snapshot: &Snapshot, statement: Statement) -> Result<Option<Write>> {
-    match statement {
-        Statement::CreateTable(table) => create::table(context, snapshot, table),
-        Statement::Insert(insert) => insert::compile(context, snapshot, insert).map(Some),
-        Statement::Update(update) => update::compile(context, snapshot, update).map(Some),
-        Statement::Delete(delete) => delete::compile(context, snapshot, delete).map(Some),
-        Statement::Merge(merge) => merge::compile(context, snapshot, merge).map(Some),
-        other => {
-            let text = other.to_string();
-            Err(Error::unsupported(format!("the statement {}", text.chars().take(60).collect::<String>())))
-        }
     }
 }
 

@@ -8,12 +8,13 @@ use datafusion::logical_expr::{Expr as Value, LogicalPlan, LogicalPlanBuilder, c
 use datafusion::sql::sqlparser::ast::{DataType, Expr, Ident};
 
 use super::context::Context;
+use super::keys::check_keys;
 use super::outcome::Outcome;
 use super::query::{Query, Sink};
 use super::target::Target;
 use crate::catalog::{Column, Snapshot, Subtable, Table};
 use crate::common::{ColumnType, Error, Result, cast_exactly, fold_case};
-use crate::storage::{Change, RowIds, TableSource, TableWriter, Written, check_keys};
+use crate::storage::{Change, RowIds, TableSource, TableWriter, Written};
 use crate::syntax::select;
 
 struct Conversion<'a> {
@@ -75,7 +76,7 @@ pub(super) async fn retype(
         let written = conversion.copy(&from, into).await?;
         changes.push(Change { subtable, deleted: RowIds::new(), written });
     }
-    check_keys(context.transaction.store(), &table, &RowIds::new(), &changes[0].written).await?;
+    check_keys(context, &table, &RowIds::new(), &changes[0].written).await?;
     context.transaction.modify(target.scope, Some(&target.table), &table, changes)?;
     Ok(Outcome::Done)
 }

@@ -10,13 +10,14 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 
 use super::context::Context;
+use super::keys::{check_keys, describe_row};
 use super::outcome::Outcome;
 use super::query::{Query, Sink};
 use super::rejects::{Faults, RejectFilter, Rejected, Rejects};
 use super::target::Target;
 use crate::catalog::{Entry, Subtable, Table};
 use crate::common::{Error, Result, read_columns};
-use crate::storage::{Change, RowIds, TableSource, TableWriter, check_keys, describe_row};
+use crate::storage::{Change, RowIds, TableSource, TableWriter};
 
 pub(super) struct Write {
     pub target: Target,
@@ -101,7 +102,7 @@ impl Write {
             )));
         }
         let (transaction, written) = (&context.transaction, all.writer.finish()?);
-        check_keys(store, &target.table, &all.deleted, &written).await?;
+        check_keys(context, &target.table, &all.deleted, &written).await?;
         match action {
             Action::Rewrite => {
                 transaction.alter(target.scope, &target.seen, Table::clone(&target.table), written)?

@@ -15,8 +15,6 @@ mod transaction;
 mod upkeep;
 
 pub(crate) use log::{Access, Folder, Store};
-pub(crate) use table::{
-    ROW_ID, RowIds, RowMarks, TableSource, TableWriter, Written, check_keys, describe_row,
-};
+pub(crate) use table::{ROW_ID, RowIds, RowMarks, TableSource, TableWriter, Written};
 pub(crate) use transaction::{Change, TableLock, TemporaryCatalog, Transaction};
 pub use upkeep::CheckReport;

@@ -14,7 +14,8 @@ use tpcdi_engine::{Database, FunctionInfo};
 use crate::{cells, trial};
 
 /// The other pages show SQL that needs a warehouse.
-const PAGES: [&str; 6] = ["sql.md", "files.md", "validation.md", "history.md", "scd2.md", "types.md"];
+const PAGES: [&str; 7] =
+    ["tutorial.md", "sql.md", "files.md", "validation.md", "history.md", "scd2.md", "types.md"];
 const OWN_FUNCTIONS: &str = "coalesce day dv_hashdiff dv_hashdiff_text dv_hashkey dv_hashkey_text error list \
     list_first_difference list_sort_asc_null_last max_by min_by month nvl quarter round_div surrogate_key_int64 \
     to_geography try_to_date try_to_timestamp year";

@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         large_work_spills_and_gives_the_same_rows,
         distinct_counts_keep_to_the_limit,
+        keys_are_checked_under_the_limit,
         work_that_cannot_fit_fails_clearly
     ]
 }
@@ -79,4 +80,27 @@ fn work_that_cannot_fit_fails_clearly() {
         assert_eq!(error.kind(), ErrorKind::Memory, "{sql}: {error}");
         assert!(error.to_string().contains("the memory limit of 10 MB is too low"), "{error}");
     }
+}
+
+fn keys_are_checked_under_the_limit() {
+    let connection = limited(20_000_000).open_temporary().unwrap().connect();
+    let insert = |numbers: &str| {
+        connection.execute(&format!("INSERT INTO t SELECT 'a key of some length ' || value FROM ({numbers})"))
+    };
+    connection.execute("CREATE TABLE t (id VARCHAR PRIMARY KEY)").unwrap();
+    assert_eq!(insert("FROM range(600000)").unwrap(), 600_000);
+    for (numbers, repeated) in [
+        ("FROM range(600000, 1200000) UNION ALL SELECT 987654", 987_654),
+        ("FROM range(599999, 1200000)", 599_999),
+    ] {
+        let refusal = insert(numbers).unwrap_err().to_string();
+        assert!(
+            refusal.contains(&format!("id = a key of some length {repeated}, which breaks")),
+            "{refusal}"
+        );
+    }
+    assert_eq!(
+        connection.execute("UPDATE t SET id = id || 'x' WHERE id > 'a key of some length 3'").unwrap(),
+        377_776
+    );
 }

@@ -6,6 +6,7 @@ mod check;
 mod diff;
 mod export;
 mod pipeline;
+mod quoting;
 mod report_file;
 mod run;
 mod sample;
@@ -96,17 +97,4 @@ fn print_completions(shell: Shell) -> anyhow::Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "tpcdi", &mut script);
     Ok(io::stdout().write_all(&script)?)
-}
-
-/// A command to paste. It names the program as it was called, which under `cargo run` is not on the PATH.
-fn shell_command(words: &str, path: &Path) -> String {
-    let program = std::env::args_os().next().unwrap_or("tpcdi".into());
-    format!("{} {words} {}", shell_word(program.as_ref()), shell_word(path))
-}
-
-fn shell_word(path: &Path) -> String {
-    let text = path.display().to_string();
-    let text = if text.starts_with('-') { format!("./{text}") } else { text };
-    let plain = text.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
-    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tpcdi::Pipeline;
 use tpcdi_shell::notice;
 
-use super::shell_command;
+use super::quoting::shell_command;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,17 +2,18 @@
 //!
 //! One session sees one database, so both sides of a table go to Parquet files, which a third compares.
 
+mod result;
 mod rows;
 mod warehouse;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use tempfile::TempDir;
 use tpcdi_engine::{Connection, Database, Params, Transaction};
 
 use crate::error::{Error, Result};
 use crate::text_rows::{TextRow, TextTable, text_rows};
+pub use result::TableDiff;
 
 /// Compares one version of each of two databases.
 pub struct Diff {
@@ -28,35 +29,6 @@ struct Side {
     snapshot: Transaction,
     /// Each name and whether it is a view's, by the name in lower case.
     tables: BTreeMap<String, (String, bool)>,
-}
-
-/// How a table differs. Each pair holds the first database's, and then the second's.
-#[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
-pub struct TableDiff {
-    /// Differences of definition: a table or a column that one side lacks, a column's type, or a view's SQL.
-    pub definitions: Vec<String>,
-    /// How many rows there are.
-    pub rows: [u64; 2],
-    /// The first columns, if they tell all rows apart on both sides. Rows are paired by them.
-    pub key: Vec<String>,
-    /// How many pairs differ.
-    pub changed: u64,
-    /// The columns that differ, each with a number of rows.
-    pub columns: Vec<(String, u64)>,
-    /// A few pairs that differ: the key and those columns, in two rows for each.
-    pub changed_sample: TextTable,
-    /// How many rows have no partner.
-    pub unpaired: [u64; 2],
-    /// A few of them.
-    pub unpaired_samples: [TextTable; 2],
-}
-
-impl TableDiff {
-    /// Whether there is no difference.
-    pub fn is_equal(&self) -> bool {
-        self.definitions.is_empty() && self.changed == 0 && self.unpaired == [0, 0]
-    }
 }
 
 const ORDINALS: [&str; 2] = ["first", "second"];

@@ -2,7 +2,7 @@
 
 use tpcdi_engine::Connection;
 
-use super::TableDiff;
+use super::result::TableDiff;
 use crate::error::Result;
 use crate::text_rows::TextTable;
 

@@ -51,12 +51,19 @@ fn assert_resumes(folder: &Path, db: &str) {
 }
 
 fn a_killed_run_resumes_to_the_same_cells() {
-    let kills = std::env::var("TPCDI_KILLS").map_or(4, |kills| kills.parse().unwrap());
+    let kills: usize = std::env::var("TPCDI_KILLS").map_or(4, |kills| kills.parse().unwrap());
     // Kills within the audit would all find the same warehouse, so the moments are drawn from the load.
     let (folder, _, began) = (tempfile::tempdir().unwrap(), shared(), Instant::now());
     assert!(start(folder.path(), &["--until-batch", "2"]).wait().unwrap().success());
     let span = began.elapsed().mul_f64(1.6);
-    for kill in 0..kills {
+    let commits = fs::read_dir(shared().warehouse.join("manifests")).unwrap().count();
+    let mut cut_short = 0;
+    // How many kills come too late depends on the machine, so this goes on until enough have not.
+    for kill in 0.. {
+        if cut_short >= kills {
+            break;
+        }
+        assert!(kill < 20 * kills, "only {cut_short} of {kill} runs were killed before their last commit");
         let folder = tempfile::tempdir().unwrap();
         // Every third time, the resumed run is killed too.
         for more in [&[][..], &["--resume"]].into_iter().take(1 + usize::from(kill % 3 == 2)) {
@@ -66,8 +73,9 @@ fn a_killed_run_resumes_to_the_same_cells() {
             );
             thread::sleep(delay);
             child.kill().unwrap();
-            child.wait().unwrap();
+            let was_running = child.wait().unwrap().code().is_none();
             let versions = fs::read_dir(folder.path().join("wh/manifests")).map_or(0, Iterator::count);
+            cut_short += usize::from(more.is_empty() && was_running && versions < commits);
             println!("kill {kill} after {delay:.2?}, with {versions} manifests");
         }
         assert_resumes(folder.path(), "wh");

@@ -3,6 +3,8 @@
 use tpcdi_engine::arrow::array::{Array, RecordBatch};
 use tpcdi_engine::arrow::util::display::{ArrayFormatter, FormatOptions};
 
+pub(super) type Batches<'a> = &'a mut dyn Iterator<Item = tpcdi_engine::Result<RecordBatch>>;
+
 pub const NULL: &str = "NULL";
 
 pub const FORMAT_OPTIONS: FormatOptions = FormatOptions::new()

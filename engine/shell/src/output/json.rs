@@ -10,8 +10,8 @@ use tpcdi_engine::arrow::datatypes::{ArrowNativeType, DataType, Fields, Schema};
 use tpcdi_engine::arrow::error::ArrowError;
 use tpcdi_engine::arrow::util::display::ArrayFormatter;
 
-use super::cells::FORMAT_OPTIONS;
-use super::{Batches, text};
+use super::cells::{Batches, FORMAT_OPTIONS};
+use super::text;
 
 /// Appends the value at an index of one array.
 type Encoder<'a> = Box<dyn Fn(usize, &mut String) -> Result<(), ArrowError> + 'a>;

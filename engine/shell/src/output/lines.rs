@@ -5,7 +5,8 @@ use std::io::Write;
 use tpcdi_engine::Rows;
 use tpcdi_engine::arrow::datatypes::Schema;
 
-use super::{Batches, each_row, text};
+use super::cells::{Batches, each_row};
+use super::text;
 
 /// Prints `name = value`, with an empty line between rows.
 pub fn print(schema: &Schema, batches: Batches, out: &mut dyn Write) -> anyhow::Result<()> {

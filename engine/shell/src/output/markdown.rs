@@ -4,7 +4,8 @@ use std::io::Write;
 
 use tpcdi_engine::arrow::datatypes::Schema;
 
-use super::{Batches, each_row, text};
+use super::cells::{Batches, each_row};
+use super::text;
 
 pub fn print(schema: &Schema, batches: Batches, out: &mut dyn Write) -> anyhow::Result<()> {
     let fields = || schema.fields().iter();

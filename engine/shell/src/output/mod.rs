@@ -8,6 +8,7 @@ mod lines;
 mod markdown;
 mod palette;
 mod preview;
+mod screen;
 mod table;
 pub mod text;
 mod type_names;
@@ -15,14 +16,15 @@ mod type_names;
 use std::io::Write;
 
 use tpcdi_engine::Rows;
-use tpcdi_engine::arrow::array::RecordBatch;
 use tpcdi_engine::arrow::datatypes::Schema;
 
+use cells::Batches;
 pub use cells::each_row;
 pub use lines::print_documents;
 pub use palette::{Ink, Palette};
 use preview::Preview;
 pub use preview::count_rows;
+pub use screen::Screen;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -34,16 +36,6 @@ pub enum Format {
     Markdown,
     Line,
 }
-
-/// The terminal that a result is fitted to.
-#[derive(Clone, Copy)]
-pub struct Screen {
-    pub max_width: usize,
-    pub max_rows: Option<usize>,
-    pub palette: Palette,
-}
-
-type Batches<'a> = &'a mut dyn Iterator<Item = tpcdi_engine::Result<RecordBatch>>;
 
 /// `stop_query` must make a wait for the next rows end.
 pub fn print_rows(

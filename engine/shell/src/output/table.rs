@@ -6,10 +6,12 @@ use std::io::{self, Write};
 
 use tpcdi_engine::arrow::datatypes::Schema;
 
-use super::cells::Cell;
+use super::cells::{Batches, Cell, each_row};
 use super::layout::{self, Slot, Widths};
+use super::palette::{Ink, Palette};
+use super::screen::Screen;
+use super::text;
 use super::type_names::sql_name;
-use super::{Batches, Ink, Palette, Screen, each_row, text};
 
 /// The memory that rows may take while they wait to be printed.
 const PAGE_BYTES: usize = 8 << 20;

@@ -8,9 +8,10 @@ use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::catalog::Table;
-use crate::common::{ColumnType, Error, ErrorKind, Result, fold_case};
+use crate::common::{ColumnType, Error, Result, fold_case};
 use crate::io::sync_folder;
 
 /// The nearest type that Delta has and that loses nothing.
@@ -124,7 +125,7 @@ pub(super) fn write_log(folder: &Path, data_name: &str, table: &Table) -> Result
     let actions = [
         json!({"protocol": protocol}),
         json!({"metaData": {
-            "id": random_uuid()?, "name": table.name, "format": {"provider": "parquet", "options": {}},
+            "id": Uuid::new_v4().to_string(), "name": table.name, "format": {"provider": "parquet", "options": {}},
             "schemaString": schema.to_string(), "partitionColumns": [], "configuration": configuration, "createdTime": now,
         }}),
         json!({"add": {
@@ -140,19 +141,4 @@ pub(super) fn write_log(folder: &Path, data_name: &str, table: &Table) -> Result
         file.sync_all().and_then(|()| sync_folder(&log)).and_then(|()| sync_folder(folder))
     };
     write().map_err(|cause| Error::io("write in", &log, cause))
-}
-
-fn random_uuid() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot draw a random number: {cause}")))?;
-    let digits = format!("{:032x}", u128::from_be_bytes(bytes));
-    Ok(format!(
-        "{}-{}-4{}-8{}-{}",
-        &digits[..8],
-        &digits[8..12],
-        &digits[13..16],
-        &digits[17..20],
-        &digits[20..]
-    ))
 }

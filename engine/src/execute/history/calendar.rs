@@ -14,10 +14,10 @@ use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{lit, not};
 
 use super::load::Load;
-use super::plans::{collect, column, is_seen, pick, scan};
 use crate::catalog::{Subtable, Table};
 use crate::common::{Result, cast_exactly};
 use crate::execute::context::Context;
+use crate::execute::plans::{collect, column, is_seen, pick, scan};
 use crate::storage::{Change, RowIds, TableWriter};
 
 pub(super) struct Calendar {

@@ -19,7 +19,7 @@ use super::calendar::Calendar;
 use super::load::Load;
 use super::rules::end_of_time;
 use crate::common::Result;
-use crate::storage::describe_row;
+use crate::execute::keys::describe_row;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {

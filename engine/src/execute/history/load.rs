@@ -9,13 +9,13 @@ use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 use datafusion::sql::sqlparser::ast;
 
 use super::columns::{Fitting, find_bookkeeping, targets};
-use super::plans::{collect, column, scan, start};
 use super::rules::{Requested, end_of_time, settle};
 use super::source::{Source, column_names};
 use crate::bind::Planner;
 use crate::catalog::{Entry, History, Rules, Scope, Snapshot, Subtable, Table};
 use crate::common::{ColumnType, Error, OnFailure, Result, TIMESTAMP, cast, find_field};
 use crate::execute::context::{Context, refuse_clauses};
+use crate::execute::plans::{collect, column, scan, start};
 use crate::execute::rejects::Rejects;
 use crate::execute::target::check_writable;
 use crate::syntax::{Apply, select_all, simple_name};

@@ -12,7 +12,6 @@ mod fold;
 mod intake;
 mod load;
 mod output;
-mod plans;
 mod rules;
 mod source;
 mod stage;
@@ -29,14 +28,15 @@ use super::outcome::Outcome;
 use super::query::Query;
 use crate::catalog::{Snapshot, Table};
 use crate::common::{Error, ErrorKind, Result};
-use crate::storage::{Change, check_keys};
+use crate::execute::keys::check_keys;
+use crate::execute::plans::{column, scan, start};
+use crate::storage::Change;
 use crate::syntax::{Apply, Cap};
 use calendar::Calendar;
 use counts::Counts;
 use fold::Fold;
 use intake::{Intake, take_in};
 use load::Load;
-use plans::{column, scan, start};
 
 pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: Apply) -> Result<Outcome> {
     let (is_preview, allows_empty) = (statement.is_preview, statement.clauses.allows_empty);
@@ -88,7 +88,7 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
         let mut table = Table::clone(&load.table);
         table.history.iter_mut().for_each(|history| history.next_key = next_key);
         let Change { deleted, written, .. } = &changes[0];
-        check_keys(context.transaction.store(), &load.table, deleted, written).await?;
+        check_keys(context, &load.table, deleted, written).await?;
         context.transaction.modify(load.scope, load.seen.as_deref(), &table, changes)?;
     }
     let rejected_rows = rejected.rows;

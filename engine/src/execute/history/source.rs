@@ -7,11 +7,11 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, lit, when};
 use datafusion::sql::sqlparser::ast::Ident;
 
-use super::plans::numbered;
 use crate::bind::Planner;
 use crate::catalog::Column;
 use crate::common::{ColumnType, Error, Result, find_field};
 use crate::execute::context::Context;
+use crate::execute::plans::numbered;
 use crate::execute::rejects::Rejects;
 use crate::syntax::{Clauses, Selection};
 

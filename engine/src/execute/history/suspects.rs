@@ -11,10 +11,10 @@ use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::LogicalPlanBuilder as Plan;
 
 use super::load::Load;
-use super::plans::{is_seen, join, pick, scan, start};
 use crate::catalog::Table;
 use crate::common::Result;
 use crate::execute::context::Context;
+use crate::execute::plans::{is_seen, join, pick, scan, start};
 use crate::execute::target::value_name;
 
 /// They are kept in memory. A file with more is too damaged to delete by.

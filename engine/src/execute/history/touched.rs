@@ -14,11 +14,11 @@ use datafusion::logical_expr::{
 use super::calendar::Calendar;
 use super::chunk::Origin;
 use super::load::Load;
-use super::plans::{column, is_seen, join, numbered, pick, scan, start};
 use super::stage::{Staged, stage_unmarked};
 use crate::catalog::{Subtable, Table};
 use crate::common::Result;
 use crate::execute::context::Context;
+use crate::execute::plans::{column, is_seen, join, numbered, pick, scan, start};
 use crate::execute::query::Sink;
 use crate::storage::{RowIds, RowMarks};
 

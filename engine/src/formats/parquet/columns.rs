@@ -10,6 +10,7 @@ use datafusion::parquet::basic::{ConvertedType, LogicalType, Type as PhysicalTyp
 use datafusion::parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use crate::common::{ColumnType, Error, MAX_PRECISION, Result, find_field, members};
+use uuid::Uuid;
 
 /// What to ask Arrow's reader for. It counts an INT96 in nanoseconds, which wrap around after 2262.
 pub(super) fn decoded_fields(fields: &Fields, leaves: &[ColumnDescPtr]) -> Fields {
@@ -94,7 +95,11 @@ pub(super) fn prepare(values: &ArrayRef, shown: &DataType, cuts_nanoseconds: boo
             Arc::new(ListArray::try_new(element, offsets, elements, nulls)?)
         }
         (DataType::FixedSizeBinary(16), DataType::Utf8View) => Arc::new(
-            values.as_fixed_size_binary().iter().map(|bytes| bytes.map(uuid)).collect::<StringViewArray>(),
+            values
+                .as_fixed_size_binary()
+                .iter()
+                .map(|bytes| Some(Uuid::from_slice(bytes?).ok()?.to_string()))
+                .collect::<StringViewArray>(),
         ),
         (DataType::Timestamp(TimeUnit::Nanosecond, _) | DataType::Time64(TimeUnit::Nanosecond), _)
             if !cuts_nanoseconds =>
@@ -114,9 +119,4 @@ pub(super) fn prepare(values: &ArrayRef, shown: &DataType, cuts_nanoseconds: boo
         }
         _ => values.clone(),
     })
-}
-
-fn uuid(bytes: &[u8]) -> String {
-    let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-    [&digits[..8], &digits[8..12], &digits[12..16], &digits[16..20], &digits[20..]].join("-")
 }

@@ -10,7 +10,8 @@ use datafusion::logical_expr::{
     BinaryExpr, Expr, ExprSchemable, Join, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, Union, Values,
 };
 
-use super::{Rewriter, build, references};
+use super::rewriter::Rewriter;
+use super::{build, references};
 
 fn is_correlated(subquery: &Subquery) -> bool {
     !references::of_plan(&subquery.subquery).is_ok_and(|found| found.is_empty())

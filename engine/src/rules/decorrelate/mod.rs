@@ -19,12 +19,12 @@ mod flatten_join;
 mod hosts;
 mod outer;
 mod references;
+mod rewriter;
 mod select_list;
 mod shared_rows;
 mod single_row;
 mod values;
 
-use datafusion::common::alias::AliasGenerator;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, not_impl_err};
 use datafusion::config::ConfigOptions;
@@ -32,6 +32,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::AnalyzerRule;
 
 pub(super) use references::is_lateral;
+use rewriter::Rewriter;
 
 /// Each level of nesting can double a plan. Past this many operators, optimising it would seem to hang.
 const MAX_OPERATORS: usize = 10_000;
@@ -49,12 +50,6 @@ impl AnalyzerRule for Decorrelate {
         let plan = plan.transform_up_with_subqueries(references::expose_to_sort).data()?;
         Rewriter::default().rewrite(plan).data()
     }
-}
-
-#[derive(Default)]
-struct Rewriter {
-    /// Every column that the rule adds has a name of its own, so that joins never meet a name twice.
-    names: AliasGenerator,
 }
 
 impl Rewriter {

@@ -11,8 +11,9 @@ use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, LogicalPlanBuilder,
 
 use super::domain::{Domain, Keyed, Keys, can_fail, matching, outer_values};
 use super::references::{self, Replacements};
+use super::rewriter::Rewriter;
 use super::select_list::{lift_select_list, only_column};
-use super::{Rewriter, build, hosts, shared_rows, single_row};
+use super::{build, hosts, shared_rows, single_row};
 
 pub(super) struct Outer<'a> {
     rewriter: &'a Rewriter,

@@ -2,13 +2,11 @@
 
 mod data_files;
 mod deletions;
-mod keys;
 mod source;
 mod writer;
 
 pub(super) use deletions::delete_rows;
 pub(crate) use deletions::{RowIds, RowMarks};
-pub(crate) use keys::{check_keys, describe_row};
 pub(crate) use source::{ROW_ID, TableSource};
 pub(super) use writer::SMALL_WRITE_ROWS;
 pub(crate) use writer::{TableWriter, Written};

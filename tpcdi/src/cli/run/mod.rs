@@ -18,7 +18,8 @@ use tpcdi_datagen::Generator;
 use tpcdi_engine::Database;
 use tpcdi_shell::{interrupt, notice};
 
-use super::{audit, bars, report_file, shell_command, summary};
+use super::quoting::shell_command;
+use super::{audit, bars, report_file, summary};
 pub use args::Args;
 use baseline::Baseline;
 use record::Record;

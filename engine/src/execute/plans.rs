@@ -1,4 +1,4 @@
-//! Pieces of the queries that `APPLY` runs. Their columns go by position, so that no user's name can clash.
+//! Pieces of the queries that `APPLY` and the check of keys run. Their columns go by position, so that no user's name can clash.
 
 use std::sync::Arc;
 
@@ -8,11 +8,11 @@ use datafusion::common::{Column, JoinType, NullEquality};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder as Plan};
 
+use super::context::Context;
+use super::query::Query;
+use super::target::value_name;
 use crate::catalog::Table;
 use crate::common::{Result, SourceTable};
-use crate::execute::context::Context;
-use crate::execute::query::Query;
-use crate::execute::target::value_name;
 use crate::storage::{RowIds, TableSource};
 
 pub(super) fn column(position: usize) -> Expr {
