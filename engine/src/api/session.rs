@@ -29,6 +29,8 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     options.sql_parser.enable_subquery_sort_elimination = false;
     // `PassesAsNeeded` repeats them.
     options.optimizer.max_passes = 1;
+    // No scan of ours takes this filter, and making it fails for lists of lists.
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     // It fails if a column is nullable only in the physical plan, which is harmless.
     options.execution.skip_physical_aggregate_schema_check = true;
     if tuning.planning == Planning::Stress {

@@ -16,6 +16,7 @@ use super::precedence::regroup_concatenation;
 use super::readers::open_reader;
 use super::recursion::check_recursion;
 use super::row_comparisons::spell_out_rows;
+use super::shadowed_columns::may_sort_by_shadowed;
 use super::standard_forms::{
     escape_with_backslash, fetch_as_limit, heed_nulls_in_list, quote_field_names, row_in_as_exists,
 };
@@ -23,7 +24,7 @@ use super::typed_syntax::{
     cast_to_geography, cut_to_length, refuse_fewer_digits, type_extreme_number, type_rank,
     type_text_in_values, widen_positions,
 };
-use super::using::{may_sort_by_shadowed, needs_spelling_out, spell_out_using};
+use super::using::{needs_spelling_out, spell_out_using};
 use crate::common::{Error, Result};
 use crate::functions::{call_timezone, label_arguments, label_cast, round_average_once};
 use crate::syntax::{
@@ -44,7 +45,7 @@ fn rewrite(planner: &Planner, tree: &mut impl VisitMut) -> Result<()> {
         Node::Query(query) => rewrite_query(planner, query),
         Node::QueryEnd(query) => {
             if let SetExpr::Select(select) = &*query.body {
-                has_doubtful_names |= may_sort_by_shadowed(planner, select, query.order_by.as_mut())?;
+                has_doubtful_names |= may_sort_by_shadowed(select, query.order_by.as_mut())?;
             }
             Ok(())
         }

@@ -14,7 +14,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::planner::Planner;
-use super::shadowed_columns::walk_shadowing_names;
+use super::shadowed_columns::{hide_sort_keys, may_sort_by_shadowed, sort_by_columns};
 use super::standard_forms::row_in_as_exists;
 use crate::common::{Error, Result};
 use crate::syntax::{
@@ -30,18 +30,6 @@ pub(super) fn needs_spelling_out(select: &mut Select) -> bool {
         _ => false,
     };
     select.projection.iter().any(replaces) || shares_columns(&mut select.from)
-}
-
-pub(super) fn may_sort_by_shadowed(
-    planner: &Planner,
-    select: &Select,
-    order: Option<&mut OrderBy>,
-) -> Result<bool> {
-    let mut found = false;
-    if let Some(order) = order {
-        walk_shadowing_names(planner.session, select, order, &mut |_| found = true)?;
-    }
-    Ok(found)
 }
 
 fn shares_columns(from: &mut [TableWithJoins]) -> bool {
@@ -62,7 +50,7 @@ fn shares_columns(from: &mut [TableWithJoins]) -> bool {
 }
 
 pub(super) fn spell_out_using(planner: &Planner, tree: &mut impl VisitMut) -> Result<()> {
-    Speller { planner, scopes: Vec::new(), unnamed: 0 }.walk(tree)
+    Speller { planner, scopes: Vec::new(), unnamed: 0, sort_keys: Vec::new() }.walk(tree)
 }
 
 struct Speller<'a> {
@@ -70,6 +58,8 @@ struct Speller<'a> {
     /// The `WITH` of each enclosing query, which is taken out of it meanwhile.
     scopes: Vec<Option<With>>,
     unnamed: usize,
+    /// The columns that the query in hand has been given only to be sorted by.
+    sort_keys: Vec<Ident>,
 }
 
 /// What `*` stands for, in part.
@@ -113,6 +103,7 @@ impl Speller<'_> {
             Node::Query(query) => self.enter(query.with.take()),
             Node::QueryEnd(query) => {
                 self.body(&mut query.body, query.order_by.as_mut())?;
+                hide_sort_keys(query, mem::take(&mut self.sort_keys));
                 query.with = self.scopes.pop().flatten();
                 Ok(())
             }
@@ -153,21 +144,18 @@ impl Speller<'_> {
     }
 
     fn select(&mut self, select: &mut Select, mut order: Option<&mut OrderBy>) -> Result<()> {
-        if !needs_spelling_out(select) && !may_sort_by_shadowed(self.planner, select, order.as_deref_mut())? {
+        if !needs_spelling_out(select) && !may_sort_by_shadowed(select, order.as_deref_mut())? {
             return Ok(());
         }
         let (mut from, mut visible) = (mem::take(&mut select.from), Vec::new());
         for item in &mut from {
             visible.extend(self.joins(item)?);
         }
-        if let Some(order) = order.as_deref_mut() {
-            walk_shadowing_names(self.planner.session, select, order, &mut |expr| {
-                let Expr::Identifier(name) = expr else { return };
-                if let [(_, value, _)] = named(&visible, name).collect::<Vec<_>>()[..] {
-                    *expr = value.clone();
-                }
-            })?;
-        }
+        let column = |name: &Ident| match named(&visible, name).collect::<Vec<_>>()[..] {
+            [(_, value, _)] => Some(value.clone()),
+            _ => None,
+        };
+        self.sort_keys = sort_by_columns(self.planner.session, select, order.as_deref_mut(), &column)?;
         for item in mem::take(&mut select.projection) {
             check_replaced(&item, &visible)?;
             match item {
