@@ -18,7 +18,8 @@ use super::recursion::check_recursion;
 use super::row_comparisons::spell_out_rows;
 use super::shadowed_columns::may_sort_by_shadowed;
 use super::standard_forms::{
-    escape_with_backslash, fetch_as_limit, heed_nulls_in_list, quote_field_names, row_in_as_exists,
+    escape_with_backslash, fetch_as_limit, heed_nulls_in_list, list_as_call, quote_field_names,
+    row_in_as_exists,
 };
 use super::typed_syntax::{
     cast_to_geography, cut_to_length, refuse_fewer_digits, type_extreme_number, type_rank,
@@ -132,6 +133,7 @@ fn rewrite_expression(planner: &Planner, expr: &mut Expr) -> Result<()> {
     heed_nulls_in_list(expr)?;
     label_arguments(planner, expr)?;
     label_cast(expr);
+    list_as_call(expr);
     if let Expr::Function(call) = expr
         && let Ok(name) = simple_name(&call.name)
     {

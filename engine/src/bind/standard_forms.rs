@@ -60,6 +60,13 @@ pub(super) fn heed_nulls_in_list(expr: &mut Expr) -> Result<()> {
     check_size(expr, "expressions once ANY is spelled out")
 }
 
+/// DataFusion plans the elements of `[a, b]` without the enclosing queries and their `WITH`.
+pub(super) fn list_as_call(expr: &mut Expr) {
+    if let Expr::Array(list) = expr {
+        *expr = call("make_array", mem::take(&mut list.elem));
+    }
+}
+
 /// DataFusion takes `.name` only straight after a column, and `.'name'` anywhere. It would also take the first of
 /// three names for a schema's, and pass over it.
 pub(super) fn quote_field_names(expr: &mut Expr) {
