@@ -19,6 +19,7 @@ pub(crate) fn is_marker(name: &ObjectName, marker: &str) -> bool {
 /// Also drops white space and comments.
 pub(super) fn mark_clauses(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    let tokens = wrap_first_of_lists(tokens);
     let mut marked = Vec::with_capacity(tokens.len());
     let mut rest = &tokens[..];
     while let Some(first) = rest.first() {
@@ -35,6 +36,43 @@ pub(super) fn mark_clauses(mut tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan>
         }
     }
     marked
+}
+
+/// In `x IN ((SELECT 1), 2)`, the parser would take the subquery for the whole list. Within `coalesce` it is only a value.
+fn wrap_first_of_lists(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    const AFTER_QUERY: [K; 7] = [K::UNION, K::INTERSECT, K::EXCEPT, K::ORDER, K::LIMIT, K::OFFSET, K::FETCH];
+    let is_any = |at: usize, words: &[K]| words.iter().any(|&word| starts_with(&tokens[at..], &[word]));
+    let end_of_first_item = |start: usize| {
+        let first = (start..tokens.len()).find(|&at| tokens[at].token != Token::LParen)?;
+        let follows_in =
+            start >= 2 && is_any(start - 2, &[K::IN]) && tokens[start - 1].token == Token::LParen;
+        if !follows_in || first == start || !is_any(first, &[K::SELECT, K::FROM, K::WITH, K::VALUES]) {
+            return None;
+        }
+        let end = start + closing_bracket(&tokens[start..])?;
+        (tokens.get(end + 1)?.token != Token::RParen && !is_any(end + 1, &AFTER_QUERY)).then_some(end)
+    };
+    let mut wrapped = Vec::with_capacity(tokens.len());
+    let mut ends = Vec::new();
+    for (position, token) in tokens.iter().enumerate() {
+        let here = |new| TokenWithSpan::new(new, token.span);
+        if let Some(end) = end_of_first_item(position) {
+            wrapped.extend([Token::make_word("coalesce", None), Token::LParen].map(here));
+            ends.push(end);
+        }
+        wrapped.push(token.clone());
+        wrapped.extend(ends.pop_if(|end| *end == position).map(|_| here(Token::RParen)));
+    }
+    wrapped
+}
+
+/// For tokens that start with a bracket.
+fn closing_bracket(tokens: &[TokenWithSpan]) -> Option<usize> {
+    let mut depth = 0;
+    tokens.iter().position(|token| {
+        depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
+        depth == 0
+    })
 }
 
 /// Removes `WITH SCHEMA EVOLUTION` from before the `INTO` of a statement, and tells whether it was there.
@@ -107,12 +145,7 @@ fn starts_set_operation_as_operand(before: &[TokenWithSpan], rest: &[TokenWithSp
     if rest[0].token != Token::LParen || !(is_operator(last) || is_quantifier || is_item) {
         return false;
     }
-    let mut depth = 0;
-    let end = rest.iter().position(|token| {
-        depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
-        depth == 0
-    });
-    end.is_some_and(|end| is_any(&rest[end + 1..], [K::UNION, K::INTERSECT, K::EXCEPT]))
+    closing_bracket(rest).is_some_and(|end| is_any(&rest[end + 1..], [K::UNION, K::INTERSECT, K::EXCEPT]))
 }
 
 /// How many tokens at the start of `rest` to replace, and with what.

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, SortExpr};
+use datafusion::logical_expr::{Cast, Expr, ExprSchemable, LogicalPlan, SortExpr, TryCast};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
 #[derive(Debug)]
@@ -55,8 +55,10 @@ fn keep_first(keys: &mut Vec<SortExpr>, input: &DFSchema) {
     // The physical planner drops these, and may so make two keys one.
     let bare = |part: Expr| match part {
         Expr::Alias(alias) => Ok(Transformed::yes(*alias.expr)),
-        Expr::Cast(cast) if cast.expr.get_type(input)? == *cast.field.data_type() => {
-            Ok(Transformed::yes(*cast.expr))
+        Expr::Cast(Cast { expr, field }) | Expr::TryCast(TryCast { expr, field })
+            if expr.get_type(input)? == *field.data_type() =>
+        {
+            Ok(Transformed::yes(*expr))
         }
         other => Ok(Transformed::no(other)),
     };

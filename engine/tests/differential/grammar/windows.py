@@ -36,7 +36,9 @@ def _frame(scope: Scope, unit: str, offsets: bool = True) -> Node:
     start, end = sorted(scope.random.randrange(len(bounds)) for _ in range(2))
     first = "UNBOUNDED PRECEDING" if scope.chance(0.35) else bounds[start]
     last = "UNBOUNDED FOLLOWING" if scope.chance(0.2) else bounds[end]
-    return listing([clause(f" {unit} BETWEEN {first} AND {last}", form=f"{unit.lower()} frame")])
+    frame = f" {unit} BETWEEN {first} AND {last}"
+    duckdb = frame.replace("AND 0 PRECEDING", "AND CURRENT ROW") if unit == "RANGE" else None
+    return listing([clause(frame, duckdb=duckdb, form=f"{unit.lower()} frame")])
 
 
 def _over(scope: Scope, order: Node | None, frame: Node | None = None) -> Node:
