@@ -19,8 +19,8 @@ use datafusion::optimizer::replace_distinct_aggregate::ReplaceDistinctWithAggreg
 use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
 
 use super::upstream::{
-    AmendAggregates, DropRepeatedKeys, ExtractEqualKeys, FlattenUnions, ForgetDependencies, GroupTwice,
-    OrderJoins, ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify,
+    AmendAggregates, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys, FlattenUnions,
+    ForgetDependencies, GroupTwice, OrderJoins, ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify,
 };
 use crate::common::Planning;
 
@@ -60,6 +60,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(PushDownFilters),
         Arc::new(GroupTwice),
         Arc::new(EliminateGroupByConstant::new()),
+        Arc::new(DropRepeatedWindows),
         Arc::new(CommonSubexprEliminate::new()),
         Arc::new(ForgetDependencies),
         Arc::new(OptimizeProjections::new()),
