@@ -20,7 +20,8 @@ use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
 
 use super::upstream::{
     AmendAggregates, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys, FlattenUnions,
-    ForgetDependencies, GroupTwice, OrderJoins, ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify,
+    ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, ProjectWindowKeys, PushDownFilters,
+    SettleJoinKeys, Simplify,
 };
 use crate::common::Planning;
 
@@ -69,6 +70,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(PassesAsNeeded(Optimizer::with_rules(pass))),
         Arc::new(SettleJoinKeys { finds_keys: true }),
         Arc::new(ProjectWindowKeys),
+        Arc::new(NullableRecursion),
         Arc::new(AmendAggregates),
     ]
 }

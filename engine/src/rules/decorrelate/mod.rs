@@ -58,7 +58,10 @@ impl Rewriter {
         let plan = match plan {
             // The planner does not mark a lateral query whose outer references are all in its subqueries.
             LogicalPlan::Join(join)
-                if references::is_lateral(&join.right) || !references::of_plan(&join.right)?.is_empty() =>
+                if references::is_lateral(&join.right)
+                    || references::of_plan(&join.right)?
+                        .keys()
+                        .any(|column| join.left.schema().has_column(column)) =>
             {
                 return self.lateral_join(join).and_then(within_limit).map(Transformed::yes);
             }
