@@ -26,17 +26,21 @@ mod functions;
 mod io;
 mod operators;
 mod parquet;
+mod resolve;
 mod rules;
 mod storage;
 mod syntax;
 
 pub use api::{Connection, Database, ExportFormat, Function, OpenOptions, Rows, Transaction};
 pub use catalog::schema;
-pub use common::{Error, ErrorKind, InputLocation, Params, Planning, Position, Result};
+pub use common::{
+    Error, ErrorKind, InputLocation, Params, Planning, Position, Result, silence_decoder_panics,
+};
 pub use datafusion;
 pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
 pub use execute::FunctionInfo;
 pub use io::remove_unfinished_files;
+pub use resolve::TableAccess;
 pub use storage::CheckReport;
 pub use syntax::{ScriptStatement, is_complete, keywords, quote_name, split_script};

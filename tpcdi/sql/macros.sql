@@ -1,4 +1,4 @@
--- Expressions that several steps share. docs/transformations.md gives the rules.
+-- Expressions that several steps share. docs/benchmark/transformations.md gives the rules.
 
 -- Stopping on bad input. These read the columns filename and line of the source row in scope.
 

@@ -1,4 +1,4 @@
--- The warehouse. docs/warehouse.md gives each table's grain and keys.
+-- The warehouse. docs/benchmark/warehouse.md gives each table's grain and keys.
 
 CREATE TABLE DimAccount (
     SK_AccountID  BIGINT NOT NULL,

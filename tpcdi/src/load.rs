@@ -14,6 +14,7 @@ use crate::provenance::Provenance;
 use crate::report::{Extent, LoadReport, PhaseReport, StepReport};
 use crate::script::Script;
 use crate::source::{Batch, Source, batch_param};
+use crate::step_order::await_writers;
 use crate::steps::BatchRun;
 use crate::text_rows::numbers;
 use crate::visibility::Watcher;
@@ -175,7 +176,9 @@ impl Loading<'_> {
         pipeline.declare_sources(phase, &transaction, &params)?;
         let (origin, observer) = (self.origin, self.observer);
         let run = BatchRun { batch: number, connection: &transaction, params: &params, origin, observer };
-        self.steps.extend(run.run(&pipeline.steps(phase)?)?);
+        let mut steps = pipeline.steps(phase)?;
+        await_writers(&mut steps, &transaction)?;
+        self.steps.extend(run.run(&steps)?);
         let start = Instant::now();
         transaction.commit()?;
         self.steps.push(StepReport::since(origin, start, number, "Commit", 0));

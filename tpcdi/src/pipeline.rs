@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use tpcdi_engine::{Connection, Params};
 
 use crate::error::{Error, Result};
-use crate::races::await_writers;
 use crate::script::{Script, Step};
+use crate::step_order::check_has_no_circle;
 
 const FIXED_FILES: [&str; 2] = ["schema.sql", "macros.sql"];
 const SOURCES: &str = "sources";
@@ -139,6 +139,7 @@ impl Pipeline {
         Ok(())
     }
 
+    /// Each waits only for those that its header names.
     pub(crate) fn steps(&self, phase: Phase) -> Result<Vec<Step<'_>>> {
         let all_in =
             |folder: &'static str| self.scripts().filter(move |script| script.path.starts_with(folder));
@@ -163,10 +164,6 @@ impl Pipeline {
             }
             steps.push(Step { script, after });
         }
-        // The built-in headers are complete.
-        if self.folder.is_some() {
-            await_writers(&mut steps);
-        }
         Ok(steps)
     }
 }
@@ -181,24 +178,4 @@ fn awaited(line: &str) -> impl Iterator<Item = &str> {
 
 fn is_step(path: &Path) -> bool {
     STEP_FOLDERS.iter().any(|folder| path.starts_with(folder))
-}
-
-fn check_has_no_circle(steps: &[Step]) -> Result<()> {
-    let mut is_done = vec![false; steps.len()];
-    while let Some(ready) =
-        (0..steps.len()).find(|&at| !is_done[at] && steps[at].after.iter().all(|&need| is_done[need]))
-    {
-        is_done[ready] = true;
-    }
-    // Following what a waiting step waits for leads into the circle.
-    let waits_for = |&at: &usize| steps[at].after.iter().copied().find(|&need| !is_done[need]);
-    match std::iter::successors(is_done.iter().position(|done| !done), waits_for).nth(steps.len()) {
-        Some(at) => {
-            let others = std::iter::successors(waits_for(&at), waits_for).take_while(|&other| other != at);
-            let names: Vec<_> = others.chain([at]).map(|step| steps[step].script.name()).collect();
-            let path = steps[at].script.shown_path();
-            Err(Error::Setup(format!("{path} comes after {}", names.join(", which comes after "))))
-        }
-        None => Ok(()),
-    }
 }

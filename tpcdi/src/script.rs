@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use include_dir::{Dir, File, include_dir};
-use tpcdi_engine::{Connection, Params, ScriptStatement, split_script};
+use tpcdi_engine::{Connection, Params, ScriptStatement, TableAccess, split_script};
 
 use crate::error::{Error, Result};
 
@@ -60,13 +60,20 @@ impl<'a> Script<'a> {
         self.statements().iter().map(run).sum()
     }
 
+    pub fn access(self, connection: &Connection) -> Result<TableAccess> {
+        connection.table_access(self.text).map_err(|cause| {
+            let line = cause.position().map_or(1, |within| within.line);
+            Error::Statement { file: self.shown_path(), line, cause }
+        })
+    }
+
     pub fn error(self, statement: &ScriptStatement, cause: tpcdi_engine::Error) -> Error {
         let line = statement.line + cause.position().map_or(0, |within| within.line - 1);
         Error::Statement { file: self.shown_path(), line, cause }
     }
 }
 
-/// One SQL file. It starts when the steps that its `-- after:` header names have finished.
+/// One SQL file. It starts when the steps that it waits for have finished.
 #[derive(Debug)]
 pub(crate) struct Step<'a> {
     pub script: Script<'a>,

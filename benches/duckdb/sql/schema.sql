@@ -1,4 +1,4 @@
--- The warehouse of docs/warehouse.md. Keys are not declared: an index only slows the load.
+-- The warehouse of docs/benchmark/warehouse.md. Keys are not declared: an index only slows the load.
 
 CREATE TABLE DimAccount (
     SK_AccountID BIGINT NOT NULL,

@@ -7,6 +7,7 @@ use crate::arguments;
 use crate::command::Command;
 use crate::output::text;
 use crate::shell::Shell;
+use crate::statements;
 
 const WIDEST_PROSE: usize = 100;
 
@@ -17,7 +18,12 @@ pub fn print(shell: &Shell, commands: &[Command], topic: Option<&str>) -> anyhow
     let Some(topic) = topic else {
         let lines: Vec<_> = commands.iter().map(summary).collect();
         let aliases = r"Also: \d [TABLE], \h NAME, \? and \q.";
-        return shell.print(&format!("{}\n\n{aliases}\n{KEYS}", lines.join("\n")));
+        let verbs = wrap(
+            &format!(".help NAME also explains {}.", statements::verbs().join(", ")),
+            "",
+            prose_width(shell),
+        );
+        return shell.print(&format!("{}\n\n{aliases}\n{verbs}\n{KEYS}", lines.join("\n")));
     };
     let functions = shell.database.database.functions();
     let name = topic.trim_end_matches(['(', ')']);
@@ -27,6 +33,7 @@ pub fn print(shell: &Shell, commands: &[Command], topic: Option<&str>) -> anyhow
         .filter(|function| names(function).any(|known| known.eq_ignore_ascii_case(name)))
         .map(|function| manual(function, prose_width(shell)))
         .collect();
+    let manuals = [statements::forms_of(topic).into_iter().map(String::from).collect(), manuals].concat();
     if !manuals.is_empty() {
         return shell.print(&manuals.join("\n\n"));
     }
@@ -37,7 +44,7 @@ pub fn print(shell: &Shell, commands: &[Command], topic: Option<&str>) -> anyhow
     }
     let known =
         functions.iter().flat_map(names).chain(commands.iter().flat_map(|command| command.names).copied());
-    bail!("no function or command is called {topic}{}", arguments::suggestion(name, known))
+    bail!("no statement, function or command is called {topic}{}", arguments::suggestion(name, known))
 }
 
 pub fn print_functions(shell: &Shell) -> anyhow::Result<()> {

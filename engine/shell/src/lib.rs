@@ -25,6 +25,7 @@ mod repl;
 mod resources;
 mod script;
 mod shell;
+mod statements;
 
 use std::io::{self, IsTerminal};
 

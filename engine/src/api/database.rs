@@ -13,7 +13,7 @@ use super::Connection;
 use super::runtime::Runtime;
 use super::session::build_session;
 use crate::common::{Error, Planning, Result, Tuning, default_limit};
-use crate::io::{FileSystem, LocalFileSystem};
+use crate::io::{FileSystem, file_system_of};
 use crate::storage::{Access, CheckReport, Folder, Store};
 
 /// A folder of tables, and the threads that query it. Clones share both.
@@ -44,13 +44,13 @@ impl Database {
 
     /// Whether a folder holds a database.
     pub fn exists(path: impl AsRef<Path>) -> Result<bool> {
-        Folder::new(Arc::new(LocalFileSystem), path.as_ref()).holds_database()
+        Folder::new(file_system_of(path.as_ref()), path.as_ref()).holds_database()
     }
 
     /// Reads every file of every version that is kept, and holds it against its size and checksum. It needs no open
     /// database, since a damaged one may not open, and others may go on writing.
     pub fn check(path: impl AsRef<Path>) -> Result<CheckReport> {
-        Folder::new(Arc::new(LocalFileSystem), path.as_ref()).check()
+        Folder::new(file_system_of(path.as_ref()), path.as_ref()).check()
     }
 
     /// Starts a session.
@@ -93,7 +93,8 @@ pub struct OpenOptions {
     planning: Planning,
     access: Access,
     overwrite: bool,
-    fs: Arc<dyn FileSystem>,
+    /// Tests give one that fails.
+    fs: Option<Arc<dyn FileSystem>>,
 }
 
 impl Default for OpenOptions {
@@ -104,7 +105,7 @@ impl Default for OpenOptions {
             planning: Planning::Auto,
             access: Access::ReadWrite,
             overwrite: false,
-            fs: Arc::new(LocalFileSystem),
+            fs: None,
         }
     }
 }
@@ -142,18 +143,18 @@ impl OpenOptions {
         Self { overwrite, ..self }
     }
 
+    fn folder(&self, path: &Path) -> Folder {
+        Folder::new(self.fs.clone().unwrap_or_else(|| file_system_of(path)), path)
+    }
+
     #[cfg(test)]
     pub(crate) fn file_system(self, fs: Arc<dyn FileSystem>) -> Self {
-        Self { fs, ..self }
+        Self { fs: Some(fs), ..self }
     }
 
     /// See [`Database::open`].
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Database> {
-        let store = Store::open(
-            Folder::new(self.fs.clone(), path.as_ref()),
-            self.access,
-            self.planning.row_group_rows(),
-        )?;
+        let store = Store::open(self.folder(path.as_ref()), self.access, self.planning.row_group_rows())?;
         if self.overwrite {
             store.clear()?;
         }
@@ -164,11 +165,8 @@ impl OpenOptions {
     pub fn open_temporary(&self) -> Result<Database> {
         let folder = TempDir::with_prefix("tpcdi-")
             .map_err(|e| Error::io("create a folder in", std::env::temp_dir(), e))?;
-        let store = Store::open(
-            Folder::new(self.fs.clone(), folder.path()),
-            Access::ReadWrite,
-            self.planning.row_group_rows(),
-        )?;
+        let store =
+            Store::open(self.folder(folder.path()), Access::ReadWrite, self.planning.row_group_rows())?;
         self.start(store, Some(folder))
     }
 

@@ -1,39 +1,11 @@
-//! What a program adds to a database from Rust: rows, and functions.
+//! The functions that a program adds to a database from Rust.
 
-use datafusion::arrow::array::RecordBatch;
 use datafusion::execution::FunctionRegistry;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 
 use super::database::Database;
-use super::{Connection, Ran};
-use crate::common::{Error, Params, Result, fold_case};
-use crate::execute::{self, Context, FunctionInfo, list_functions};
-use crate::syntax::Parsed;
-
-impl Connection {
-    /// Adds rows to a table as one `INSERT ... BY NAME` would, and returns their number.
-    ///
-    /// ```
-    /// use std::sync::Arc;
-    /// use tpcdi_engine::arrow::array::{ArrayRef, Int32Array, RecordBatch};
-    ///
-    /// let connection = tpcdi_engine::Database::temporary()?.connect();
-    /// connection.execute("CREATE TABLE reading (sensor VARCHAR DEFAULT 'roof', celsius BIGINT)")?;
-    /// let celsius: ArrayRef = Arc::new(Int32Array::from(vec![18, 21]));
-    /// assert_eq!(connection.append("reading", [RecordBatch::try_from_iter([("celsius", celsius)])?])?, 2);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn append(&self, table: &str, batches: impl IntoIterator<Item = RecordBatch>) -> Result<u64> {
-        let (table, batches) = (table.to_owned(), batches.into_iter().collect());
-        let rows = self.run(|session, transaction| async move {
-            let context = Context::new(session, transaction, Parsed::default(), Params::new(), None);
-            execute::append(&context, &table, batches)
-                .await
-                .map(|outcome| Ran::Statement(outcome, Vec::new()))
-        });
-        rows?.finish()
-    }
-}
+use crate::common::{Error, Result, fold_case};
+use crate::execute::{FunctionInfo, list_functions};
 
 /// A function written against DataFusion's traits.
 #[derive(Debug)]

@@ -1,18 +1,19 @@
 //! The front door: databases, connections, transactions and results.
 
+mod append;
 mod database;
 mod export;
 mod extend;
 mod rows;
 mod runtime;
 mod session;
+mod stages;
 
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::execution::SessionState;
-use datafusion::sql::sqlparser::ast::Statement;
 use parking_lot::Mutex;
 
 pub use database::{Database, OpenOptions};
@@ -20,11 +21,13 @@ pub use export::ExportFormat;
 pub use extend::Function;
 pub use rows::Rows;
 
-use crate::common::{Error, Params, Result};
-use crate::execute::{self, Context, Outcome, Query};
+use crate::common::{Error, ErrorKind, Interrupt, Params, Result};
+use crate::execute::{self, Outcome, Query};
+use crate::resolve::{TableAccess, table_access};
 use crate::storage::{self, TemporaryCatalog};
-use crate::syntax::{Command, parse_command, split_script};
+use crate::syntax::{Control, ScriptStatement, parse, split_script};
 use runtime::{Interrupter, wait};
+use stages::{Ran, run_statement};
 
 /// A session with a [`Database`]. It has its own temporary tables, and can be used from several threads.
 ///
@@ -80,8 +83,10 @@ impl Connection {
         let mut rows = Rows::none(None);
         for statement in split_script(sql) {
             rows.finish()?;
-            let before = &sql[..statement.sql.as_ptr().addr() - sql.as_ptr().addr()];
-            rows = self.run_sql(statement.sql.into(), params.clone()).map_err(|error| error.after(before))?;
+            let ran = self.run(|session, transaction| {
+                run_statement(statement.sql.into(), params.clone(), session, transaction)
+            });
+            rows = ran.map_err(|error| error.after(text_before(&statement, sql)))?;
         }
         Ok(rows)
     }
@@ -92,6 +97,30 @@ impl Connection {
             return Err(Error::sql("a transaction is already open"));
         }
         Ok(Transaction(Self { mode: Mode::Handle(self.begin()?), ..self.clone() }))
+    }
+
+    /// Which tables and views the statements would read and write, so that a program can run them in the right order.
+    /// It follows the views and macros that this connection has now. No table need exist yet.
+    ///
+    /// ```
+    /// let connection = tpcdi_engine::Database::temporary()?.connect();
+    /// connection.execute("CREATE TABLE sale (amount INT); CREATE VIEW large AS FROM sale WHERE amount > 9")?;
+    /// let access = connection.table_access("INSERT INTO report SELECT count(*) FROM large")?;
+    /// assert!(access.reads.iter().eq(["large", "sale"]) && access.writes.iter().eq(["report"]));
+    /// # Ok::<(), tpcdi_engine::Error>(())
+    /// ```
+    pub fn table_access(&self, sql: &str) -> Result<TableAccess> {
+        let snapshot = self.open_transaction().map_or_else(|| self.begin(), Ok)?.snapshot()?;
+        let script = sql.to_owned();
+        wait(self.database.runtime().spawn(async move {
+            let mut access = TableAccess::default();
+            for statement in split_script(&script) {
+                let added =
+                    parse(statement.sql).and_then(|(parsed, _)| table_access(parsed, &snapshot, &mut access));
+                added.map_err(|error| error.after(text_before(&statement, &script)))?;
+            }
+            Ok(access)
+        }))?
     }
 
     /// Whether statements wait for a commit.
@@ -115,52 +144,34 @@ impl Connection {
         }
     }
 
-    fn run_sql(&self, sql: String, params: Params) -> Result<Rows> {
-        // Even parsing happens on the runtime, whose stacks are large enough for deep statements.
-        let stands_alone = !self.in_transaction();
-        self.run(|session, transaction| async move {
-            let (command, parsed) = parse_command(&sql)?;
-            if let (&Command::Vacuum { retention }, true) = (&command, stands_alone) {
-                return Ok(Ran::Vacuum(retention));
-            }
-            if let Some(control) = Control::of(&command)? {
-                return Ok(Ran::Control(control));
-            }
-            let context = Context::new(session, transaction, parsed, params, Some(&command));
-            let outcome = execute::run(&context, command).await?;
-            Ok(Ran::Statement(outcome, context.findings.take_notices()))
-        })
-    }
-
-    /// Runs one statement in the open transaction, or in one of its own.
+    /// Runs one statement in the open transaction, or in one of its own. Even parsing happens on the database's threads,
+    /// whose stacks are large enough for deep statements.
     fn run<F>(&self, statement: impl FnOnce(SessionState, Arc<storage::Transaction>) -> F) -> Result<Rows>
     where
         F: Future<Output = Result<Ran>> + Send + 'static,
     {
         let open = self.open_transaction();
         let transaction = open.clone().map_or_else(|| self.begin(), Ok)?;
-        let watch = self.interrupter.watch();
-        let running = self
-            .database
-            .runtime()
-            .spawn(watch.clone().guard(statement(self.database.session(), transaction.clone())));
-        // Planning cannot be interrupted. A statement that has a transaction to itself need not be
-        // waited for, since nothing it still does will be committed.
-        let ran = if open.is_some() {
-            wait(running)?
-        } else {
-            wait(watch.clone().guard(async { running.await? }))
+        let (watch, interrupt) = (self.interrupter.watch(), Interrupt::default());
+        let work = interrupt.clone().over(statement(self.database.session(), transaction.clone()));
+        let mut running = self.database.runtime().spawn(work);
+        let (outcome, notices) = match wait(watch.clone().guard(async { (&mut running).await? })) {
+            Err(error) if error.kind() == ErrorKind::Interrupted && !interrupt.stop() => wait(running)?,
+            ran => ran,
         }?;
-        let (outcome, notices) = match ran {
-            Ran::Control(control) => return self.control(control, transaction).map(|()| Rows::none(None)),
-            Ran::Vacuum(retention) => {
+        match outcome {
+            Outcome::Control(control) => {
+                return self.control(control, transaction).map(|()| Rows::none(None));
+            }
+            Outcome::Vacuum { .. } if open.is_some() => {
+                return Err(Error::sql("VACUUM cannot run within a transaction"));
+            }
+            Outcome::Vacuum { retention } => {
                 drop(transaction);
                 return self.vacuum(retention);
             }
-            Ran::Statement(outcome, notices) => (outcome, notices),
-        };
-        if open.is_none() {
-            transaction.commit()?;
+            _ if open.is_none() => transaction.commit()?,
+            _ => {}
         }
         let rows = match outcome {
             Outcome::Query(query) => Rows::start(query, self.database.clone(), Some(transaction), watch),
@@ -170,7 +181,7 @@ impl Connection {
                 Rows::start(counts, self.database.clone(), None, watch).reporting(changed)
             }
             Outcome::Changed(rows) => Rows::none(Some(rows)),
-            Outcome::Done => Rows::none(None),
+            _ => Rows::none(None),
         };
         Ok(rows.with_notices(notices))
     }
@@ -201,37 +212,8 @@ impl Connection {
     }
 }
 
-enum Ran {
-    Control(Control),
-    Vacuum(Duration),
-    /// With its notices.
-    Statement(Outcome, Vec<String>),
-}
-
-#[derive(Clone, Copy)]
-enum Control {
-    Begin,
-    Commit,
-    Rollback,
-}
-
-impl Control {
-    fn of(command: &Command) -> Result<Option<Self>> {
-        let Command::Sql(statement) = command else { return Ok(None) };
-        Ok(Some(match &**statement {
-            Statement::StartTransaction { modes, statements, .. }
-                if modes.is_empty() && statements.is_empty() =>
-            {
-                Self::Begin
-            }
-            Statement::Commit { chain: false, .. } => Self::Commit,
-            Statement::Rollback { chain: false, savepoint: None } => Self::Rollback,
-            Statement::StartTransaction { .. } | Statement::Commit { .. } | Statement::Rollback { .. } => {
-                return Err(Error::unsupported(statement));
-            }
-            _ => return Ok(None),
-        }))
-    }
+fn text_before<'a>(statement: &ScriptStatement, script: &'a str) -> &'a str {
+    &script[..statement.sql.as_ptr().addr() - script.as_ptr().addr()]
 }
 
 /// Statements that commit together or not at all. It is used like the [`Connection`] that it came from.

@@ -7,7 +7,7 @@ use tokio::runtime::Builder;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use crate::common::{Error, ErrorKind, Result};
+use crate::common::{Error, ErrorKind, Result, interrupted};
 
 /// DataFusion plans by recursion, and a `UNION` of 130 queries overflows the usual 2 MiB.
 /// Only the pages that are touched take up memory.
@@ -67,7 +67,7 @@ impl InterruptWatch {
     pub async fn guard<T>(mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
-            Ok(()) = self.0.changed() => Err(Error::new(ErrorKind::Interrupted, "interrupted")),
+            Ok(()) = self.0.changed() => Err(interrupted()),
             outcome = work => outcome,
         }
     }

@@ -22,11 +22,6 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     let options = config.options_mut();
     options.catalog.create_default_catalog_and_schema = false;
     options.sql_parser.parse_float_as_decimal = true;
-    options.sql_parser.collect_spans = true;
-    // Our parser has folded the case of every name.
-    options.sql_parser.enable_ident_normalization = false;
-    // It would also drop the sort that an OFFSET or a view's reader relies on.
-    options.sql_parser.enable_subquery_sort_elimination = false;
     // `PassesAsNeeded` repeats them.
     options.optimizer.max_passes = 1;
     // No scan of ours takes this filter, and making it fails for lists of lists.

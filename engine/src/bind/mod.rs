@@ -1,34 +1,34 @@
-//! From a syntax tree to a DataFusion logical plan. Users' text reaches DataFusion only this way.
+//! From a [`Resolved`] statement to its [`Plan`], in one pass and without I/O.
 //!
-//! `rewrite` goes over the tree once. It refuses what DataFusion would ignore, spells out what it lacks, and opens each
-//! file that `FROM` names. DataFusion's planner then makes the plan, and asks the `Planner` for tables and functions.
+//! Each part of a query becomes a `Relation`: a DataFusion logical plan, and the columns that SQL can name in it. An expression
+//! is bound in a `Scope` of such columns, which is the one place where a name gets its meaning. DataFusion's own SQL planner
+//! is not used, since it resolves names by the text of expressions. A plan's types are settled as each operator is added,
+//! so what is above it can rely on them.
+//!
+//! The engine's own columns, such as row ids, are in a plan and in no scope. Their names have capitals, and users' are case-folded.
+//!
+//! A new clause of a query goes into `query`, a new form of value into `expression`, and a new statement into `statement`.
 
-mod bound_columns;
-mod call_clauses;
-mod context_provider;
-mod display_names;
-mod ignored_clauses;
-mod load_source;
-mod macros;
-mod named_windows;
-mod ordering;
-mod planner;
-mod precedence;
-mod readers;
-mod recursion;
-mod relations;
-mod retired_keys;
-mod rewrite;
-mod row_comparisons;
-mod shadowed_columns;
-mod sql_types;
-mod standard_forms;
-mod typed_syntax;
-mod using;
+mod binder;
+mod changed_rows;
+mod expression;
+mod inputs;
+mod load;
+mod origins;
+mod plan;
+mod query;
+mod relation;
+mod scope;
+mod statement;
+mod trees;
 mod validation;
-mod where_aliases;
 
-pub(crate) use macros::prepare_macro;
-pub(crate) use planner::Planner;
-pub(crate) use retired_keys::RETIRED_KEYS;
-pub(crate) use validation::VALIDATORS;
+pub(crate) use binder::Binder;
+pub(crate) use expression::{AGGREGATE_SHORTHANDS, MACRO_ARGUMENT, MACRO_CALL, SCALAR_SHORTHANDS, name_in};
+pub(crate) use inputs::{Input, Resolved, Rule, RuleSet, Validation, ValidationOutput, ViewQuery, handle};
+pub(crate) use load::{Destination, Load, REJECT_COLUMNS, Rejects, end_of_time};
+pub(crate) use plan::{
+    Action, Afterwards, Listing, Output, Plan, Retype, Target, Write, numbered, value_name,
+};
+pub(crate) use query::MAX_PIVOTED;
+pub(crate) use statement::positions;

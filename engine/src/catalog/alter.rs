@@ -17,7 +17,16 @@ impl Table {
         let history =
             self.history.as_ref().map(|history| History::new(history.rules.clone(), history.next_key));
         let (name, columns, keys) = (self.name.clone(), self.columns.clone(), self.keys.clone());
-        Self { name, columns, keys, history, lineage: self.lineage, parts: Vec::new() }
+        Self {
+            id: self.id,
+            name,
+            columns,
+            keys,
+            checks: self.checks.clone(),
+            history,
+            lineage: self.lineage,
+            parts: Vec::new(),
+        }
     }
 
     pub fn add_column(&mut self, mut column: Column) -> Result<()> {

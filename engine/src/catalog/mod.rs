@@ -19,6 +19,6 @@ pub(crate) use conform::{check_length, conform};
 pub(crate) use history::{History, Rules, Term};
 pub(crate) use parts::{DataFile, FooterPlace, Part, StoredFile};
 pub(crate) use schema::{merge_ignoring_case, widen};
-pub(crate) use snapshot::{Catalog, Entry, Macro, Scope, Snapshot, View, stored_files};
+pub(crate) use snapshot::{Catalog, Entry, Macro, Persistence, Snapshot, View, stored_files};
 pub(crate) use subtables::Subtable;
 pub(crate) use table::{Key, Table, unique_id};

@@ -40,6 +40,9 @@ pub(crate) struct DataFile {
     /// The deletion vector: which of the file's rows no longer count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletions: Option<StoredFile>,
+    /// Compaction wrote it, so its rows may be older than it is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_compacted: bool,
 }
 
 /// A file in the database's data folder.

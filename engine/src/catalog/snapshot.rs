@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use datafusion::sql::sqlparser::ast::Expr;
 use serde::{Deserialize, Serialize};
 
 use super::parts::StoredFile;
@@ -26,8 +25,6 @@ pub(crate) fn stored_files(catalog: &Catalog) -> HashMap<&str, &StoredFile> {
 pub(crate) enum Entry {
     Table(Arc<Table>),
     View(Arc<View>),
-    /// Always temporary.
-    #[serde(skip)]
     Macro(Arc<Macro>),
 }
 
@@ -61,15 +58,17 @@ pub(crate) struct View {
 }
 
 /// An expression with named holes, which is put in the place of each call.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Macro {
     pub name: String,
     pub parameters: Vec<String>,
-    pub body: Expr,
+    /// As SQL. Its own calls of macros are expanded, so none can call itself.
+    pub body: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Scope {
+pub(crate) enum Persistence {
     Stored,
     Temporary,
 }
@@ -84,24 +83,24 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     /// A temporary entry hides a stored one of the same name.
-    pub fn find(&self, name: &str) -> Option<(Scope, &Entry)> {
-        [Scope::Temporary, Scope::Stored]
+    pub fn find(&self, name: &str) -> Option<(Persistence, &Entry)> {
+        [Persistence::Temporary, Persistence::Stored]
             .into_iter()
-            .find_map(|scope| Some((scope, self.find_in(scope, name)?)))
+            .find_map(|persistence| Some((persistence, self.find_in(persistence, name)?)))
     }
 
-    pub fn find_in(&self, scope: Scope, name: &str) -> Option<&Entry> {
-        self.catalog(scope).get(&fold_case(name))
+    pub fn find_in(&self, persistence: Persistence, name: &str) -> Option<&Entry> {
+        self.catalog(persistence).get(&fold_case(name))
     }
 
-    pub fn entries(&self, scope: Scope) -> impl Iterator<Item = &Entry> {
-        self.catalog(scope).values()
+    pub fn entries(&self, persistence: Persistence) -> impl Iterator<Item = &Entry> {
+        self.catalog(persistence).values()
     }
 
     /// What a statement would see if the entry were there.
-    pub fn with(&self, scope: Scope, entry: Entry) -> Self {
+    pub fn with(&self, persistence: Persistence, entry: Entry) -> Self {
         let mut changed = self.clone();
-        changed.catalog_mut(scope).insert(fold_case(entry.name()), entry);
+        changed.catalog_mut(persistence).insert(fold_case(entry.name()), entry);
         changed
     }
 
@@ -115,17 +114,17 @@ impl Snapshot {
         Error::not_found(kind, name, self.stored.values().chain(self.temporary.values()).map(Entry::name))
     }
 
-    fn catalog(&self, scope: Scope) -> &Catalog {
-        match scope {
-            Scope::Stored => &self.stored,
-            Scope::Temporary => &self.temporary,
+    fn catalog(&self, persistence: Persistence) -> &Catalog {
+        match persistence {
+            Persistence::Stored => &self.stored,
+            Persistence::Temporary => &self.temporary,
         }
     }
 
-    pub fn catalog_mut(&mut self, scope: Scope) -> &mut Catalog {
-        match scope {
-            Scope::Stored => &mut self.stored,
-            Scope::Temporary => &mut self.temporary,
+    pub fn catalog_mut(&mut self, persistence: Persistence) -> &mut Catalog {
+        match persistence {
+            Persistence::Stored => &mut self.stored,
+            Persistence::Temporary => &mut self.temporary,
         }
     }
 }

@@ -51,7 +51,16 @@ impl Table {
             _ => history.snapshots.clone(),
         });
         let (name, lineage) = (self.name.clone(), self.lineage);
-        Self { name, columns, keys: Vec::new(), history: None, lineage, parts: parts.unwrap_or_default() }
+        Self {
+            id: self.id,
+            name,
+            columns,
+            keys: Vec::new(),
+            checks: Vec::new(),
+            history: None,
+            lineage,
+            parts: parts.unwrap_or_default(),
+        }
     }
 
     pub fn parts_of(&mut self, subtable: Subtable) -> Option<&mut Vec<Part>> {

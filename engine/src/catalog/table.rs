@@ -13,10 +13,16 @@ use crate::common::{Error, ErrorKind, Result, fold_case};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Table {
+    /// Stays through every change and new name. A table that replaces another has its own.
+    #[serde(default)]
+    pub id: u64,
     pub name: String,
     pub columns: Vec<Column>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<Key>,
+    /// The conditions of its `CHECK` constraints, as SQL.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
     /// Set once `APPLY` has begun to keep a record for the table.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
@@ -31,8 +37,16 @@ impl Table {
         if columns.is_empty() {
             return Err(Error::sql(format!("table {name} needs at least one column")));
         }
-        let table =
-            Self { name, columns, keys: Vec::new(), history: None, lineage: unique_id()?, parts: Vec::new() };
+        let table = Self {
+            id: unique_id()?,
+            name,
+            columns,
+            keys: Vec::new(),
+            checks: Vec::new(),
+            history: None,
+            lineage: unique_id()?,
+            parts: Vec::new(),
+        };
         for (position, column) in table.columns.iter().enumerate() {
             if table.column_position(&column.name)? != position {
                 return Err(Error::sql(format!(

@@ -19,6 +19,7 @@ use datafusion::arrow::datatypes::{
 use datafusion::arrow::util::display::array_value_to_string;
 
 use super::error::{Error, Result};
+use super::timestamp_text::spelt_in_full;
 use super::types::{ColumnType, fold_case};
 
 pub(crate) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
@@ -46,6 +47,8 @@ enum Conversion {
     /// Arrow takes a number that is too large for infinity.
     ToReal,
     FromEpochSeconds,
+    /// Arrow takes no time without seconds, and no count of seconds.
+    TextToTimestamp,
     ToEpochSeconds,
     ToDuration,
     /// Whole days apart, since the rest is held in nanoseconds.
@@ -74,6 +77,7 @@ impl Conversion {
             // Arrow would make a list of the one value.
             (_, T::List(_)) if !from.is_nested() && !from.is_null() => Self::Refused,
             (_, T::Timestamp(..)) if from.is_numeric() => Self::FromEpochSeconds,
+            (_, T::Timestamp(..)) if from.is_string() => Self::TextToTimestamp,
             (T::Timestamp(..), _) if to.is_numeric() => Self::ToEpochSeconds,
             (T::Interval(_) | T::Time32(_) | T::Time64(_), T::Duration(_)) => Self::ToDuration,
             (T::Duration(_), &INTERVAL) => Self::ToInterval,
@@ -167,6 +171,20 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
             let zone = if let DataType::Timestamp(_, zone) = to { zone.clone() } else { None };
             arrow_cast(&moments.with_timezone_opt(zone), to)
         }
+        Some(Conversion::TextToTimestamp) => match cast_with_options(array, to, &CastOptions::default())? {
+            moments if moments.null_count() == array.logical_null_count() => Ok(moments),
+            _ => {
+                let texts = arrow_cast(array, &DataType::Utf8View)?;
+                arrow_cast(
+                    &texts
+                        .as_string_view()
+                        .iter()
+                        .map(|text| text.map(spelt_in_full))
+                        .collect::<StringArray>(),
+                    to,
+                )
+            }
+        },
         Some(Conversion::ToEpochSeconds) => {
             let micros = arrow_cast(array, &TIMESTAMP)?;
             let micros = micros.as_primitive::<TimestampMicrosecondType>();

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::{fmt, io};
 
 use datafusion::arrow::error::ArrowError;
-use datafusion::common::{Column, SchemaError};
 use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::tokenizer::{Location, Span};
 
@@ -175,14 +174,6 @@ impl Error {
     }
 }
 
-/// The Parquet crate panics on some damaged files. Whatever `decode` has used must not be used after an error.
-pub(crate) fn without_panic<T, E: fmt::Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode)) {
-        Ok(outcome) => outcome.map_err(|cause| cause.to_string()),
-        Err(_) => Err("its content is not as the Parquet format lays down".into()),
-    }
-}
-
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(location) = &self.location {
@@ -215,6 +206,7 @@ impl From<&DataFusionError> for Error {
     fn from(error: &DataFusionError) -> Self {
         use DataFusionError as E;
         const NO_MATCH: &str = "No function matches";
+        const OWN_CAUSE: &str = "coercion failed with: Error during planning: ";
         let converted = match error.find_root() {
             E::External(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
             E::ArrowError(cause, _) => Self::from(&**cause),
@@ -223,19 +215,12 @@ impl From<&DataFusionError> for Error {
             E::Plan(message) if message.starts_with("Internal error") && message.contains(NO_MATCH) => {
                 Self::sql(&message[message.find(NO_MATCH).unwrap_or(0)..])
             }
+            E::Plan(message) if message.contains(OWN_CAUSE) => {
+                let cause = message.rsplit(OWN_CAUSE).next().unwrap_or(message);
+                Self::sql(cause.split(NO_MATCH).next().unwrap_or(cause).trim_end_matches(['.', ' ']))
+            }
             E::Plan(message) | E::Configuration(message) => Self::sql(message),
-            E::SchemaError(cause, _) => match &**cause {
-                SchemaError::FieldNotFound { field, valid_fields } => {
-                    // The engine's own columns have capitals.
-                    let users = valid_fields.iter().filter(|known| !known.name.contains(char::is_uppercase));
-                    let name = |known: &Column| {
-                        if field.relation.is_some() { known.flat_name() } else { known.name.clone() }
-                    };
-                    let known: Vec<_> = users.map(name).collect();
-                    Self::not_found("column", &field.flat_name(), known.iter().map(String::as_str))
-                }
-                other => Self::sql(other.to_string().trim_start_matches("Schema error: ")),
-            },
+            E::SchemaError(cause, _) => Self::sql(cause.to_string().trim_start_matches("Schema error: ")),
             E::NotImplemented(message) => Self::sql(format!("not supported: {message}")),
             E::Execution(message) => Self::data(message),
             E::ResourcesExhausted(message) => Self::new(ErrorKind::Memory, message),

@@ -5,9 +5,12 @@
 
 mod cast;
 mod error;
+mod interrupt;
 mod memory;
+mod panics;
 mod params;
 mod scan;
+mod timestamp_text;
 mod tuning;
 mod types;
 
@@ -15,9 +18,11 @@ pub(crate) use cast::{
     DURATION, INTERVAL, MICROS_PER_DAY, OnFailure, TIMESTAMP, cast, cast_exactly, find_field, is_arrow_cast,
     members, moment, type_name,
 };
-pub(crate) use error::without_panic;
 pub use error::{Error, ErrorKind, InputLocation, Position, Result};
+pub(crate) use interrupt::{Interrupt, begin_to_finish, check_interrupt, interrupted, unless_interrupted};
 pub(crate) use memory::{Pool, buffer_bytes, bytes_of, default_limit, limit_of};
+pub use panics::silence_decoder_panics;
+pub(crate) use panics::without_panic;
 pub use params::Params;
 pub(crate) use scan::{Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns};
 pub use tuning::Planning;

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::Documentation;
 
-use crate::bind::{RETIRED_KEYS, VALIDATORS};
+use crate::bind::{AGGREGATE_SHORTHANDS, SCALAR_SHORTHANDS, name_in};
 use crate::formats::READERS;
+use crate::resolve::{RETIRED_KEYS, VALIDATORS};
 
 /// What a function's manual says.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,6 +44,15 @@ pub(crate) fn list_functions(session: &SessionState) -> Vec<FunctionInfo> {
         };
         all.insert((name.to_owned(), kind), info);
     };
+    let manual = |syntax: &str, description: &str| {
+        Documentation::builder(Default::default(), description, syntax).build()
+    };
+    for (syntax, meaning) in SCALAR_SHORTHANDS {
+        add("scalar", name_in(syntax), &[], Some(&manual(syntax, &format!("The same as `{meaning}`."))));
+    }
+    for (syntax, _, description) in AGGREGATE_SHORTHANDS {
+        add("aggregate", name_in(syntax), &[], Some(&manual(syntax, description)));
+    }
     // A function is registered under each alias too, where another may since have taken its own name.
     for (_, function) in session.scalar_functions().iter().filter(|(name, function)| *name == function.name())
     {
@@ -76,12 +86,7 @@ pub(crate) fn list_functions(session: &SessionState) -> Vec<FunctionInfo> {
         ),
     ];
     for (name, syntax, description) in readers.chain(VALIDATORS).chain([RETIRED_KEYS]).chain(series) {
-        add(
-            "table",
-            name,
-            &[],
-            Some(&Documentation::builder(Default::default(), description, syntax).build()),
-        );
+        add("table", name, &[], Some(&manual(syntax, description)));
     }
     all.into_values().collect()
 }

@@ -14,7 +14,7 @@ use datafusion::logical_expr::{LogicalPlanBuilder as Plan, lit};
 use super::context::Context;
 use super::plans::{collect, column, join, pick, scan, start};
 use super::query::Sink;
-use super::target::value_name;
+use crate::bind::value_name;
 use crate::catalog::{Key, Table};
 use crate::common::{Error, Result};
 use crate::storage::{RowIds, Written};

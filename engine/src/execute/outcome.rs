@@ -1,6 +1,9 @@
 //! What running a statement gives.
 
+use std::time::Duration;
+
 use super::query::Query;
+use crate::syntax::Control;
 
 pub(crate) enum Outcome {
     /// A query that is planned, and has not started.
@@ -13,4 +16,9 @@ pub(crate) enum Outcome {
     /// The number of rows written or deleted.
     Changed(u64),
     Done,
+    /// Only the connection can do these, since they reach beyond the transaction.
+    Control(Control),
+    Vacuum {
+        retention: Duration,
+    },
 }

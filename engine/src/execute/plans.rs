@@ -10,17 +10,13 @@ use datafusion::logical_expr::{Expr, LogicalPlanBuilder as Plan};
 
 use super::context::Context;
 use super::query::Query;
-use super::target::value_name;
+use crate::bind::{numbered, value_name};
 use crate::catalog::Table;
 use crate::common::{Result, SourceTable};
 use crate::storage::{RowIds, TableSource};
 
 pub(super) fn column(position: usize) -> Expr {
     Expr::Column(Column::new_unqualified(value_name(position)))
-}
-
-pub(super) fn numbered(values: impl IntoIterator<Item = Expr>) -> Vec<Expr> {
-    values.into_iter().enumerate().map(|(position, value)| value.alias(value_name(position))).collect()
 }
 
 /// The table's columns, and then its row ids.

@@ -3,63 +3,54 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Int64Array, StringArray, TimestampMicrosecondArray};
-use datafusion::sql::sqlparser::ast::{self, ObjectName};
+use datafusion::arrow::datatypes::Field;
 
 use super::context::Context;
 use super::function_list::list_functions;
-use super::outcome::Outcome;
 use super::query::Query;
-use crate::catalog::{Column, Entry, Scope, Snapshot, Table};
+use crate::bind::Listing;
+use crate::catalog::{Column, Entry, Persistence, Snapshot, Table};
 use crate::common::{ColumnType, Result};
-use crate::syntax::{Show, quote_name, select_all, simple_name, table};
+use crate::syntax::quote_name;
 
 const COLUMN_FACTS: [&str; 4] = ["column_name", "column_type", "null", "default"];
 
-pub(super) fn show(context: &Context, snapshot: &Snapshot, what: Show) -> Result<Outcome> {
-    let find = |name: &ObjectName| {
-        let name = simple_name(name)?;
-        let found = snapshot.find(&name.value).filter(|(_, entry)| !matches!(entry, Entry::Macro(_)));
-        found.ok_or_else(|| snapshot.not_found("table", &context.parsed.spelling(name)).at(name.span))
-    };
-    let query = match what {
-        Show::Tables => Query::of_text(context, ["name", "kind"], &tables(snapshot)),
-        Show::Versions => versions(context),
-        Show::Functions => {
+pub(super) fn show(context: &Context, listing: Listing) -> Result<Query> {
+    match listing {
+        Listing::Tables => {
+            Query::of_text(context, ["name", "kind"], &tables(&context.transaction.snapshot()?))
+        }
+        Listing::Versions => versions(context),
+        Listing::Functions => {
             let functions = list_functions(&context.session).into_iter();
             let rows: Vec<_> =
                 functions.map(|f| [f.name, f.kind.into(), f.syntax, f.description].map(Some)).collect();
             Query::of_text(context, ["name", "kind", "syntax", "description"], &rows)
         }
-        Show::Columns(name) => match find(&name)? {
-            (_, Entry::Table(table)) => {
-                let row = |c: &Column| {
-                    column_facts(c.name.clone(), c.data_type.to_string(), c.nullable, c.default.clone())
-                };
-                Query::of_text(context, COLUMN_FACTS, &table.columns.iter().map(row).collect::<Vec<_>>())
-            }
-            _ => return describe(context, snapshot, select_all(table(name))),
-        },
-        Show::Create(name) => {
-            let sql = match find(&name)? {
-                (scope, Entry::Table(table)) => Some(create_table(scope, table)),
-                (_, Entry::View(view)) => Some(view.sql.clone()),
-                (_, Entry::Macro(_)) => None,
+        Listing::Columns(table) => {
+            let row = |it: &Column| {
+                column_facts(it.name.clone(), it.data_type.to_string(), it.nullable, it.default.clone())
+            };
+            Query::of_text(context, COLUMN_FACTS, &table.columns.iter().map(row).collect::<Vec<_>>())
+        }
+        Listing::Fields(fields) => {
+            let type_name = |kind: &_| {
+                ColumnType::from_arrow(kind).map_or_else(|_| kind.to_string(), |kind| kind.to_string())
+            };
+            let row = |it: &Field| {
+                column_facts(it.name().clone(), type_name(it.data_type()), it.is_nullable(), None)
+            };
+            Query::of_text(context, COLUMN_FACTS, &fields.iter().map(row).collect::<Vec<_>>())
+        }
+        Listing::Create(persistence, entry) => {
+            let sql = match entry {
+                Entry::Table(table) => Some(create_table(persistence, &table)),
+                Entry::View(view) => Some(view.sql.clone()),
+                Entry::Macro(_) => None,
             };
             Query::of_text(context, ["sql"], &[[sql]])
         }
-    };
-    query.map(Outcome::Query)
-}
-
-pub(super) fn describe(context: &Context, snapshot: &Snapshot, query: ast::Query) -> Result<Outcome> {
-    let (plan, names) = context.planner(snapshot).named_query(query)?;
-    let type_name =
-        |kind| ColumnType::from_arrow(kind).map_or_else(|_| kind.to_string(), |kind| kind.to_string());
-    let schema = context.result_schema(&plan)?;
-    let fields = schema.fields().iter().zip(names);
-    let rows = fields
-        .map(|(field, name)| column_facts(name, type_name(field.data_type()), field.is_nullable(), None));
-    Query::of_text(context, COLUMN_FACTS, &rows.collect::<Vec<_>>()).map(Outcome::Query)
+    }
 }
 
 fn column_facts(
@@ -73,8 +64,8 @@ fn column_facts(
 
 fn tables(snapshot: &Snapshot) -> Vec<[Option<String>; 2]> {
     let mut rows = Vec::new();
-    for (scope, prefix) in [(Scope::Stored, ""), (Scope::Temporary, "temporary ")] {
-        let relations = snapshot.entries(scope).filter(|entry| !matches!(entry, Entry::Macro(_)));
+    for (persistence, prefix) in [(Persistence::Stored, ""), (Persistence::Temporary, "temporary ")] {
+        let relations = snapshot.entries(persistence).filter(|entry| !matches!(entry, Entry::Macro(_)));
         rows.extend(
             relations.map(|entry| [Some(entry.name().into()), Some(format!("{prefix}{}", entry.kind()))]),
         );
@@ -104,7 +95,7 @@ fn versions(context: &Context) -> Result<Query> {
     )
 }
 
-fn create_table(scope: Scope, table: &Table) -> String {
+fn create_table(persistence: Persistence, table: &Table) -> String {
     let column = |column: &Column| {
         let default = column.default.as_ref().map_or(String::new(), |value| format!(" DEFAULT {value}"));
         format!(
@@ -119,7 +110,13 @@ fn create_table(scope: Scope, table: &Table) -> String {
             key.columns.iter().map(|&position| quote_name(&table.columns[position].name)).collect();
         format!("{} ({})", key.kind(), names.join(", "))
     });
-    let parts: Vec<_> = table.columns.iter().map(column).chain(keys).collect();
-    let temporary = if scope == Scope::Temporary { "TEMPORARY " } else { "" };
+    let parts: Vec<_> = table
+        .columns
+        .iter()
+        .map(column)
+        .chain(keys)
+        .chain(table.checks.iter().map(|check| format!("CHECK ({check})")))
+        .collect();
+    let temporary = if persistence == Persistence::Temporary { "TEMPORARY " } else { "" };
     format!("CREATE {temporary}TABLE {} (\n    {}\n)", quote_name(&table.name), parts.join(",\n    "))
 }

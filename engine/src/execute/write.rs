@@ -6,42 +6,21 @@ use std::sync::Arc;
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::{filter, filter_record_batch};
 use datafusion::arrow::datatypes::UInt64Type;
-use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 
+use super::afterwards::examine;
 use super::context::Context;
 use super::keys::{check_keys, describe_row};
-use super::outcome::Outcome;
 use super::query::{Query, Sink};
-use super::rejects::{Faults, RejectFilter, Rejected, Rejects};
-use super::target::Target;
+use super::rejects::{Faults, RejectFilter, Rejected};
+use crate::bind::{Action, Afterwards, Write};
 use crate::catalog::{Entry, Subtable, Table};
 use crate::common::{Error, Result, read_columns};
 use crate::storage::{Change, RowIds, TableSource, TableWriter};
 
-pub(super) struct Write {
-    pub target: Target,
-    pub action: Action,
-    pub plan: LogicalPlan,
-}
-
-#[derive(Clone)]
-pub(super) enum Action {
-    /// The plan gives the new table's rows.
-    Create { replace: bool },
-    /// The plan gives all rows of a table that takes the place of the one that was seen.
-    Rewrite,
-    /// The plan gives rows to add.
-    Insert,
-    /// The plan gives row ids, in which one may repeat.
-    Delete,
-    /// The plan gives the id of a row to remove or NULL, whether a row takes its place, and that row.
-    /// A row id that repeats is an error, which shows the columns at `key`.
-    Replace { key: Vec<usize> },
-}
-
 pub(super) struct Done {
     pub rows: u64,
+    pub returned: Option<RecordBatch>,
     /// With its metrics.
     pub plan: Arc<dyn ExecutionPlan>,
 }
@@ -57,76 +36,73 @@ struct Share {
     rows: u64,
 }
 
-impl Write {
-    pub async fn count(self, context: &Context) -> Result<Outcome> {
-        Ok(Outcome::Changed(self.run(context, None).await?.rows))
+pub(super) async fn write(
+    context: &Context,
+    Write { target, action, plan, rejects }: Write,
+    afterwards: Afterwards,
+) -> Result<Done> {
+    if !matches!(action, Action::Create { .. }) {
+        target.table.check_has_no_history()?;
     }
-
-    /// `rejects` takes the rows of an insert that are bad. The plan then ends with [`Rejects::notes_of`].
-    pub async fn run(self, context: &Context, rejects: Option<Arc<Rejects>>) -> Result<Done> {
-        let Self { target, action, plan } = self;
-        if !matches!(action, Action::Create { .. }) {
-            target.table.check_has_no_history()?;
-        }
-        let store = context.transaction.store();
-        let query = Query::new(context, plan, Vec::new()).await?;
-        let empty_share = || Share {
-            action: action.clone(),
-            table: target.table.clone(),
-            reject_filter: rejects.as_ref().map(|rejects| RejectFilter::new(rejects, context, &query.task)),
-            writer: TableWriter::new(
-                store.clone(),
-                target.table.clone(),
-                target.scope,
-                query.task.memory_pool(),
-            ),
-            deleted: RowIds::new(),
-            repeated: None,
-            rows: 0,
-        };
-        let (mut all, mut reject_filters) = (empty_share(), Vec::new());
-        for share in query.drain(|| Ok(empty_share())).await? {
-            all.repeated = all.repeated.or(share.repeated).or_else(|| (&all.deleted & &share.deleted).min());
-            all.deleted |= share.deleted;
-            all.rows += share.rows;
-            all.writer.extend(share.writer)?;
-            reject_filters.extend(share.reject_filter);
-        }
-        let rejected = Rejected::gather(reject_filters)?;
-        rejected.check(all.rows)?;
-        if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
-            let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
-            let (table, row) = (&target.table.name, find_row(source, &target.table, row_id, key)?);
-            return Err(Error::data(format!(
-                "more than one source row matches the row of {table} with {row}"
-            )));
-        }
-        let (transaction, written) = (&context.transaction, all.writer.finish()?);
-        check_keys(context, &target.table, &all.deleted, &written).await?;
-        match action {
-            Action::Rewrite => {
-                transaction.alter(target.scope, &target.seen, Table::clone(&target.table), written)?
-            }
-            Action::Create { replace } => {
-                transaction.create(target.scope, Entry::Table(target.table), written, replace)?
-            }
-            // With a key it has read the table, so it is no plain append.
-            Action::Insert
-                if target.table.keys.is_empty() && target.table.has_definition_of(&target.seen) =>
-            {
-                transaction.append(target.scope, &target.table, written)?
-            }
-            Action::Insert | Action::Delete | Action::Replace { .. } => {
-                if let Action::Delete = action {
-                    all.rows = all.deleted.len();
-                }
-                let change = Change { subtable: Subtable::Rows, deleted: all.deleted, written };
-                transaction.modify(target.scope, Some(&target.seen), &target.table, vec![change])?
-            }
-        }
-        rejected.keep(context)?;
-        Ok(Done { rows: all.rows, plan: query.plan })
+    let store = context.transaction.store();
+    let query = Query::new(context, plan, Vec::new()).await?;
+    let empty_share = || Share {
+        action: action.clone(),
+        table: target.table.clone(),
+        reject_filter: rejects.as_ref().map(|rejects| RejectFilter::new(rejects, context, &query.task)),
+        writer: TableWriter::new(
+            store.clone(),
+            target.table.clone(),
+            target.persistence,
+            query.task.memory_pool(),
+        ),
+        deleted: RowIds::new(),
+        repeated: None,
+        rows: 0,
+    };
+    let (mut all, mut reject_filters) = (empty_share(), Vec::new());
+    for share in query.drain(|| Ok(empty_share())).await? {
+        all.repeated = all.repeated.or(share.repeated).or_else(|| (&all.deleted & &share.deleted).min());
+        all.deleted |= share.deleted;
+        all.rows += share.rows;
+        all.writer.extend(share.writer)?;
+        reject_filters.extend(share.reject_filter);
     }
+    let rejected = Rejected::gather(reject_filters)?;
+    rejected.check(all.rows)?;
+    if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
+        let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
+        let (table, row) = (&target.table.name, find_row(source, &target.table, row_id, key)?);
+        return Err(Error::data(format!("more than one source row matches the row of {table} with {row}")));
+    }
+    let (transaction, written) = (&context.transaction, all.writer.finish()?);
+    check_keys(context, &target.table, &all.deleted, &written).await?;
+    let changed = || match action {
+        Action::Delete => TableSource::new(store.clone(), target.table.clone()).only(&all.deleted),
+        _ => TableSource::new(store.clone(), written.as_table(&target.table)),
+    };
+    let returned = examine(context, afterwards, &target.table, changed).await?;
+    match action {
+        Action::Rewrite => {
+            transaction.alter(target.persistence, &target.seen, Table::clone(&target.table), written)?
+        }
+        Action::Create { replace } => {
+            transaction.create(target.persistence, Entry::Table(target.table), written, replace)?
+        }
+        // With a key it has read the table, so it is no plain append.
+        Action::Insert if target.table.keys.is_empty() && target.table.has_definition_of(&target.seen) => {
+            transaction.append(target.persistence, &target.table, written)?
+        }
+        Action::Insert | Action::Delete | Action::Replace { .. } => {
+            if let Action::Delete = action {
+                all.rows = all.deleted.len();
+            }
+            let change = Change { subtable: Subtable::Rows, deleted: all.deleted, written };
+            transaction.modify(target.persistence, Some(&target.seen), &target.table, vec![change])?
+        }
+    }
+    rejected.keep(context)?;
+    Ok(Done { rows: all.rows, returned, plan: query.plan })
 }
 
 impl Sink for Share {

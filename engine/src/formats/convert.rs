@@ -36,7 +36,7 @@ pub(super) struct GivenForms {
 
 impl GivenForms {
     pub fn new(options: &mut Options) -> Result<Self> {
-        Ok(Self { mark: Mark::of_options(options)?, ..Self::of_dates(options)? })
+        Ok(Self { mark: given_mark(options)?, ..Self::of_dates(options)? })
     }
 
     pub fn of_dates(options: &mut Options) -> Result<Self> {
@@ -84,6 +84,13 @@ impl Converter {
             Some(twice) => Err(options.error(format!("two columns are named {}", twice.name()))),
             None => Ok(converter),
         }
+    }
+
+    /// As they were declared, without the notes that only the engine sees.
+    pub fn column_names(&self) -> Vec<String> {
+        let asked_for =
+            self.notes.iter().filter(|(name, _)| !Note::is_name(name)).map(|(name, _)| (*name).into());
+        self.columns.iter().map(|column| column.name.clone()).chain(asked_for).collect()
     }
 
     pub fn schema(&self) -> SchemaRef {
@@ -143,4 +150,17 @@ fn note_array(note: Note, Fields { path, text, records, .. }: &Fields, faults: &
         }
         Note::Errors => errors_by_row(faults, records.len()),
     }
+}
+
+/// What the options `decimal_separator` and `thousands` say.
+fn given_mark(options: &mut Options) -> Result<Option<Mark>> {
+    let (decimal, thousands) = (options.text("decimal_separator")?, options.text("thousands")?);
+    match (decimal.as_deref(), thousands.as_deref()) {
+            (Some("."), None | Some("," | " " | "'")) | (None, Some(",")) => Ok(Some(Mark::Point)),
+            (Some(","), None | Some("." | " " | "'")) | (None, Some(".")) => Ok(Some(Mark::Comma)),
+            (None, None | Some(" " | "'")) => Ok(None),
+            _ => Err(options.error(
+                "option decimal_separator is a point or a comma, and thousands is the other, a space or an apostrophe",
+            )),
+        }
 }

@@ -57,7 +57,7 @@ impl<F: Format> FileSource<F> {
 
     pub fn open_as(mut options: Options, complete: impl FnOnce(F) -> F) -> Result<OpenedFiles> {
         let converter = Converter::new(&mut options, F::COLUMNS_EXAMPLE)?;
-        let column_names = converter.columns.iter().map(|column| column.name.clone()).collect();
+        let column_names = converter.column_names();
         let format = complete(F::new(&mut options, converter)?);
         let (function, files) = (options.function().to_owned(), TextFile::all(&options, format.encoding())?);
         options.finish()?;

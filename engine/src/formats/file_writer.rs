@@ -1,8 +1,7 @@
 //! The output of `COPY ... TO` and of an export. It has a temporary name until it is whole.
 
 use std::fmt::Write as _;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,21 +11,19 @@ use datafusion::arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::json::WriterBuilder;
 use datafusion::arrow::json::writer::{EncoderOptions, LineDelimited, make_encoder};
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
-use tempfile::TempPath;
 
 use super::columns::distinct_names;
 use super::json::FloatWords;
 use super::options::Options;
 use super::readers::{FileKind, without_compression};
 use crate::common::{ColumnType, Error, Result};
-use crate::io::{Unfinished, sync_folder};
+use crate::io::DraftFile;
 use crate::parquet::ParquetWriter;
 
 pub(crate) struct FileWriter {
     path: PathBuf,
-    draft: TempPath,
-    _listed: Unfinished,
-    file: File,
+    draft: DraftFile,
+    file: Box<dyn Write + Send>,
     schema: SchemaRef,
     encoder: Encoder,
 }
@@ -38,7 +35,7 @@ enum Encoder {
     },
     JsonLines,
     /// Opened at the first batch, which guides the encodings.
-    Parquet(Option<Box<ParquetWriter<File>>>),
+    Parquet(Option<Box<ParquetWriter<Box<dyn Write + Send>>>>),
 }
 
 impl FileWriter {
@@ -77,9 +74,10 @@ impl FileWriter {
         };
         let schema =
             Arc::new(Schema::new(schema.fields().iter().zip(names).map(stored).collect::<Result<Vec<_>>>()?));
-        let (file, draft) = create_draft(path).map_err(|cause| Error::io("write", path, cause))?;
-        let writer =
-            Self { path: path.into(), _listed: Unfinished::new(&draft), draft, file, schema, encoder };
+        let unwritable = |cause| Error::io("write", path, cause);
+        let draft = DraftFile::create(path).map_err(unwritable)?;
+        let mut writer =
+            Self { path: path.into(), file: draft.writer().map_err(unwritable)?, draft, schema, encoder };
         if let (Encoder::Delimited { delimiter, null }, true) = (&writer.encoder, header) {
             let mut line = String::new();
             writer
@@ -107,13 +105,13 @@ impl FileWriter {
                 let mut writer = WriterBuilder::new()
                     .with_explicit_nulls(true)
                     .with_encoder_factory(Arc::new(FloatWords))
-                    .build::<_, LineDelimited>(BufWriter::new(&self.file));
+                    .build::<_, LineDelimited>(BufWriter::new(&mut self.file));
                 writer.write(&batch)?;
                 writer.into_inner().flush().map_err(|cause| Error::io("write", &self.path, cause))
             }
             Encoder::Parquet(Some(writer)) => writer.write(&batch),
             Encoder::Parquet(closed) => {
-                let file = self.file.try_clone().map_err(|cause| Error::io("write", &self.path, cause))?;
+                let file = self.draft.writer().map_err(|cause| Error::io("write", &self.path, cause))?;
                 closed.insert(Box::new(ParquetWriter::new(self.path.clone(), file, &batch)?)).write(&batch)
             }
         }
@@ -125,34 +123,12 @@ impl FileWriter {
         if let Encoder::Parquet(Some(writer)) = self.encoder {
             writer.finish()?;
         }
-        let saved = self.file.sync_all().and_then(|()| Ok(self.draft.persist(&self.path)?));
-        saved
-            .and_then(|()| sync_folder(folder_of(&self.path)))
-            .map_err(|cause| Error::io("write", &self.path, cause))
+        self.draft.publish().map_err(|cause| Error::io("write", &self.path, cause))
     }
 
-    fn write_text(&self, text: &str) -> Result<()> {
-        (&self.file).write_all(text.as_bytes()).map_err(|cause| Error::io("write", &self.path, cause))
+    fn write_text(&mut self, text: &str) -> Result<()> {
+        self.file.write_all(text.as_bytes()).map_err(|cause| Error::io("write", &self.path, cause))
     }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
-}
-
-/// With the permissions of the file that it will replace, or else the usual ones and not a temporary file's.
-fn create_draft(path: &Path) -> io::Result<(File, TempPath)> {
-    let existing = fs::symlink_metadata(path).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".unfinished-");
-    let Some(existing) = existing else {
-        return Ok(builder.make_in(folder_of(path), |draft| File::create_new(draft))?.into_parts());
-    };
-    let (file, draft) = builder.tempfile_in(folder_of(path))?.into_parts();
-    file.set_permissions(existing.permissions()).map(|()| (file, draft))
 }
 
 fn delimited(batch: &RecordBatch, delimiter: char, null: &str) -> Result<String> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::values::Settled;
 use crate::common::fold_case;
 
 /// Clones share one state.
@@ -21,6 +22,7 @@ struct State {
     given: HashSet<String>,
     /// Whether each is respelt.
     guessed: HashMap<String, bool>,
+    notations: HashMap<String, Settled>,
 }
 
 impl Findings {
@@ -43,6 +45,21 @@ impl Findings {
     /// A nested field goes by its path, as in `after.id`.
     pub fn note_guess(&self, column: &str, is_respelt: bool) {
         *self.state.lock().guessed.entry(fold_case(column)).or_default() |= is_respelt;
+    }
+
+    /// Of a file that has this column. Files that disagree settle nothing.
+    pub(super) fn note_notation(&self, column: &str, notation: Settled) {
+        let mut state = self.state.lock();
+        let known = state.notations.entry(fold_case(column)).or_insert(notation);
+        *known = if *known == notation { notation } else { Settled::NOTHING };
+    }
+
+    pub(super) fn notation(&self, column: &str) -> Option<Settled> {
+        self.state.lock().notations.get(&fold_case(column)).copied()
+    }
+
+    pub fn has_guesses(&self) -> bool {
+        !self.state.lock().guessed.is_empty()
     }
 
     /// Whether a reader took the type of a column of this name from its values.

@@ -79,7 +79,7 @@ impl Format for FixedWidth {
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
         let mut blocks = Blocks::open(file, self.converter.keeps_bad_rows)?;
         blocks.skip_lines(self.skip)?;
-        while blocks.next(range.start, |block| Ok((block.take_lines(), ())))?.is_some() {}
+        blocks.skip_to(range.start, |block| Ok(block.take_lines()))?;
         Ok(Cursor { path: file.path.clone(), blocks, end: range.end, records: Records::default() })
     }
 

@@ -14,6 +14,7 @@ mod file_writer;
 mod findings;
 mod fixed_width;
 mod json;
+mod late_conversion;
 mod notes;
 mod opened_files;
 mod options;
@@ -29,7 +30,9 @@ mod xml;
 
 pub(crate) use file_writer::FileWriter;
 pub(crate) use findings::Findings;
+pub(crate) use late_conversion::{LateResult, convert_late};
 pub(crate) use notes::{MISCOUNT, Note, errors_as_json};
+pub(crate) use opened_files::OpenedFiles;
 pub(crate) use options::Options;
 pub(crate) use readers::{FileKind, READERS, reader, without_compression};
 pub(crate) use targets::{Firmness, Target, Targets};

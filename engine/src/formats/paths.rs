@@ -1,13 +1,16 @@
 //! The files that a reader's first argument stands for.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::sync::Arc;
 
 use super::findings::Findings;
 use crate::common::{Error, Result};
+use crate::io::{FileSystem, PathKind, file_system_of};
 
 #[derive(Debug, Clone)]
 pub(super) struct FoundFile {
+    pub fs: Arc<dyn FileSystem>,
     pub path: String,
     pub size: u64,
     /// The folders named `column=value` that the file was found in, below the path that was given.
@@ -19,37 +22,41 @@ pub(super) fn find_files(paths: Vec<String>, findings: &Findings) -> Result<Vec<
     let mut files = Vec::new();
     for given in paths {
         let written = Path::new(&given);
+        let fs = file_system_of(written);
         // A path that exists means itself, even if it looks like a pattern.
-        let is_pattern = given.contains(['*', '?', '[']) && !written.exists();
-        let found = match written.is_dir() {
-            true => in_folder(written, findings)?,
-            false if is_pattern => matching(&given, findings)?,
+        let is_pattern = given.contains(['*', '?', '[']) && fs.kind(written).is_err();
+        let found = match is_folder(&*fs, written) {
+            true => in_folder(&*fs, written, findings)?,
+            false if is_pattern => matching(&*fs, &given, findings)?,
             false => vec![written.into()],
         };
         if found.is_empty() {
             return Err(Error::io("read", &given, io::Error::other("no file matches")));
         }
         for path in found {
-            files.push(FoundFile::new(&path, written)?);
+            files.push(FoundFile::new(fs.clone(), &path, written)?);
         }
     }
     Ok(files)
 }
 
 impl FoundFile {
-    fn new(path: &Path, given: &Path) -> Result<Self> {
+    fn new(fs: Arc<dyn FileSystem>, path: &Path, given: &Path) -> Result<Self> {
         let unreadable = |cause| Error::io("read", path, cause);
-        let metadata = fs::metadata(path).map_err(unreadable)?;
-        if !metadata.is_file() {
+        let PathKind::File { size } = fs.kind(path).map_err(unreadable)? else {
             return Err(unreadable(io::Error::other("it is not a regular file")));
-        }
+        };
         let text = path.to_str().ok_or_else(|| unreadable(io::Error::other("its name is not UTF-8")))?;
         let folders = path.parent().into_iter().flat_map(|folder| unwritten(folder, given));
         let partitions =
             folders.filter_map(|folder| folder.split_once('=')).filter(|(name, _)| !name.is_empty());
         let partitions = partitions.map(|(name, value)| (name.into(), value.into())).collect();
-        Ok(Self { path: text.into(), size: metadata.len(), partitions })
+        Ok(Self { fs, path: text.into(), size, partitions })
     }
+}
+
+fn is_folder(fs: &dyn FileSystem, path: &Path) -> bool {
+    matches!(fs.kind(path), Ok(PathKind::Folder))
 }
 
 /// The names in a path that the given one does not spell out.
@@ -72,22 +79,21 @@ fn tell_of_hidden(path: &Path, findings: &Findings) {
     }
 }
 
-fn in_folder(folder: &Path, findings: &Findings) -> Result<Vec<PathBuf>> {
-    refuse_delta_table(folder)?;
-    let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listed.map_err(|cause| Error::io("list", folder, cause))?;
-    paths.sort();
+fn in_folder(fs: &dyn FileSystem, folder: &Path, findings: &Findings) -> Result<Vec<PathBuf>> {
+    refuse_delta_table(fs, folder)?;
+    let mut names = fs.list(folder).map_err(|cause| Error::io("list", folder, cause))?;
+    names.sort();
     let mut files = Vec::new();
-    for path in paths {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+    for name in names {
+        let path = folder.join(&name);
         if is_hidden(&name) {
             tell_of_hidden(&path, findings);
             continue;
-        } else if !path.is_dir() {
+        } else if !is_folder(fs, &path) {
             files.push(path);
             continue;
         }
-        let within = in_folder(&path, findings)?;
+        let within = in_folder(fs, &path, findings)?;
         if !within.is_empty() && !name.contains('=') {
             let shown = folder.display();
             let choice = format!(
@@ -100,25 +106,25 @@ fn in_folder(folder: &Path, findings: &Findings) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn matching(pattern: &str, findings: &Findings) -> Result<Vec<PathBuf>> {
+fn matching(fs: &dyn FileSystem, pattern: &str, findings: &Findings) -> Result<Vec<PathBuf>> {
     let given = Path::new(pattern);
     let asks_for = |name: &str| {
         let steps = given.iter().filter_map(|step| step.to_str()).filter(|step| is_hidden(step));
         steps.filter_map(|step| glob::Pattern::new(step).ok()).any(|step| step.matches(name))
     };
     let mut files = Vec::new();
-    for found in
-        glob::glob(pattern).map_err(|cause| Error::sql(format!("bad path pattern {pattern}: {cause}")))?
-    {
-        let found = found.map_err(|cause| Error::io("list", pattern, cause.into()))?;
-        if !found.is_dir() && unwritten(&found, given).all(|name| !is_hidden(name) || asks_for(name)) {
+    let parsed = glob::Pattern::new(pattern)
+        .map_err(|cause| Error::sql(format!("bad path pattern {pattern}: {cause}")))?;
+    let all = fs.matching(&parsed).map_err(|cause| Error::io("list", pattern, cause))?;
+    for found in all.into_iter().filter(|found| !is_folder(fs, found)) {
+        if unwritten(&found, given).all(|name| !is_hidden(name) || asks_for(name)) {
             found
                 .ancestors()
                 .skip(1)
                 .take(unwritten(&found, given).count())
-                .try_for_each(refuse_delta_table)?;
+                .try_for_each(|folder| refuse_delta_table(fs, folder))?;
             files.push(found);
-        } else if !found.is_dir() {
+        } else {
             tell_of_hidden(&found, findings);
         }
     }
@@ -126,11 +132,11 @@ fn matching(pattern: &str, findings: &Findings) -> Result<Vec<PathBuf>> {
 }
 
 /// Until a second commit, such a table is all of its files.
-fn refuse_delta_table(folder: &Path) -> Result<()> {
-    let Ok(log) = fs::read_dir(folder.join("_delta_log")) else { return Ok(()) };
+fn refuse_delta_table(fs: &dyn FileSystem, folder: &Path) -> Result<()> {
+    let Ok(log) = fs.list(&folder.join("_delta_log")) else { return Ok(()) };
     let is_later =
         |name: &str| name.starts_with(|it: char| it.is_ascii_digit()) && !name.starts_with(&"0".repeat(20));
-    if log.flatten().any(|entry| is_later(&entry.file_name().to_string_lossy())) {
+    if log.iter().any(|name| is_later(name)) {
         let why = "it is a Delta Lake table, which keeps the files of rows that are gone; have its tool export the rows";
         return Err(Error::io("read", folder, io::Error::other(why)));
     }

@@ -15,6 +15,8 @@ pub(crate) struct Targets {
     pub by_position: Vec<Target>,
     /// The file's columns that the query also computes with, sorts by or tests.
     pub operands: HashSet<String>,
+    /// `* EXCLUDE`: the names that are left out, and the targets of the other columns in their order.
+    pub all_but: Option<(Vec<String>, Vec<Target>)>,
 }
 
 #[derive(Debug, Clone)]
@@ -39,12 +41,28 @@ pub(crate) enum Firmness {
     Guessed,
     /// The query works on the values first, so the file has a say in their type.
     Loose,
+    /// The query converts the values itself, and would fail on one that makes the column text.
+    InsteadOfText,
 }
 
 impl Targets {
     pub fn named(targets: impl IntoIterator<Item = Target>) -> Self {
         let by_name = targets.into_iter().map(|target| (fold_case(&target.name), target)).collect();
         Self { by_name, ..Self::default() }
+    }
+
+    /// Turns `all_but` into positions, once the file's columns are known.
+    pub(super) fn lay_out<'a>(&mut self, columns: impl Iterator<Item = &'a str>) {
+        let Some((left_out, targets)) = self.all_but.take() else { return };
+        let mut targets = targets.into_iter();
+        let target = |name: &str| {
+            if left_out.contains(&fold_case(name)) {
+                Some(Target::new(name, ColumnType::Open))
+            } else {
+                targets.next()
+            }
+        };
+        self.by_position = columns.map_while(target).collect();
     }
 
     pub fn find(&self, position: usize, name: &str) -> Option<Target> {
@@ -55,7 +73,7 @@ impl Targets {
 
     /// Whether the statement tells rows apart by keys, as `APPLY` does.
     pub(super) fn have_keys(&self) -> bool {
-        self.by_name.values().any(|target| target.is_key)
+        self.by_name.values().chain(&self.by_position).any(|target| target.is_key)
     }
 }
 
@@ -105,6 +123,8 @@ impl Target {
     pub(super) fn settle(&self, detected: &DataType, is_respelt: bool) -> Result<DataType> {
         if let Some(dictated) = self.dictated() {
             return Ok(dictated.to_arrow());
+        } else if self.firmness == Firmness::InsteadOfText {
+            return Ok(if detected.is_string() { self.data_type.to_arrow() } else { detected.clone() });
         } else if self.firmness == Firmness::Loose && self.is_text() && is_respelt {
             let (name, found) = (&self.name, type_name(detected));
             return Err(Error::data(format!(

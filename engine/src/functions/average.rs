@@ -10,55 +10,33 @@ use datafusion::functions_aggregate::average::avg_udaf;
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
 use datafusion::logical_expr::{
-    Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, Signature, Volatility,
+    Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, Expr, Signature, Volatility,
+    WindowFunctionDefinition,
 };
-use datafusion::sql::sqlparser::ast::{CastKind, Expr, FunctionArg, FunctionArgExpr, FunctionArguments};
 
 use super::quotients::MAX_DIGITS;
-use crate::common::ColumnType;
-use crate::syntax::{quoted, simple_name};
-
-/// With a number of places after it, the name of an average that is rounded to them.
-const ROUNDED: &str = "AVG TO ";
 
 pub(super) fn average() -> Arc<AggregateUDF> {
     Average::named("avg", None)
-}
-
-pub(crate) fn rounded_average(name: &str) -> Option<Arc<AggregateUDF>> {
-    Some(Average::named(name, Some(name.strip_prefix(ROUNDED)?.parse().ok()?)))
 }
 
 pub(crate) fn is_average(function: &AggregateUDF) -> bool {
     function.inner().is::<Average>()
 }
 
-/// Tells an average how the expression around it rounds it. In a plan the two are in different operators.
-pub(crate) fn round_average_once(expr: &mut Expr) {
-    let (mut value, places) = match expr {
-        Expr::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, .. } => {
-            match ColumnType::from_sql(data_type).map(|kind| kind.to_arrow()) {
-                Ok(DataType::Decimal128(_, places)) => (&mut **expr, places.try_into().ok()),
-                Ok(kind) if kind.is_integer() => (&mut **expr, Some(0)),
-                _ => return,
-            }
-        }
-        Expr::Function(call) if simple_name(&call.name).is_ok_and(|name| name.value == "round") => {
-            let FunctionArguments::List(list) = &mut call.args else { return };
-            let [FunctionArg::Unnamed(FunctionArgExpr::Expr(value)), places @ ..] = &mut list.args[..] else {
-                return;
-            };
-            (value, places.first().map_or(Some(0), |places| places.to_string().parse::<u8>().ok()))
-        }
+/// If the value is an average, tells it to how many places the expression around it rounds it. In a plan the two are in
+/// different operators.
+pub(crate) fn round_average_once(value: &mut Expr, places: i64) {
+    let function = match value {
+        Expr::AggregateFunction(call) => &mut call.func,
+        Expr::WindowFunction(call) => match &mut call.fun {
+            WindowFunctionDefinition::AggregateUDF(function) => function,
+            WindowFunctionDefinition::WindowUDF(_) => return,
+        },
         _ => return,
     };
-    while let Expr::Nested(inner) = value {
-        value = inner;
-    }
-    if let (Expr::Function(call), Some(places @ ..=MAX_DIGITS)) = (value, places)
-        && simple_name(&call.name).is_ok_and(|name| ["avg", "mean"].contains(&&*name.value))
-    {
-        call.name = quoted(&format!("{ROUNDED}{places}")).into();
+    if function.name() == "avg" && is_average(function) && (0..=MAX_DIGITS.into()).contains(&places) {
+        *function = Average::named(&format!("avg to {places}"), Some(places as i8));
     }
 }
 

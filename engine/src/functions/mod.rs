@@ -1,7 +1,7 @@
 //! Functions and operators, wherever stock DataFusion would wrap, truncate, or go through nanoseconds, which end in 2262.
 //!
 //! Each file holds the kernels for one kind of value, and the steps by which `rules::coerce` puts them into a plan.
-//! `docs/types.md` gives the rules as users see them. A function that needs nothing of the engine belongs in `tpcdi-udfs`.
+//! `docs/reference/types.md` gives the rules as users see them. A function that needs nothing of the engine belongs in `tpcdi-udfs`.
 
 mod arithmetic;
 mod average;
@@ -10,8 +10,8 @@ mod common_type;
 mod convert;
 mod date_patterns;
 mod date_text;
+mod everyday;
 mod field_names;
-mod labels;
 mod lists;
 mod moments;
 mod order_keys;
@@ -33,25 +33,26 @@ use datafusion::execution::SessionStateBuilder;
 pub(crate) use arithmetic::{
     check_days, check_numbers, round_quotient_once, round_quotients_for, scale_interval,
 };
-pub(crate) use average::{is_average, round_average_once, rounded_average};
+pub(crate) use average::{is_average, round_average_once};
 pub(crate) use casts::correct_cast;
 pub(crate) use common_type::{compared_type, make_comparable, merge, merged_type, retyped};
 pub(crate) use convert::convert;
-pub(crate) use labels::{LABELLED, is_labelled, label_arguments, label_cast, labelled};
 pub(crate) use order_keys::{extreme_position, has_floats, needs_order_key, order_keys, unify_floats};
 pub(crate) use quotients::MAX_DIGITS;
 pub(crate) use rounding::round_double;
 pub(crate) use spans::{sort_by_length, use_length};
 pub(crate) use sum::check_aggregate;
-pub(crate) use time_zones::{call_timezone, take_now_as_instant};
+pub(crate) use time_zones::take_now_as_instant;
 
 /// Adds to a builder that already has its default features. Of two functions with one name the later wins.
 pub(crate) fn install(mut builder: SessionStateBuilder) -> SessionStateBuilder {
     builder.expr_planners().get_or_insert_default().insert(0, Arc::new(field_names::FieldNames));
-    let scalar_functions =
-        replacements::replacements().chain(try_to::functions()).chain([time_zones::function()]);
+    let scalar_functions = replacements::replacements()
+        .chain(try_to::functions())
+        .chain([time_zones::function()])
+        .chain(everyday::functions());
     builder.scalar_functions().get_or_insert_default().extend(scalar_functions.map(Arc::new));
-    builder.aggregate_functions().get_or_insert_default().push(average::average());
+    builder.aggregate_functions().get_or_insert_default().extend([average::average(), everyday::mode()]);
     builder.table_functions().iter_mut().for_each(series::extend_to_all_dates);
     builder
 }

@@ -13,17 +13,9 @@ use datafusion::logical_expr::{
     ColumnarValue, Documentation, Expr, ExprSchemable, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
     Signature, Volatility,
 };
-use datafusion::sql::sqlparser::ast;
 
 use super::convert::convert;
 use crate::common::{ColumnType, TIMESTAMP, moment};
-use crate::syntax::{call, take};
-
-pub(crate) fn call_timezone(expr: &mut ast::Expr) {
-    if let ast::Expr::AtTimeZone { timestamp, time_zone } = expr {
-        *expr = call("timezone", vec![take(time_zone), take(timestamp)]);
-    }
-}
 
 /// `now()` has no zone here, though nobody means it as a local time.
 pub(crate) fn take_now_as_instant(value: &mut Expr, schema: &DFSchema) -> Result<()> {

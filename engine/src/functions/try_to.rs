@@ -13,7 +13,6 @@ use datafusion::logical_expr::{
 use super::date_text::{Patterns, parse};
 use crate::common::{OnFailure, TIMESTAMP, cast};
 
-/// Files may have these, though a cast does not take them.
 const WITHOUT_SECONDS: [&str; 2] = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M"];
 
 pub(super) fn functions() -> [ScalarUDF; 2] {
@@ -84,7 +83,8 @@ impl ScalarUDFImpl for TryTo {
             return Ok(ColumnarValue::Array(cast(values, &self.kind, OnFailure::Null)?));
         };
         let by_cast = match formats {
-            [] => cast(values, &self.kind, OnFailure::Null)?,
+            // Arrow's cast takes no count of seconds for a date.
+            [] => datafusion::arrow::compute::cast(values, &self.kind)?,
             _ => new_null_array(&self.kind, texts.len()),
         };
         let patterns = Patterns::new(formats)?;

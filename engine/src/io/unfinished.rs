@@ -1,7 +1,6 @@
 //! The files and folders that a process must not leave behind, though it ends without unwinding.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -14,7 +13,7 @@ static SPILLERS: Mutex<Vec<Weak<DiskManager>>> = Mutex::new(Vec::new());
 
 /// Keeps a path on the list. Removing it in the usual course is left to its owner.
 #[derive(Debug)]
-pub(crate) struct Unfinished(PathBuf);
+pub(super) struct Unfinished(PathBuf);
 
 impl Unfinished {
     pub fn new(path: &Path) -> Self {
@@ -43,9 +42,4 @@ pub fn remove_unfinished_files() {
         // A statement that is still running may add a file while its folder is being emptied.
         let _ = fs::remove_file(path).is_ok() || (0..5).any(|_| fs::remove_dir_all(path).is_ok());
     }
-}
-
-/// Makes a new name in the folder survive a power cut.
-pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }

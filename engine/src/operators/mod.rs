@@ -1,4 +1,4 @@
-//! Physical operators of our own. `docs/performance.md` says what each gains.
+//! Physical operators of our own. `docs/benchmark/performance.md` says what each gains.
 //!
 //! Most stand in for one of DataFusion's ([`substitute`]). The others only pass rows on ([`relay`]).
 

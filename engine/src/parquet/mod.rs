@@ -15,4 +15,5 @@ mod writer;
 pub(crate) use content::Content;
 pub(crate) use footer::Footer;
 pub(crate) use reader::ParquetFile;
+pub(crate) use statistics::{GroupSlice, group_slices};
 pub(crate) use writer::ParquetWriter;

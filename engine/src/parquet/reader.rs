@@ -10,31 +10,18 @@ use datafusion::parquet::arrow::arrow_reader::{
 };
 use datafusion::parquet::errors::Result as ParquetResult;
 use datafusion::parquet::file::serialized_reader::SerializedPageReader;
-use datafusion::physical_expr::conjunction_opt;
-use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 
 use super::content::Content;
 use super::group_reader::{GroupReader, Wanted};
 use super::integers::{CREATED_BY, IntegerPages};
-use super::statistics::GroupStatistics;
+use super::statistics::{GroupSlice, group_slices};
 use crate::common::{BATCH_ROWS, Batches, Request, Result, without_panic};
-
-/// Fewer rows are read sooner than a filter is tried on their statistics.
-const WORTH_SKIPPING_ROWS: u64 = 4096;
 
 pub(crate) struct ParquetFile {
     content: Content,
     footer: ArrowReaderMetadata,
     /// Where the file has each of the table's columns. It lacks those that were added later.
     positions: Vec<Option<usize>>,
-}
-
-/// Consecutive rows of one row group.
-pub(crate) struct GroupSlice {
-    group: usize,
-    skipped: u64,
-    /// Positions in the file.
-    pub rows: Range<u64>,
 }
 
 impl ParquetFile {
@@ -50,30 +37,7 @@ impl ParquetFile {
 
     /// The slices of `rows` that may hold a row that the request's filters accept.
     pub fn slices(&self, rows: Range<u64>, request: &Request) -> Vec<GroupSlice> {
-        // Skipping is only a shortcut, so filters that cannot be used for it are no error.
-        let wanted = conjunction_opt(request.filters.iter().cloned())
-            .filter(|_| {
-                rows.end - rows.start >= WORTH_SKIPPING_ROWS || self.footer.metadata().num_row_groups() > 1
-            })
-            .and_then(|filter| {
-                PruningPredicateBuilder::new().with_file_schema(request.schema.clone()).build(filter)
-            })
-            .and_then(|predicate| {
-                predicate
-                    .prune(&GroupStatistics { footer: &self.footer, positions: &self.positions, request })
-                    .ok()
-            });
-        let mut slices = Vec::new();
-        let mut first = 0;
-        for (group, metadata) in self.footer.metadata().row_groups().iter().enumerate() {
-            let end = first + metadata.num_rows() as u64;
-            let overlap = rows.start.max(first)..rows.end.min(end);
-            if !overlap.is_empty() && wanted.as_ref().is_none_or(|wanted| wanted[group]) {
-                slices.push(GroupSlice { group, skipped: overlap.start - first, rows: overlap });
-            }
-            first = end;
-        }
-        slices
+        group_slices(&self.footer, &self.positions, rows, request)
     }
 
     /// Reads those of the requested columns that the file has. `chosen` narrows the slice to some of its rows.

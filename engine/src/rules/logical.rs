@@ -23,7 +23,7 @@ use super::upstream::{
     ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, ProjectWindowKeys, PushDownFilters,
     SettleJoinKeys, Simplify,
 };
-use crate::common::Planning;
+use crate::common::{Planning, check_interrupt};
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
@@ -90,6 +90,7 @@ impl OptimizerRule for PassesAsNeeded {
         config: &dyn OptimizerConfig,
     ) -> Result<Transformed<LogicalPlan>> {
         for _ in 0..MAX_PASSES {
+            check_interrupt()?;
             plan = self.0.optimize(plan, config, |_, _| {})?;
             let search = plan.apply_with_subqueries(|node| {
                 Ok(if may_improve(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })

@@ -11,9 +11,9 @@ mod logical;
 mod physical;
 mod upstream;
 
-pub(crate) use coerce::{Operands, coerce, coerce_expression, keep_floats_in_values};
-pub(crate) use decorrelate::Decorrelate;
+pub(crate) use coerce::{Operands, coerce, coerce_expression, coerce_operator};
+pub(crate) use decorrelate::{Decorrelate, computed_once, is_lateral, outer_columns, outer_columns_of};
 pub(crate) use limits::check_subqueries;
 pub(crate) use logical::logical_rules;
 pub(crate) use physical::{PhysicalRules, naming_errors};
-pub(crate) use upstream::{DrawOnce, OrderNestedValues, RelationsWithoutDependencies, UnifyFloats};
+pub(crate) use upstream::{DrawOnce, OrderNestedValues, UnifyFloats};

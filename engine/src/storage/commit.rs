@@ -28,8 +28,9 @@ impl Store {
             if latest.emptied_at > base.version {
                 return Err(self.replaced());
             }
-            let mut manifest = latest.followed_by(rebase(&base.catalog, changed, &latest.catalog)?);
-            let mut merged = compact_appended(self, &latest.catalog, &mut manifest.catalog)?;
+            let mut catalog = rebase(&base.catalog, changed, &latest.catalog)?;
+            let mut merged = compact_appended(self, &latest.catalog, &mut catalog)?;
+            let manifest = latest.followed_by(catalog);
             let named = stored_files(&manifest.catalog);
             let mut needed: Vec<_> =
                 files.iter_mut().chain(&mut merged).filter(|file| named.contains_key(&*file.name)).collect();

@@ -4,7 +4,7 @@
 //! next version's number (`log`), which only one writer can do. No file is changed in place, so a reader waits for
 //! nobody, and a crash leaves nothing to repair. `upkeep` merges small files and removes those that nothing names.
 //!
-//! `docs/storage.md` gives the format and the guarantees.
+//! `docs/internals/storage.md` gives the format and the guarantees.
 
 mod commit;
 mod log;

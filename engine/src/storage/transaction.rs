@@ -1,6 +1,7 @@
 //! Changes that are not committed yet. Statements may add to them side by side.
 
 use std::collections::HashMap;
+use std::ops::DerefMut;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -9,8 +10,8 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 use super::log::{Manifest, PendingFile, Store, changed_names, conflict, rebase};
 use super::table::{RowIds, Written, delete_rows};
 use super::upkeep::compact;
-use crate::catalog::{Catalog, Entry, Scope, Snapshot, Subtable, Table, unique_id};
-use crate::common::{Error, Result, fold_case};
+use crate::catalog::{Catalog, Entry, Persistence, Snapshot, Subtable, Table, unique_id};
+use crate::common::{Error, Result, begin_to_finish, fold_case};
 
 /// The temporary tables, views and macros of one connection.
 #[derive(Debug, Clone, Default)]
@@ -75,11 +76,17 @@ impl Transaction {
     }
 
     /// Puts `altered` in the place of `seen`, under its own name. It gains the rows in `written`.
-    pub fn alter(&self, scope: Scope, seen: &Table, mut altered: Table, written: Written) -> Result<()> {
-        let mut state = self.open_state()?;
-        state.table_mut(scope, seen, |now| now.lineage == seen.lineage)?;
+    pub fn alter(
+        &self,
+        persistence: Persistence,
+        seen: &Table,
+        mut altered: Table,
+        written: Written,
+    ) -> Result<()> {
+        let mut state = self.state_to_change()?;
+        state.table_mut(persistence, seen, |now| now.lineage == seen.lineage)?;
         let (old_key, new_key) = (fold_case(&seen.name), fold_case(&altered.name));
-        let catalog = state.current.catalog_mut(scope);
+        let catalog = state.current.catalog_mut(persistence);
         if let Some(other) = catalog.get(&new_key).filter(|_| new_key != old_key) {
             return Err(Error::sql(format!("{} {} already exists", other.kind(), other.name())));
         }
@@ -91,9 +98,15 @@ impl Transaction {
     }
 
     /// Adds an entry. A table starts with the rows in `written`.
-    pub fn create(&self, scope: Scope, mut entry: Entry, written: Written, replace: bool) -> Result<()> {
-        let mut state = self.open_state()?;
-        let catalog = state.current.catalog_mut(scope);
+    pub fn create(
+        &self,
+        persistence: Persistence,
+        mut entry: Entry,
+        written: Written,
+        replace: bool,
+    ) -> Result<()> {
+        let mut state = self.state_to_change()?;
+        let catalog = state.current.catalog_mut(persistence);
         let key = fold_case(entry.name());
         if catalog.contains_key(&key) && !replace {
             return Err(conflict(Some(&entry), &key));
@@ -106,18 +119,18 @@ impl Transaction {
         Ok(())
     }
 
-    pub fn remove(&self, entries: &[(Scope, String)]) -> Result<()> {
-        let mut state = self.open_state()?;
-        for (scope, name) in entries {
-            state.current.catalog_mut(*scope).remove(&fold_case(name));
+    pub fn remove(&self, entries: &[(Persistence, String)]) -> Result<()> {
+        let mut state = self.state_to_change()?;
+        for (persistence, name) in entries {
+            state.current.catalog_mut(*persistence).remove(&fold_case(name));
         }
         Ok(())
     }
 
     /// A plain insert, which never conflicts with another. `seen` is the table as the statement saw it.
-    pub fn append(&self, scope: Scope, seen: &Table, written: Written) -> Result<()> {
-        let mut state = self.open_state()?;
-        state.table_mut(scope, seen, |now| now.columns == seen.columns)?.parts.extend(written.parts);
+    pub fn append(&self, persistence: Persistence, seen: &Table, written: Written) -> Result<()> {
+        let mut state = self.state_to_change()?;
+        state.table_mut(persistence, seen, |now| now.columns == seen.columns)?.parts.extend(written.parts);
         state.files.extend(written.files);
         Ok(())
     }
@@ -126,7 +139,7 @@ impl Transaction {
     /// Without `seen` the table is new.
     pub fn modify(
         &self,
-        scope: Scope,
+        persistence: Persistence,
         seen: Option<&Table>,
         table: &Table,
         changes: Vec<Change>,
@@ -147,16 +160,23 @@ impl Transaction {
                 *parts = compacted;
             }
         }
-        let mut state = self.open_state()?;
+        let mut state = self.state_to_change()?;
         let key = fold_case(&table.name);
         match seen {
-            Some(seen) => _ = state.table_mut(scope, seen, |now| now.lineage == seen.lineage)?,
-            None if state.current.find_in(scope, &key).is_some() => return Err(conflict(None, &table.name)),
+            Some(seen) => _ = state.table_mut(persistence, seen, |now| now.lineage == seen.lineage)?,
+            None if state.current.find_in(persistence, &key).is_some() => {
+                return Err(conflict(None, &table.name));
+            }
             None => {}
         }
-        state.current.catalog_mut(scope).insert(key, Entry::Table(Arc::new(table)));
+        state.current.catalog_mut(persistence).insert(key, Entry::Table(Arc::new(table)));
         state.files.extend(files);
         Ok(())
+    }
+
+    /// A statement that has been interrupted changes nothing.
+    fn state_to_change(&self) -> Result<impl DerefMut<Target = State>> {
+        begin_to_finish().and_then(|()| self.open_state())
     }
 
     /// Ends the transaction, whether or not it succeeds.
@@ -193,11 +213,11 @@ impl Transaction {
 impl State {
     fn table_mut(
         &mut self,
-        scope: Scope,
+        persistence: Persistence,
         seen: &Table,
         still_fits: impl Fn(&Table) -> bool,
     ) -> Result<&mut Table> {
-        match self.current.catalog_mut(scope).get_mut(&fold_case(&seen.name)) {
+        match self.current.catalog_mut(persistence).get_mut(&fold_case(&seen.name)) {
             Some(Entry::Table(table)) if still_fits(table) => Ok(Arc::make_mut(table)),
             _ => Err(conflict(None, &seen.name)),
         }

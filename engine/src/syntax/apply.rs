@@ -1,48 +1,14 @@
 //! The syntax of `APPLY CHANGES` and `APPLY SNAPSHOT`.
 
-use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, ObjectName, TableFactor, Value};
-use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Value};
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::caps::Cap;
-use super::limits::MAX_NESTING;
-use super::screening::Screening;
-use super::words::take_words;
-
-pub(crate) struct Apply {
-    /// `EXPLAIN APPLY`, which writes nothing.
-    pub is_preview: bool,
-    pub is_snapshot: bool,
-    pub target: ObjectName,
-    pub source: TableFactor,
-    pub keys: Vec<Ident>,
-    pub clauses: Clauses,
-}
-
-#[derive(Default)]
-pub(crate) struct Clauses {
-    pub ignores_nulls: bool,
-    pub delete_when: Option<Expr>,
-    pub sequence: Vec<Expr>,
-    pub as_of: Option<Expr>,
-    pub scope: Vec<Ident>,
-    pub has_scope: bool,
-    pub max_delete: Option<Cap>,
-    pub max_change: Option<Cap>,
-    pub allows_empty: bool,
-    pub columns: Selection,
-    pub is_type_1: bool,
-    pub tracked: Option<Selection>,
-    pub screening: Screening,
-}
-
-/// Some columns, or all but some.
-#[derive(Default)]
-pub(crate) struct Selection {
-    pub names: Vec<Ident>,
-    pub only_these: bool,
-}
+use super::queries::parse_table;
+use super::statement::{Apply, Clauses, Selection};
+use super::words::{expect_one_of, parse_name, take_words};
+use super::writes::parse_into;
 
 const OF_CHANGES: [&str; 3] = ["ignore null updates", "apply as delete when", "sequence by"];
 const OF_SNAPSHOTS: [&str; 4] = ["as of", "scope", "max delete", "allow empty"];
@@ -56,17 +22,14 @@ const OF_BOTH: [&str; 7] = [
     "rejects into",
 ];
 
-/// `None` if the statement is another.
-pub(super) fn parse_apply(parser: &mut Parser) -> Result<Option<Apply>, ParserError> {
-    let is_preview = take_words(parser, "explain apply");
-    if !is_preview && !take_words(parser, "apply") {
-        return Ok(None);
-    }
+/// It starts after the verb.
+pub(super) fn parse_apply(parser: &mut Parser, is_preview: bool) -> Result<Apply, ParserError> {
     let is_snapshot = expect_one_of(parser, &["changes", "snapshot"])? == "snapshot";
-    expect_one_of(parser, &["into"])?;
-    let target = parser.parse_object_name(false)?;
+    let evolves = parse_into(parser)?;
+    let table = parse_name(parser)?;
     expect_one_of(parser, &["from"])?;
-    let source = parse_source(parser)?;
+    let source = parse_table(parser)?;
+    expect_one_of(parser, &["keys"])?;
     let keys = parser.parse_parenthesized_column_list(IsOptional::Mandatory, false)?;
 
     let mut remaining = [if is_snapshot { &OF_SNAPSHOTS[..] } else { &OF_CHANGES }, &OF_BOTH].concat();
@@ -79,7 +42,7 @@ pub(super) fn parse_apply(parser: &mut Parser) -> Result<Option<Apply>, ParserEr
     if !is_snapshot && clauses.sequence.is_empty() {
         return parser.expected("SEQUENCE BY", parser.peek_token());
     }
-    Ok(Some(Apply { is_preview, is_snapshot, target, source, keys, clauses }))
+    Ok(Apply { is_preview, is_snapshot, evolves, table, source, keys, clauses })
 }
 
 impl Clauses {
@@ -101,34 +64,15 @@ impl Clauses {
             "max rejects" => self.screening.max_rejects = Some(Cap::parse(parser)?),
             "allow empty" => self.allows_empty = true,
             "columns" => self.columns = parse_selection(parser)?,
-            "stored as scd type" => self.is_type_1 = expect_one_of(parser, &["1", "2"])? == "1",
+            "stored as scd type" => match parser.next_token() {
+                kind if ["1", "2"].contains(&&*kind.to_string()) => self.is_type_1 = kind.to_string() == "1",
+                other => return parser.expected("1 or 2", other),
+            },
             "validate with" => self.screening.rules = Some(parser.parse_identifier()?),
             "rejects into" => self.screening.rejects = Some(parser.parse_identifier()?),
             _ => self.tracked = Some(parse_selection(parser)?),
         }
         Ok(())
-    }
-}
-
-/// Takes the tokens up to `KEYS (` apart from the rest, where the parser would read an alias with its columns.
-fn parse_source(parser: &mut Parser) -> Result<TableFactor, ParserError> {
-    let (mut tokens, mut depth) = (Vec::new(), 0);
-    while tokens.is_empty() || depth > 0 || !take_words(parser, "keys") {
-        let next = parser.next_token();
-        match next.token {
-            Token::EOF => return parser.expected("a source, and then KEYS (...)", next),
-            Token::LParen => depth += 1,
-            Token::RParen => depth -= 1,
-            _ => {}
-        }
-        tokens.push(next);
-    }
-    let mut inner =
-        Parser::new(&GenericDialect).with_recursion_limit(3 * MAX_NESTING).with_tokens_with_locations(tokens);
-    let source = inner.parse_table_factor()?;
-    match inner.peek_token() {
-        TokenWithSpan { token: Token::EOF, .. } => Ok(source),
-        other => inner.expected("KEYS", other),
     }
 }
 
@@ -163,14 +107,5 @@ fn parse_names(parser: &mut Parser) -> Result<Vec<Ident>, ParserError> {
     match parser.peek_token_ref().token {
         Token::LParen => parser.parse_parenthesized_column_list(IsOptional::Mandatory, false),
         _ => parser.parse_comma_separated(Parser::parse_identifier),
-    }
-}
-
-fn expect_one_of(parser: &mut Parser, choices: &[&'static str]) -> Result<&'static str, ParserError> {
-    match choices.iter().find(|words| take_words(parser, words)) {
-        Some(words) => Ok(words),
-        None => {
-            parser.expected(&choices.join(" or ").to_uppercase().replace(" OR ", " or "), parser.peek_token())
-        }
     }
 }

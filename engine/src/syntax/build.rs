@@ -1,20 +1,18 @@
 //! Building pieces of a syntax tree, and taking them apart.
 
+use std::slice;
+
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
+    ExcludeSelectItem, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
     GroupByExpr, Ident, ObjectName, Query, Select, SelectFlavor, SelectItem, SetExpr, TableAlias,
-    TableAliasColumnDef, TableFactor, TableWithJoins, Value, Values,
+    TableAliasColumnDef, TableFactor, TableWithJoins, Value, WildcardAdditionalOptions,
 };
 
-use crate::common::{Error, Result};
+use crate::common::{Error, Result, fold_case};
 
 pub(crate) fn quoted(name: &str) -> Ident {
     Ident::with_quote('"', name)
-}
-
-pub(crate) fn binary(left: Expr, op: BinaryOperator, right: Expr) -> Expr {
-    Expr::BinaryOp { left: Box::new(left), op, right: Box::new(right) }
 }
 
 /// Leaves NULL in its place.
@@ -50,30 +48,35 @@ pub(crate) fn aliased_table(name: ObjectName, alias: Option<TableAlias>) -> Tabl
     }
 }
 
-/// `SELECT values FROM first, others WHERE condition`, or `SELECT *` without values.
-pub(crate) fn select(
-    values: Vec<Expr>,
-    first: TableFactor,
-    others: Vec<TableWithJoins>,
-    condition: Option<Expr>,
-) -> Query {
-    let select = Select {
+pub(crate) fn unjoined(relation: TableFactor) -> TableWithJoins {
+    TableWithJoins { relation, joins: Vec::new() }
+}
+
+/// `SELECT values FROM table`, or `SELECT *` without values.
+pub(crate) fn select(values: Vec<Expr>, table: TableFactor) -> Query {
+    let mut select = select_from(vec![unjoined(table)]);
+    if !values.is_empty() {
+        select.projection = values.into_iter().map(SelectItem::UnnamedExpr).collect();
+    }
+    query_of(SetExpr::Select(Box::new(select)))
+}
+
+/// `SELECT * FROM`.
+pub(crate) fn select_from(from: Vec<TableWithJoins>) -> Select {
+    Select {
         select_token: AttachedToken::empty(),
         optimizer_hints: Vec::new(),
         distinct: None,
         select_modifiers: None,
         top: None,
         top_before_distinct: false,
-        projection: match values.is_empty() {
-            true => vec![SelectItem::Wildcard(Default::default())],
-            false => values.into_iter().map(SelectItem::UnnamedExpr).collect(),
-        },
+        projection: vec![SelectItem::Wildcard(Default::default())],
         exclude: None,
         into: None,
-        from: [TableWithJoins { relation: first, joins: Vec::new() }].into_iter().chain(others).collect(),
+        from,
         lateral_views: Vec::new(),
         prewhere: None,
-        selection: condition,
+        selection: None,
         connect_by: Vec::new(),
         group_by: GroupByExpr::Expressions(Vec::new(), Vec::new()),
         cluster_by: Vec::new(),
@@ -85,17 +88,10 @@ pub(crate) fn select(
         window_before_qualify: false,
         value_table_mode: None,
         flavor: SelectFlavor::Standard,
-    };
-    query_of(SetExpr::Select(Box::new(select)))
+    }
 }
 
-/// The body as a query of its own. The caller must put another in its place.
-pub(crate) fn take_body(query: &mut Query) -> Query {
-    let nothing = SetExpr::Values(Values { explicit_row: false, value_keyword: false, rows: Vec::new() });
-    query_of(std::mem::replace(&mut *query.body, nothing))
-}
-
-fn query_of(body: SetExpr) -> Query {
+pub(crate) fn query_of(body: SetExpr) -> Query {
     Query {
         with: None,
         body: Box::new(body),
@@ -111,7 +107,7 @@ fn query_of(body: SetExpr) -> Query {
 }
 
 pub(crate) fn select_all(from: TableFactor) -> Query {
-    select(Vec::new(), from, Vec::new(), None)
+    select(Vec::new(), from)
 }
 
 /// The syntax tree of `name(arguments)`.
@@ -151,4 +147,78 @@ pub(crate) fn named(argument: &FunctionArg) -> Option<(&Ident, &Expr)> {
         } => Some((name, value)),
         _ => None,
     }
+}
+
+/// The name of the column or field that an expression is, if it is one.
+pub(crate) fn column_named(expr: &Expr) -> Option<&Ident> {
+    match expr {
+        Expr::Identifier(name) => Some(name),
+        Expr::CompoundIdentifier(parts) => parts.last(),
+        Expr::Nested(inner) => column_named(inner),
+        _ => None,
+    }
+}
+
+pub(crate) fn alias_of(table: &TableFactor) -> Option<&TableAlias> {
+    match table {
+        TableFactor::Table { alias, .. }
+        | TableFactor::Derived { alias, .. }
+        | TableFactor::NestedJoin { alias, .. }
+        | TableFactor::TableFunction { alias, .. }
+        | TableFactor::Pivot { alias, .. }
+        | TableFactor::Unpivot { alias, .. }
+        | TableFactor::UNNEST { alias, .. } => alias.as_ref(),
+        _ => None,
+    }
+}
+
+pub(super) fn alias_slot(table: &mut TableFactor) -> Option<&mut Option<TableAlias>> {
+    match table {
+        TableFactor::Table { alias, .. }
+        | TableFactor::Derived { alias, .. }
+        | TableFactor::NestedJoin { alias, .. }
+        | TableFactor::UNNEST { alias, .. } => Some(alias),
+        _ => None,
+    }
+}
+
+/// What qualifies the columns of an item of `FROM`. It is empty if nothing does.
+pub(crate) fn table_name(table: &TableFactor) -> String {
+    match (alias_of(table), table) {
+        (Some(alias), _) => fold_case(&alias.name.value),
+        (None, TableFactor::Table { name, .. }) => {
+            simple_name(name).map(|it| it.value.clone()).unwrap_or_default()
+        }
+        _ => String::new(),
+    }
+}
+
+/// The items of `FROM`, with those within a join in brackets.
+pub(crate) fn tables_of(from: &mut [TableWithJoins]) -> Vec<&mut TableFactor> {
+    let mut tables = Vec::new();
+    for TableWithJoins { relation, joins } in from {
+        for table in [relation].into_iter().chain(joins.iter_mut().map(|join| &mut join.relation)) {
+            match table {
+                TableFactor::NestedJoin { table_with_joins, .. } => {
+                    tables.extend(tables_of(slice::from_mut(table_with_joins)))
+                }
+                other => tables.push(other),
+            }
+        }
+    }
+    tables
+}
+
+/// The names after `EXCLUDE` or `EXCEPT`.
+pub(crate) fn excluded(options: &WildcardAdditionalOptions) -> Result<Vec<&Ident>> {
+    let excluded = match &options.opt_exclude {
+        Some(ExcludeSelectItem::Single(name)) => slice::from_ref(name),
+        Some(ExcludeSelectItem::Multiple(names)) => names,
+        None => &[],
+    };
+    let excepted = options
+        .opt_except
+        .iter()
+        .flat_map(|it| [&it.first_element].into_iter().chain(&it.additional_elements));
+    excluded.iter().map(simple_name).chain(excepted.map(Ok)).collect()
 }

@@ -1,30 +1,23 @@
 //! `CREATE EXTERNAL TABLE`, in DataFusion's words. It stands for a view of a reader's call.
 
 use datafusion::sql::sqlparser::ast::{
-    CastKind, ColumnDef, ColumnOption, CreateTableOptions, CreateView, Expr, FunctionArg, FunctionArgExpr,
-    FunctionArgOperator, Ident, TableFactor, TableFunctionArgs, Value, ViewColumnDef,
+    CastKind, ColumnDef, ColumnOption, Expr, FunctionArg, FunctionArgExpr, FunctionArgOperator, Ident,
+    TableFactor, TableFunctionArgs, Value,
 };
-use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
 use super::build::{quoted, select, table};
 use super::file_options::{parse_options, parse_path};
+use super::statement::{Create, CreateView};
 use super::words::take_words;
 use crate::formats::FileKind;
 
 /// DataFusion needs to be told these, where our reader sees for itself.
 const NEEDLESS: [&str; 3] = ["compression", "newlines_in_values", "schema_infer_max_rec"];
 
-/// `None` if the statement is another.
-pub(super) fn parse_external_table(parser: &mut Parser) -> Result<Option<CreateView>, ParserError> {
-    let mut forms = ["", "or replace "].into_iter().flat_map(|a| ["", "temporary ", "temp "].map(|b| (a, b)));
-    let Some((replace, temporary)) =
-        forms.find(|(a, b)| take_words(parser, &format!("create {a}{b}external table")))
-    else {
-        return Ok(None);
-    };
-    let if_not_exists = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);
-    let (name, start) = (parser.parse_object_name(false)?, parser.peek_token());
+/// It starts after the table's name.
+pub(super) fn parse_external_table(parser: &mut Parser, head: Create) -> Result<CreateView, ParserError> {
+    let start = parser.peek_token();
     let (columns, constraints) = parser.parse_columns()?;
     let mut column_options = columns.iter().flat_map(|column| &column.options);
     if !constraints.is_empty()
@@ -76,26 +69,13 @@ pub(super) fn parse_external_table(parser: &mut Parser) -> Result<Option<CreateV
         options
             .push((Ident::new("columns"), text(columns.iter().map(declare).collect::<Vec<_>>().join(", "))));
     }
-    let view_column = |column: ColumnDef| ViewColumnDef { name: column.name, data_type: None, options: None };
-    Ok(Some(CreateView {
-        or_alter: false,
-        or_replace: !replace.is_empty(),
-        materialized: false,
-        secure: false,
-        name,
-        name_before_not_exists: false,
-        columns: columns.into_iter().map(view_column).collect(),
-        query: Box::new(select(values, reader_call(kind, path, options), Vec::new(), None)),
-        options: CreateTableOptions::None,
-        cluster_by: Vec::new(),
-        comment: None,
-        with_no_schema_binding: false,
-        if_not_exists,
-        temporary: !temporary.is_empty(),
-        copy_grants: false,
-        to: None,
-        params: None,
-    }))
+    let query = Box::new(select(values, reader_call(kind, path, options)));
+    Ok(CreateView {
+        head,
+        columns: columns.into_iter().map(|column| column.name).collect(),
+        query,
+        is_external: true,
+    })
 }
 
 fn cast_column(column: &ColumnDef) -> Expr {

@@ -1,14 +1,9 @@
 //! Limits on a statement's size. Trees are built, walked and dropped by recursion, and a few lines of
 //! `WITH` or macros can stand for a plan of any size, so without them a statement could take the process down.
 
-use std::cell::Cell;
-use std::collections::HashMap;
-
-use datafusion::sql::sqlparser::ast::{self, Query, TableFactor};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::walk::{Node, walk, walk_expressions};
 use crate::common::{Error, Result};
 
 const MAX_BYTES: usize = 16 * 1024 * 1024;
@@ -19,7 +14,7 @@ const MAX_CHAIN: usize = 1000;
 /// Tables in one `FROM`.
 pub(crate) const MAX_JOINED: usize = 100;
 /// Uses of tables, once every `WITH` query or view is put in its places.
-const MAX_TABLE_USES: usize = 2000;
+pub(crate) const MAX_TABLE_USES: usize = 2000;
 /// Expressions that macros add to a statement, or that one expression comes to when it is spelled out.
 pub(crate) const MAX_EXPANDED: usize = 100_000;
 
@@ -58,7 +53,7 @@ pub(super) fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
             (_, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT | Keyword::MINUS) => {
                 level.set_operations += 1
             }
-            (Token::Whitespace(_) | Token::Number(..) | Token::SingleQuotedString(_) | Token::Period, _) => {}
+            (Token::Number(..) | Token::SingleQuotedString(_) | Token::Period, _) => {}
             (Token::Word(_), Keyword::NoKeyword) => {}
             _ => level.operators += 1,
         }
@@ -74,66 +69,4 @@ pub(super) fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
         return Err(problem.at(token.span));
     }
     Ok(())
-}
-
-/// For an expression in which parts have been repeated.
-pub(crate) fn check_size(expr: &mut ast::Expr, what: &str) -> Result<()> {
-    let mut size = 0;
-    walk_expressions(expr, &mut |_| {
-        size += 1;
-        if size > MAX_EXPANDED { Err(exceeded(what, MAX_EXPANDED)) } else { Ok(()) }
-    })
-}
-
-/// The uses of tables that a statement and its views have come to so far.
-#[derive(Default)]
-pub(crate) struct TableUses {
-    count: Cell<usize>,
-    names_given: Cell<usize>,
-}
-
-impl TableUses {
-    /// DataFusion takes two scans of one name for the same rows, and would run only one of their subqueries.
-    pub fn new_name(&self) -> String {
-        format!("SOURCE {}", self.names_given.replace(self.names_given.get() + 1))
-    }
-
-    /// For a plan that is only looked at.
-    pub fn without_counting<T>(&self, plan: impl FnOnce() -> T) -> T {
-        let before = self.count.get();
-        let planned = plan();
-        self.count.set(before);
-        planned
-    }
-
-    pub fn add(&self, query: &mut Query) -> Result<()> {
-        let mut sizes = HashMap::new();
-        let uses = |query: &mut Query, sizes: &HashMap<String, usize>| {
-            let mut uses = 0_usize;
-            walk(query, &mut |node| {
-                if let Node::Table(TableFactor::Table { name, .. }) = node {
-                    uses += sizes.get(&name.to_string().replace('"', "")).map_or(1, |size| size + 1);
-                }
-                Ok(())
-            })?;
-            if uses > MAX_TABLE_USES { Err(exceeded("uses of tables", MAX_TABLE_USES)) } else { Ok(uses) }
-        };
-        walk(query, &mut |node| {
-            let Node::Query(Query { with: Some(with), .. }) = node else { return Ok(()) };
-            for cte in &mut with.cte_tables {
-                sizes.insert(cte.alias.name.value.replace('"', ""), uses(&mut cte.query, &sizes)?);
-            }
-            Ok(())
-        })?;
-        // The outermost definitions count only where they are used.
-        let with = query.with.take();
-        let own = uses(query, &sizes);
-        query.with = with;
-        self.count.set(self.count.get() + own?);
-        if self.count.get() > MAX_TABLE_USES {
-            Err(exceeded("uses of tables", MAX_TABLE_USES))
-        } else {
-            Ok(())
-        }
-    }
 }

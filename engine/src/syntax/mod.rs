@@ -1,36 +1,49 @@
-//! From SQL text to a syntax tree. Nothing here knows a table or a function.
+//! From SQL text to a [`Statement`]. Nothing here knows a table or a function.
 //!
-//! `sqlparser` parses queries and standard statements. `command` takes the statements that it lacks, such as `APPLY` and
-//! our `COPY`, and `markers` the clauses. `limits` refuses a text that is too large or deep before any tree is built.
+//! The grammar of statements and queries is ours, so a clause that is not written here is refused and never ignored.
+//! Expressions, types and column definitions are `sqlparser`'s, which `dialect` extends through its hooks. Queries are held
+//! in its tree too. `limits` refuses a text that is too large or deep before any tree is built.
+//!
+//! A new statement goes into `statement` and `parse`, and a new clause of a query into `queries`.
 
 mod apply;
 mod build;
 mod caps;
-mod command;
-mod durations;
+mod copy;
+mod definitions;
+mod dialect;
+mod errors;
 mod external_table;
 mod file_options;
+mod lexer;
 mod limits;
-mod markers;
 mod parse;
-mod screening;
+mod pipes;
+mod print;
+mod queries;
+mod reshaping;
 mod script;
+mod statement;
 mod walk;
 mod words;
+mod writes;
 
-pub(crate) use apply::{Apply, Clauses, Selection};
 pub(crate) use build::{
-    alias, aliased_table, binary, call, derived, named, quoted, select, select_all, simple_name, table, take,
-    take_body,
+    alias, alias_of, aliased_table, call, column_named, derived, excluded, named, query_of, quoted,
+    select_all, select_from, simple_name, table, table_name, tables_of, take, unjoined,
 };
 pub(crate) use caps::Cap;
-pub(crate) use command::{Command, CopyFile, Show};
-pub(crate) use limits::{MAX_EXPANDED, MAX_JOINED, MAX_NESTING, TableUses, check_size, exceeded};
-pub(crate) use markers::{BY_NAME, NOTHING, VERSION_AS_OF, is_marker};
-pub(crate) use parse::{
-    IS_DISTINCT_FROM, IS_NOT_DISTINCT_FROM, Parsed, is_external_table, parse_command, parse_expression,
-};
-pub(crate) use screening::Screening;
+pub(crate) use dialect::WINDOWS_THAT_SKIP_NULLS;
+pub(crate) use lexer::Spellings;
+pub(crate) use limits::{MAX_EXPANDED, MAX_JOINED, MAX_NESTING, MAX_TABLE_USES, exceeded};
+pub(crate) use parse::{is_external_table, parse, parse_expression};
+pub(crate) use pipes::PIPE_STEP;
+pub(crate) use print::to_sql;
 pub use script::{ScriptStatement, is_complete, split_script};
+pub(crate) use statement::{
+    Apply, Assignment, Clauses, Control, CopyFile, CopyFrom, Create, CreateMacro, CreateTable, CreateView,
+    Delete, Insert, Intent, Match, Merge, MergeAction, MergeClause, OnConflict, Screening, Selection, Show,
+    Statement, Update,
+};
 pub(crate) use walk::{Node, walk, walk_expressions, walk_own_expressions};
 pub use words::{keywords, quote_name};

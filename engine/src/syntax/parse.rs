@@ -1,138 +1,177 @@
-//! Parsing. Every name is case-folded before the parser sees it, quoted or not, and its spelling kept aside.
+//! Tells a statement by its first words, and hands it to its grammar.
 
-use std::collections::HashMap;
+use std::time::Duration;
 
-use datafusion::sql::sqlparser::ast::{Expr, Ident};
-use datafusion::sql::sqlparser::dialect::GenericDialect;
-use datafusion::sql::sqlparser::keywords::Keyword;
-use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::ast::{Expr, SetExpr};
+use datafusion::sql::sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::tokenizer::Token;
 
-use super::command::{self, Command};
-use super::durations::spell_out_durations;
-use super::external_table::parse_external_table;
-use super::limits::{MAX_NESTING, check_depth, check_length, exceeded};
-use super::markers::{mark_clauses, take_schema_evolution};
-use super::words::near_keyword;
-use crate::common::{Error, Result, fold_case};
+use super::apply::parse_apply;
+use super::build::{query_of, select_all, select_from};
+use super::copy::parse_copy;
+use super::definitions::{parse_alter_table, parse_create, parse_drop};
+use super::dialect::OurDialect;
+use super::errors::{Parse, fault, syntax_error};
+use super::lexer::{Spellings, tokenize};
+use super::limits::MAX_NESTING;
+use super::queries::{parse_query, parse_query_after, parse_table, parse_with};
+use super::statement::{Control, Show, Statement};
+use super::words::{after_words, expect_one_of, parse_name, peek_words, take_words};
+use super::writes::{parse_delete, parse_insert, parse_merge, parse_update};
+use crate::common::Result;
 
-pub(crate) const IS_DISTINCT_FROM: &str = "IS DISTINCT FROM";
-pub(crate) const IS_NOT_DISTINCT_FROM: &str = "IS NOT DISTINCT FROM";
+const HOUR: u64 = 3600;
+const DEFAULT_RETENTION: Duration = Duration::from_secs(24 * HOUR);
 
-/// The text of a statement, and how its names were written.
-#[derive(Default)]
-pub(crate) struct Parsed {
-    pub sql: String,
-    /// It says `WITH SCHEMA EVOLUTION`.
-    pub evolves_schema: bool,
-    spellings: HashMap<Location, String>,
+pub(crate) fn parse(sql: &str) -> Result<(Statement, Spellings)> {
+    parse_all(sql, parse_statement)
 }
 
-impl Parsed {
-    /// How the statement first wrote a case-folded name.
-    pub fn any_spelling(&self, name: &str) -> String {
-        let written = self.spellings.iter().filter(|(_, written)| fold_case(written) == name).min();
-        written.map_or(name, |(_, written)| written).into()
-    }
-
-    /// The name as it was written.
-    pub fn spelling(&self, name: &Ident) -> String {
-        let written = self.spellings.get(&name.span.start).filter(|written| fold_case(written) == name.value);
-        written.unwrap_or(&name.value).clone()
-    }
-}
-
-pub(crate) fn parse_command(sql: &str) -> Result<(Command, Parsed)> {
-    parse(sql, command::parse_command)
+pub(crate) fn parse_expression(sql: &str) -> Result<Expr> {
+    Ok(parse_all(sql, |parser| parser.parse_expr())?.0)
 }
 
 /// Whether a view's definition is a `CREATE EXTERNAL TABLE`.
 pub(crate) fn is_external_table(sql: &str) -> bool {
-    parse(sql, parse_external_table).is_ok_and(|(view, _)| view.is_some())
+    matches!(parse(sql), Ok((Statement::CreateView(view), _)) if view.is_external)
 }
 
-pub(crate) fn parse_expression(sql: &str) -> Result<Expr> {
-    Ok(parse(sql, |parser| parser.parse_expr())?.0)
-}
-
-fn parse<T>(sql: &str, rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>) -> Result<(T, Parsed)> {
-    check_length(sql)?;
-    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize_with_location().map_err(ParserError::from);
-    let mut tokens = tokens.map_err(|cause| syntax_error(cause, &[]))?;
-    check_depth(&tokens)?;
-    let mut spellings = HashMap::new();
-    for token in &mut tokens {
-        if let Token::Word(word) = &mut token.token {
-            // A common name for a column, which the parser would take for a function.
-            if word.keyword == Keyword::USER {
-                word.keyword = Keyword::NoKeyword;
-            }
-            let folded = fold_case(&word.value);
-            if folded != word.value {
-                spellings.insert(token.span.start, std::mem::replace(&mut word.value, folded));
-            }
-        }
-    }
-    let mut tokens = join_distinct_operators(spell_out_durations(tokens));
-    let evolves_schema = take_schema_evolution(&mut tokens);
-    let mut parser = Parser::new(&GenericDialect)
-        // The parser counts a subquery as several levels.
-        .with_recursion_limit(3 * MAX_NESTING)
-        .with_tokens_with_locations(mark_clauses(tokens));
+fn parse_all<T>(sql: &str, rule: fn(&mut Parser) -> Parse<T>) -> Result<(T, Spellings)> {
+    let (tokens, spellings) = tokenize(sql)?;
+    let dialect = OurDialect::for_tokens(tokens.len());
+    // The parser counts a pair of brackets as several levels.
+    let mut parser =
+        Parser::new(&dialect).with_recursion_limit(3 * MAX_NESTING).with_tokens_with_locations(tokens);
     let parsed = rule(&mut parser).and_then(|parsed| match parser.peek_token() {
         next if next.token == Token::EOF => Ok(parsed),
         next => parser.expected("end of statement", next),
     });
-    let parsed = parsed.map_err(|cause| syntax_error(cause, &parser.into_tokens()))?;
-    Ok((parsed, Parsed { sql: sql.into(), evolves_schema, spellings }))
+    Ok((parsed.map_err(|cause| syntax_error(cause, &parser.into_tokens()))?, spellings))
 }
 
-/// The parser gives its position only as the end of its message, and none if the text ends too soon.
-fn syntax_error(cause: ParserError, tokens: &[TokenWithSpan]) -> Error {
-    let (ParserError::TokenizerError(message) | ParserError::ParserError(message)) = cause else {
-        return exceeded("levels of nesting", MAX_NESTING);
-    };
-    let (message, place) = message.rsplit_once(" at Line: ").unwrap_or((&message, ""));
-    let start = place
-        .split_once(", Column: ")
-        .and_then(|(line, column)| Some(Location::new(line.parse().ok()?, column.parse().ok()?)));
-    let start = start.or(tokens.last().map(|last| last.span.end)).unwrap_or(Location::empty());
-    let token = tokens.iter().find(|token| token.span.start == start);
-    let message = message
-        .replace("Expected: ", "expected ")
-        .replace("found: EOF", "found the end")
-        .replace("found: ", "found ");
-    // A misspelt keyword is taken for a name, so the parser stops at it or just after it.
-    let near = tokens.iter().take_while(|token| token.span.start <= start).collect::<Vec<_>>();
-    let hint = near.iter().rev().take(2).find_map(|token| near_keyword(&token.token));
-    let hint = hint.map_or(String::new(), |keyword| format!("; did you mean {keyword}?"));
-    let span =
-        token.map_or(Span::new(start, Location::new(start.line, start.column + 1)), |token| token.span);
-    Error::sql(format!("syntax error: {message}{hint}")).at(span)
-}
-
-/// The parser reads `p IS DISTINCT FROM q OR r` as `p IS DISTINCT FROM (q OR r)`.
-/// As one operator token, the words bind as they should.
-fn join_distinct_operators(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
-    const OPERATORS: [(&[Keyword], &str); 2] = [
-        (&[Keyword::IS, Keyword::DISTINCT, Keyword::FROM], IS_DISTINCT_FROM),
-        (&[Keyword::IS, Keyword::NOT, Keyword::DISTINCT, Keyword::FROM], IS_NOT_DISTINCT_FROM),
-    ];
-    let is = |token: &TokenWithSpan, keyword: &Keyword| matches!(&token.token, Token::Word(word) if word.keyword == *keyword);
-    let mut joined: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
-    for token in tokens {
-        let ends_operator = is(&token, &Keyword::FROM);
-        joined.push(token);
-        for (keywords, operator) in OPERATORS.iter().filter(|_| ends_operator) {
-            let words =
-                (0..joined.len()).rev().filter(|&index| !matches!(joined[index].token, Token::Whitespace(_)));
-            let matched =
-                words.zip(keywords.iter().rev()).take_while(|(index, keyword)| is(&joined[*index], keyword));
-            if let Some((first, _)) = matched.skip(keywords.len() - 1).last() {
-                joined.truncate(first + 1);
-                joined[first].token = Token::CustomBinaryOperator((*operator).into());
+fn parse_statement(parser: &mut Parser) -> Parse<Statement> {
+    if starts_query(parser) {
+        let with = parse_with(parser)?;
+        return match with {
+            Some(with)
+                if ["insert", "update", "delete", "merge"].iter().any(|verb| peek_words(parser, verb)) =>
+            {
+                let mut head = query_of(SetExpr::Select(Box::new(select_from(Vec::new()))));
+                head.with = Some(with);
+                Ok(Statement::With(Box::new(head), Box::new(parse_statement(parser)?)))
             }
-        }
+            with => parse_query_after(parser, with).map(Statement::Query),
+        };
     }
-    joined
+    let start = parser.index();
+    let known = match &*parser.next_token().to_string() {
+        "insert" => Some(Statement::Insert(Box::new(parse_insert(parser)?))),
+        "update" => Some(Statement::Update(Box::new(parse_update(parser)?))),
+        "delete" => Some(Statement::Delete(Box::new(parse_delete(parser)?))),
+        "merge" => Some(Statement::Merge(Box::new(parse_merge(parser)?))),
+        "apply" => Some(Statement::Apply(Box::new(parse_apply(parser, false)?))),
+        "copy" => Some(parse_copy(parser)?),
+        "truncate" => {
+            take_words(parser, "table");
+            Some(Statement::Truncate(parse_name(parser)?))
+        }
+        "create" => parse_create(parser)?,
+        "alter" => after_words(parser, "table", parse_alter_table)?,
+        "drop" => parse_drop(parser)?,
+        "explain" => Some(parse_explain(parser)?),
+        "describe" | "desc" => Some(parse_describe(parser)?),
+        "summarize" if starts_query(parser) => Some(Statement::Summarize(parse_query(parser)?)),
+        "summarize" => Some(Statement::Summarize(Box::new(select_all(parse_table(parser)?)))),
+        "show" => Some(Statement::Show(parse_show(parser)?)),
+        "vacuum" => {
+            let retention = after_words(parser, "retain", parse_retention)?.unwrap_or(DEFAULT_RETENTION);
+            Some(Statement::Vacuum { retention })
+        }
+        "begin" | "start" => Some(parse_control(parser, Control::Begin)),
+        "commit" | "end" => Some(parse_control(parser, Control::Commit)),
+        "rollback" | "abort" => Some(parse_control(parser, Control::Rollback)),
+        _ => None,
+    };
+    let statement = known.map_or_else(|| refuse_statement(parser, start), Ok)?;
+    let changes_rows = matches!(
+        statement,
+        Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) | Statement::Merge(_)
+    );
+    Ok(match changes_rows && take_words(parser, "returning") {
+        true => {
+            let mut select = select_from(Vec::new());
+            select.projection = parser.parse_projection()?;
+            Statement::Returning(Box::new(statement), Box::new(select))
+        }
+        false => statement,
+    })
+}
+
+fn starts_query(parser: &Parser) -> bool {
+    parser.peek_token_ref().token == Token::LParen
+        || ["select", "from", "with", "values", "pivot", "unpivot"]
+            .iter()
+            .any(|word| peek_words(parser, word))
+}
+
+/// What `sqlparser` can parse is some other dialect's statement. The rest is a syntax error.
+fn refuse_statement(parser: &mut Parser, start: usize) -> Parse<Statement> {
+    while parser.index() > start {
+        parser.prev_token();
+    }
+    let first = parser.peek_token_ref().span;
+    let text: String = parser.parse_statement()?.to_string().chars().take(60).collect();
+    fault(format!("the statement {text} is not supported"), first)
+}
+
+fn parse_control(parser: &mut Parser, control: Control) -> Statement {
+    _ = take_words(parser, "transaction") || take_words(parser, "work");
+    Statement::Control(control)
+}
+
+fn parse_explain(parser: &mut Parser) -> Parse<Statement> {
+    if take_words(parser, "apply") {
+        return Ok(Statement::Apply(Box::new(parse_apply(parser, true)?)));
+    }
+    let analyze = take_words(parser, "analyze");
+    let verbose = take_words(parser, "verbose");
+    if peek_words(parser, "explain") {
+        return parser.expected("a query, or a statement that writes", parser.peek_token());
+    }
+    Ok(Statement::Explain { statement: Box::new(parse_statement(parser)?), analyze, verbose })
+}
+
+fn parse_describe(parser: &mut Parser) -> Parse<Statement> {
+    if starts_query(parser) {
+        return parse_query(parser).map(Statement::Describe);
+    }
+    take_words(parser, "table");
+    Ok(Statement::Show(Show::Columns(parse_name(parser)?)))
+}
+
+fn parse_show(parser: &mut Parser) -> Parse<Show> {
+    match expect_one_of(parser, &["tables", "columns", "create", "versions", "functions"])? {
+        "tables" => Ok(Show::Tables),
+        "versions" => Ok(Show::Versions),
+        "functions" => Ok(Show::Functions),
+        "columns" => {
+            expect_one_of(parser, &["from", "in"]).and_then(|_| parse_name(parser)).map(Show::Columns)
+        }
+        _ => expect_one_of(parser, &["table", "view"]).and_then(|_| parse_name(parser)).map(Show::Create),
+    }
+}
+
+fn parse_retention(parser: &mut Parser) -> Parse<Duration> {
+    let number = parser.next_token();
+    let unit = parser.next_token();
+    let seconds = match unit.to_string().trim_end_matches('s') {
+        "second" => 1,
+        "minute" => 60,
+        "hour" => HOUR,
+        "day" => 24 * HOUR,
+        _ => return parser.expected("a number, and then SECONDS, MINUTES, HOURS or DAYS", unit),
+    };
+    let count = number.to_string().parse::<f64>().ok();
+    let retention = count.and_then(|count| Duration::try_from_secs_f64(count * seconds as f64).ok());
+    retention.map_or_else(|| parser.expected("a number", number), Ok)
 }

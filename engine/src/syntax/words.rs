@@ -1,8 +1,11 @@
-//! Keywords and quoting, for programs that write or highlight SQL.
+//! Keywords and names: how they are parsed, and how a program writes or highlights them.
 
+use datafusion::sql::sqlparser::ast::Ident;
 use datafusion::sql::sqlparser::keywords::{Keyword, RESERVED_FOR_COLUMN_ALIAS, RESERVED_FOR_TABLE_ALIAS};
-use datafusion::sql::sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
+
+use super::build::simple_name;
 
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
@@ -33,14 +36,14 @@ pub fn keywords() -> &'static [&'static str] {
 /// assert_eq!(tpcdi_engine::quote_name(r#"5" pipe"#), r#""5"" pipe""#);
 /// ```
 pub fn quote_name(name: &str) -> String {
-    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_reserved = matches!(Token::make_word(name, None), Token::Word(word)
         if RESERVED_FOR_TABLE_ALIAS.contains(&word.keyword) || RESERVED_FOR_COLUMN_ALIAS.contains(&word.keyword));
     let upper = name.to_ascii_uppercase();
     let starts_constraint =
         ["CHECK", "CONSTRAINT", "FOREIGN", "FULLTEXT", "INDEX", "SPATIAL"].contains(&&*upper);
-    if is_word && !is_reserved && !starts_constraint && !KEYWORDS.contains(&&*upper) {
+    if is_plain && !is_reserved && !starts_constraint && !KEYWORDS.contains(&&*upper) {
         name.into()
     } else {
         format!("\"{}\"", name.replace('"', "\"\""))
@@ -55,12 +58,60 @@ pub(super) fn near_keyword(token: &Token) -> Option<&'static str> {
     KEYWORDS.iter().copied().filter(|_| is_name).find(|keyword| strsim::osa_distance(keyword, &upper) == 1)
 }
 
-/// Passes over these words if they come next. Few of ours are keywords to the parser.
+pub(super) fn is_word(token: &Token, wanted: &str) -> bool {
+    matches!(token, Token::Word(word) if word.quote_style.is_none() && word.value == wanted)
+}
+
+/// Whether these words come next. Few of ours are keywords to the parser.
+pub(super) fn peek_words(parser: &Parser, words: &str) -> bool {
+    words.split(' ').enumerate().all(|(ahead, word)| is_word(&parser.peek_nth_token_ref(ahead).token, word))
+}
+
+/// Passes over these words if they come next.
 pub(super) fn take_words(parser: &mut Parser, words: &str) -> bool {
-    let is_next = |(ahead, word): (usize, &str)| parser.peek_nth_token_ref(ahead).token.to_string() == word;
-    let found = words.split(' ').enumerate().all(is_next);
+    let found = peek_words(parser, words);
     if found {
         words.split(' ').for_each(|_| parser.advance_token());
     }
     found
+}
+
+/// Parses what follows these words, if they come next.
+pub(super) fn after_words<'a, T>(
+    parser: &mut Parser<'a>,
+    words: &str,
+    parse: impl FnOnce(&mut Parser<'a>) -> Result<T, ParserError>,
+) -> Result<Option<T>, ParserError> {
+    take_words(parser, words).then(|| parse(parser)).transpose()
+}
+
+pub(super) fn expect_one_of(
+    parser: &mut Parser,
+    choices: &[&'static str],
+) -> Result<&'static str, ParserError> {
+    match choices.iter().find(|words| take_words(parser, words)) {
+        Some(words) => Ok(words),
+        None => {
+            parser.expected(&choices.join(" or ").to_uppercase().replace(" OR ", " or "), parser.peek_token())
+        }
+    }
+}
+
+pub(super) fn in_brackets<'a, T>(
+    parser: &mut Parser<'a>,
+    parse: impl FnOnce(&mut Parser<'a>) -> Result<T, ParserError>,
+) -> Result<T, ParserError> {
+    parser.expect_token(&Token::LParen)?;
+    let parsed = parse(parser)?;
+    parser.expect_token(&Token::RParen).map(|_| parsed)
+}
+
+/// The name of a table, a view or a macro. A database has no schemas, so it has one part.
+pub(super) fn parse_name(parser: &mut Parser) -> Result<Ident, ParserError> {
+    let start = parser.peek_token_ref().span;
+    let name = parser.parse_object_name(false)?;
+    match simple_name(&name) {
+        Ok(only) => Ok(Ident { span: start, ..only.clone() }),
+        Err(error) => Err(ParserError::ParserError(format!("{error}{}", start.start))),
+    }
 }

@@ -1,4 +1,4 @@
-"""Runs random statements on tpcdi and on DuckDB, and prints the differences. See docs/differential.md."""
+"""Runs random statements on tpcdi and on DuckDB, and prints the differences. See docs/internals/differential.md."""
 
 import argparse
 import resource

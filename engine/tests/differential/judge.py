@@ -9,7 +9,7 @@ from shell import Shell
 from tree import Node
 
 AGREED = "agreed"
-# Limits that docs/sql.md states, and that the grammar cannot tell it has passed.
+# Limits that docs/reference/sql.md states, and that the grammar cannot tell it has passed.
 STATED_LIMITS = ["this correlated subquery in the recursive part"]
 
 

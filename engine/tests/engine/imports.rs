@@ -11,13 +11,19 @@ use syn::{ItemMod, ItemUse, UseTree, Visibility};
 use crate::trials;
 
 pub fn trials() -> Vec<Trial> {
-    trials![the_engine_imports_only_downward, no_files_import_each_other, faults_are_found]
+    trials![
+        the_engine_imports_only_downward,
+        no_files_import_each_other,
+        only_io_opens_paths_and_binding_does_not,
+        faults_are_found
+    ]
 }
 
 /// A module imports only from those after it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "api",
     "execute",
+    "resolve",
     "bind",
     "rules",
     "operators",
@@ -162,6 +168,23 @@ fn the_engine_imports_only_downward() {
 fn no_files_import_each_other() {
     let packages = ["udfs", "engine", "engine/shell", "data-gen", "tpcdi"];
     assert_eq!(packages.map(|package| circular_imports(&graph_of(package))).concat(), [""; 0]);
+}
+
+fn only_io_opens_paths_and_binding_does_not() {
+    let mut engine = Crate::default();
+    engine.add_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[]);
+    let users = engine
+        .0
+        .iter()
+        .filter(|(_, file)| file.imports.iter().any(|path| path.starts_with(&["std".into(), "fs".into()])));
+    let outside_io: Vec<_> =
+        users.map(|(file, _)| file.join("::")).filter(|file| !file.starts_with("io::")).collect();
+    // The first reads the kernel's figures, and the second's files have no name.
+    assert_eq!(outside_io, ["common::memory", "operators::spill"]);
+    let graph = engine.graph();
+    let from_binder = edges(&graph)
+        .filter(|(file, other)| file.starts_with(&["bind".into()]) && other.starts_with(&["io".into()]));
+    assert_eq!(from_binder.map(shown).collect::<Vec<_>>(), [""; 0]);
 }
 
 fn faults_are_found() {

@@ -13,11 +13,13 @@ mod imports;
 mod manual;
 mod memory;
 mod operators;
+mod plans;
 mod readers;
 mod rejected_snapshots;
 mod saved_files;
 mod schemas;
 mod slt;
+mod stages;
 mod stored;
 mod subqueries;
 mod transactions;
@@ -52,6 +54,8 @@ fn main() -> std::process::ExitCode {
         file_limits::trials(),
         rejected_snapshots::trials(),
         operators::trials(),
+        plans::trials(),
+        stages::trials(),
         memory::trials(),
         errors::trials(),
         imports::trials(),

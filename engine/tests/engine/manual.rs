@@ -14,11 +14,21 @@ use tpcdi_engine::{Database, FunctionInfo};
 use crate::{cells, trial};
 
 /// The other pages show SQL that needs a warehouse.
-const PAGES: [&str; 7] =
-    ["tutorial.md", "sql.md", "files.md", "validation.md", "history.md", "scd2.md", "types.md"];
-const OWN_FUNCTIONS: &str = "coalesce day dv_hashdiff dv_hashdiff_text dv_hashkey dv_hashkey_text error list \
-    list_first_difference list_sort_asc_null_last max_by min_by month nvl quarter round_div surrogate_key_int64 \
-    to_geography try_to_date try_to_timestamp year";
+const PAGES: [&str; 8] = [
+    "guide/tutorial.md",
+    "reference/sql.md",
+    "reference/differences.md",
+    "reference/files.md",
+    "guide/validation.md",
+    "guide/history.md",
+    "guide/scd2.md",
+    "reference/types.md",
+];
+const OWN_FUNCTIONS: &str = "arg_max arg_min coalesce date_add date_diff day dv_hashdiff dv_hashdiff_text \
+    dv_hashkey dv_hashkey_text error first if json_extract json_extract_string last \
+    last_day len list list_first_difference list_sort_asc_null_last max_by min_by mod \
+    mode month nvl quarter regexp_extract round_div similar_to strftime strptime \
+    surrogate_key_int64 to_geography try_to_date try_to_timestamp year";
 
 fn page(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(name)
@@ -28,7 +38,45 @@ pub fn trials() -> Vec<Trial> {
     let pages = PAGES.map(|name| {
         trial(format!("manual::{name}"), move || run_examples(&fs::read_to_string(page(name)).unwrap()))
     });
-    pages.into_iter().chain([trial("manual::functions.md".into(), the_function_page_is_current)]).collect()
+    pages
+        .into_iter()
+        .chain([
+            trial("manual::functions.md".into(), the_function_page_is_current),
+            trial("manual::links".into(), links_lead_somewhere),
+        ])
+        .collect()
+}
+
+fn links_lead_somewhere() {
+    let anchor = |heading: &str| {
+        let kept = heading
+            .trim_start_matches('#')
+            .trim()
+            .chars()
+            .filter(|it| it.is_alphanumeric() || " -_".contains(*it));
+        kept.collect::<String>().replace(' ', "-").to_lowercase()
+    };
+    let pages = glob::glob(page("**/*.md").to_str().unwrap()).unwrap().map(Result::unwrap);
+    let mut followed = 0;
+    for path in pages.chain([page("../README.md")]) {
+        for link in
+            fs::read_to_string(&path).unwrap().split("](").skip(1).filter(|it| !it.starts_with("http"))
+        {
+            let link = link.split(')').next().unwrap();
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_section =
+                |text: String| text.lines().any(|it| it.starts_with('#') && anchor(it) == section);
+            let is_there = if section.is_empty() {
+                target.exists()
+            } else {
+                fs::read_to_string(target).is_ok_and(has_section)
+            };
+            assert!(is_there, "{} links to {link}", path.display());
+            followed += 1;
+        }
+    }
+    assert!(followed > 50);
 }
 
 fn run_examples(text: &str) {
@@ -83,10 +131,10 @@ fn table_cells(table: &str) -> Vec<Vec<String>> {
 fn the_function_page_is_current() {
     let expected = function_page(&Database::temporary().unwrap().functions());
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(page("functions.md"), &expected).unwrap();
+        fs::write(page("reference/functions.md"), &expected).unwrap();
     }
     assert!(
-        fs::read_to_string(page("functions.md")).unwrap() == expected,
+        fs::read_to_string(page("reference/functions.md")).unwrap() == expected,
         "run this test with UPDATE_DOCS=1"
     );
 }

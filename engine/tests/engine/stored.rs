@@ -23,6 +23,9 @@ pub fn trials() -> Vec<Trial> {
         a_database_of_format_1_opens_whole,
         a_history_of_format_1_takes_late_loads,
         every_version_of_format_1_reads_as_it_did,
+        every_version_of_format_2_reads_as_it_did,
+        macros_and_checks_are_stored,
+        a_commit_records_its_changes_by_table_id,
         changes_write_in_proportion_and_scans_keep_order,
         many_changes_leave_few_files_in_order,
         a_mostly_deleted_file_is_rewritten,
@@ -169,7 +172,19 @@ pub fn copy_of_fixture(name: &str) -> TempDir {
 
 /// Likewise made once. A fresh database that ran the same script must be its equal, also after further loads.
 fn every_version_of_format_1_reads_as_it_did() {
-    let copy = copy_of_fixture("format_1_versions");
+    check_every_version(&copy_of_fixture("format_1_versions"));
+}
+
+/// `format_1_versions.sql` made this one too.
+fn every_version_of_format_2_reads_as_it_did() {
+    let copy = copy_of_fixture("format_2");
+    fs::write(copy.path().join("last-commit.json"), include_bytes!("../fixtures/format_2/last-commit.json"))
+        .unwrap();
+    assert!(Database::check(copy.path()).unwrap().problems.is_empty());
+    check_every_version(&copy);
+}
+
+fn check_every_version(copy: &TempDir) {
     let (stored, fresh) =
         (Database::open(copy.path()).unwrap().connect(), Database::temporary().unwrap().connect());
     fresh.execute(include_str!("../fixtures/format_1_versions.sql")).unwrap();
@@ -194,6 +209,59 @@ fn every_version_of_format_1_reads_as_it_did() {
     assert_eq!(rows(&stored, "FROM Price"), ["1 2.75"]);
     assert_eq!(rows(&stored, "FROM Gone VERSION AS OF 8"), ["only in old versions"]);
     assert!(stored.execute("INSERT INTO Orders (Id, Customer) VALUES (2, 0)").is_err());
+}
+
+fn macros_and_checks_are_stored() {
+    let folder = tempfile::tempdir().unwrap();
+    let setup = "CREATE TEMPORARY MACRO base() AS 2; CREATE MACRO scaled(x) AS x * base();
+        CREATE TABLE t (n INT CHECK (n < 9)); CREATE VIEW v AS SELECT scaled(n + 1) FROM t";
+    Database::open(folder.path()).unwrap().connect().execute(setup).unwrap();
+    let connection = Database::open(folder.path()).unwrap().connect();
+    assert_eq!(rows(&connection, "INSERT INTO t VALUES (scaled(2)); FROM v"), ["10"]);
+    let batch = RecordBatch::try_from_iter([("n", Arc::new(Int64Array::from(vec![9])) as ArrayRef)]).unwrap();
+    assert!(connection.append("t", [batch]).unwrap_err().to_string().contains("CHECK (n < 9)"));
+    assert_eq!(
+        rows(&connection, "SELECT table_name, column_name FROM information_schema.columns"),
+        ["t n", "v scaled(n + 1)"]
+    );
+}
+
+fn a_commit_records_its_changes_by_table_id() {
+    let copy = copy_of_fixture("format_1");
+    let connection = Database::open(copy.path()).unwrap().connect();
+    let commit = |sql: &str| {
+        let before = data_files(copy.path());
+        connection.execute(sql).unwrap();
+        let manifest: serde_json::Value =
+            serde_json::from_slice(&fs::read(copy.path().join("last-commit.json")).unwrap()).unwrap();
+        let name = |path: PathBuf| path.file_name().unwrap().to_str().unwrap().to_owned();
+        let new: Vec<_> =
+            data_files(copy.path()).into_keys().filter(|path| !before.contains_key(path)).map(name).collect();
+        let changes = manifest["changes"].as_array().unwrap().clone();
+        assert_eq!(
+            changes
+                .iter()
+                .flat_map(|it| it["added"].as_array().unwrap())
+                .map(|it| it.as_str().unwrap())
+                .collect::<Vec<_>>(),
+            new
+        );
+        changes
+    };
+    let appended = commit("INSERT INTO Changed FROM Changed LIMIT 1");
+    let renamed = commit("ALTER TABLE Changed RENAME TO Other");
+    assert_eq!(
+        (renamed.len(), &renamed[0]["id"], &renamed[0]["name"]),
+        (1, &appended[0]["id"], &"Other".into())
+    );
+    let replaced = commit("CREATE OR REPLACE TABLE Other AS SELECT 1 AS n");
+    let old = replaced.iter().find(|change| change["id"] == appended[0]["id"]).unwrap();
+    assert!(replaced.len() == 2 && old["removed"].as_array().unwrap().contains(&appended[0]["added"][0]));
+
+    // The oldest version that is kept has no other to be compared with.
+    connection.execute("VACUUM RETAIN 0 SECONDS").unwrap();
+    let versions = rows(&connection, "SHOW VERSIONS");
+    assert!(versions.len() == 1 && versions[0].ends_with(" Other"), "{versions:?}");
 }
 
 fn changes_write_in_proportion_and_scans_keep_order() {

@@ -1,5 +1,5 @@
 -- What the audit compares with, taken from the source files without the pipeline. With these tables it needs
--- only the database. docs/audit.md lists the measures.
+-- only the database. docs/benchmark/audit.md lists the measures.
 CREATE OR REPLACE TABLE SourceTotals (
     BatchID INT NOT NULL,
     Measure VARCHAR NOT NULL,

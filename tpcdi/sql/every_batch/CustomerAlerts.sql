@@ -1,5 +1,3 @@
--- after: DimCustomer
-
 INSERT INTO DImessages
 SELECT
     now(), $batch, 'DimCustomer', 'Invalid customer tier', 'Alert',

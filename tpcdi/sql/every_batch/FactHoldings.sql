@@ -1,5 +1,3 @@
--- after: DimTrade
-
 INSERT INTO FactHoldings
 SELECT
     HH_H_T_ID                                                                  AS TradeID,

@@ -1,5 +1,3 @@
--- after: MarketDays
-
 -- A report counts towards the trailing earnings of each of the four quarters after its own.
 CREATE TEMPORARY TABLE TrailingEarnings AS
 SELECT c.CompanyID, quarter_number(FI_YEAR, FI_QTR) + Later AS QuarterNumber, sum(FI_BASIC_EPS) AS EPS

@@ -1,5 +1,3 @@
--- after: DimDate DimSecurity
-
 -- SymbolID stands for the symbol across its versions, as a number is cheaper to sort and join by.
 CREATE TEMPORARY TABLE Securities AS
 SELECT

@@ -1,5 +1,3 @@
--- after: DimTrade
-
 INSERT INTO DImessages
 SELECT
     now(), $batch, 'DimTrade', 'Invalid trade commission', 'Alert',

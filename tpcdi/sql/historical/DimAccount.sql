@@ -1,5 +1,3 @@
--- after: DimBroker DimCustomer
-
 INSERT INTO DimAccount
 WITH Given AS (
     SELECT

@@ -1,5 +1,3 @@
--- after: DimDate
-
 INSERT INTO DimBroker
 SELECT
     surrogate_key_int64() OVER (PARTITION BY EmployeeID) AS SK_BrokerID,

@@ -1,5 +1,3 @@
--- after: Industry StatusType
-
 CREATE TEMPORARY TABLE CompanyRecords AS
 SELECT *, date_of(PTS) AS PostedOn FROM CompanyFile;
 

@@ -1,5 +1,3 @@
--- after: Actions ProspectRecords TaxRate
-
 INSERT INTO DimCustomer
 WITH States AS (
     SELECT

@@ -1,5 +1,3 @@
--- after: DimCompany
-
 INSERT INTO DimSecurity
 WITH Companies AS (
     SELECT CompanyID, min(EffectiveDate) AS FirstDay FROM DimCompany GROUP BY CompanyID

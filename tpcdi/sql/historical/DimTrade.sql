@@ -1,5 +1,3 @@
--- after: DimAccount DimDate DimSecurity DimTime TradeType
-
 CREATE TEMPORARY MACRO history_key(value, table_name, moment) AS
     found_if_given(value, table_name, 'this trade in TradeHistory.txt, whose TH_DTS is', moment);
 

@@ -1,5 +1,3 @@
--- after: DimAccount DimDate
-
 INSERT INTO FactCashBalances
 WITH Transactions AS (
     SELECT

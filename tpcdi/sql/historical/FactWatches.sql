@@ -1,5 +1,3 @@
--- after: DimCustomer DimDate DimSecurity
-
 INSERT INTO FactWatches
 -- A cancellation ends the watches of its customer and symbol that were placed since the previous one.
 WITH Cancellations AS (

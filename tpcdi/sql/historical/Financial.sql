@@ -1,5 +1,3 @@
--- after: DimCompany
-
 INSERT INTO Financial
 SELECT
     found_on(c.SK_CompanyID, 'DimCompany', 'CoNameOrCIK', f.CoNameOrCIK, date_of(f.PTS)) AS SK_CompanyID,

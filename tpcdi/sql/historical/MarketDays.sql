@@ -1,5 +1,3 @@
--- after: Financial Quotes
-
 -- What FactMarketHistory is made from: the quotes with their 52-week figures, and the reports that may count.
 
 CREATE TEMPORARY VIEW MarketDays AS

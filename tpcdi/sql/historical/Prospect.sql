@@ -1,5 +1,3 @@
--- after: DimCustomer DimDate
-
 INSERT INTO Prospect
 SELECT
     p.AgencyID,

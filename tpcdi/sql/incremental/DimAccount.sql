@@ -1,5 +1,3 @@
--- after: ProspectMatch
-
 CREATE TEMPORARY TABLE AccountChanges AS
 WITH Given AS (
     SELECT

@@ -1,5 +1,3 @@
--- after: DimAccount
-
 CREATE TEMPORARY TABLE TradeRecords AS SELECT * FROM TradeFile;
 
 -- Each trade's last row, with the keys that it would get as a new trade.

@@ -1,5 +1,3 @@
--- after: DimAccount
-
 CREATE TEMPORARY TABLE CashChanges AS
 WITH Transactions AS (
     SELECT

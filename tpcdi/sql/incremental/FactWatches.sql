@@ -1,5 +1,3 @@
--- after: ProspectMatch
-
 -- A cancellation ends the watches of its customer and symbol that were placed since the previous one.
 CREATE TEMPORARY TABLE Cancellations AS
 SELECT

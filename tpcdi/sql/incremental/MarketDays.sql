@@ -1,5 +1,3 @@
--- after: Quotes
-
 -- What FactMarketHistory is made from: the quotes with their 52-week figures, and the reports that may count.
 
 CREATE TEMPORARY TABLE NewQuotes AS SELECT *, CAST(row_number() OVER () AS BIGINT) AS QuoteID FROM Quotes;

@@ -1,5 +1,3 @@
--- after: DimCustomer ProspectRecords
-
 CREATE TEMPORARY TABLE ProspectChanges AS
 SELECT
     f.*,

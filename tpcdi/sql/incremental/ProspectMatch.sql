@@ -1,4 +1,5 @@
 -- after: Prospect
+-- Each of the two reads what the other writes.
 
 -- The current customers whose four columns from Prospect are out of date, with the right ones.
 CREATE TEMPORARY TABLE Rematched AS

@@ -1,4 +1,4 @@
-//! The audit: two groups of checks, written in SQL. `docs/audit.md` describes them.
+//! The audit: two groups of checks, written in SQL. `docs/benchmark/audit.md` describes them.
 
 mod check;
 mod results;

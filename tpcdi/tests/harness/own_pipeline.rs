@@ -77,9 +77,19 @@ fn an_error_names_the_file_and_line() {
 fn a_step_waits_for_the_writers_of_what_it_reads() {
     let folder = tempfile::tempdir().unwrap();
     tpcdi(folder.path(), &["pipeline", "--out", "mine"]);
-    let step =
-        "CREATE TABLE Counted AS SELECT count(*) = (SELECT count(*) FROM TradeFile) AS whole FROM DimTrade";
-    fs::write(folder.path().join("mine/historical/A.sql"), step).unwrap();
+    for (name, step) in [
+        (
+            "A",
+            "INSERT INTO Counted SELECT is_whole(count(*)) FROM TradeType AS any_one, Trades WHERE TT_ID = 'TMB'",
+        ),
+        (
+            "B",
+            "CREATE TABLE Counted (whole BOOLEAN); CREATE TEMPORARY VIEW Trades AS SELECT TradeID FROM DimTrade",
+        ),
+        ("C", "CREATE TEMPORARY MACRO is_whole(n) AS n = (SELECT count(*) FROM TradeFile)"),
+    ] {
+        fs::write(folder.path().join(format!("mine/historical/{name}.sql")), step).unwrap();
+    }
     assert_eq!(run(folder.path(), &["--until-batch", "1"]).code, 0);
     assert_holds(&tpcdi(folder.path(), &["sql", "warehouse", "-c", "FROM Counted"]).stdout, &["true"]);
 }

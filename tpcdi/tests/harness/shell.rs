@@ -210,6 +210,7 @@ fn bad_dot_commands_stop_a_script_with_advice() {
 
 fn help_explains_commands_and_functions() {
     assert_holds(&printed("table", "\\?"), &[".import FILE TABLE", "Ctrl-C"]);
+    assert_holds(&printed("table", ".help insert"), &["ON CONFLICT", "RETURNING"]);
     assert_holds(&printed("table", ".help import"), &[".import FILE TABLE"]);
     assert_holds(&printed("table", "\\h MAX_BY"), &["max_by(", "Arguments:", "Example:"]);
     assert_holds(&printed("table", ".functions"), &["window functions:", "row_number"]);

@@ -3,7 +3,6 @@
 //! That is three lines of JSON, for which the `deltalake` crate would bring a second DataFusion.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
@@ -12,7 +11,7 @@ use uuid::Uuid;
 
 use crate::catalog::Table;
 use crate::common::{ColumnType, Error, Result, fold_case};
-use crate::io::sync_folder;
+use crate::io::file_system_of;
 
 /// The nearest type that Delta has and that loses nothing.
 pub(super) fn supported(kind: &ColumnType) -> ColumnType {
@@ -121,7 +120,8 @@ pub(super) fn write_log(folder: &Path, data_name: &str, table: &Table) -> Result
     };
     let now = chrono::Utc::now().timestamp_millis();
     let data = folder.join(data_name);
-    let size = fs::metadata(&data).map_err(|cause| Error::io("read", &data, cause))?.len();
+    let fs = file_system_of(folder);
+    let (size, _) = fs.facts(&data).map_err(|cause| Error::io("read", &data, cause))?;
     let actions = [
         json!({"protocol": protocol}),
         json!({"metaData": {
@@ -135,10 +135,10 @@ pub(super) fn write_log(folder: &Path, data_name: &str, table: &Table) -> Result
     ];
     let log = folder.join("_delta_log");
     let write = || {
-        fs::create_dir(&log)?;
-        let mut file = File::create_new(log.join(format!("{:020}.json", 0)))?;
+        fs.create_dir(&log)?;
+        let mut file = fs.create(&log.join(format!("{:020}.json", 0)))?;
         file.write_all(actions.map(|action| format!("{action}\n")).concat().as_bytes())?;
-        file.sync_all().and_then(|()| sync_folder(&log)).and_then(|()| sync_folder(folder))
+        file.sync().and_then(|()| fs.sync_dir(&log)).and_then(|()| fs.sync_dir(folder))
     };
     write().map_err(|cause| Error::io("write in", &log, cause))
 }

@@ -3,20 +3,16 @@
 mod delta;
 
 use std::fmt::Write;
-use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::database::Database;
 use super::runtime::wait;
-use crate::catalog::{Entry, Scope, Table};
+use crate::catalog::{Entry, Persistence, Table};
 use crate::common::{Error, Result, read_all};
 use crate::formats::{FileKind, FileWriter, Options};
-use crate::io::{Unfinished, sync_folder};
+use crate::io::{DraftFolder, file_system_of};
 use crate::storage::{Store, TableSource, TemporaryCatalog, Transaction};
-
-const UNFINISHED: &str = ".unfinished-";
 
 /// What [`Database::export`] writes into each table's folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,41 +32,23 @@ impl Database {
     pub fn export(&self, folder: impl AsRef<Path>, format: ExportFormat) -> Result<Vec<(String, u64)>> {
         let folder = folder.as_ref();
         let snapshot = Transaction::begin(self.store().clone(), TemporaryCatalog::default())?.snapshot()?;
-        fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
-        let lock = File::open(folder).map_err(|cause| Error::io("open", folder, cause))?;
-        lock.try_lock().map_err(|_| {
-            Error::io("export to", folder, io::Error::other("another export is writing there"))
-        })?;
-        for entry in fs::read_dir(folder).map_err(|cause| Error::io("list", folder, cause))?.flatten() {
-            if !entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
-                let problem = format!("it is not empty, but holds {}", entry.file_name().display());
-                return Err(Error::io("export to", folder, io::Error::other(problem)));
-            }
-            // An export that was killed has left it.
-            let _ = fs::remove_dir_all(entry.path());
-        }
-        let staging = tempfile::Builder::new().prefix(UNFINISHED).tempdir_in(folder);
-        let staging = staging.map_err(|cause| Error::io("write in", folder, cause))?;
-        let _listed = Unfinished::new(staging.path());
+        let failed = |cause| Error::io("export to", folder, cause);
+        let draft = DraftFolder::create(folder).map_err(failed)?;
         let (mut exported, mut tasks) = (Vec::new(), Vec::new());
-        for entry in snapshot.entries(Scope::Stored) {
+        for entry in snapshot.entries(Persistence::Stored) {
             let Entry::Table(table) = entry.clone() else { continue };
             exported.push((table.name.clone(), table.live_rows()));
-            let (store, into) = (self.store().clone(), staging.path().join(folder_name(&table.name)));
+            let (store, into) = (self.store().clone(), draft.path().join(folder_name(&table.name)));
             tasks.push(self.runtime().spawn(async move { export_table(store, table, &into, format) }));
         }
         wait(futures::future::join_all(tasks)).into_iter().try_for_each(|outcome| outcome?)?;
-        for name in exported.iter().map(|(name, _)| folder_name(name)) {
-            let to = folder.join(&name);
-            fs::rename(staging.path().join(name), &to).map_err(|cause| Error::io("create", &to, cause))?;
-        }
-        sync_folder(folder).map_err(|cause| Error::io("sync", folder, cause))?;
+        draft.publish().map_err(failed)?;
         Ok(exported)
     }
 }
 
 fn export_table(store: Arc<Store>, table: Arc<Table>, folder: &Path, format: ExportFormat) -> Result<()> {
-    fs::create_dir(folder).map_err(|cause| Error::io("create", folder, cause))?;
+    file_system_of(folder).create_dir(folder).map_err(|cause| Error::io("create", folder, cause))?;
     let (kind, name) = if format == ExportFormat::Csv {
         (FileKind::Csv, "part-0.csv")
     } else {

@@ -6,16 +6,17 @@ use datafusion::functions_aggregate::expr_fn::count;
 use datafusion::functions_nested::expr_fn::make_array;
 use datafusion::logical_expr::{Expr, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, lit, when};
 
-use super::checked::{Checked, column, rule_column};
-use crate::bind::planner::Planner;
+use super::checked::{Checked, rule_column};
+use crate::bind::binder::Binder;
+use crate::bind::trees::column;
 use crate::common::Result;
-use crate::formats::Note;
+use crate::rules::coerce;
 
 /// Stands in the place of a rule's name, and has a row only if its count is not 0.
 const UNREADABLE: &str = "(unreadable)";
 
-pub(super) fn summarize(planner: &Planner, checked: Checked, fails: bool) -> Result<LogicalPlan> {
-    let is_unreadable = checked.note(Note::Errors).map_or(lit(false), Expr::is_not_null);
+pub(super) fn summarize(binder: &Binder, checked: Checked, fails: bool) -> Result<LogicalPlan> {
+    let is_unreadable = checked.unreadable().map_or(lit(false), Expr::is_not_null);
     let breaks =
         (0..checked.rules.len()).map(|at| column(&rule_column(at)).is_true().and(!is_unreadable.clone()));
     let mut counts =
@@ -27,7 +28,8 @@ pub(super) fn summarize(planner: &Planner, checked: Checked, fails: bool) -> Res
     let labels: Vec<_> = labels.chain([(UNREADABLE, Some("The record does not fit the columns"))]).collect();
     let counted = |position: usize| column(&rule_column(position));
 
-    let mut totals = LogicalPlanBuilder::from(checked.plan.clone()).aggregate(Vec::<Expr>::new(), counts)?;
+    let mut totals =
+        LogicalPlanBuilder::from(checked.rows.plan.clone()).aggregate(Vec::<Expr>::new(), counts)?;
     if fails {
         let mut message =
             vec![column("rows_with_errors"), lit(" of "), column("rows_read"), lit(" rows have errors")];
@@ -36,7 +38,7 @@ pub(super) fn summarize(planner: &Planner, checked: Checked, fails: bool) -> Res
                 message.push(when(counted(position).gt(lit(0_i64)), part).end()?);
             }
         }
-        let failure = planner.session.udf("error")?.call(message);
+        let failure = binder.session.udf("error")?.call(message);
         totals =
             totals.filter(when(column("rows_with_errors").gt(lit(0_i64)), failure).otherwise(lit(true))?)?;
     }
@@ -48,8 +50,10 @@ pub(super) fn summarize(planner: &Planner, checked: Checked, fails: bool) -> Res
         make_array((0..labels.len()).map(counted).collect()).alias("broken_rows"),
         column("rows_read"),
         column("rows_with_errors"),
-        planner.session.udf("now")?.call(Vec::new()).alias("checked_at"),
+        binder.session.udf("now")?.call(Vec::new()).alias("checked_at"),
     ])?;
     let is_shown = column("rule").not_eq(text(Some(UNREADABLE))).or(column("broken_rows").gt(lit(0_i64)));
-    Ok(by_rule.unnest_columns_with_options(lists.into(), UnnestOptions::new())?.filter(is_shown)?.build()?)
+    Ok(coerce(
+        by_rule.unnest_columns_with_options(lists.into(), UnnestOptions::new())?.filter(is_shown)?.build()?,
+    )?)
 }

@@ -13,7 +13,7 @@ use datafusion::common::ScalarValue;
 use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{lit, not};
 
-use super::load::Load;
+use crate::bind::Load;
 use crate::catalog::{Subtable, Table};
 use crate::common::{Result, cast_exactly};
 use crate::execute::context::Context;
@@ -141,7 +141,7 @@ impl Calendar {
     pub fn additions(&self, context: &Context, load: &Load, task: &TaskContext) -> Result<Change> {
         let store = context.transaction.store().clone();
         let mut writer =
-            TableWriter::new(store, load.subtable(Subtable::Snapshots), load.scope, task.memory_pool());
+            TableWriter::new(store, load.subtable(Subtable::Snapshots), load.persistence, task.memory_pool());
         self.additions.iter().try_for_each(|columns| writer.write(columns))?;
         Ok(Change { subtable: Subtable::Snapshots, deleted: RowIds::new(), written: writer.finish()? })
     }

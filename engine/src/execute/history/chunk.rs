@@ -16,8 +16,8 @@ use datafusion::arrow::row::Rows;
 use datafusion::arrow::util::display::array_value_to_string;
 
 use super::calendar::Calendar;
-use super::load::Load;
-use super::rules::end_of_time;
+use crate::bind::Load;
+use crate::bind::end_of_time;
 use crate::common::Result;
 use crate::execute::keys::describe_row;
 

@@ -14,9 +14,9 @@ use super::calendar::Calendar;
 use super::chunk::{Chunk, Entry};
 use super::counts::Counts;
 use super::events::{Event, Timeline};
-use super::load::Load;
 use super::output::{NewRow, Output};
 use super::versions::Versions;
+use crate::bind::Load;
 use crate::catalog::Subtable;
 use crate::common::Result;
 use crate::execute::context::Context;
@@ -47,7 +47,7 @@ impl Fold {
             let writer = TableWriter::new(
                 context.transaction.store().clone(),
                 load.subtable(subtable),
-                load.scope,
+                load.persistence,
                 task.memory_pool(),
             );
             if is_preview { writer.only_checking() } else { writer }

@@ -8,14 +8,14 @@ use datafusion::arrow::array::{
 use datafusion::arrow::compute::{filter, take, take_arrays};
 use datafusion::logical_expr::LogicalPlan;
 
-use super::load::Load;
 use super::stage::{Staged, stage};
 use super::suspects::Suspects;
+use crate::bind::Load;
 use crate::catalog::{Subtable, Table};
 use crate::common::Result;
 use crate::execute::context::Context;
 use crate::execute::query::{Query, Sink};
-use crate::execute::rejects::{Faults, RejectFilter, Rejected};
+use crate::execute::rejects::{Faults, RejectFilter, Rejected, earlier_rejects};
 use crate::formats::{MISCOUNT, Note};
 use crate::storage::TableWriter;
 
@@ -44,6 +44,7 @@ pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan)
     };
     let query = Query::new(context, source, Vec::new()).await?;
     let writer = || TableWriter::scratch(context.transaction.store().clone(), events.clone(), &query.task);
+    let earlier = Arc::new(earlier_rejects(rejects, context)?);
     let sifter = || {
         Ok(Sifter {
             events: events.clone(),
@@ -55,7 +56,7 @@ pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan)
             keys: load.value_positions(&load.rules.keys),
             is_snapshot: load.rules.from_snapshots,
             is_mirror: !load.keeps_record,
-            reject_filter: RejectFilter::new(rejects, context, &query.task),
+            reject_filter: RejectFilter::new(rejects, context, &query.task).except(earlier.clone()),
             writer: writer(),
             accepted: 0,
             has_unknown_key: false,

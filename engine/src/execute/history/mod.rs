@@ -5,43 +5,40 @@
 
 mod calendar;
 mod chunk;
-mod columns;
 mod counts;
 mod events;
 mod fold;
 mod intake;
-mod load;
 mod output;
-mod rules;
-mod source;
 mod stage;
 mod suspects;
+mod take_over;
 mod touched;
 mod versions;
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Int64Array};
+use datafusion::logical_expr::LogicalPlan;
 
 use super::context::Context;
 use super::outcome::Outcome;
 use super::query::Query;
-use crate::catalog::{Snapshot, Table};
+use crate::bind::Load;
+use crate::catalog::Table;
 use crate::common::{Error, ErrorKind, Result};
 use crate::execute::keys::check_keys;
 use crate::execute::plans::{column, scan, start};
 use crate::storage::Change;
-use crate::syntax::{Apply, Cap};
+use crate::syntax::Cap;
 use calendar::Calendar;
 use counts::Counts;
 use fold::Fold;
 use intake::{Intake, take_in};
-use load::Load;
+use take_over::take_over;
 
-pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: Apply) -> Result<Outcome> {
-    let (is_preview, allows_empty) = (statement.is_preview, statement.clauses.allows_empty);
-    let (max_delete, max_change) = (statement.clauses.max_delete, statement.clauses.max_change);
-    let (mut load, source) = Load::plan(context, snapshot, statement)?;
+pub(super) async fn apply(context: &Context, mut load: Load, source: LogicalPlan) -> Result<Outcome> {
+    let Load { is_preview, allows_empty, max_delete, max_change, .. } = load;
     let name = load.table.name.clone();
     let guard = |verdict: Result<()>| match verdict {
         Err(refusal) if is_preview => {
@@ -50,7 +47,7 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
         }
         verdict => verdict.map_err(|error| error.context(format!("table {name}"))),
     };
-    load.take_over(context).await?;
+    take_over(&mut load, context).await?;
     let Intake { staged, accepted: source_rows, rejected, has_unknown_key } =
         take_in(context, &load, source).await?;
     guard(rejected.check(source_rows))?;
@@ -89,7 +86,7 @@ pub(super) async fn apply(context: &Context, snapshot: &Snapshot, statement: App
         table.history.iter_mut().for_each(|history| history.next_key = next_key);
         let Change { deleted, written, .. } = &changes[0];
         check_keys(context, &load.table, deleted, written).await?;
-        context.transaction.modify(load.scope, load.seen.as_deref(), &table, changes)?;
+        context.transaction.modify(load.persistence, load.seen.as_deref(), &table, changes)?;
     }
     let rejected_rows = rejected.rows;
     rejected.keep(context)?;

@@ -10,12 +10,12 @@ use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array, UInt64Array};
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::LogicalPlanBuilder as Plan;
 
-use super::load::Load;
+use crate::bind::Load;
+use crate::bind::value_name;
 use crate::catalog::Table;
 use crate::common::Result;
 use crate::execute::context::Context;
 use crate::execute::plans::{is_seen, join, pick, scan, start};
-use crate::execute::target::value_name;
 
 /// They are kept in memory. A file with more is too damaged to delete by.
 const MAX_RECORDS: u64 = 10_000;

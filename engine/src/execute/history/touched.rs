@@ -13,12 +13,12 @@ use datafusion::logical_expr::{
 
 use super::calendar::Calendar;
 use super::chunk::Origin;
-use super::load::Load;
 use super::stage::{Staged, stage_unmarked};
+use crate::bind::{Load, numbered};
 use crate::catalog::{Subtable, Table};
 use crate::common::Result;
 use crate::execute::context::Context;
-use crate::execute::plans::{column, is_seen, join, numbered, pick, scan, start};
+use crate::execute::plans::{column, is_seen, join, pick, scan, start};
 use crate::execute::query::Sink;
 use crate::storage::{RowIds, RowMarks};
 

@@ -1,5 +1,6 @@
 //! Parts one partition's good rows from its bad ones.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
@@ -12,8 +13,9 @@ use datafusion::arrow::json::WriterBuilder;
 use datafusion::arrow::json::writer::LineDelimited;
 use datafusion::execution::TaskContext;
 
-use super::destination::{COLUMNS, Destination, Rejects, identities};
+use super::earlier::identities;
 use super::faults::Faults;
+use crate::bind::{Destination, REJECT_COLUMNS, Rejects};
 use crate::catalog::Column;
 use crate::common::{Error, OnFailure, Result, cast, fold_case};
 use crate::execute::context::Context;
@@ -22,6 +24,8 @@ use crate::storage::TableWriter;
 
 pub(crate) struct RejectFilter {
     pub(super) rejects: Arc<Rejects>,
+    /// The identities of the rows that the table has already.
+    earlier: Arc<HashSet<u64>>,
     pub(super) writer: Option<TableWriter>,
     pub(super) rejected: u64,
     /// Describes the first of them.
@@ -32,16 +36,28 @@ pub(crate) struct RejectFilter {
 
 impl RejectFilter {
     pub fn new(rejects: &Arc<Rejects>, context: &Context, task: &TaskContext) -> Self {
-        let writer = rejects.destination.as_ref().map(|Destination { scope, table, .. }| {
+        let writer = rejects.destination.as_ref().map(|Destination { persistence, table, .. }| {
             let writer = TableWriter::new(
                 context.transaction.store().clone(),
                 table.clone(),
-                *scope,
+                *persistence,
                 task.memory_pool(),
             );
             if rejects.is_preview { writer.only_checking() } else { writer }
         });
-        Self { rejects: rejects.clone(), writer, rejected: 0, first: None, has_rejected_several_lines: false }
+        Self {
+            rejects: rejects.clone(),
+            earlier: Arc::default(),
+            writer,
+            rejected: 0,
+            first: None,
+            has_rejected_several_lines: false,
+        }
+    }
+
+    /// For a load that changes nothing when it is run again.
+    pub fn except(self, earlier: Arc<HashSet<u64>>) -> Self {
+        Self { earlier, ..self }
     }
 
     /// Writes the rows that have errors or `faults`, and tells which are good. The batch ends with [`Rejects::notes_of`].
@@ -104,9 +120,8 @@ impl RejectFilter {
         self.first
             .get_or_insert_with(|| at_its_place(format!("{row}, with {}", errors.value(0))).to_string());
         let hashes = identities(&[files.clone(), lines.clone(), raw.clone()])?;
-        let is_new: BooleanArray =
-            hashes.iter().map(|hash| Some(!self.rejects.known.contains(hash))).collect();
-        let known: [ArrayRef; COLUMNS.len()] = [
+        let is_new: BooleanArray = hashes.iter().map(|hash| Some(!self.earlier.contains(hash))).collect();
+        let known: [ArrayRef; REJECT_COLUMNS.len()] = [
             files.clone(),
             lines.clone(),
             raw,
@@ -114,11 +129,13 @@ impl RejectFilter {
             Arc::new(StringViewArray::from_iter_values(std::iter::repeat_n(target, rows))),
             Arc::new(TimestampMicrosecondArray::from_value(*time, rows)),
         ];
-        let fill =
-            |column: &Column| match COLUMNS.iter().position(|(name, _)| *name == fold_case(&column.name)) {
-                Some(position) => known[position].clone(),
-                None => new_null_array(&DataType::Null, rows),
-            };
+        let fill = |column: &Column| match REJECT_COLUMNS
+            .iter()
+            .position(|(name, _)| *name == fold_case(&column.name))
+        {
+            Some(position) => known[position].clone(),
+            None => new_null_array(&DataType::Null, rows),
+        };
         self.rejected += rows as u64;
         let columns = destination.table.columns.iter().map(|column| filter(&fill(column), &is_new));
         writer.write(&columns.collect::<Result<Vec<_>, _>>()?)

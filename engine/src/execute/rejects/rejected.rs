@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::destination::{Destination, Rejects};
 use super::filter::RejectFilter;
+use crate::bind::{Destination, Rejects};
 use crate::catalog::Entry;
 use crate::common::{Error, Result};
 use crate::execute::context::Context;
@@ -52,10 +52,10 @@ impl Rejected {
     /// Comes last in a statement, since it cannot fail while the table is locked.
     pub fn keep(self, context: &Context) -> Result<()> {
         let Some((rejects, written)) = self.written else { return Ok(()) };
-        let Some(Destination { scope, table, is_new }) = &rejects.destination else { return Ok(()) };
+        let Some(Destination { persistence, table, is_new }) = &rejects.destination else { return Ok(()) };
         match is_new {
-            true => context.transaction.create(*scope, Entry::Table(table.clone()), written, false)?,
-            false => context.transaction.append(*scope, table, written)?,
+            true => context.transaction.create(*persistence, Entry::Table(table.clone()), written, false)?,
+            false => context.transaction.append(*persistence, table, written)?,
         }
         let rows = if self.rows == 1 { "1 row was".into() } else { format!("{} rows were", self.rows) };
         if self.rows > 0 {

@@ -20,7 +20,7 @@ use crate::formats::options::Options;
 use crate::formats::records::Records;
 use crate::formats::targets::{Target, Targets};
 use crate::formats::text::TextFile;
-use crate::formats::values::{Mark, Marking, Order};
+use crate::formats::values::{Mark, Marking, Order, Settled};
 
 pub(super) struct Detected {
     pub columns: Vec<FileColumn>,
@@ -55,6 +55,7 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
             "{path} is empty, so its columns must be given by the option columns"
         )));
     };
+    options.targets.lay_out(first.layout.names.iter().map(String::as_str));
     let (mut found, mut positions, mut by_loose_name) = (Vec::<Found>::new(), HashMap::new(), HashMap::new());
     let mut drift = Drift::default();
     for sheet in filled {
@@ -84,6 +85,9 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
             }
             own_columns.extend((!is_padding).then(|| found[position].name.clone()));
         }
+        let marking = sheet.marking.get().copied().unwrap_or(sheet.default_marking());
+        let notation = Settled(marking, sheet.order.get().copied().flatten());
+        own_columns.iter().for_each(|name| options.findings.note_notation(name, notation));
         drift.add(&sheet.file.path, own_columns);
     }
     drift.check(&options.targets, &options.findings)?;

@@ -7,10 +7,11 @@ use super::layout::Layout;
 use crate::common::{Error, Result, fold_case};
 use crate::formats::columns::FileColumn;
 use crate::formats::records::quote;
+use crate::formats::text::TextFile;
 
 /// The field of each column. Detected columns are those of all files together, so one file need not have each.
 pub(super) fn match_columns(
-    path: &str,
+    file: &TextFile,
     layout: &Layout,
     columns: &[FileColumn],
     expected: Option<&Expected>,
@@ -29,9 +30,13 @@ pub(super) fn match_columns(
     let Some(expected) = expected else { return Ok(order) };
     // A header that has none of the names says nothing against the declared order.
     if used.is_empty() && layout.names.len() == columns.len() {
+        file.notice(format!(
+            "the header {} has none of the columns' names, so its fields go by position",
+            quote(&header.names.join(", "))
+        ));
         return Ok((0..columns.len()).map(Some).collect());
     }
-    let error = |field: &str, problem: &str| Err(Error::input(path, header.line, Some(field), problem));
+    let error = |field: &str, problem: &str| Err(Error::input(&file.path, header.line, Some(field), problem));
     if let Some((_, lacking)) = order.iter().zip(columns).find(|(field, _)| field.is_none()) {
         let by_position = match layout.names.len() == columns.len() {
             true => format!("; skip => {} with header => false goes by position", layout.first_data_line - 1),

@@ -7,6 +7,7 @@ use super::dialect::Dialect;
 use super::doubt::Doubt;
 use super::expected::Expected;
 use super::sample::{Cell, Kind, Row, Sample, widths};
+use super::shapes::Shapes;
 use super::split::Syntax;
 use super::start::find_header;
 use crate::common::{Error, Result};
@@ -26,6 +27,8 @@ pub(super) struct Layout {
     pub spacers: Vec<usize>,
     /// The fields in a record: more than the names if each line ends with a delimiter.
     pub width: usize,
+    /// Known only where they are needed, to place a short record of a snapshot.
+    pub shapes: Option<Shapes>,
     /// The first row was taken for data, though it is all text.
     pub may_start_with_header: bool,
     /// It has no commas between its fields, or dates like `31.01.2024`. Both go with decimal commas as often as not.
@@ -162,6 +165,7 @@ impl Layout {
             may_have_decimal_commas: sample.delimiter != b',' || cells().any(is_dotted_date),
             header,
             names,
+            shapes: (!dialect.keys.is_empty()).then(|| Shapes::of(body, width)),
             spacers,
             width,
         }

@@ -10,6 +10,7 @@ mod layout;
 mod readings;
 mod rows;
 mod sample;
+mod shapes;
 mod sniff;
 mod specials;
 mod split;
@@ -121,7 +122,7 @@ impl Format for Delimited {
 
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
         let (expected, sheet) = (self.expected.as_ref(), self.sheet(file)?);
-        let order = match_columns(&file.path, &sheet.layout, &self.converter.columns, expected)?;
+        let order = match_columns(file, &sheet.layout, &self.converter.columns, expected)?;
         Ok(Cursor { rows: sheet.rows(range)?, sheet, order })
     }
 

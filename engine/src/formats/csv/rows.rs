@@ -65,7 +65,7 @@ impl Sheet {
     /// The records that start within `range`.
     pub fn rows(self: &Arc<Self>, range: Range<u64>) -> Result<Rows> {
         let mut blocks = self.blocks()?;
-        while blocks.next(range.start, |block| Ok((self.layout.syntax.pass_over(block)?, ())))?.is_some() {}
+        blocks.skip_to(range.start, |block| self.layout.syntax.pass_over(block))?;
         Ok(Rows { sheet: self.clone(), blocks, end: range.end.min(self.end), records: Records::default() })
     }
 
@@ -143,7 +143,8 @@ impl Sheet {
                     let has_keys =
                         count + usize::from(record.text.end < block.text.len()) > self.leading_keys;
                     let may_be_two = self.may_be_two(block.text, &spans[record.first_span..]);
-                    let is_legible = has_keys && !may_be_two && !block.is_garbled(&record.text);
+                    let lacks_key = self.lacks_key(block.text, &spans[record.first_span..]);
+let is_legible = has_keys && !lacks_key && !may_be_two && !block.is_garbled(&record.text);
                     spans.truncate(record.first_span + if is_legible { self.leading_keys } else { 0 });
                 }
                 spans.resize(record.first_span + layout.width, Span::default());
@@ -160,6 +161,14 @@ impl Sheet {
         }
         self.tidy(block.text, &mut records.spans);
         Ok(taken)
+    }
+
+    fn lacks_key(&self, text: &str, spans: &[Span]) -> bool {
+        let fields = spans.iter().map(|span| &text[span.range()]);
+        self.layout
+            .shapes
+            .as_ref()
+            .is_some_and(|shapes| shapes.lacks_leading_field(fields, self.leading_keys))
     }
 
     /// A lost line end joins a record's last field with the next one's first.

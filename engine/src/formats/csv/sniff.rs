@@ -59,5 +59,6 @@ pub(crate) fn sniff_files(mut options: Options) -> Result<OpenedFiles> {
         ("date_order", text(&order)),
         ("columns", text(&|_| Some(declared.clone()))),
     ])?;
-    Ok(OpenedFiles { source: Arc::new(OneBatch("sniff_csv", facts)), column_names: Vec::new() })
+    let column_names = facts.schema().fields().iter().map(|field| field.name().clone()).collect();
+    Ok(OpenedFiles { source: Arc::new(OneBatch("sniff_csv", facts)), column_names })
 }

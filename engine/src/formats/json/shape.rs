@@ -105,6 +105,8 @@ impl Survey {
 
     pub fn finish(self, targets: &Targets, findings: &Findings) -> Result<Fields> {
         let mut typing = Typing { findings, clashes: Vec::new(), orders_names: targets.have_keys() };
+        let mut targets = targets.clone();
+        targets.lay_out(self.root.list.iter().map(|member| member.name.as_str()));
         let fields = self.root.fields("", &|position, name| targets.find(position, name), &mut typing)?;
         let clashes = typing.clashes;
         if clashes.is_empty() {

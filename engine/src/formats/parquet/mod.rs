@@ -1,8 +1,8 @@
 //! `read_parquet`.
 
+mod chunks;
 mod columns;
 
-use std::fs::File;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, new_null_array};
@@ -17,10 +17,14 @@ use super::drift::Drift;
 use super::notes::{Note, repeat};
 use super::opened_files::OpenedFiles;
 use super::options::Options;
+use super::paths::FoundFile;
 use crate::catalog::merge_ignoring_case;
 use crate::common::{
-    BATCH_ROWS, Batches, Error, OnFailure, Piece, Request, Result, Source, cast, find_field, without_panic,
+    BATCH_ROWS, Batches, Error, OnFailure, Piece, Request, Result, Source, cast, check_interrupt, find_field,
+    without_panic,
 };
+use crate::parquet::{GroupSlice, group_slices};
+use chunks::Chunks;
 use columns::{decoded_fields, prepare, shown_fields};
 
 #[derive(Debug)]
@@ -32,7 +36,7 @@ struct ParquetFiles {
 
 #[derive(Debug)]
 struct ParquetFile {
-    path: String,
+    found: FoundFile,
     footer: ArrowReaderMetadata,
 }
 
@@ -44,19 +48,21 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
         (options.targets.clone(), options.findings.clone(), Drift::default());
     options.finish()?;
     let (mut files, mut columns) = (Vec::new(), Fields::empty());
-    for path in found.into_iter().map(|file| file.path) {
-        let footer = read_footer(&path)?;
+    for found in found {
+        let path = &found.path;
+        check_interrupt()?;
+        let footer = read_footer(&found)?;
         let own = shown_fields(footer.schema().fields(), footer.parquet_schema().columns());
-        columns = merge_ignoring_case(&columns, &own).map_err(|error| error.context(&path))?;
-        drift.add(&path, own.iter().map(|field| field.name().clone()).collect());
-        files.push(ParquetFile { path, footer });
+        columns = merge_ignoring_case(&columns, &own).map_err(|error| error.context(path))?;
+        drift.add(path, own.iter().map(|field| field.name().clone()).collect());
+        files.push(ParquetFile { found, footer });
     }
     drift.check(&targets, &findings)?;
     Ok(OpenedFiles::new(&columns, notes, |schema| ParquetFiles { schema, files, cuts_nanoseconds }))
 }
 
-fn read_footer(path: &str) -> Result<ArrowReaderMetadata> {
-    let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
+fn read_footer(found: &FoundFile) -> Result<ArrowReaderMetadata> {
+    let (file, path) = (Chunks::open(found)?, &found.path);
     let load = || {
         let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
         let decoded = decoded_fields(footer.schema().fields(), footer.parquet_schema().columns());
@@ -67,6 +73,9 @@ fn read_footer(path: &str) -> Result<ArrowReaderMetadata> {
         ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
     };
     let footer = without_panic(load).map_err(|cause| unreadable(path, cause))?;
+    if footer.metadata().row_groups().iter().any(|group| group.num_rows() < 0) {
+        return Err(unreadable(path, "a row group has a negative number of rows"));
+    }
     let in_groups: i128 =
         footer.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
     match footer.metadata().file_metadata().num_rows() {
@@ -96,7 +105,7 @@ impl Source for ParquetFiles {
 
     fn part_sizes(&self) -> Vec<u64> {
         let rows = |file: &ParquetFile| {
-            file.footer.metadata().row_groups().iter().map(|group| group.num_rows().max(0) as u64).sum()
+            file.footer.metadata().row_groups().iter().map(|group| group.num_rows() as u64).sum()
         };
         self.files.iter().map(rows).collect()
     }
@@ -106,23 +115,39 @@ impl Source for ParquetFiles {
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let ParquetFile { path, footer } = &self.files[piece.part];
+        let footer = &self.files[piece.part].footer;
+        let position = |field: &FieldRef| {
+            find_field(footer.schema().fields(), field.name()).filter(|_| !Note::is_name(field.name()))
+        };
+        let positions: Vec<_> = self.schema.fields().iter().map(position).collect();
+        let slices = group_slices(footer, &positions, piece.range, &request);
+        Ok(Box::new(slices.into_iter().flat_map(move |slice| {
+            let batches = self.read_slice(&self.files[piece.part], &slice, request.clone());
+            batches.unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
+        })))
+    }
+}
+
+impl ParquetFiles {
+    fn read_slice(&self, file: &ParquetFile, slice: &GroupSlice, request: Arc<Request>) -> Result<Batches> {
+        let (path, footer) = (&file.found.path, &file.footer);
         let wanted = request
             .schema
             .fields()
             .iter()
             .filter(|field| !Note::is_name(field.name()))
             .filter_map(|field| find_field(footer.schema().fields(), field.name()));
-        let file = File::open(path).map_err(|cause| Error::io("open", path, cause))?;
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
-            .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted))
-            .with_offset(piece.range.start as usize)
-            .with_limit((piece.range.end - piece.range.start) as usize)
-            .with_batch_size(BATCH_ROWS);
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&file.found)?, footer.clone())
+                .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted))
+                .with_row_groups(vec![slice.group])
+                .with_offset(slice.skipped as usize)
+                .with_limit((slice.rows.end - slice.rows.start) as usize)
+                .with_batch_size(BATCH_ROWS);
         let mut reader = without_panic(|| builder.build()).map_err(|cause| unreadable(path, cause))?;
         let batches = std::iter::from_fn(move || without_panic(|| reader.next().transpose()).transpose());
         let cuts_nanoseconds = self.cuts_nanoseconds;
-        let (path, mut rows_before) = (path.clone(), piece.range.start as i64);
+        let (path, mut rows_before) = (path.clone(), slice.rows.start as i64);
         Ok(Box::new(batches.map(move |batch| {
             let batch: RecordBatch = batch.map_err(|cause| unreadable(&path, cause))?;
             let numbers = rows_before + 1..=rows_before + batch.num_rows() as i64;

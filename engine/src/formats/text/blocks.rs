@@ -39,7 +39,7 @@ pub(crate) struct Taken {
 }
 
 pub(crate) struct Blocks {
-    path: String,
+    file: Arc<TextFile>,
     text: Text,
     buffer: Vec<u8>,
     /// `None` if an invalid byte is an error.
@@ -54,7 +54,7 @@ pub(crate) struct Blocks {
 impl Blocks {
     pub fn open(file: &Arc<TextFile>, is_lenient: bool) -> Result<Self> {
         Ok(Self {
-            path: file.path.clone(),
+            file: file.clone(),
             text: file.open()?,
             buffer: Vec::new(),
             garbled: is_lenient.then(Vec::new),
@@ -90,10 +90,29 @@ impl Blocks {
                     "the record is longer than the limit of {} MiB; is a quote not closed?",
                     MAX_RECORD_BYTES >> 20
                 );
-                return Err(Error::input(&self.path, self.line, None, message));
+                return Err(Error::input(&self.file.path, self.line, None, message));
             }
             self.block_bytes = 2 * self.buffer.len();
         }
+    }
+
+    /// Passes over the records that start before the position `start`.
+    pub fn skip_to(&mut self, start: u64, pass_over: impl Fn(&Block) -> Result<Taken>) -> Result<()> {
+        if start <= self.offset {
+            return Ok(());
+        }
+        let file = self.file.clone();
+        let mut known = file.record_starts.lock();
+        if let Some((&offset, &line)) = known.range(self.offset + 1..=start).next_back() {
+            self.text.seek(offset).map_err(|cause| self.text.error(line, cause))?;
+            self.buffer.clear();
+            self.garbled.iter_mut().for_each(Vec::clear);
+            (self.offset, self.line, self.at_end) = (offset, line, false);
+        }
+        while self.next(start, |block| Ok((pass_over(block)?, ())))?.is_some() {
+            known.extend(self.text.is_plain().then_some((self.offset, self.line)));
+        }
+        Ok(())
     }
 
     /// Passes over lines, whatever they hold.
@@ -157,7 +176,7 @@ impl Blocks {
                 "byte 0x{:02X} is not valid UTF-8; save the file as UTF-8, or give the option encoding",
                 rest[0]
             );
-            Error::input(&self.path, self.line + count_line_ends(valid), None, message)
+            Error::input(&self.file.path, self.line + count_line_ends(valid), None, message)
         })
     }
 

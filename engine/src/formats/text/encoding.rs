@@ -6,10 +6,11 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use quick_xml::events::Event;
 
-use crate::common::Result;
+use crate::common::{Result, check_interrupt};
 use crate::formats::options::Options;
 
 const CHUNK_BYTES: u64 = 256 * 1024;
+const ESCAPE: u8 = 0x1B;
 const SAMPLE_BYTES: usize = 256 * 1024;
 
 /// What a file without a byte-order mark is taken for.
@@ -66,6 +67,12 @@ fn declared(head: &[u8]) -> Result<&'static Encoding, String> {
     }
 }
 
+/// How far the text reads the same in every encoding that can be guessed. ISO-2022-JP is ASCII with escapes.
+pub(super) fn undecided_length(bytes: &[u8]) -> usize {
+    let ascii = if bytes.is_ascii() { bytes.len() } else { Encoding::ascii_valid_up_to(bytes) };
+    memchr::memchr(ESCAPE, &bytes[..ascii]).unwrap_or(ascii)
+}
+
 /// One line that is valid UTF-8 and no ASCII shows UTF-8, in which the reader then reports any other.
 pub(super) fn guess(bytes: impl Read) -> &'static Encoding {
     let (mut bytes, mut chunk, mut sample) = (BufReader::new(bytes), Vec::new(), Vec::new());
@@ -74,26 +81,28 @@ pub(super) fn guess(bytes: impl Read) -> &'static Encoding {
         // Ending with a line cuts no sequence in two. An error is left for the reader to meet.
         let _ = (&mut bytes).take(CHUNK_BYTES).read_to_end(&mut chunk);
         let _ = (&mut bytes).take(CHUNK_BYTES).read_until(b'\n', &mut chunk);
-        if chunk.is_empty() {
+        if chunk.is_empty() || check_interrupt().is_err() {
             break;
-        } else if chunk.is_ascii() {
+        } else if undecided_length(&chunk) == chunk.len() {
             continue;
         }
-        for line in
-            chunk.split_inclusive(|&byte| byte == b'\n' || byte == b'\r').filter(|line| !line.is_ascii())
+        for line in chunk
+            .split_inclusive(|&byte| byte == b'\n' || byte == b'\r')
+            .filter(|line| undecided_length(line) < line.len())
         {
             // A very long line may end within a sequence.
-            if str::from_utf8(line)
-                .err()
-                .is_none_or(|fault| fault.error_len().is_none() && fault.valid_up_to() > SAMPLE_BYTES)
+            if !line.is_ascii()
+                && str::from_utf8(line)
+                    .err()
+                    .is_none_or(|fault| fault.error_len().is_none() && fault.valid_up_to() > SAMPLE_BYTES)
             {
                 return UTF_8;
-            } else if sample.len() < SAMPLE_BYTES {
+            } else if sample.len() < SAMPLE_BYTES || !line.is_ascii() && sample.is_ascii() {
                 sample.extend(line);
             }
         }
     }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
     detector.feed(&sample, true);
     detector.guess(None, Utf8Detection::Allow)
 }

@@ -1,16 +1,19 @@
 //! A text file's content as UTF-8, whatever its compression and encoding.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
-use flate2::bufread::GzDecoder;
+use parking_lot::Mutex;
 
+use super::bytes::{Bytes, bad_content};
 use super::encoding::{self, Unmarked};
 use crate::common::{Error, Result};
 use crate::formats::findings::Findings;
 use crate::formats::options::Options;
+use crate::io::FileSystem;
 
 /// Enough for a byte-order mark or an XML declaration.
 const HEAD_BYTES: usize = 256;
@@ -21,16 +24,13 @@ pub(crate) struct TextFile {
     pub path: String,
     /// As it is stored.
     pub size: u64,
+    /// The line at each position where a record is known to start. Only a pass from the top can find those, and the
+    /// threads that share the file thus need just one.
+    pub(super) record_starts: Mutex<BTreeMap<u64, u64>>,
+    fs: Arc<dyn FileSystem>,
     unmarked: Unmarked,
     guess: OnceLock<&'static Encoding>,
     findings: Findings,
-}
-
-/// The bytes of a file, without its compression.
-enum Bytes {
-    /// Kept apart, since a file can fill a buffer that has not been zeroed.
-    Plain(File),
-    Packed(&'static str, Box<dyn Read + Send>),
 }
 
 pub(crate) struct Text {
@@ -38,6 +38,8 @@ pub(crate) struct Text {
     bytes: Bytes,
     /// Read already, and not yet handed on.
     head: Vec<u8>,
+    /// The length of the byte-order mark, which is no part of the text.
+    mark_bytes: usize,
     state: State,
 }
 
@@ -54,7 +56,15 @@ impl TextFile {
         let mut files = Vec::new();
         for found in &options.files {
             let (path, findings) = (found.path.clone(), options.findings.clone());
-            let file = Arc::new(Self { path, size: found.size, unmarked, guess: OnceLock::new(), findings });
+            let file = Arc::new(Self {
+                path,
+                size: found.size,
+                record_starts: Mutex::default(),
+                fs: found.fs.clone(),
+                unmarked,
+                guess: OnceLock::new(),
+                findings,
+            });
             if file.must_look_ahead() {
                 file.open()?.encoding()?;
             }
@@ -73,17 +83,27 @@ impl TextFile {
 
     pub fn open(self: &Arc<Self>) -> Result<Text> {
         let unreadable = |cause| Error::io("read", &self.path, cause);
-        let (mut bytes, mut head) = (Bytes::open(&self.path).map_err(unreadable)?, Vec::new());
+        let (mut bytes, mut head) = (self.bytes().map_err(unreadable)?, Vec::new());
         bytes.append(&mut head, HEAD_BYTES).map_err(unreadable)?;
         let known = encoding::of_start(&head, self.unmarked);
         let (known, mark_bytes) = known.map_err(|problem| Error::input(&self.path, 1, None, problem))?;
         head.drain(..mark_bytes);
-        Ok(Text { file: self.clone(), bytes, head, state: known.map_or(State::Ascii, State::reading) })
+        Ok(Text {
+            file: self.clone(),
+            bytes,
+            head,
+            mark_bytes,
+            state: known.map_or(State::Ascii, State::reading),
+        })
+    }
+
+    fn bytes(&self) -> io::Result<Bytes> {
+        Bytes::open(&*self.fs, Path::new(&self.path))
     }
 
     fn guess(&self) -> io::Result<&'static Encoding> {
-        let bytes = Bytes::open(&self.path)?;
-        let guessed = *self.guess.get_or_init(|| encoding::guess(bytes));
+        let bytes = self.bytes()?;
+        let guessed = *self.guess.get_or_init(|| encoding::guess(bytes.into_stream()));
         if guessed != UTF_8 {
             let name = guessed.name().to_lowercase();
             self.notice(format!(
@@ -91,70 +111,6 @@ impl TextFile {
             ));
         }
         Ok(guessed)
-    }
-}
-
-fn bad_content(message: String) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, message)
-}
-
-impl Bytes {
-    /// Goes by the first bytes and not by the name, which may say anything.
-    fn open(path: &str) -> io::Result<Self> {
-        let (mut file, mut magic) = (File::open(path)?, Vec::new());
-        (&file).take(4).read_to_end(&mut magic)?;
-        file.rewind()?;
-        Ok(match magic[..] {
-            [0x1F, 0x8B, ..] => {
-                Self::Packed("gzip", Box::new(GzipMembers(Some(GzDecoder::new(BufReader::new(file))))))
-            }
-            [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => {
-                Self::Packed("zstd", Box::new(zstd::Decoder::new(file)?))
-            }
-            _ => Self::Plain(file),
-        })
-    }
-
-    /// True if the file has ended.
-    fn append(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> io::Result<bool> {
-        buffer.reserve(wanted);
-        let read = match self {
-            Self::Plain(file) => file.take(wanted as u64).read_to_end(buffer),
-            packed => packed.take(wanted as u64).read_to_end(buffer),
-        };
-        Ok(read? < wanted)
-    }
-}
-
-impl Read for Bytes {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(file) => file.read(buffer),
-            Self::Packed(kind, reader) => reader
-                .read(buffer)
-                .map_err(|cause| bad_content(format!("the {kind} file is cut short or damaged: {cause}"))),
-        }
-    }
-}
-
-/// Tapes and block devices pad a file with zeros, which the crate's decoder for several members refuses.
-struct GzipMembers(Option<GzDecoder<BufReader<File>>>);
-
-impl Read for GzipMembers {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = &mut self.0 {
-            let read = member.read(buffer)?;
-            if read > 0 || buffer.is_empty() {
-                return Ok(read);
-            }
-            let rest = member.get_mut();
-            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
-                rest.consume(zeros);
-            }
-            let has_more = !rest.fill_buf()?.is_empty();
-            self.0 = self.0.take().filter(|_| has_more).map(|ended| GzDecoder::new(ended.into_inner()));
-        }
-        Ok(0)
     }
 }
 
@@ -170,7 +126,7 @@ impl State {
 
 impl Text {
     pub fn compression(&self) -> Option<&'static str> {
-        if let Bytes::Packed(kind, _) = self.bytes { Some(kind) } else { None }
+        self.bytes.compression
     }
 
     /// Reads the whole file, if it is all ASCII.
@@ -187,14 +143,24 @@ impl Text {
         self.compression().is_none() && !matches!(self.state, State::Decoding(_))
     }
 
+    /// Goes on at a position in the text. Up to there it must be plain.
+    pub fn seek(&mut self, position: u64) -> io::Result<()> {
+        self.head.clear();
+        self.bytes =
+            Bytes::open_at(&*self.file.fs, Path::new(&self.file.path), position + self.mark_bytes as u64)?;
+        Ok(())
+    }
+
     /// Adds the text of about `wanted` more bytes. True if the file has ended. UTF-8 is handed on unchecked, since
     /// each reader checks it where it knows the line. After an error the buffer ends at the fault.
     pub fn append(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> io::Result<bool> {
         let start = buffer.len();
         buffer.append(&mut self.head);
         let at_end = self.bytes.append(buffer, wanted)?;
-        if matches!(self.state, State::Ascii) && !buffer[start..].is_ascii() {
-            let ascii = Encoding::ascii_valid_up_to(&buffer[start..]);
+        if matches!(self.state, State::Ascii)
+            && let ascii = encoding::undecided_length(&buffer[start..])
+            && start + ascii < buffer.len()
+        {
             self.state = State::reading(self.file.guess().inspect_err(|_| buffer.truncate(start + ascii))?);
         }
         if let State::Decoding(decoder) = &mut self.state {

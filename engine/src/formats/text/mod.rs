@@ -1,6 +1,7 @@
 //! From a file's bytes to blocks of whole lines in UTF-8, whatever its compression and encoding.
 
 mod blocks;
+mod bytes;
 mod encoding;
 mod file;
 

@@ -10,7 +10,8 @@ mod seen;
 pub(super) mod temporal;
 
 pub(super) use notation::{
-    Mark, Marking, Notation, Order, PlainNumbers, Poll, Written, append_time, fitting_marks, fitting_orders,
+    Mark, Marking, Notation, Order, PlainNumbers, Poll, Settled, Written, append_time, fitting_marks,
+    fitting_orders,
 };
 pub(super) use parse::{Problem, means_null};
 pub(super) use seen::Seen;

@@ -69,6 +69,9 @@ impl Seen {
                 && significant().is_some_and(|(first, last)| {
                     text[first..=last].iter().filter(|it| it.is_ascii_digit()).count() > DOUBLE_DIGITS
                 });
+            let is_lost_integer =
+                || parse::integer::<i64>(text).is_ok_and(|it| it as f64 as i128 != i128::from(it));
+            self.is_long |= text.len() > EXACT_DIGITS && is_lost_integer();
             self.is_odd |= !is_first && self.places != fraction.map_or(0, <[u8]>::len)
                 || text[0] == b'-' && !text.iter().any(|it| matches!(it, b'1'..=b'9'));
             self.whole_digits = self.whole_digits.max(whole.len());

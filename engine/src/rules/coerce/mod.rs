@@ -1,8 +1,8 @@
 //! The pass that settles the type of every expression in a plan.
 //!
 //! Around each step of DataFusion's coercion it first picks the types that DataFusion would pick badly, and
-//! then replaces the operations that it would compute badly. It runs as soon as a query is planned, so that
-//! a new table or a view gets the types that the rows will have. A second run changes nothing.
+//! then replaces the operations that it would compute badly. The binder runs it on each operator, so that
+//! the next one, and a new table, get the types that the rows will have. A second run changes nothing.
 
 mod bags;
 mod calls;
@@ -14,7 +14,7 @@ use std::mem;
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRewriter};
-use datafusion::common::{DFSchema, DFSchemaRef, Result};
+use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::expr::{InSubquery, SetComparison};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::expr_schema::cast_subquery;
@@ -23,13 +23,11 @@ use datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Projectio
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 pub(crate) use operands::Operands;
-pub(crate) use values::keep_floats_in_values;
 
-use super::decorrelate::is_lateral;
 use super::limits::check_copies;
 use crate::functions::{
-    check_aggregate, check_days, check_numbers, compared_type, convert, correct_cast, is_labelled,
-    make_comparable, merge, merged_type, retyped, sort_by_length,
+    check_aggregate, check_days, check_numbers, compared_type, convert, correct_cast, make_comparable, merge,
+    merged_type, retyped, sort_by_length,
 };
 use bags::count_copies;
 use calls::fit_call;
@@ -37,47 +35,17 @@ use interval_groups::group_by_length;
 use operands::fit_operands;
 use values::coerce_values;
 
+/// For a plan that has been built on settled ones, by other code than the binder's.
 pub(crate) fn coerce(plan: LogicalPlan) -> Result<LogicalPlan> {
-    coerce_within(plan, &[])
-}
-
-/// `outer` has the columns of the enclosing queries, innermost last. Their types are settled by now.
-fn coerce_within(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
-    // Looking for a key that does not exist, the planner may have added a column to any query below.
-    if let LogicalPlan::Sort(sort) = &plan {
-        for column in sort.expr.iter().flat_map(|key| key.expr.column_refs()) {
-            sort.input.schema().qualified_field_from_column(column)?;
-        }
-    }
-    let mut scopes = outer.to_vec();
-    let plan = plan.map_children(|input| {
-        let visible = if is_lateral(&input) { &scopes } else { outer };
-        let input = coerce_within(input, visible)?;
-        scopes.push(input.schema().clone());
-        Ok(Transformed::yes(input))
-    })?;
-    let plan = plan.data.map_subqueries(|subquery| coerce_within(subquery, &scopes).map(Transformed::yes))?;
-    coerce_node(plan.data, outer)
+    plan.transform_up(|node| coerce_operator(node).map(Transformed::yes)).data()
 }
 
 pub(crate) fn coerce_expression(expr: Expr, schema: &DFSchema) -> Result<Expr> {
-    coerce_parts(expr, schema, &[])
+    expr.transform_up(|part| coerce_operation(part, schema).map(Transformed::yes)).data()
 }
 
-fn coerce_parts(expr: Expr, schema: &DFSchema, outer: &[DFSchemaRef]) -> Result<Expr> {
-    expr.transform_up(|mut part| {
-        if let Expr::OuterReferenceColumn(field, column) = &mut part
-            && let Some((_, settled)) =
-                outer.iter().rev().find_map(|scope| scope.qualified_field_from_column(column).ok())
-        {
-            *field = settled.clone();
-        }
-        coerce_operation(part, schema).map(Transformed::yes)
-    })
-    .data()
-}
-
-fn coerce_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> {
+/// Its inputs and subqueries are settled already.
+pub(crate) fn coerce_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
     let schema = match &plan.inputs()[..] {
         [only] => only.schema().clone(),
         inputs => Arc::new(merge_schema(inputs)),
@@ -89,7 +57,7 @@ fn coerce_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalPlan> 
         }
         check_copies(&expr)?;
         let name = names.save(&expr);
-        Ok(Transformed::yes(name.restore(coerce_parts(expr, &schema, outer)?)))
+        Ok(Transformed::yes(name.restore(coerce_expression(expr, &schema)?)))
     };
     let coerced = plan.map_expressions(|expr| match expr {
         Expr::GroupingSet(_) => expr.map_children(coerce_column),
@@ -114,7 +82,6 @@ fn coerce_operation(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
         Expr::Column(_) | Expr::Literal(..) | Expr::Alias(_) | Expr::ScalarSubquery(_) | Expr::Exists(_) => {
             return Ok(expr);
         }
-        Expr::ScalarFunction(ref mut call) if is_labelled(call) => return Ok(call.args.swap_remove(0)),
         Expr::Cast(_) | Expr::TryCast(_) => return correct_cast(&mut expr, schema).map(|()| expr),
         // Always boolean, and asking for the type of each link of a long chain would take quadratic time.
         Expr::BinaryExpr(ref link) if link.op.is_logic_operator() => return Ok(expr),

@@ -31,8 +31,11 @@ use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::AnalyzerRule;
 
-pub(super) use references::is_lateral;
+pub(crate) use references::{is_lateral, outer_columns, outer_columns_of};
 use rewriter::Rewriter;
+pub(crate) use shared_rows::computed_once;
+
+use crate::common::check_interrupt;
 
 /// Each level of nesting can double a plan. Past this many operators, optimising it would seem to hang.
 const MAX_OPERATORS: usize = 10_000;
@@ -55,6 +58,7 @@ impl AnalyzerRule for Decorrelate {
 impl Rewriter {
     /// `plan` must not refer to anything outside itself.
     fn rewrite(&self, plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+        check_interrupt()?;
         let plan = match plan {
             // The planner does not mark a lateral query whose outer references are all in its subqueries.
             LogicalPlan::Join(join)

@@ -63,6 +63,16 @@ fn outside<T>(mut columns: BTreeMap<Column, T>, scope: &[DFSchemaRef]) -> BTreeM
     columns
 }
 
+/// The columns of enclosing queries that a plan uses.
+pub(crate) fn outer_columns(plan: &LogicalPlan) -> Result<Vec<Column>> {
+    Ok(of_plan(plan)?.into_keys().collect())
+}
+
+/// Those that an expression uses, and those that its subqueries use from outside themselves.
+pub(crate) fn outer_columns_of(expr: &Expr) -> Result<Vec<Column>> {
+    Ok(of_expr(expr, &[])?.into_keys().collect())
+}
+
 /// The references that point out of `plan`.
 pub(super) fn of_plan(plan: &LogicalPlan) -> Result<References> {
     let mut found = of_operator(plan)?;

@@ -20,6 +20,7 @@ use futures::{TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
 use super::build;
+use super::references::outer_columns;
 
 /// Whether the rows can depend on chance, on how ties are broken, or on the order in which floats are added.
 pub(super) fn may_vary(plan: &LogicalPlan) -> Result<bool> {
@@ -44,12 +45,34 @@ pub(super) fn may_vary(plan: &LogicalPlan) -> Result<bool> {
 
 /// A plan with the columns of `plan`, all copies of which read the same rows.
 pub(super) fn share(plan: &LogicalPlan, names: &AliasGenerator) -> Result<LogicalPlan> {
-    let numbered =
-        build::columns(plan.schema()).into_iter().map(|column| column.alias(names.next("__shared")));
+    share_as(plan, &names.next("__outer"))
+}
+
+/// For `AS MATERIALIZED`. A plan that always gives the same rows is left to the optimiser, which may spare most of them.
+pub(crate) fn computed_once(plan: LogicalPlan, name: &str) -> Result<LogicalPlan> {
+    if !may_vary(&plan)? {
+        return Ok(plan);
+    } else if !outer_columns(&plan)?.is_empty() || check_can_reread(&plan).is_err() {
+        return not_impl_err!(
+            "MATERIALIZED for a query that depends on an enclosing one, and whose rows may vary"
+        );
+    }
+    share_as(&plan, name)
+}
+
+fn share_as(plan: &LogicalPlan, name: &str) -> Result<LogicalPlan> {
+    let numbered = build::columns(plan.schema())
+        .into_iter()
+        .zip(0..)
+        .map(|(column, at)| column.alias(format!("{name}.{at}")));
     let table =
         SharedRows { plan: build::project(plan.clone(), numbered.collect())?, reader: OnceCell::new() };
-    let scan = LogicalPlanBuilder::scan(names.next("__outer"), provider_as_source(Arc::new(table)), None)?
-        .build()?;
+    let scan = LogicalPlanBuilder::scan(
+        datafusion::common::TableReference::bare(name),
+        provider_as_source(Arc::new(table)),
+        None,
+    )?
+    .build()?;
     let columns = build::columns(scan.schema()).into_iter().zip(plan.schema().columns());
     build::project(scan, columns.map(|(column, name)| build::named(column, &name)).collect())
 }
@@ -113,7 +136,7 @@ struct Reader {
 
 impl Reader {
     async fn compute(&self, task: Arc<TaskContext>) -> Result<Held> {
-        let memory = MemoryConsumer::new("outer rows of a subquery").register(task.memory_pool());
+        let memory = MemoryConsumer::new("rows that a query reads twice").register(task.memory_pool());
         let (mut batches, mut input) = (Vec::new(), execute_stream(self.plan.clone(), task)?);
         while let Some(batch) = input.try_next().await? {
             memory.try_grow(batch.get_array_memory_size())?;

@@ -5,16 +5,11 @@
 //! groupings and sorts, and `DISTINCT` and whole joins go. Each rebuilt node infers anew, so we erase before each use.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{DFSchema, DFSchemaRef, FunctionalDependencies, Result};
-use datafusion::logical_expr::planner::{
-    PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
-};
 use datafusion::logical_expr::{Distinct, LogicalPlan};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
-use datafusion::sql::sqlparser::ast::TableFactor;
 
 #[derive(Debug)]
 pub(crate) struct ForgetDependencies;
@@ -31,32 +26,6 @@ impl OptimizerRule for ForgetDependencies {
     fn rewrite(&self, mut plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         let had_some = forget(&mut plan)?;
         Ok(Transformed::new_transformed(plan, had_some))
-    }
-}
-
-/// Erases them from each item of `FROM`, before the SQL planner sees it. One of these serves one statement.
-#[derive(Debug, Default)]
-pub(crate) struct RelationsWithoutDependencies {
-    /// The planner has just been handed a relation, and is about to offer it to us again.
-    is_planning: AtomicBool,
-}
-
-impl RelationPlanner for RelationsWithoutDependencies {
-    fn plan_relation(
-        &self,
-        relation: TableFactor,
-        context: &mut dyn RelationPlannerContext,
-    ) -> Result<RelationPlanning> {
-        if self.is_planning.fetch_not(Ordering::Relaxed) {
-            return Ok(RelationPlanning::Original(Box::new(relation)));
-        }
-        let mut plan = context.plan(relation)?;
-        if !plan.schema().functional_dependencies().is_empty() {
-            let forgotten = plan
-                .transform_up_with_subqueries(|mut node| forget(&mut node).map(|_| Transformed::yes(node)));
-            plan = forgotten?.data;
-        }
-        Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, None))))
     }
 }
 

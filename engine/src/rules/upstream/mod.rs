@@ -26,7 +26,6 @@ pub(super) use aggregates::AmendAggregates;
 pub(crate) use chance::DrawOnce;
 pub(super) use counts::count_from_statistics;
 pub(super) use dependencies::ForgetDependencies;
-pub(crate) use dependencies::RelationsWithoutDependencies;
 pub(super) use facts::forget_facts;
 pub(super) use filters::PushDownFilters;
 pub(crate) use floats::UnifyFloats;

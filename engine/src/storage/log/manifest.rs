@@ -1,10 +1,12 @@
 //! The manifest: one JSON file that describes a whole version of the database.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
+use super::changes::{EntryChange, changes_between};
 use super::new_file::NewFile;
 use crate::catalog::{Catalog, Entry, Table};
 use crate::common::{Error, ErrorKind, Result};
@@ -29,6 +31,9 @@ pub(crate) struct Manifest {
     #[serde(default)]
     pub emptied_at: u64,
     pub catalog: Catalog,
+    /// Since the version before. Format version 1 has no such record.
+    #[serde(default)]
+    pub changes: Option<Vec<EntryChange>>,
     /// One of format version 1 may lack it.
     #[serde(default, skip_serializing)]
     checksum: Option<u64>,
@@ -84,12 +89,14 @@ impl Manifest {
             committed_at,
             emptied_at: version,
             catalog,
+            changes: Some(Vec::new()),
             checksum: None,
         }
     }
 
     pub fn followed_by(&self, catalog: Catalog) -> Self {
-        Self { emptied_at: self.emptied_at, catalog, ..Self::empty(self.version + 1) }
+        let changes = Some(changes_between(&self.catalog, &catalog));
+        Self { emptied_at: self.emptied_at, catalog, changes, ..Self::empty(self.version + 1) }
     }
 
     pub fn file_name(version: u64) -> String {
@@ -110,7 +117,8 @@ impl Manifest {
 
     pub fn decode(path: &Path, content: &[u8]) -> Result<Self> {
         Preamble::decode(path, content)?.check_is_known(path)?;
-        let manifest: Self = serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
+        let mut manifest: Self =
+            serde_json::from_slice(content).map_err(|cause| Error::damaged(path, cause))?;
         let is_whole = |checksum: u64| {
             content
                 .strip_suffix(format!("{CHECKSUM}{checksum}}}").as_bytes())
@@ -118,6 +126,14 @@ impl Manifest {
         };
         if !manifest.checksum.map_or(manifest.format_version == 1, is_whole) {
             return Err(Error::altered(path));
+        }
+        for (key, entry) in &mut manifest.catalog {
+            // Format version 1 has no ids, and every process must give a table the same.
+            if let Entry::Table(table) = entry
+                && table.id == 0
+            {
+                Arc::make_mut(table).id = XxHash3_64::oneshot(key.as_bytes());
+            }
         }
         match manifest.catalog.values().find(|entry| matches!(entry, Entry::Table(table) if !is_sound(table)))
         {

@@ -2,6 +2,7 @@
 //!
 //! `folder` knows where files lie and the steps of a commit, and `store` which version is the latest.
 
+mod changes;
 mod file_cache;
 mod folder;
 mod manifest;

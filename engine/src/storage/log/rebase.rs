@@ -45,7 +45,7 @@ fn same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
             Arc::ptr_eq(a, b) || a.lineage == b.lineage && a.parts.len() == b.parts.len() && have_same_files()
         }
         (Some(Entry::View(a)), Some(Entry::View(b))) => a == b,
-        (Some(Entry::Macro(a)), Some(Entry::Macro(b))) => Arc::ptr_eq(a, b),
+        (Some(Entry::Macro(a)), Some(Entry::Macro(b))) => a == b,
         _ => false,
     }
 }

@@ -6,11 +6,11 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use roaring::RoaringBitmap;
 
+use super::changes::changes_between;
 use super::file_cache::FileCache;
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::new_file::NewFile;
-use super::rebase::changed_names;
 use crate::catalog::{Catalog, Snapshot};
 use crate::common::{Error, ErrorKind, Result};
 use crate::io::{FileLock, Pin, unless_missing};
@@ -149,17 +149,15 @@ impl Store {
     pub fn history(&self) -> Result<Vec<Commit>> {
         let (mut commits, mut before) = (Vec::new(), Catalog::new());
         for version in self.folder.versions()? {
-            let Some(Manifest { committed_at, catalog, .. }) = self.folder.read_version(version)? else {
+            let Some(Manifest { committed_at, catalog, changes, .. }) = self.folder.read_version(version)?
+            else {
                 continue;
             };
-            let entries = changed_names(&before, &catalog)
-                .into_iter()
-                .filter_map(|key| catalog.get(key).or(before.get(key)));
-            commits.push(Commit {
-                version,
-                committed_at,
-                changed: entries.map(|entry| entry.name().to_owned()).collect(),
-            });
+            let changes = changes.unwrap_or_else(|| changes_between(&before, &catalog));
+            let mut changed: Vec<_> = changes.into_iter().map(|change| change.name).collect();
+            // Replacing a table changes two of one name.
+            changed.dedup();
+            commits.push(Commit { version, committed_at, changed });
             before = catalog;
         }
         Ok(commits)

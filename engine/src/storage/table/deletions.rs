@@ -102,7 +102,7 @@ pub(crate) fn delete_rows(
                 output.write_content(&content)?;
                 let (file, pending) = output.finish(deleted.len())?;
                 files.push(pending);
-                Part::Parquet(Arc::new(DataFile { file: data.file.clone(), deletions: Some(file) }))
+                Part::Parquet(Arc::new(DataFile { deletions: Some(file), ..DataFile::clone(data) }))
             }
         });
     }

@@ -8,7 +8,7 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
 
-use crate::catalog::{DataFile, Part, Scope, Table, conform};
+use crate::catalog::{DataFile, Part, Persistence, Table, conform};
 use crate::common::{Result, Tuning, bytes_of, limit_of};
 use crate::parquet::ParquetWriter;
 use crate::storage::log::{NewFile, PendingFile, Store};
@@ -48,10 +48,15 @@ pub(crate) struct TableWriter {
 }
 
 impl TableWriter {
-    pub fn new(store: Arc<Store>, table: Arc<Table>, scope: Scope, pool: &Arc<dyn MemoryPool>) -> Self {
+    pub fn new(
+        store: Arc<Store>,
+        table: Arc<Table>,
+        persistence: Persistence,
+        pool: &Arc<dyn MemoryPool>,
+    ) -> Self {
         let charge =
             || Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(pool));
-        let memory = (scope == Scope::Temporary).then(charge);
+        let memory = (persistence == Persistence::Temporary).then(charge);
         Self { memory, ..Self::stored(store, table) }
     }
 
@@ -75,7 +80,7 @@ impl TableWriter {
     pub fn scratch(store: Arc<Store>, table: Arc<Table>, task: &TaskContext) -> Self {
         let share = limit_of(task) / 8 / Tuning::of(task.session_config()).threads;
         let memory_share = if store.check_writable().is_ok() { share } else { usize::MAX };
-        Self { memory_share, ..Self::new(store, table, Scope::Temporary, task.memory_pool()) }
+        Self { memory_share, ..Self::new(store, table, Persistence::Temporary, task.memory_pool()) }
     }
 
     /// Holds rows against the columns' constraints, and keeps none.
@@ -115,7 +120,11 @@ impl TableWriter {
         let Some(open) = self.open.take() else { return Ok(()) };
         let rows = open.rows();
         let (file, pending) = open.finish_with(NewFile::start_footer)?.finish(rows)?;
-        self.written.parts.push(Part::Parquet(Arc::new(DataFile { file, deletions: None })));
+        self.written.parts.push(Part::Parquet(Arc::new(DataFile {
+            file,
+            deletions: None,
+            is_compacted: false,
+        })));
         self.written.files.push(pending);
         Ok(())
     }

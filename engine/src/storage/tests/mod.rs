@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::api::{Database, OpenOptions};
 use crate::common::Result;
-use crate::io::{FileLock, FileSystem, LocalFileSystem, ReadableFile, WritableFile};
+use crate::io::{FileLock, FileSystem, LocalFileSystem, PathKind, ReadableFile, Stream, WritableFile};
 
 /// Fails one operation, and watches what a power cut would lose.
 #[derive(Debug, Clone, Default)]
@@ -65,6 +65,18 @@ impl FileSystem for Faulty {
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadableFile>> {
         self.operate(|_| {}).and_then(|()| LocalFileSystem.open(path))
+    }
+
+    fn stream(&self, path: &Path, start: u64) -> io::Result<Stream> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.stream(path, start))
+    }
+
+    fn kind(&self, path: &Path) -> io::Result<PathKind> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.kind(path))
+    }
+
+    fn matching(&self, pattern: &glob::Pattern) -> io::Result<Vec<PathBuf>> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.matching(pattern))
     }
 
     fn exists(&self, path: &Path) -> io::Result<bool> {

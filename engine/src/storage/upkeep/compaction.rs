@@ -40,7 +40,12 @@ pub(crate) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<Pending
         for batch in read_all(Arc::new(TableSource::new(store.clone(), chosen)))? {
             writer.write(batch?.columns())?;
         }
-        let written = writer.finish()?;
+        let mut written = writer.finish()?;
+        for part in &mut written.parts {
+            if let Part::Parquet(data) = part {
+                Arc::make_mut(data).is_compacted = true;
+            }
+        }
         parts.extend_from_slice(&table.parts[done..range.start]);
         parts.extend(written.parts);
         files.extend(written.files);

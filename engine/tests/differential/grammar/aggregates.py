@@ -39,7 +39,8 @@ def aggregate(scope: Scope, family: Family) -> Node:
 
 def aggregate_over(scope: Scope, family: Family, window: Node) -> Node | None:
     form, call = CALLS.draw(scope.random, scope, family)
-    return _complete(scope, f"{form} over", call, False, window) if call.in_windows else None
+    distinct = call.takes_distinct and scope.rows < 300 and scope.chance(0.1)
+    return _complete(scope, f"{form} over", call, distinct, window) if call.in_windows else None
 
 
 @CALLS.add(4)
@@ -84,8 +85,9 @@ def average(scope: Scope, family: Family) -> Call | None:
 def spread_or_median(scope: Scope, family: Family) -> Call | None:
     if family is not Family.APPROXIMATE:
         return None
+    small = scope.rows < 300
     template = scope.pick("var_pop", "stddev_samp", "median") + "(CAST({1} AS DOUBLE))"
-    return Call(template, tame(scope.value(Family.INT), 1000), APPROXIMATE, takes_distinct=False, in_windows=False)
+    return Call(template, tame(scope.value(Family.INT), 1000), APPROXIMATE, takes_distinct=False, in_windows=small)
 
 
 @CALLS.add(4)
@@ -101,7 +103,7 @@ def bit_aggregate(scope: Scope, family: Family) -> Call | None:
         return None
     value = scope.value(family)
     type = integer(2 * value.type.bound + 1, value.type.bits)
-    return Call(scope.pick("bit_and", "bit_or", "bit_xor") + "({0}{1})", value, type, in_windows=False)
+    return Call(scope.pick("bit_and", "bit_or", "bit_xor") + "({0}{1})", value, type)
 
 
 @CALLS.add(1.5)
@@ -109,3 +111,14 @@ def string_agg(scope: Scope, family: Family) -> Call | None:
     if family is not Family.TEXT or scope.rows > 300 or not (value := scope.column(family)):
         return None
     return Call(f"string_agg({{0}}{{1}}, '|' ORDER BY {{1}}{scope.pick('', ' DESC')})", value, TEXT, in_windows=False)
+
+
+@CALLS.add(1.5)
+def value_of_one_row(scope: Scope, family: Family) -> Call | None:
+    """Each goes by the value itself, so that a tie does not show."""
+    if family in (Family.APPROXIMATE, Family.DOUBLE) or not (value := scope.column(family)):
+        return None
+    template = scope.pick(
+        "arg_min({1}, {1})", "arg_max({1}, {1})", "first({1} ORDER BY {1})", "last({1} ORDER BY {1} NULLS FIRST)"
+    )
+    return Call(template, value, value.type, takes_distinct=False, in_windows=template.startswith("arg"))

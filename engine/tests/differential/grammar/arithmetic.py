@@ -64,7 +64,8 @@ def integer_division(scope: Scope, family: Family) -> Node:
     if scope.chance(0.7):
         divisor = scope.pick(2, 3, 5, 100)
         type = integer(divisor if operator == "%" else dividend.type.bound)
-        return expression(type, f"({{0}} {operator} {{1}})", dividend, literal(family, str(divisor)))
+        template = "mod({0}, {1})" if operator == "%" and scope.chance(0.2) else f"({{0}} {operator} {{1}})"
+        return expression(type, template, dividend, literal(family, str(divisor)))
     dividend = _within_width(scope, tame(dividend), dividend.type.bound + 1)
     guarded = scope.pick(
         f"({{0}} {operator} nullif({{1}}, 0))", f"CASE WHEN {{1}} <> 0 THEN {{0}} {operator} {{1}} END"

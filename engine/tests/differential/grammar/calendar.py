@@ -50,3 +50,24 @@ def date_part(scope: Scope, family: Family) -> Node:
 @scalar(1, Family.INT)
 def days_between(scope: Scope, family: Family) -> Node:
     return expression(integer(4e6), "({0} - {1})", scope.value(Family.DATE), scope.operand(Family.DATE))
+
+
+@scalar(1.5, Family.INT)
+def date_diff(scope: Scope, family: Family) -> Node:
+    part = scope.pick("year", "quarter", "month", "week", "day")
+    dates = scope.value(Family.DATE), scope.operand(Family.DATE)
+    return expression(integer(4e6), f"date_diff('{part}', {{0}}, {{1}})", *dates)
+
+
+@scalar(1.5, Family.DATE)
+def last_day_or_date_add(scope: Scope, family: Family) -> Node:
+    template = scope.pick("last_day({0})", "date_add({0}, 3)", "date_add({0}, INTERVAL 1 MONTH)")
+    return expression(DATE, template, scope.value(family), duckdb=f"CAST({template} AS DATE)")
+
+
+@scalar(1, Family.TEXT, Family.TIMESTAMP)
+def strftime(scope: Scope, family: Family) -> Node:
+    template = "strftime({0}, '%d.%m. %H:%M:%S.%f')"
+    if family is Family.TIMESTAMP:
+        template = "strptime(strftime({0}, '2000 %d %b %H'), '%Y %d %b %H')"
+    return expression(Type(family), template, _moment(scope))

@@ -128,3 +128,11 @@ def nullif(scope: Scope, family: Family) -> Node:
 def greatest_or_least(scope: Scope, family: Family) -> Node:
     left, right = scope.value(family), scope.operand(family)
     return expression(either([left.type, right.type]), scope.pick("greatest", "least") + "({0}, {1})", left, right)
+
+
+@scalar(0.7, *EXACT)
+def if_function(scope: Scope, family: Family) -> Node | None:
+    if scope.depth < 0:
+        return None
+    yes, no = scope.value(family), scope.operand(family)
+    return expression(either([yes.type, no.type]), "if({0}, {1}, {2})", scope.condition(), yes, no)

@@ -28,6 +28,15 @@ def sliced(scope: Scope, shape: Shape) -> Query | None:
     return limited(scope, sortable(scope, scope.query(shape))) if _is_exact(shape) else None
 
 
+@QUERIES.add(0.5)
+def order_by_all(scope: Scope, shape: Shape) -> Query | None:
+    if not _is_exact(shape):
+        return None
+    query = sortable(scope, scope.query(shape))
+    node = Node("{0} ORDER BY ALL LIMIT 5", (replace(query.node, role=""),), form="order by all", role=shape.role)
+    return replace(query, node=node, rows=min(5, query.rows), sortable=False, source=None)
+
+
 @QUERIES.add(1)
 def sorted_again(scope: Scope, shape: Shape) -> Query | None:
     if not _is_exact(shape) or scope.nesting <= 0:
@@ -44,6 +53,8 @@ def set_operation(scope: Scope, shape: Shape) -> Query | None:
     left = inner.query(shape)
     right = inner.query(replace(shape, families=tuple(field.type.family for field in left.fields)))
     operator = scope.pick("UNION ALL", "UNION ALL", "UNION", "INTERSECT", "EXCEPT", "INTERSECT ALL", "EXCEPT ALL")
+    if operator.startswith("UNION") and scope.chance(0.2):
+        operator += " BY NAME"
     node = Node(f"({{0}}) {operator} ({{1}})", (left.node, right.node), form=operator.lower(), role=shape.role)
     pairs = zip(left.fields, right.fields, strict=True)
     fields = tuple(output(one.name, either([one.type, other.type])) for one, other in pairs)
@@ -54,7 +65,10 @@ def _with(scope: Scope, shape: Shape, keyword: str, table: Table, definition: No
     body = replace(scope, tables=(*scope.tables, table), nesting=scope.nesting - scope.pick(0, 1)).query(shape)
     if body.node.template.startswith("{0}{1}"):  # One WITH cannot follow another.
         body = sortable(scope, body)
-    named = Node(f"{keyword} {table.name} AS ({{0}}) ", (definition,), form=keyword.lower(), defines=(table.name,))
+    hint = scope.pick("", "", " MATERIALIZED") if keyword == "WITH" else ""
+    named = Node(
+        f"{keyword} {table.name} AS{hint} ({{0}}) ", (definition,), form=keyword.lower(), defines=(table.name,)
+    )
     node = Node("{0}{1}", (listing([named]), body.node), role=shape.role, order_from=1)
     return replace(body, node=node, sortable=False, source=None)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from grammar.conditions import COMPARISONS, compare
 from grammar.scope import RELATIONS, Query, Relation, Scope, output, reference
-from sqltypes import BOOL, Family, either, integer
+from sqltypes import BOOL, TEXT, Family, either, integer
 from tree import Node, clause, expression, key, listing, rigid_listing
 from world import Field, Table
 
@@ -182,3 +182,36 @@ def lateral_join(scope: Scope) -> Relation | None:
     right = derived(scope, inner.query(scope.any_shape()), "LATERAL ")
     kind, condition = scope.pick(("CROSS", ""), ("LEFT", " ON true"))
     return _joined(left, kind, right, clause(condition, form="lateral"), left.rows * max(1, right.rows))
+
+
+@RELATIONS.add(0.8)
+def semi_or_anti_join(scope: Scope) -> Relation | None:
+    if not _can_join(scope):
+        return None
+    left, right, _ = _sides(scope)
+    condition = clause(" ON {0}", link(scope, left.columns, right.columns))
+    return replace(left, node=_joined(left, scope.pick("SEMI", "ANTI"), right, condition, left.rows).node, shared=())
+
+
+@RELATIONS.add(0.8)
+def reshaped(scope: Scope) -> Relation | None:
+    """PIVOT, UNPIVOT or a whole sample, of three integer columns."""
+    if scope.nesting <= 0:
+        return None
+    shape = scope.shape(Family.INT, Family.INT, Family.INT)
+    query = scope.inner(scope.budget // 2).query(shape)
+    group, on, value = query.fields
+    one, other = scope.name("c"), scope.name("c")
+    if scope.chance(0.1):
+        return aliased(
+            scope, clause("({0}) AS {alias} TABLESAMPLE (100 PERCENT)", query.node), query.fields, query.rows
+        )
+    if scope.chance(0.5):
+        template = f"({{0}}) PIVOT (max({value.name}) FOR {on.name} IN (0 AS {one}, 1 AS {other})) AS {{alias}}"
+        form, fields = "pivot", (group, output(one, value.type), output(other, value.type))
+    else:
+        template = f"({{0}}) UNPIVOT ({one} FOR {other} IN ({on.name}, {value.name})) AS {{alias}}"
+        form, fields = "unpivot", (group, output(one, either([on.type, value.type])), output(other, TEXT))
+    source = Node(template, (query.node,), form=form, needs=shape.names)
+    relation = aliased(scope, source, fields, 2 * query.rows)
+    return replace(relation, node=replace(relation.node, defines=(*relation.node.defines, one, other)))

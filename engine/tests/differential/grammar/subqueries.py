@@ -102,3 +102,16 @@ def row_in_subquery(scope: Scope, family: Family) -> Node | None:
     matches = "EXISTS (SELECT 1 FROM ({2}) AS pairs (x, y) WHERE ({0} = pairs.x AND {1} = pairs.y)"
     operator, duckdb = scope.pick(("IN", f"{matches})"), ("NOT IN", f"(NOT {matches} IS NOT FALSE))"))
     return expression(BOOL, f"(({{0}}, {{1}}) {operator} ({{2}}))", first, second, query.node, duckdb=duckdb)
+
+
+@scalar(0.5, Family.BOOL)
+def row_against_subquery(scope: Scope, family: Family) -> Node | None:
+    """DuckDB lacks it, and is given the comparison within the subquery."""
+    if scope.nesting <= 0 or scope.group:
+        return None
+    outer = replace(scope.simple(), columns=tuple(column for column in scope.columns if _is_visible(column)))
+    first, second = outer.value(), outer.value()
+    query = grand_total(_inner(scope, 0.2), scope.shape(first.family, second.family))
+    assert query
+    duckdb = "(SELECT {0} < pairs.x OR {0} = pairs.x AND {1} <= pairs.y FROM ({2}) AS pairs (x, y))"
+    return expression(BOOL, "(({0}, {1}) <= ({2}))", first, second, query.node, duckdb=duckdb)

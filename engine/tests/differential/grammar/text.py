@@ -22,6 +22,10 @@ def text_function(scope: Scope, family: Family) -> Node:
         "lpad({0}, 3, '*')",
         "rpad({0}, 14, 'é-')",
         "split_part({0}, 'b', 1)",
+        "regexp_extract({0}, '[a-c]+')",
+        "regexp_extract({0}, '(a)?(.)', 2)",
+        "(('[1, [' || len({0}) || ']]') ->> '$[1][0]')",
+        "CAST(json_extract('[[1, ' || len({0}) || ']]', 0) AS VARCHAR)",
         "regexp_replace({0}, '[a-c]', '_', 'g')",
     )
     return expression(TEXT, template, scope.value(family))
@@ -62,6 +66,8 @@ def text_match(scope: Scope, family: Family) -> Node:
     if scope.chance(0.3):
         function = scope.pick("starts_with", "ends_with", "contains")
         return expression(BOOL, f"{function}({{0}}, {{1}})", value, scope.operand(Family.TEXT))
+    if scope.chance(0.15):
+        return expression(BOOL, f"({{0}} SIMILAR TO '{scope.pick('a.*', '(a|b)+', '[a-z]*', '.+b')}')", value)
     operator = scope.pick("LIKE", "LIKE", "NOT LIKE", "ILIKE")
     pattern = scope.pick("a%", "%b", "%a%", "_", "%", "", "a_", "a_%", "é%", "ab", "k1%", "more than twelve%")
     return expression(BOOL, f"({{0}} {operator} '{pattern}')", value)

@@ -81,6 +81,11 @@ def lag_or_lead(scope: Scope, family: Family) -> Node | None:
     if scope.chance(0.7) or family is Family.DECIMAL:
         template = f"{function}({{0}}{scope.pick('', '', ', 2', ', 0', ' IGNORE NULLS')}){{1}}"
         return expression(value.type, template, value, _over(scope, order))
+    if scope.chance(0.5):
+        other = _within(scope).value(family)
+        if other.type.bits == value.type.bits:  # DuckDB casts the default to the value's type.
+            template = f"{function}({{0}}, 1, {{1}}){{2}}"
+            return expression(either([value.type, other.type]), template, value, other, _over(scope, order))
     default = literal(family, scope.pick(*USUAL[family]))
     type = either([value.type, default.type])
     return expression(type, f"{function}({{0}}, 1, {default.render()}){{1}}", value, _over(scope, order))

@@ -72,6 +72,21 @@ def insert(scope: Scope, table: Table, target: Relation) -> Node:
 
 
 @WRITES.add(3)
+def insert_on_conflict(scope: Scope, table: Table, target: Relation) -> Node | None:
+    if not table.primary_key:
+        return None
+    source = keyed(scope)
+    assert source.unique
+    names, values = _new_row(replace(scope.over(source), depth=1), table, clause("{0}", source.unique))
+    changed = scope.pick(*table.fields[1:])
+    update = Node(f"UPDATE SET {changed.name} = excluded.{changed.name}", needs=(changed.token,))
+    template = (
+        f"INSERT INTO {table.name} {{0}} SELECT {{1}} FROM {{2}} WHERE {{3}} BETWEEN 0 AND 99 ON CONFLICT DO {{4}}"
+    )
+    return clause(template, names, values, source.node, source.unique, scope.pick(clause("NOTHING"), update))
+
+
+@WRITES.add(3)
 def update(scope: Scope, table: Table, target: Relation) -> Node:
     inside = scope.over(target)
     return clause("UPDATE {0} SET {1}{2}", target.node, _assignments(inside, table), _where(conjuncts(inside, 0, 1, 1)))

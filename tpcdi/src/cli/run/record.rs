@@ -1,4 +1,4 @@
-//! All that is reported of a run. `--json` writes it, and `--html` shows it. `docs/benchmark.md` lists the keys.
+//! All that is reported of a run. `--json` writes it, and `--html` shows it. `docs/benchmark/running.md` lists the keys.
 
 use std::path::{Path, PathBuf};
 

@@ -9,9 +9,6 @@ pub(crate) mod numbers;
 pub(crate) use dates::{Written, append_time, fitting_orders};
 pub(crate) use numbers::fitting_marks;
 
-use crate::common::Result;
-use crate::formats::options::Options;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mark {
     Point,
@@ -38,19 +35,6 @@ impl Mark {
 
     pub fn character(self) -> char {
         if self == Self::Point { '.' } else { ',' }
-    }
-
-    /// What the options `decimal_separator` and `thousands` say.
-    pub fn of_options(options: &mut Options) -> Result<Option<Self>> {
-        let (decimal, thousands) = (options.text("decimal_separator")?, options.text("thousands")?);
-        match (decimal.as_deref(), thousands.as_deref()) {
-            (Some("."), None | Some("," | " " | "'")) | (None, Some(",")) => Ok(Some(Self::Point)),
-            (Some(","), None | Some("." | " " | "'")) | (None, Some(".")) => Ok(Some(Self::Comma)),
-            (None, None | Some(" " | "'")) => Ok(None),
-            _ => Err(options.error(
-                "option decimal_separator is a point or a comma, and thousands is the other, a space or an apostrophe",
-            )),
-        }
     }
 }
 
@@ -92,6 +76,29 @@ impl Notation for Mark {
 
     fn order(&self) -> Option<Order> {
         None
+    }
+}
+
+/// What detection has found out about a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Settled(pub Marking, pub Option<Order>);
+
+impl Settled {
+    pub const PLAIN: Self = Self(Marking::Known(Mark::Point), None);
+    pub const NOTHING: Self = Self(Marking::Open, None);
+}
+
+impl Notation for Settled {
+    fn settled_marking(&self) -> Option<Marking> {
+        Some(self.0)
+    }
+
+    fn marking(&self) -> Marking {
+        self.0
+    }
+
+    fn order(&self) -> Option<Order> {
+        self.1
     }
 }
 

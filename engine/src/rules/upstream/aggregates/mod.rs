@@ -2,6 +2,7 @@
 
 mod distinct_counts;
 mod keyed_extreme;
+mod recomputed;
 mod sliding;
 
 use std::sync::Arc;
@@ -22,10 +23,14 @@ use datafusion_functions_aggregate_common::aggregate::groups_accumulator::prim_o
 use crate::functions::needs_order_key;
 use distinct_counts::DistinctCounts;
 use keyed_extreme::KeyedExtreme;
-use sliding::Sliding;
+use recomputed::Recomputed;
+use sliding::{Call, Sliding};
 
 /// How the names start of the aggregates that add up floats.
 const FLOAT_TOTALS: [&str; 7] = ["avg", "corr", "covar", "regr_", "stddev", "sum", "var"];
+
+/// These take back the rows that leave a frame.
+const RETRACTING: [&str; 7] = ["avg", "checked_sum", "count", "exact_avg", "max", "min", "sum"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Amendment {
@@ -42,6 +47,8 @@ enum Amendment {
     /// Stock subtracts the values that leave a frame, and so never recovers from 1e20 or from infinity. Where it cannot
     /// subtract, it refuses the frame.
     Sliding,
+    /// Stock refuses a frame whose start moves.
+    Recomputed,
 }
 
 /// The last rule, since others know aggregates by their names.
@@ -86,6 +93,7 @@ fn amend(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
         }
         Expr::WindowFunction(call) => {
             let (kind, is_distinct) = (first_type(&call.params.args)?, call.params.distinct);
+            let moves = !call.params.window_frame.start_bound.is_unbounded();
             let WindowFunctionDefinition::AggregateUDF(function) = &mut call.fun else {
                 return Ok(Transformed::no(expr));
             };
@@ -93,7 +101,9 @@ fn amend(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
             let is_logical = ["bit_", "bool_"].iter().any(|start| function.name().starts_with(start));
             let slides = !is_distinct && (kind.is_floating() && is_total || is_logical);
             let amendment = keyed_extreme(function.name(), &kind).or(slides.then_some(Amendment::Sliding));
-            (function, amendment)
+            let retracts = RETRACTING.contains(&function.name())
+                && (!is_distinct || !["avg", "sum"].contains(&function.name()));
+            (function, amendment.or((moves && !retracts).then_some(Amendment::Recomputed)))
         }
         _ => return Ok(Transformed::no(expr)),
     };
@@ -174,7 +184,11 @@ impl AggregateUDFImpl for Amended {
     }
 
     fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(Sliding::new(Arc::new(self.clone().into()), args)?))
+        let call = Call::new(Arc::new(self.clone().into()), args);
+        Ok(match self.amendment {
+            Amendment::Recomputed => Box::new(Recomputed { call, frame: Vec::new() }),
+            _ => Box::new(Sliding::new(call)?),
+        })
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {

@@ -23,7 +23,9 @@ pub(super) struct Sliding {
 
 /// What it takes to make an accumulator.
 #[derive(Debug)]
-struct Call {
+pub(super) struct Call {
+    is_distinct: bool,
+    ignores_nulls: bool,
     function: Arc<AggregateUDF>,
     return_field: FieldRef,
     schema: Schema,
@@ -32,15 +34,27 @@ struct Call {
 }
 
 impl Call {
-    fn start(&self) -> Result<Box<dyn Accumulator>> {
+    pub fn new(function: Arc<AggregateUDF>, args: AccumulatorArgs) -> Self {
+        Self {
+            is_distinct: args.is_distinct,
+            ignores_nulls: args.ignore_nulls,
+            function,
+            return_field: args.return_field,
+            schema: args.schema.clone(),
+            exprs: args.exprs.to_vec(),
+            expr_fields: args.expr_fields.to_vec(),
+        }
+    }
+
+    pub fn start(&self) -> Result<Box<dyn Accumulator>> {
         self.function.accumulator(AccumulatorArgs {
             return_field: self.return_field.clone(),
             schema: &self.schema,
-            ignore_nulls: false,
+            ignore_nulls: self.ignores_nulls,
             order_bys: &[],
             is_reversed: false,
             name: self.function.name(),
-            is_distinct: false,
+            is_distinct: self.is_distinct,
             exprs: &self.exprs,
             expr_fields: &self.expr_fields,
         })
@@ -48,14 +62,7 @@ impl Call {
 }
 
 impl Sliding {
-    pub fn new(function: Arc<AggregateUDF>, args: AccumulatorArgs) -> Result<Self> {
-        let call = Call {
-            function,
-            return_field: args.return_field,
-            schema: args.schema.clone(),
-            exprs: args.exprs.to_vec(),
-            expr_fields: args.expr_fields.to_vec(),
-        };
+    pub fn new(call: Call) -> Result<Self> {
         Ok(Self { newer: call.start()?, call, older_states: Vec::new(), newer_rows: Vec::new() })
     }
 

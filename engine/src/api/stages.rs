@@ -1,0 +1,67 @@
+//! The way of a statement through the engine.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+
+use crate::bind::Binder;
+use crate::common::{Params, Result, fold_case};
+use crate::execute::{Context, Outcome, execute};
+use crate::formats::Findings;
+use crate::resolve::resolve;
+use crate::storage::{TableLock, Transaction};
+use crate::syntax::{Intent, Spellings, Statement, parse};
+
+/// With its notices.
+pub(super) type Ran = (Outcome, Vec<String>);
+
+pub(super) async fn run_statement(
+    sql: String,
+    params: Params,
+    session: SessionState,
+    transaction: Arc<Transaction>,
+) -> Result<Ran> {
+    let (statement, spellings) = parse(&sql)?;
+    let written = statement.writes().into_iter().map(|(name, intent)| (fold_case(&name.value), intent));
+    let _turn = take_turn(&transaction, written.collect()).await?;
+    let snapshot = transaction.snapshot()?;
+    let findings = Findings::new(matches!(statement, Statement::Query(_)));
+    let plan = {
+        let binder = Binder::new(&session, transaction.store(), &snapshot, &findings, &spellings, &params);
+        binder.bind(&resolve(statement, sql, &binder)?)?
+    };
+    let context = Context { session, transaction, findings };
+    Ok((execute(plan, &context).await?, context.findings.take_notices()))
+}
+
+pub(super) async fn run_append(
+    table: String,
+    rows: LogicalPlan,
+    session: SessionState,
+    transaction: Arc<Transaction>,
+) -> Result<Ran> {
+    let _turn = take_turn(&transaction, [(fold_case(&table), Intent::Append)].into()).await?;
+    let (snapshot, findings) = (transaction.snapshot()?, Findings::default());
+    let write = Binder::new(
+        &session,
+        transaction.store(),
+        &snapshot,
+        &findings,
+        &Spellings::default(),
+        &Params::new(),
+    )
+    .append(&table, rows)?;
+    Ok((execute(write, &Context { session, transaction, findings }).await?, Vec::new()))
+}
+
+/// Waits until no other statement of the transaction changes the tables, unless both only append. All statements lock
+/// in one order, so that none waits for one that waits for it.
+async fn take_turn(transaction: &Transaction, tables: BTreeMap<String, Intent>) -> Result<Vec<TableLock>> {
+    let mut locks = Vec::new();
+    for (name, intent) in tables {
+        locks.push(transaction.lock_table(&name, intent == Intent::Append).await?);
+    }
+    Ok(locks)
+}

@@ -1,0 +1,6 @@
+//! `APPLY`: fits the target's `columns` to the `source`, and holds the statement's `rules` against those of its history.
+
+mod columns;
+mod load;
+mod rules;
+mod source;

@@ -1,0 +1,110 @@
+//! `CREATE`, `DROP` and `SHOW`.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::LogicalPlanBuilder;
+use datafusion::sql::sqlparser::ast::Ident;
+
+use super::definition::declared_table;
+use crate::bind::binder::Binder;
+use crate::bind::plan::{Action, Listing, Plan, Target, Write};
+use crate::catalog::{Entry, Macro, Persistence, Table, View};
+use crate::common::{Error, Params, Result};
+use crate::syntax::{Create, CreateMacro, CreateTable, Show, is_external_table, to_sql};
+
+impl Binder<'_> {
+    /// Where a new entry of this kind goes, or `None` if the one that is there should stay.
+    pub fn claim(&self, head: &Create, kind: &str) -> Result<Option<Persistence>> {
+        let persistence = if head.temporary { Persistence::Temporary } else { Persistence::Stored };
+        match self.snapshot.find_in(persistence, &head.name.value) {
+            Some(_) if head.if_not_exists => Ok(None),
+            Some(entry) if !head.or_replace || entry.kind() != kind => {
+                Err(Error::sql(format!("{} {} already exists", entry.kind(), entry.name())))
+            }
+            _ => Ok(Some(persistence)),
+        }
+    }
+
+    pub(super) fn create_table(&self, statement: &CreateTable) -> Result<Plan> {
+        let Some(persistence) = self.claim(&statement.head, "table")? else { return Ok(Plan::Nothing) };
+        let name = self.spellings.of(&statement.head.name);
+        let (table, plan) = match &statement.query {
+            Some(query) => {
+                let rows = self.query(query, None)?;
+                self.note_guesses(&rows);
+                let columns =
+                    rows.fields()?.iter().map(|field| self.column_from(field)).collect::<Result<_>>()?;
+                (Table::new(name, columns)?, rows.plan)
+            }
+            None => (declared_table(self, name, statement)?, LogicalPlanBuilder::empty(false).build()?),
+        };
+        let table = Arc::new(table);
+        let target = Target { persistence, seen: table.clone(), table };
+        Ok(Write {
+            target,
+            action: Action::Create { replace: statement.head.or_replace },
+            plan,
+            rejects: None,
+        }
+        .into())
+    }
+
+    /// Only a temporary view keeps the values of its parameters.
+    pub fn view_entry(&self, head: &Create, sql: &str) -> Entry {
+        let params = if head.temporary { self.params.clone() } else { Params::new() };
+        Entry::View(Arc::new(View { name: self.spellings.of(&head.name), sql: sql.into(), params }))
+    }
+
+    pub(super) fn create_view(&self, head: &Create, sql: &str) -> Result<Plan> {
+        let create = |persistence| Plan::Create {
+            persistence,
+            entry: self.view_entry(head, sql),
+            replace: head.or_replace,
+        };
+        Ok(self.claim(head, "view")?.map_or(Plan::Nothing, create))
+    }
+
+    pub(super) fn create_macro(&self, CreateMacro { head, parameters, body }: &CreateMacro) -> Result<Plan> {
+        let Some(persistence) = self.claim(head, "macro")? else { return Ok(Plan::Nothing) };
+        let parameters = parameters.iter().map(|name| name.value.clone()).collect();
+        let body = to_sql(body)?;
+        let definition = Macro { name: self.spellings.of(&head.name), parameters, body };
+        Ok(Plan::Create { persistence, entry: Entry::Macro(Arc::new(definition)), replace: head.or_replace })
+    }
+
+    pub(super) fn drop(&self, kind: &str, names: &[Ident], if_exists: bool) -> Result<Plan> {
+        let is_external = |entry: &Entry| matches!(entry, Entry::View(view) if is_external_table(&view.sql));
+        let mut dropped = Vec::new();
+        for name in names.iter().map(|name| self.spellings.of(name)) {
+            match self.snapshot.find(&name) {
+                Some((persistence, entry))
+                    if entry.kind() == kind || kind == "table" && is_external(entry) =>
+                {
+                    dropped.push((persistence, name))
+                }
+                Some((_, other)) => {
+                    return Err(Error::sql(format!("{} is a {}, not a {kind}", other.name(), other.kind())));
+                }
+                None if if_exists => {}
+                None => return Err(self.snapshot.not_found(kind, &name)),
+            }
+        }
+        Ok(Plan::Drop(dropped))
+    }
+
+    pub(super) fn show(&self, what: &Show) -> Result<Listing> {
+        Ok(match what {
+            Show::Tables => Listing::Tables,
+            Show::Versions => Listing::Versions,
+            Show::Functions => Listing::Functions,
+            // `resolve` has made a query of a view.
+            Show::Columns(name) => Listing::Columns(self.target(name)?.table),
+            Show::Create(name) => match self.snapshot.find(&name.value) {
+                None | Some((_, Entry::Macro(_))) => {
+                    return Err(self.snapshot.not_found("table", &self.spellings.of(name)).at(name.span));
+                }
+                Some((persistence, entry)) => Listing::Create(persistence, entry.clone()),
+            },
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! Statements. One that changes rows becomes a query, whose rows say what to delete and what to add.
+
+mod afterwards;
+mod alter;
+mod apply;
+mod catalog_entries;
+mod conflicts;
+mod conversions;
+mod copy;
+mod definition;
+mod evolve;
+mod insert;
+mod merge;
+mod rejects;
+mod retype;
+mod summarize;
+mod target;
+mod update;
+
+use datafusion::sql::sqlparser::ast::Query;
+
+pub(crate) use target::positions;
+
+use super::binder::Binder;
+use super::inputs::Resolved;
+use super::plan::{Afterwards, Listing, Output, Plan, Write};
+use super::relation::Relation;
+use crate::common::{Error, Result};
+use crate::rules::check_subqueries;
+use crate::syntax::Statement;
+
+impl Binder<'_> {
+    pub fn bind(&self, resolved: &Resolved) -> Result<Plan> {
+        Binder { inputs: &resolved.inputs, ..self.clone() }.statement(&resolved.statement, resolved)
+    }
+
+    fn statement(&self, statement: &Statement, resolved: &Resolved) -> Result<Plan> {
+        let subject = || {
+            self.source(resolved.subject.as_ref().ok_or_else(|| Error::sql("the statement is not resolved"))?)
+        };
+        let plan = match statement {
+            Statement::Query(query) => Plan::Query(self.output(query)?),
+            Statement::Describe(query) => Plan::Show(Listing::Fields(self.query(query, None)?.fields()?)),
+            Statement::Explain { statement, analyze, verbose } => Plan::Explain {
+                plan: Box::new(self.statement(statement, resolved)?),
+                analyze: *analyze,
+                verbose: *verbose,
+            },
+            Statement::Summarize(query) => Plan::Query(self.output_of(self.summary(query)?)?),
+            Statement::With(head, write) => {
+                self.define(head.with.as_ref(), None)?;
+                return self.statement(write, resolved);
+            }
+            Statement::Returning(write, select) => {
+                return self.with_returning(self.statement(write, resolved)?, write, select);
+            }
+            Statement::Show(what) => Plan::Show(self.show(what)?),
+            Statement::Insert(insert) => self.insert(insert)?.into(),
+            Statement::Update(update) => self.update(update)?.into(),
+            Statement::Delete(delete) => self.delete(delete)?.into(),
+            Statement::Merge(merge) => self.merge(merge)?.into(),
+            Statement::Truncate(table) => Plan::Truncate(self.target(table)?),
+            Statement::Apply(apply) => self.apply(apply, &resolved.rules)?,
+            Statement::CopyFrom(copy) => self.copy_from(copy, subject()?, &resolved.rules)?.into(),
+            Statement::CopyTo { query, file } => {
+                let rows = self.output(query)?;
+                let (kind, options) = self.copy_options(file)?;
+                Plan::CopyTo { rows, kind, options: Box::new(options) }
+            }
+            Statement::CreateTable(table) => self.create_table(table)?,
+            Statement::CreateView(view) => {
+                // It is bound as it will be used, and only its text is kept.
+                resolved.subject.iter().try_for_each(|view| self.source(view).map(drop))?;
+                self.create_view(&view.head, &resolved.sql)?
+            }
+            Statement::CreateMacro(definition) => self.create_macro(definition)?,
+            Statement::AlterTable { table, if_exists: true, .. }
+                if self.snapshot.find(&table.value).is_none() =>
+            {
+                Plan::Nothing
+            }
+            Statement::AlterTable { table, operations, .. } => self.alter_table(table, operations)?,
+            Statement::Drop { kind, names, if_exists } => self.drop(kind, names, *if_exists)?,
+            Statement::Control(control) => Plan::Control(*control),
+            Statement::Vacuum { retention } => Plan::Vacuum { retention: *retention },
+        };
+        match &plan {
+            Plan::Write(write, _) => check_subqueries(&write.plan)?,
+            Plan::Apply(_, events) => check_subqueries(events)?,
+            Plan::Retype(retype) => retype.copies.iter().try_for_each(|(.., rows)| check_subqueries(rows))?,
+            _ => {}
+        }
+        self.with_checks(plan)
+    }
+
+    pub fn output(&self, query: &Query) -> Result<Output> {
+        self.output_of(self.query(query, None)?)
+    }
+
+    fn output_of(&self, rows: Relation) -> Result<Output> {
+        check_subqueries(&rows.plan)?;
+        Ok(Output { names: rows.names(), plan: Box::new(rows.plan) })
+    }
+}
+
+impl From<Write> for Plan {
+    fn from(write: Write) -> Self {
+        Self::Write(Box::new(write), Afterwards::default())
+    }
+}

@@ -1,0 +1,90 @@
+//! Output for other programs. It has a temporary name until it is whole, and is removed if it never is.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::{Builder, TempDir, TempPath};
+
+use super::file_system::FileSystem;
+use super::local::LocalFileSystem;
+use super::unfinished::Unfinished;
+
+const PREFIX: &str = ".unfinished-";
+
+pub(crate) struct DraftFile {
+    path: PathBuf,
+    draft: TempPath,
+    file: File,
+    _listed: Unfinished,
+}
+
+impl DraftFile {
+    /// It gets the permissions of the file that it will replace, or else the usual ones and not a temporary file's.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let mut builder = Builder::new();
+        builder.prefix(PREFIX);
+        let (file, draft) = match fs::symlink_metadata(path) {
+            Ok(existing) if !existing.is_file() => return Err(io::Error::other("it is not a regular file")),
+            Ok(existing) => {
+                let draft = builder.tempfile_in(folder_of(path))?;
+                draft.as_file().set_permissions(existing.permissions())?;
+                draft.into_parts()
+            }
+            Err(_) => builder.make_in(folder_of(path), |draft| File::create_new(draft))?.into_parts(),
+        };
+        Ok(Self { path: path.into(), _listed: Unfinished::new(&draft), draft, file })
+    }
+
+    pub fn writer(&self) -> io::Result<Box<dyn Write + Send>> {
+        Ok(Box::new(self.file.try_clone()?))
+    }
+
+    /// Gives it its name, durably.
+    pub fn publish(self) -> io::Result<()> {
+        self.file.sync_all()?;
+        self.draft.persist(&self.path)?;
+        LocalFileSystem.sync_dir(folder_of(&self.path))
+    }
+}
+
+/// The future content of a folder that is missing or empty.
+pub(crate) struct DraftFolder {
+    folder: PathBuf,
+    draft: TempDir,
+    _listed: Unfinished,
+    _lock: File,
+}
+
+impl DraftFolder {
+    pub fn create(folder: &Path) -> io::Result<Self> {
+        fs::create_dir_all(folder)?;
+        let lock = File::open(folder)?;
+        lock.try_lock().map_err(|_| io::Error::other("another export is writing there"))?;
+        for name in LocalFileSystem.list(folder)? {
+            if !name.starts_with(PREFIX) {
+                return Err(io::Error::other(format!("it is not empty, but holds {name}")));
+            }
+            // A writer that was killed has left it.
+            let _ = fs::remove_dir_all(folder.join(name));
+        }
+        let draft = Builder::new().prefix(PREFIX).tempdir_in(folder)?;
+        Ok(Self { folder: folder.into(), _listed: Unfinished::new(draft.path()), draft, _lock: lock })
+    }
+
+    /// Where to write meanwhile.
+    pub fn path(&self) -> &Path {
+        self.draft.path()
+    }
+
+    pub fn publish(self) -> io::Result<()> {
+        for name in LocalFileSystem.list(self.path())? {
+            fs::rename(self.path().join(&name), self.folder.join(name))?;
+        }
+        LocalFileSystem.sync_dir(&self.folder)
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,126 @@
+//! The machine's own files.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use glob::Pattern;
+
+use super::file_system::{FileLock, FileSystem, PathKind, ReadableFile, Stream, WritableFile};
+
+/// Every path is a local one.
+pub(crate) fn file_system_of(_path: &Path) -> Arc<dyn FileSystem> {
+    Arc::new(LocalFileSystem)
+}
+
+#[derive(Debug)]
+pub(crate) struct LocalFileSystem;
+
+impl FileSystem for LocalFileSystem {
+    fn create_dir(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir(path)
+    }
+
+    fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {
+        Ok(Box::new(File::create_new(path)?))
+    }
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn ReadableFile>> {
+        Ok(Box::new(File::open(path)?))
+    }
+
+    fn stream(&self, path: &Path, start: u64) -> io::Result<Stream> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(start))?;
+        Ok(Box::new(file))
+    }
+
+    fn kind(&self, path: &Path) -> io::Result<PathKind> {
+        Ok(match fs::metadata(path)? {
+            facts if facts.is_file() => PathKind::File { size: facts.len() },
+            facts if facts.is_dir() => PathKind::Folder,
+            _ => PathKind::Other,
+        })
+    }
+
+    fn matching(&self, pattern: &Pattern) -> io::Result<Vec<PathBuf>> {
+        glob::glob(pattern.as_str())
+            .map_err(io::Error::other)?
+            .map(|found| found.map_err(Into::into))
+            .collect()
+    }
+
+    fn exists(&self, path: &Path) -> io::Result<bool> {
+        fs::exists(path)
+    }
+
+    fn list(&self, path: &Path) -> io::Result<Vec<String>> {
+        fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    fn link(&self, existing: &Path, new: &Path) -> io::Result<()> {
+        fs::hard_link(existing, new)
+    }
+
+    fn rename(&self, old: &Path, new: &Path) -> io::Result<()> {
+        fs::rename(old, new)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        // Windows cannot open a folder as a file.
+        if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+    }
+
+    fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)> {
+        fs::symlink_metadata(path).and_then(|facts| Ok((facts.len(), facts.modified()?)))
+    }
+
+    fn lock_shared(&self, path: &Path) -> io::Result<FileLock> {
+        let file = File::open(path)?;
+        match file.lock_shared() {
+            // Where there are no locks `VACUUM` fails, so there is nothing to guard against.
+            Err(cause) if cause.kind() != io::ErrorKind::Unsupported => Err(cause),
+            _ => Ok(FileLock { _file: file }),
+        }
+    }
+
+    fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>> {
+        let file = File::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(FileLock { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause),
+        }
+    }
+}
+
+impl WritableFile for File {
+    fn sync(&mut self) -> io::Result<()> {
+        self.sync_all()
+    }
+}
+
+impl ReadableFile for File {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    #[cfg(unix)]
+    fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        std::os::unix::fs::FileExt::read_exact_at(self, buffer, offset)
+    }
+
+    /// Moving the cursor is safe since each scan opens its own handle.
+    #[cfg(not(unix))]
+    fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut file = self;
+        file.seek(SeekFrom::Start(offset))?;
+        io::Read::read_exact(&mut file, buffer)
+    }
+}

@@ -1,0 +1,126 @@
+//! Which tables a statement reads and writes, by name. It needs none of them to exist yet.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Query, SetExpr, TableFactor};
+
+use super::macros::expansion;
+use crate::catalog::{Entry, Snapshot};
+use crate::common::{Result, fold_case};
+use crate::formats;
+use crate::syntax::{Intent, Node, Statement, parse, query_of, select_from, simple_name, walk};
+
+/// The tables and views that statements use, by their names in lower case.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TableAccess {
+    /// Those whose rows decide the outcome, through any view or macro. The table of an `UPDATE` is one.
+    pub reads: BTreeSet<String>,
+    /// Those that are created, changed or dropped.
+    pub writes: BTreeSet<String>,
+    /// Those of `writes` that are created, altered or dropped. Macros are among both.
+    pub defines: BTreeSet<String>,
+    /// The functions that are called, and the macros that do not exist yet.
+    pub calls: BTreeSet<String>,
+    /// For each view that is created, what a query of it would read.
+    pub views: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// Adds to `access`.
+pub(crate) fn table_access(
+    mut statement: Statement,
+    snapshot: &Snapshot,
+    access: &mut TableAccess,
+) -> Result<()> {
+    let creates =
+        matches!(statement, Statement::CreateTable(_) | Statement::CreateView(_) | Statement::CreateMacro(_));
+    let defines = creates || matches!(statement, Statement::AlterTable { .. } | Statement::Drop { .. });
+    for (name, intent) in statement.writes() {
+        access.defines.extend(defines.then(|| fold_case(&name.value)));
+        access.writes.insert(fold_case(&name.value));
+        access.reads.extend((intent == Intent::Change && !creates).then(|| fold_case(&name.value)));
+    }
+    if let Statement::CreateView(view) = statement {
+        let mut of_query = TableAccess::default();
+        table_access(Statement::Query(view.query), snapshot, &mut of_query)?;
+        access.calls.extend(of_query.calls);
+        access.views.insert(fold_case(&view.head.name.value), of_query.reads);
+        return Ok(());
+    }
+    let screening = match &statement {
+        Statement::Apply(apply) => Some(&apply.clauses.screening),
+        Statement::CopyFrom(copy) => Some(&copy.screening),
+        _ => None,
+    };
+    let mut named: Vec<_> =
+        screening.and_then(|it| it.rules.as_ref()).map(|name| fold_case(&name.value)).into_iter().collect();
+    loop {
+        if let Statement::CreateView(view) = statement {
+            statement = Statement::Query(view.query);
+        }
+        statement.walk(&mut expansion(snapshot))?;
+        let mut defined = Vec::new();
+        statement.walk(&mut |node| {
+            note_names(node, &mut defined, &mut named, &mut access.calls);
+            Ok(())
+        })?;
+        let next_view = std::iter::from_fn(|| named.pop()).find_map(|name| match snapshot.find(&name) {
+            Some((_, Entry::View(view))) => access.reads.insert(name).then_some(view),
+            _ => {
+                access.reads.insert(name);
+                None
+            }
+        });
+        let Some(view) = next_view else { return Ok(()) };
+        statement = parse(&view.sql)?.0;
+    }
+}
+
+/// `defined` has the `WITH` queries in sight.
+fn note_names(node: Node, defined: &mut Vec<String>, named: &mut Vec<String>, calls: &mut BTreeSet<String>) {
+    match node {
+        Node::Expr(Expr::Function(call)) => {
+            calls.extend(simple_name(&call.name).map(|name| name.value.clone()))
+        }
+        Node::Query(Query { with: Some(with), .. }) => {
+            // Each sees only those before it, so it is walked here and then left empty.
+            for definition in &mut with.cte_tables {
+                let name = &definition.alias.name.value;
+                defined.extend(with.recursive.then(|| name.clone()));
+                let mut query = std::mem::replace(
+                    &mut *definition.query,
+                    query_of(SetExpr::Select(Box::new(select_from(Vec::new())))),
+                );
+                _ = walk(&mut query, &mut |node| {
+                    note_names(node, defined, named, calls);
+                    Ok(())
+                });
+                defined.extend((!with.recursive).then(|| name.clone()));
+            }
+        }
+        Node::QueryEnd(Query { with: Some(with), .. }) => {
+            defined.truncate(defined.len() - with.cte_tables.len())
+        }
+        Node::Table(TableFactor::Table { name, args, .. }) => match (simple_name(name), args) {
+            (Ok(name), None) if name.quote_style != Some('\'') && !defined.contains(&name.value) => {
+                named.push(name.value.clone())
+            }
+            // Such as `validate` and `retired_keys`, which take the names of tables.
+            (Ok(name), Some(call)) if formats::reader(&name.value).is_none() => {
+                named.extend(call.args.iter().filter_map(name_in))
+            }
+            _ => {}
+        },
+        _ => {}
+    }
+}
+
+fn name_in(argument: &FunctionArg) -> Option<String> {
+    match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(name))) => Some(name.value.clone()),
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(text))) => {
+            text.value.clone().into_string().map(|it| fold_case(&it))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,204 @@
+//! The items of `FROM`: tables, views, files and table functions.
+
+use std::sync::Arc;
+
+use datafusion::catalog::TableFunctionArgs;
+use datafusion::common::ScalarValue;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::lit;
+use datafusion::sql::sqlparser::ast::{FunctionArg, FunctionArgExpr, Ident, TableFactor, TableVersion};
+
+use super::intake::Intake;
+use super::macros::expansion;
+use super::resolver::Resolver;
+use super::retired_keys::{RETIRED_KEYS, retired_keys};
+use super::validation::VALIDATORS;
+use crate::bind::{Binder, Input, ViewQuery};
+use crate::catalog::{Entry, Persistence, Snapshot, View};
+use crate::common::{Error, Result, fold_case};
+use crate::formats::{self, FileKind, OpenedFiles, Options};
+use crate::storage::TableSource;
+use crate::syntax::{
+    MAX_NESTING, Statement, alias, alias_of, aliased_table, exceeded, named, parse, quoted, simple_name, walk,
+};
+
+impl Resolver<'_> {
+    pub fn table(&mut self, item: &mut TableFactor, intake: Option<Intake>) -> Result<()> {
+        let given = alias_of(item).cloned();
+        let intake =
+            intake.map(|it| it.before_renaming(given.iter().flat_map(|it| &it.columns).map(|it| &it.name)));
+        let (name, arguments, version) = match item {
+            TableFactor::Table { name, .. } if name.0.len() == 2 => {
+                let view = name.0[1].to_string().replace('"', "");
+                self.count_uses(1)?;
+                let rows = self.information_schema(&view)?;
+                *item = self.add(rows, given.unwrap_or_else(|| alias(&view, [])));
+                return Ok(());
+            }
+            TableFactor::Table { name, args, version, .. } => {
+                (simple_name(name)?, args.as_ref(), version.as_ref())
+            }
+            TableFactor::Derived { subquery, .. } => return self.query(subquery, intake),
+            TableFactor::Unpivot { table, .. } => return self.table(table, None),
+            TableFactor::Pivot { .. } => return self.pivot(item),
+            _ => return Ok(()),
+        };
+        self.count_uses(1)?;
+        let is_path = name.quote_style == Some('\'') && arguments.is_none();
+        let definition =
+            self.definition_of(name).filter(|_| !is_path && arguments.is_none() && version.is_none());
+        let mut default_name = &*name.value;
+        let input = match (definition, arguments, version) {
+            (Some(position), ..) => {
+                let copy = quoted(&self.read_definition(position, intake)?);
+                *item = aliased_table(copy.into(), given.or(Some(alias(default_name, []))));
+                return Ok(());
+            }
+            (_, Some(call), _) => self.table_function(&name.value, &call.args, intake),
+            (.., Some(TableVersion::VersionAsOf(number))) => {
+                self.earlier_version(name, &self.binder.constant(number)?, intake)
+            }
+            _ if is_path => FileKind::of_path(&name.value).and_then(|kind| {
+                default_name = kind.reader();
+                kind.open(self.reader_options(kind.reader(), name.value.as_str().into(), intake)).map(files)
+            }),
+            _ => self.entry(self.binder.snapshot, name, intake),
+        };
+        let input = input.map_err(|error| error.at(name.span))?;
+        *item = self.add(input, given.unwrap_or_else(|| alias(default_name, [])));
+        Ok(())
+    }
+
+    fn earlier_version(
+        &mut self,
+        name: &Ident,
+        version: &ScalarValue,
+        intake: Option<Intake>,
+    ) -> Result<Input> {
+        let number =
+            version.to_string().parse().map_err(|_| Error::sql(format!("{version} is no version number")))?;
+        if let Some((Persistence::Temporary, entry)) = self.binder.snapshot.find(&name.value) {
+            return Err(Error::sql(format!("{} is temporary, and so has no versions", entry.name())));
+        }
+        let snapshot = self.binder.store.snapshot_at(number)?;
+        self.entry(&snapshot, name, intake).map_err(|error| error.context(format!("version {number}")))
+    }
+
+    pub fn entry(&mut self, snapshot: &Snapshot, name: &Ident, intake: Option<Intake>) -> Result<Input> {
+        match snapshot.find(&name.value) {
+            Some((_, Entry::Table(table))) => {
+                // It may be an earlier version, or a table that a temporary one hides.
+                let is_usual = matches!(self.outermost.find(&name.value), Some((_, Entry::Table(usual))) if Arc::ptr_eq(usual, table));
+                let source = TableSource::new(self.binder.store.clone(), table.clone()).within(snapshot);
+                let names = table.columns.iter().map(|column| column.name.clone()).collect();
+                Ok(Input::of(Arc::new(source), names, is_usual.then(|| fold_case(&table.name)), false))
+            }
+            Some((persistence, Entry::View(view))) => {
+                self.view(snapshot, persistence, view, intake).map_err(|error| {
+                    match self.enclosing_views.is_empty() {
+                        true => error.without_position().context(format!("view {}", view.name)),
+                        false => error,
+                    }
+                })
+            }
+            _ => Err(snapshot.not_found("table", &self.binder.spellings.of(name))),
+        }
+    }
+
+    /// A stored view means the same in every connection, so it sees nothing temporary.
+    pub fn view(
+        &mut self,
+        snapshot: &Snapshot,
+        persistence: Persistence,
+        view: &View,
+        intake: Option<Intake>,
+    ) -> Result<Input> {
+        let identity = (persistence, view.name.clone());
+        if self.enclosing_views.contains(&identity) {
+            return Err(Error::sql(format!("view {} refers to itself", view.name)));
+        } else if self.enclosing_views.len() >= MAX_NESTING {
+            return Err(exceeded("views within each other", MAX_NESTING));
+        }
+        let (Statement::CreateView(mut definition), spellings) = parse(&view.sql)? else {
+            return Err(Error::sql("its stored definition is not a view's"));
+        };
+        let snapshot =
+            if persistence == Persistence::Stored { &snapshot.without_temporary() } else { snapshot };
+        walk(&mut definition.query, &mut expansion(snapshot))?;
+        let mut inner = Resolver {
+            binder: Binder { snapshot, spellings: &spellings, params: &view.params, ..self.binder.clone() },
+            outermost: self.outermost,
+            enclosing_views: self.enclosing_views.iter().cloned().chain([identity]).collect(),
+            definitions: Vec::new(),
+            found: self.found,
+        };
+        // The columns of an external table are those of its file.
+        let new_names = definition.columns.iter().filter(|_| !definition.is_external);
+        inner.query(&mut definition.query, intake.map(|intake| intake.before_renaming(new_names)))?;
+        let (name, params) = (view.name.clone(), view.params.clone());
+        Ok(Input::View(Box::new(ViewQuery {
+            name,
+            columns: definition.columns,
+            query: definition.query,
+            spellings,
+            params,
+        })))
+    }
+
+    fn table_function(
+        &mut self,
+        name: &str,
+        arguments: &[FunctionArg],
+        intake: Option<Intake>,
+    ) -> Result<Input> {
+        if let Some(reader) = formats::reader(name) {
+            let usage = || Error::sql(format!("{name} takes a path, and then options as name => value"));
+            let [FunctionArg::Unnamed(FunctionArgExpr::Expr(paths)), rest @ ..] = arguments else {
+                return Err(usage());
+            };
+            let mut options = self.reader_options(name, self.binder.constant(paths)?, intake);
+            for argument in rest {
+                let (option, value) = named(argument).ok_or_else(usage)?;
+                options.set(&option.value, self.binder.constant(value)?)?;
+            }
+            return reader.open(options).map(files);
+        } else if let Some((_, syntax, _)) = VALIDATORS.iter().find(|(known, ..)| *known == name) {
+            return self.validation(name, syntax, arguments);
+        } else if let (true, [FunctionArg::Unnamed(FunctionArgExpr::Expr(table))]) =
+            (name == RETIRED_KEYS.0, arguments)
+        {
+            let keys = retired_keys(&self.binder, table)?;
+            let names = keys.schema().fields().iter().map(|field| field.name().clone()).collect();
+            return Ok(Input::of(keys, names, None, false));
+        }
+        let session = self.binder.session;
+        let readers = formats::READERS.iter().map(|reader| reader.name);
+        let known = readers
+            .chain(VALIDATORS.map(|(name, ..)| name))
+            .chain(session.table_functions().keys().map(String::as_str));
+        let function = session
+            .table_functions()
+            .get(name)
+            .ok_or_else(|| Error::not_found("table function", name, known))?;
+        let value = |argument: &FunctionArg| match argument {
+            FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => self.binder.constant(value).map(lit),
+            other => Err(Error::sql(format!("{name} takes values by position, and {other} is none"))),
+        };
+        let values = arguments.iter().map(value).collect::<Result<Vec<_>>>()?;
+        let rows = function.create_table_provider_with_args(TableFunctionArgs::new(&values, session))?;
+        let names = rows.schema().fields().iter().map(|field| field.name().clone()).collect();
+        Ok(Input::Rows { source: provider_as_source(rows), names, table: None, is_file: false })
+    }
+
+    fn reader_options(&self, function: &str, paths: ScalarValue, intake: Option<Intake>) -> Options {
+        let mut options = Options::new(function, paths);
+        options.findings = self.binder.findings.clone();
+        Intake { targets: options.targets, keeps_bad_rows: options.keeps_bad_rows } =
+            intake.unwrap_or_default();
+        options
+    }
+}
+
+pub(super) fn files(opened: OpenedFiles) -> Input {
+    Input::of(opened.source, opened.column_names, None, true)
+}

@@ -1,0 +1,74 @@
+//! Which steps wait for which. A step that read a table while another wrote it would get a result that depends on timing.
+
+use std::collections::HashSet;
+
+use tpcdi_engine::{Connection, TableAccess};
+
+use crate::error::{Error, Result};
+use crate::script::Step;
+
+/// Has each step wait for those that write what it reads, or define what it uses, unless they wait for it already.
+/// So of two that need each other, the earlier in the list runs first.
+pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Result<()> {
+    let mut access = steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>()?;
+    read_through_new_views(&mut access);
+    let pairs = || (0..access.len()).rev().flat_map(|step| (0..access.len()).map(move |other| (step, other)));
+    for needs in [needs_definition_from, needs_rows_from] {
+        for (step, other) in
+            pairs().filter(|&(step, other)| step != other && needs(&access[step], &access[other]))
+        {
+            if !awaited_by(steps, other).contains(&step) {
+                steps[step].after.push(other);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn read_through_new_views(steps: &mut [TableAccess]) {
+    let views: Vec<_> = steps.iter().flat_map(|step| step.views.clone()).collect();
+    for TableAccess { reads, .. } in steps {
+        while let Some((_, more)) =
+            views.iter().find(|(view, more)| reads.contains(view) && !more.is_subset(reads))
+        {
+            reads.extend(more.iter().cloned());
+        }
+    }
+}
+
+fn needs_definition_from(own: &TableAccess, other: &TableAccess) -> bool {
+    let used = [&own.reads, &own.writes, &own.calls].into_iter().chain(own.views.values());
+    used.flatten().any(|name| other.defines.contains(name) && !own.defines.contains(name))
+}
+
+fn needs_rows_from(own: &TableAccess, other: &TableAccess) -> bool {
+    !own.reads.is_disjoint(&other.writes)
+}
+
+fn awaited_by(steps: &[Step], step: usize) -> HashSet<usize> {
+    let (mut found, mut open) = (HashSet::new(), vec![step]);
+    while let Some(next) = open.pop() {
+        open.extend(steps[next].after.iter().filter(|&&earlier| found.insert(earlier)));
+    }
+    found
+}
+
+pub(crate) fn check_has_no_circle(steps: &[Step]) -> Result<()> {
+    let mut is_done = vec![false; steps.len()];
+    while let Some(ready) =
+        (0..steps.len()).find(|&at| !is_done[at] && steps[at].after.iter().all(|&need| is_done[need]))
+    {
+        is_done[ready] = true;
+    }
+    // Following what a waiting step waits for leads into the circle.
+    let waits_for = |&at: &usize| steps[at].after.iter().copied().find(|&need| !is_done[need]);
+    match std::iter::successors(is_done.iter().position(|done| !done), waits_for).nth(steps.len()) {
+        Some(at) => {
+            let others = std::iter::successors(waits_for(&at), waits_for).take_while(|&other| other != at);
+            let names: Vec<_> = others.chain([at]).map(|step| steps[step].script.name()).collect();
+            let path = steps[at].script.shown_path();
+            Err(Error::Setup(format!("{path} comes after {}", names.join(", which comes after "))))
+        }
+        None => Ok(()),
+    }
+}
