@@ -37,7 +37,8 @@ pub fn run(criterion: &mut Criterion) {
             FRAME_ROWS - 1
         )
     };
-    let (sliding_max, sliding_min) = (sliding("max_by"), sliding("min_by"));
+    let sliding_max = sliding("max_by");
+    let sliding_min = sliding("min_by");
     let queries = [
         (
             "surrogate_key_int64",

@@ -41,7 +41,8 @@ pub fn run(criterion: &mut Criterion) {
                 answer(&connection, sql)
             });
             if has_peer {
-                let (id, mut peer) = (BenchmarkId::new(format!("{name} in DuckDB"), rows), None);
+                let id = BenchmarkId::new(format!("{name} in DuckDB"), rows);
+                let mut peer = None;
                 time(&mut history, id, &job(rows, true), &mut |sql| {
                     peer.get_or_insert_with(DuckDb::start).answer(sql)
                 });
@@ -71,7 +72,8 @@ fn time(group: &mut BenchmarkGroup<WallTime>, id: BenchmarkId, job: &Job, engine
 
 /// A history with two versions of each customer, in which one row in a thousand gets a successor.
 fn changes(rows: u64, in_duckdb: bool) -> Job {
-    let (customers, changes) = (rows / 2, rows / 1000);
+    let customers = rows / 2;
+    let changes = rows / 1000;
     let feed = |keys: &str| {
         format!("SELECT {CUSTOMER}, DATE '2020-01-01' + CAST(revision AS INT) AS day FROM ({keys})")
     };
@@ -123,7 +125,8 @@ fn mirror(rows: u64, in_duckdb: bool) -> Job {
             )"
         )
     };
-    let (even, odd) = (snapshot(0), snapshot(1));
+    let even = snapshot(0);
+    let odd = snapshot(1);
     let work = match in_duckdb {
         false => "APPLY SNAPSHOT INTO mirror FROM source KEYS (id) STORED AS SCD TYPE 1".into(),
         true => format!(

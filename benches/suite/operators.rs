@@ -44,7 +44,8 @@ pub fn run(criterion: &mut Criterion) {
     });
     time_queries(group(criterion, "operator").throughput(Throughput::Elements(ROWS)), &ours, &queries);
 
-    let (runtime, context) = (tokio::runtime::Runtime::new().unwrap(), SessionContext::new());
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let context = SessionContext::new();
     let run = |sql: &str| runtime.block_on(async { context.sql(sql).await?.collect().await }).unwrap();
     tables.iter().for_each(|table| _ = run(&format!("CREATE {table}")));
     let mut stock = group(criterion, "stock operator");

@@ -24,7 +24,8 @@ fn row(id: u64) -> Row {
 }
 
 pub fn run(criterion: &mut Criterion) {
-    let (folder, connection) = (tempfile::tempdir().unwrap(), Database::temporary().unwrap().connect());
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Database::temporary().unwrap().connect();
     let path = |name: &str| folder.path().join(name).display().to_string();
     let literal = |name: &str| format!("'{}'", path(name).replace('\'', "''"));
     let write = |name, start: &str, line: fn(Row) -> String, end: &str| {
@@ -48,7 +49,8 @@ pub fn run(criterion: &mut Criterion) {
         price DECIMAL(8,2) POSITION(49:56)'";
     let paths = "record => 'r', columns => 'id BIGINT PATH @id, day DATE PATH @day, name VARCHAR PATH n,
         price DECIMAL(8,2) PATH p'";
-    let (csv, parquet) = (literal("csv"), literal("parquet"));
+    let csv = literal("csv");
+    let parquet = literal("parquet");
     connection
         .execute(&format!("COPY (FROM read_csv({csv}, {columns})) TO {parquet} (FORMAT parquet)"))
         .unwrap();
@@ -70,8 +72,8 @@ pub fn run(criterion: &mut Criterion) {
         ("json", "read_json", None),
         ("parquet", "read_parquet", None),
     ] {
-        let (file, options) =
-            (literal(name), options.map_or(String::new(), |options| format!(", {options}")));
+        let file = literal(name);
+        let options = options.map_or(String::new(), |options| format!(", {options}"));
         let sql = format!(
             "SELECT sum(id), max(day), max(name), sum(octet_length(name)), sum(price) FROM {reader}({file}{options})"
         );

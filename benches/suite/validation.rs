@@ -30,7 +30,8 @@ fn rules() -> Vec<Rule> {
 }
 
 pub fn run(criterion: &mut Criterion) {
-    let (connection, rules) = (Database::temporary().unwrap().connect(), rules());
+    let connection = Database::temporary().unwrap().connect();
+    let rules = rules();
     let create = format!(
         "CREATE TABLE t AS SELECT value AS id, value % 1009 AS qty, CAST(value % 99991 * 0.01 AS DECIMAL(8,2)) AS price,
             'Rider ' || (value % 9973) AS name, DATE '2020-01-01' + CAST(value % 1461 AS INT) AS day FROM range({ROWS});
@@ -42,7 +43,8 @@ pub fn run(criterion: &mut Criterion) {
             Params::new().with("name", format!("rule {number}")).with("condition", condition.as_str());
         connection.execute_with("INSERT INTO rules VALUES ($name, $condition)", &params).unwrap();
     }
-    let (mut broken_rows, mut breaches) = (0, 0);
+    let mut broken_rows = 0;
+    let mut breaches = 0;
     for id in 0..ROWS {
         let broken = rules.iter().filter(|(_, breaks)| breaks(id)).count();
         (broken_rows, breaches) = (broken_rows + usize::from(broken > 0), breaches + broken);

@@ -31,7 +31,7 @@ mod rules;
 mod storage;
 mod syntax;
 
-pub use api::{Connection, Database, ExportFormat, Function, OpenOptions, Rows, Transaction};
+pub use api::{Connection, Database, Function, OpenOptions, Rows, Transaction};
 pub use catalog::schema;
 pub use common::{
     Error, ErrorKind, InputLocation, Params, Planning, Position, Result, silence_decoder_panics,
@@ -39,7 +39,7 @@ pub use common::{
 pub use datafusion;
 pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
-pub use execute::FunctionInfo;
+pub use execute::{ExportFormat, FunctionInfo};
 pub use io::remove_unfinished_files;
 pub use resolve::TableAccess;
 pub use storage::CheckReport;

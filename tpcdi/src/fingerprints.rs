@@ -76,7 +76,8 @@ pub(crate) fn compare(connection: &Connection, table: &str, found: &str) -> Resu
     let due = text_rows(connection.query_with(sql, &Params::new().with("table", table))?)?;
     let stored =
         |name: &str| due.iter().map(|row| row.get(name).cloned().unwrap_or_default()).collect::<Vec<_>>();
-    let (columns, key) = (stored("content"), KEYS.iter().find(|(name, _)| *name == table));
+    let columns = stored("content");
+    let key = KEYS.iter().find(|(name, _)| *name == table);
     let (Some((_, key)), Some(due_rows)) = (key, stored("records").pop()) else {
         return Err(Error::Setup(format!("SourceTotals has no figures for {table}")));
     };
@@ -94,7 +95,8 @@ pub(crate) fn compare(connection: &Connection, table: &str, found: &str) -> Resu
         count if count == columns.len() => (format!(", which differ in {key}"), columns.join(", ")),
         _ => (format!(", wrong in {}", wrong.join(", ")), format!("{key}, {}", wrong.join(", "))),
     };
-    let (print, found) = (row_print(&columns), found.replace('\n', "\n    "));
+    let print = row_print(&columns);
+    let found = found.replace('\n', "\n    ");
     Ok(Comparison {
         expected: format!("{due_rows} rows"),
         actual: format!("{rows} rows{verdict}"),

@@ -78,7 +78,9 @@ impl<'a> Load<'a> {
 
     /// Each batch is one transaction, so after an error the warehouse is as the batch before left it.
     pub fn run(self, progress: &(dyn Fn(Progress) + Sync)) -> Result<LoadReport> {
-        let (source, database, log) = (self.source, self.database, self.database.connect());
+        let source = self.source;
+        let database = self.database;
+        let log = self.database.connect();
         let checkpoint = if self.resumes { Checkpoint::read(&log)? } else { None };
         let batches = checkpoint
             .as_ref()
@@ -141,7 +143,8 @@ impl<'a> Load<'a> {
     }
 
     fn loaded_batches(&self, log: &Connection, checkpoint: &Checkpoint) -> Result<Vec<Batch>> {
-        let (loaded, there_are) = (checkpoint.loaded(), self.source.batches());
+        let loaded = checkpoint.loaded();
+        let there_are = self.source.batches();
         if loaded > there_are {
             return Err(Error::Setup(format!(
                 "the warehouse holds {loaded} batches, and the source only {there_are}"
@@ -168,13 +171,15 @@ impl Loading<'_> {
     fn transform(&mut self, number: u32) -> Result<()> {
         let Load { source, database, pipeline, .. } = self.load;
         let batch = source.batch(&self.log, number, self.batches.last().map(|previous| previous.date))?;
-        let (phase, params) = (Phase::of(number), batch.params());
+        let phase = Phase::of(number);
+        let params = batch.params();
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
         let transaction = database.connect().transaction()?;
         Checkpoint::record(&transaction, &batch, pipeline)?;
         pipeline.script("macros.sql")?.run(&transaction, &params)?;
         pipeline.declare_sources(phase, &transaction, &params)?;
-        let (origin, observer) = (self.origin, self.observer);
+        let origin = self.origin;
+        let observer = self.observer;
         let run = BatchRun { batch: number, connection: &transaction, params: &params, origin, observer };
         let mut steps = pipeline.steps(phase)?;
         await_writers(&mut steps, &transaction)?;

@@ -179,7 +179,8 @@ impl PhaseReport {
 impl StepReport {
     /// A step that ends now.
     pub(crate) fn since(origin: Instant, start: Instant, batch: u32, name: &str, rows_written: u64) -> Self {
-        let (start_seconds, seconds) = ((start - origin).as_secs_f64(), start.elapsed().as_secs_f64());
+        let start_seconds = (start - origin).as_secs_f64();
+        let seconds = start.elapsed().as_secs_f64();
         Self { batch, name: name.into(), start_seconds, seconds, spread_seconds: [seconds; 2], rows_written }
     }
 }

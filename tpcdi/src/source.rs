@@ -109,10 +109,8 @@ impl Source {
     }
 
     fn files(&self, number: u32) -> Result<BTreeMap<&'static str, Vec<String>>> {
-        let (listing, own) = (
-            self.listing(number)?,
-            if Phase::of(number) == Phase::Historical { HISTORICAL } else { INCREMENTAL },
-        );
+        let listing = self.listing(number)?;
+        let own = if Phase::of(number) == Phase::Historical { HISTORICAL } else { INCREMENTAL };
         let stem = |source: &'static str| source.split_once('.').map_or(source, |(stem, _)| stem);
         own.iter().chain(EVERY_BATCH).map(|source| Ok((stem(source), files_of(source, &listing)?))).collect()
     }
@@ -169,7 +167,8 @@ fn is_finwire_quarter(name: &str) -> bool {
 /// The paths that make up a source.
 fn files_of(source: &str, listing: &Listing) -> Result<Vec<String>> {
     let (stem, extension) = source.split_once('.').unwrap_or((source, ""));
-    let (prefix, suffix) = (format!("{}_", stem.to_lowercase()), format!(".{extension}"));
+    let prefix = format!("{}_", stem.to_lowercase());
+    let suffix = format!(".{extension}");
     let mut parts: Vec<_> = listing
         .plain_names()
         .filter_map(|name| Some((number_between(&prefix, name, &suffix)?, name)))

@@ -46,7 +46,8 @@ fn needs_rows_from(own: &TableAccess, other: &TableAccess) -> bool {
 }
 
 fn awaited_by(steps: &[Step], step: usize) -> HashSet<usize> {
-    let (mut found, mut open) = (HashSet::new(), vec![step]);
+    let mut found = HashSet::new();
+    let mut open = vec![step];
     while let Some(next) = open.pop() {
         open.extend(steps[next].after.iter().filter(|&&earlier| found.insert(earlier)));
     }

@@ -43,7 +43,8 @@ impl Date {
     #[inline]
     pub fn add_months(self, months: i64) -> Self {
         let months = self.year * 12 + i64::from(self.month - 1) + months;
-        let (year, month) = (months.div_euclid(12), months.rem_euclid(12) as u32 + 1);
+        let year = months.div_euclid(12);
+        let month = months.rem_euclid(12) as u32 + 1;
         Self { year, month, day: self.day.min(days_in_month(year, month)) }
     }
 }

@@ -145,7 +145,8 @@ impl Division {
     /// `None` on overflow. The divisor is not zero.
     #[inline]
     fn quotient(&self, dividend: i128, divisor: i128) -> Option<i128> {
-        let (a, b) = (dividend.unsigned_abs(), divisor.unsigned_abs());
+        let a = dividend.unsigned_abs();
+        let b = divisor.unsigned_abs();
         let magnitude = self.in_64_bits(a, b).map(i128::from).or_else(|| self.in_256_bits(a, b))?;
         Some(if (dividend < 0) == (divisor < 0) { magnitude } else { -magnitude })
     }
@@ -163,7 +164,8 @@ impl Division {
         if dividend == 0 {
             return Some(0);
         }
-        let (dividend, divisor) = (i256::from_parts(dividend, 0), i256::from_parts(divisor, 0));
+        let dividend = i256::from_parts(dividend, 0);
+        let divisor = i256::from_parts(divisor, 0);
         let power = i256::from_i128(10).checked_pow(self.exponent.unsigned_abs());
         // An operand that outgrows 256 bits exceeds the other by more than 38 digits, which settles the result.
         let (quotient, round_up) = if self.exponent >= 0 {

@@ -46,7 +46,8 @@ const NEVER: Quarter = Quarter(u32::MAX);
 impl Filings {
     pub fn plan(seed: Seed, sizes: &Sizes) -> Self {
         let rng = &mut seed.rng(Stream::FilingPlan, 0_u32);
-        let (mut companies, mut securities) = (Register::default(), Register::default());
+        let mut companies = Register::default();
+        let mut securities = Register::default();
         let mut announcements = Vec::new();
         for quarter in quarters() {
             // Securities name only companies of earlier quarters, so the first quarter has none.
@@ -153,7 +154,8 @@ impl Register {
 
 /// Mixes the two at random, keeping the order of each.
 fn interleave(rng: &mut Rng, companies: Vec<Filing>, securities: Vec<Filing>) -> Vec<Record> {
-    let (mut companies, mut securities) = (companies.into_iter(), securities.into_iter());
+    let mut companies = companies.into_iter();
+    let mut securities = securities.into_iter();
     std::iter::from_fn(|| {
         if rng.below((companies.len() + securities.len()) as u32) < companies.len() as u32 {
             companies.next().map(Record::Company)

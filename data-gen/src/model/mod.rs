@@ -38,7 +38,8 @@ pub(crate) struct World {
 
 impl World {
     pub fn new(scale: Scale, seed: u64, last_batch: Batch) -> Self {
-        let (seed, sizes) = (Seed::new(seed), Sizes::new(scale));
+        let seed = Seed::new(seed);
+        let sizes = Sizes::new(scale);
         let is_broker = |&employee: &u32| job_code(seed, &sizes, employee) == Some(BROKER_JOB_CODE);
         Self {
             seed,

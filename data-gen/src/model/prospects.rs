@@ -57,7 +57,8 @@ impl<'w> Prospects<'w> {
     }
 
     fn drop_some(&mut self) {
-        let (mut left, mut due) = (self.list.len() as u32, self.world.sizes.prospect_turnover);
+        let mut left = self.list.len() as u32;
+        let mut due = self.world.sizes.prospect_turnover;
         self.list.retain(|_| {
             let is_dropped = self.rng.below(left) < due;
             left -= 1;

@@ -117,7 +117,8 @@ impl Deal {
 impl Trade {
     pub fn new(world: &World, id: u64) -> Self {
         let per_day = u64::from(world.sizes.trades_per_day);
-        let (day, slot) = (TRADING_START.plus((id / per_day) as u32), id % per_day);
+        let day = TRADING_START.plus((id / per_day) as u32);
+        let slot = id % per_day;
         let number = Deal::new(world, day).role(slot as u32);
         let role = Role::new(number, world.sizes.trades_per_day);
         let rng = &mut world.seed.rng(Stream::TradeLife, id);

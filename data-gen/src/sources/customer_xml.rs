@@ -45,8 +45,8 @@ fn action(world: &World, Part { text, tally }: &mut Part, number: u32) {
     xml.enter().start("Customer").attribute("C_ID", Some(action.customer), Text::int);
     match action.kind {
         Kind::New => {
-            let (who, details) =
-                (Identity::of(world, action.customer), Details::as_created(world, action.customer));
+            let who = Identity::of(world, action.customer);
+            let details = Details::as_created(world, action.customer);
             count_customer_flaws(tally, Batch::HISTORY, who.birth, details.tier.flatten());
             new_customer(xml, &who, &details);
         }

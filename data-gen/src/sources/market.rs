@@ -22,13 +22,15 @@ pub(super) fn write<'w>(
 ) -> Result<(), Error> {
     out.open(batch, [Source::new("DailyMarket.txt", &[("FactMarketHistory", &[DM_RECORDS])])]);
     for day in days(batch) {
-        let (securities, first) = (world.filings.market(day), *rows);
+        let securities = world.filings.market(day);
+        let first = *rows;
         *rows += securities.len() as u64;
         out.numbered(first..*rows, move |[part, ..], row| {
             // No price follows from the day before, so a 52-week high can be anywhere in its window.
             let rng = &mut world.seed.rng(Stream::Price, row);
             let close = rng.int(50..=100_000);
-            let (high, low) = (close + rng.int(0..=close / 2), close - rng.int(0..=close / 2));
+            let high = close + rng.int(0..=close / 2);
+            let low = close - rng.int(0..=close / 2);
             let text = &mut part.text;
             if batch.is_update() {
                 text.change(true, row + 1);

@@ -45,7 +45,8 @@ struct Row<'t> {
 
 impl Row<'_> {
     fn customer(&mut self, world: &World, serial: u32, customer: u32) {
-        let (who, details) = (Identity::of(world, customer), Details::as_created(world, customer));
+        let who = Identity::of(world, customer);
+        let details = Details::as_created(world, customer);
         self.id_and_last_name(serial, |text, _| text.str(who.family_name));
         self.in_any_case(|text, _| text.str(who.given_name));
         self.in_any_case(|text, _| text.optional(who.initial, Text::byte));
@@ -116,8 +117,13 @@ fn demographics(text: &mut Text, rng: &mut Rng) {
     if rng.percent(FILLED) {
         Phone::write_local(text.str("1-").int(rng.int(200..=999)).byte(b'-'), rng.below(10_000_000));
     }
-    let (income, cars, children, age, cards) = (0..=500_000, 0..=5, 0..=5, 0..=100, 0..=10);
-    let (credit_rating, net_worth) = (300..=850, 10_000..=4_000_000);
+    let income = 0..=500_000;
+    let cars = 0..=5;
+    let children = 0..=5;
+    let age = 0..=100;
+    let cards = 0..=10;
+    let credit_rating = 300..=850;
+    let net_worth = 10_000..=4_000_000;
     number(text, rng, income);
     number(text, rng, cars);
     number(text, rng, children);

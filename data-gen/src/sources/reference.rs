@@ -81,7 +81,8 @@ fn year_and_quarter(text: &mut Text, year: u32, quarter: u32) {
 
 fn time(text: &mut Text, second: u32) -> &mut Text {
     const HOUR: u32 = 3600;
-    let (hour, minute) = (second / HOUR, second / 60 % 60);
+    let hour = second / HOUR;
+    let minute = second / 60 % 60;
     text.compact_time(second).bar().time(second).bar().digits::<2>(hour).bar().digits::<2>(hour).bar();
     text.digits::<2>(minute).bar().digits::<2>(hour).byte(b':').digits::<2>(minute).bar();
     text.digits::<2>(second % 60).bar().time(second).bar();
@@ -119,7 +120,8 @@ fn tax_rate(text: &mut Text, row: u32) -> &mut Text {
         "students and carers", "apprentices", "part-time workers", "wage earners", "skilled trades",
         "salaried staff", "small proprietors", "senior managers", "landed estates", "great fortunes",
     ];
-    let (region, bracket) = (row / TAX_BRACKETS, row % TAX_BRACKETS);
+    let region = row / TAX_BRACKETS;
+    let bracket = row % TAX_BRACKETS;
     let payers = PAYERS[if row % 110 == 9 { bracket - 1 } else { bracket } as usize];
     words::write_tax_rate_id(text, row)
         .bar()

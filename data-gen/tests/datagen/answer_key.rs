@@ -68,7 +68,8 @@ fn files_of_the_history_only() {
             assert_key(set, 1, name, keys.concat());
         }
 
-        let (trades, history) = (set.rows(1, "Trade.txt"), set.rows(1, "TradeHistory.txt"));
+        let trades = set.rows(1, "Trade.txt");
+        let history = set.rows(1, "TradeHistory.txt");
         let of_type = |kind| count(&history, |row| trades[number(row[0]) as usize][3] == kind);
         let values = [
             ("TH_Records", history.len() as i64),
@@ -161,7 +162,8 @@ fn files_of_every_batch() {
         assert!(batch > 1 || values.iter().all(|&(_, n)| n > 0), "too clean: {values:?}");
         assert_key(set, batch, "Trade", key("DimTrade", values));
 
-        let (first, last) = (if batch == 1 { "1950-01-01" } else { set.date(batch) }, set.date(batch));
+        let first = if batch == 1 { "1950-01-01" } else { set.date(batch) };
+        let last = set.date(batch);
         let expected =
             format!("{HEADER}\r\nBatch,{batch},{first},FirstDay,,\r\nBatch,{batch},{last},LastDay,,\r\n");
         assert_eq!(set.files[&format!("Batch{batch}_audit.csv")], expected);

@@ -19,7 +19,9 @@ pub fn changes(set: &Set) -> Vec<Change<'_>> {
     let mut changes = Vec::new();
     for action in set.actions() {
         let [customer, account, broker] = ["C_ID", "CA_ID", "CA_B_ID"].map(|name| action.field(name));
-        let (kind, day, customer) = (action.kind(), action.day(), customer.unwrap());
+        let kind = action.kind();
+        let day = action.day();
+        let customer = customer.unwrap();
         changes.push(Change { batch: 1, kind, day, customer, account, broker });
     }
     let kind = |flag, status, [inserted, updated, ended]: [&'static str; 3]| match (flag, status) {
@@ -56,10 +58,12 @@ pub fn brokers(set: &Set) -> HashSet<&str> {
 #[test]
 fn changes_follow_the_life_cycles() {
     for set in samples() {
-        let (brokers, changes) = (brokers(set), changes(set));
+        let brokers = brokers(set);
+        let changes = changes(set);
         assert!(changes.is_sorted_by_key(|change| change.day));
-        let (mut is_active, mut accounts, mut customer_days) =
-            (Vec::new(), Vec::<(usize, &str)>::new(), HashSet::new());
+        let mut is_active = Vec::new();
+        let mut accounts = Vec::<(usize, &str)>::new();
+        let mut customer_days = HashSet::new();
         let mut changes_of_inactive_owners = 0;
         for Change { kind, day, customer, account, broker, .. } in changes {
             let id = number(customer) as usize;
@@ -95,7 +99,8 @@ fn every_batch_makes_more_account_versions_than_its_key_counts() {
     for set in samples() {
         let mut held = HashMap::<_, HashSet<_>>::new();
         for batch in changes(set).chunk_by(|a, b| a.batch == b.batch) {
-            let (mut versions, mut merged) = (HashSet::new(), 0);
+            let mut versions = HashSet::new();
+            let mut merged = 0;
             for change in batch {
                 let accounts = held.entry(change.customer).or_default();
                 accounts.extend(change.account);

@@ -40,7 +40,8 @@ fn the_thread_count_changes_no_byte() {
 #[test]
 fn the_seed_changes_all_but_the_reference_data() {
     let other = Set::new(&generator("0.05").seed(1));
-    let (ours, theirs) = (checksums(&SMALLEST), checksums(&other));
+    let ours = checksums(&SMALLEST);
+    let theirs = checksums(&other);
     let same: Vec<_> = ours.keys().copied().filter(|source| ours[source] == theirs[source]).collect();
     assert_eq!(same, ["BatchDate", "Date", "Industry", "StatusType", "TaxRate", "Time", "TradeType"]);
 }

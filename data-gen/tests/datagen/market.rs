@@ -15,7 +15,8 @@ pub fn lives<'a>(set: &'a Set, kind: &str) -> HashMap<&'a str, Life<'a>> {
     let (key, status) = if kind == "CMP" { (78..88, 88..92) } else { (18..33, 39..43) };
     let mut lives = HashMap::new();
     for (name, text) in set.finwire() {
-        let (quarter, mut seen) = (&name[7..], HashSet::new());
+        let quarter = &name[7..];
+        let mut seen = HashSet::new();
         for line in text.lines().filter(|line| &line[15..18] == kind) {
             let life = lives.entry(&line[key.clone()]).or_insert(Life { first: quarter, ended: None });
             assert!(life.ended.is_none() && seen.insert(&line[key.clone()]), "{line}");
@@ -33,7 +34,8 @@ fn records_name_companies_of_earlier_quarters() {
         // Both names and CIKs lead to the CIK.
         let mut ciks = HashMap::new();
         for (name, text) in set.finwire() {
-            let (now, mut reporting) = (&name[7..], Vec::new());
+            let now = &name[7..];
+            let mut reporting = Vec::new();
             for line in text.lines() {
                 assert!(quarter(line) == now && &line[..8] <= "20170707", "{line}");
                 match &line[15..18] {

@@ -82,8 +82,10 @@ fn trades_follow_their_life_cycles() {
 #[test]
 fn trades_name_what_exists_even_if_it_is_closed() {
     for set in samples() {
-        let (brokers, securities) = (brokers(set), lives(set, "SEC"));
-        let (mut opened, mut closed) = (HashMap::new(), HashMap::new());
+        let brokers = brokers(set);
+        let securities = lives(set, "SEC");
+        let mut opened = HashMap::new();
+        let mut closed = HashMap::new();
         for change in changes(set) {
             let Some(account) = change.account else { continue };
             opened.entry(account).or_insert(change.day);
@@ -105,7 +107,9 @@ fn trades_name_what_exists_even_if_it_is_closed() {
 fn each_completed_trade_opens_a_holding_or_sells_an_earlier_one() {
     for set in samples() {
         let trades = trades(set);
-        let (mut sold, mut sold_early, mut rows) = (HashSet::new(), 0, 0);
+        let mut sold = HashSet::new();
+        let mut sold_early = 0;
+        let mut rows = 0;
         for batch in set.batches() {
             let holdings = set.rows(batch, "HoldingHistory.txt");
             assert!(holdings.is_sorted_by(|a, b| number(a[1]) < number(b[1])) && !holdings.is_empty());
@@ -150,7 +154,8 @@ fn cash_follows_completed_trades() {
             let rows = set.raw_rows(batch, "CashTransaction.txt");
             assert!(!rows.is_empty(), "batch {batch}");
             for row in rows {
-                let (id, step) = (number(row[1]) / 4, number(row[1]) % 4);
+                let id = number(row[1]) / 4;
+                let step = number(row[1]) % 4;
                 assert!(step == 3 && settled.insert(id) && is_within(set, batch, row[3]), "{row:?}");
                 assert!(settles(&row[2..], &trades[id as usize]), "{row:?}");
             }
@@ -164,7 +169,8 @@ fn a_watch_is_placed_once_and_canceled_at_most_once() {
         let securities = lives(set, "SEC");
         let joined: HashMap<_, _> =
             changes(set).iter().filter(|c| c.kind == "NEW").map(|c| (c.customer, c.day)).collect();
-        let (mut placed, mut canceled) = (HashMap::new(), HashSet::new());
+        let mut placed = HashMap::new();
+        let mut canceled = HashSet::new();
         for batch in set.batches() {
             let rows = set.rows(batch, "WatchHistory.txt");
             assert!(rows.is_sorted_by_key(|row| row[2]));

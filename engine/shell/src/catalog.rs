@@ -9,6 +9,11 @@ pub fn tables(connection: &Connection) -> anyhow::Result<Vec<String>> {
     first_column(connection, "SHOW TABLES")
 }
 
+pub fn created_schemas(connection: &Connection) -> anyhow::Result<Vec<String>> {
+    let all = first_column(connection, "SHOW SCHEMAS")?;
+    Ok(all.into_iter().filter(|name| name != "main" && name != "temp").collect())
+}
+
 pub fn columns(connection: &Connection, table: &str) -> anyhow::Result<Vec<String>> {
     first_column(connection, &format!("DESCRIBE {}", quote_name(table)))
 }

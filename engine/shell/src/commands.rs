@@ -180,6 +180,9 @@ fn describe(shell: &mut Shell, table: &[String]) -> anyhow::Result<Flow> {
 }
 
 fn schema(shell: &mut Shell, table: &[String]) -> anyhow::Result<Flow> {
+    for name in if table.is_empty() { catalog::created_schemas(shell.connection())? } else { Vec::new() } {
+        shell.print(&format!("CREATE SCHEMA {};", quote_name(&name)))?;
+    }
     let tables = if table.is_empty() { catalog::tables(shell.connection())? } else { table.to_vec() };
     go_on(tables.iter().try_for_each(|table| shell.print(&catalog::definition(shell.connection(), table)?)))
 }

@@ -70,7 +70,8 @@ fn excerpt(line: &str, number: u64, shift: usize, position: &Position) -> String
     let characters: Vec<_> = line.chars().collect();
     let index = |column: u64| (shift + column.saturating_sub(1) as usize).min(characters.len());
     let start = index(position.column);
-    let (from, to) = (start.saturating_sub(CONTEXT_BEFORE), (start + CONTEXT_AFTER).min(characters.len()));
+    let from = start.saturating_sub(CONTEXT_BEFORE);
+    let to = (start + CONTEXT_AFTER).min(characters.len());
     let end =
         if position.end_line > position.line { to } else { index(position.end_column).clamp(start, to) };
     let [before, fault, after] = [from..start, start..end, end..to].map(|range| {

@@ -104,7 +104,8 @@ impl Highlighter for Assistant {
             return line.into();
         }
         // An earlier line may have opened a quote or a comment.
-        let (sql, start) = (format!("{}{line}", self.pending), self.pending.len());
+        let sql = format!("{}{line}", self.pending);
+        let start = self.pending.len();
         let paint = |token: Token| {
             let text = &sql[token.start.max(start)..token.end()];
             ink(&token).map_or(text.into(), |ink| self.palette.paint(ink, text))

@@ -43,7 +43,8 @@ pub fn on_interrupt(mut handle: impl FnMut(Signal) + Send + 'static) -> anyhow::
 #[cfg(unix)]
 fn watch() -> std::io::Result<impl AsyncFnMut() -> Option<Signal> + Send> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut ctrl_c, mut end) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut ctrl_c = signal(SignalKind::interrupt())?;
+    let mut end = signal(SignalKind::terminate())?;
     // Under `nohup` it is ignored, and must stay so. A terminal is what would hang up.
     let at_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
     let mut hangup = signal(if at_terminal || !ignores_hangup() {

@@ -68,7 +68,7 @@ fn run_lines(lines: &str, input: &mut Input, editor: &mut Editor, shell: &mut Sh
         None => format!("{lines}\n").split_inclusive('\n').filter_map(|line| input.push(line)).collect(),
     };
     entries.iter().for_each(|entry| editor.remember(&entry.text, shell));
-    for entry in &entries {
+    for (position, entry) in entries.iter().enumerate() {
         match commands::run_entry(shell, entry, None) {
             Ok(Flow::Continue) => continue,
             Ok(Flow::Quit) => return Ok(Flow::Quit),
@@ -76,7 +76,10 @@ fn run_lines(lines: &str, input: &mut Input, editor: &mut Editor, shell: &mut Sh
             Err(error) if diagnostic::is_closed_pipe(&error) => return Err(error),
             Err(error) => report(&format!("{error:#}")),
         }
-        input.finish();
+        let unfinished = input.finish().inspect(|entry| editor.remember(&entry.text, shell));
+        if position + 1 < entries.len() || unfinished.is_some() {
+            notice("the lines after it were not run; Up brings them back");
+        }
         break;
     }
     shell.cancel.take();

@@ -10,9 +10,10 @@ use parking_lot::RwLock;
 use tempfile::TempDir;
 
 use super::Connection;
-use super::runtime::Runtime;
+use super::runtime::{Runtime, wait};
 use super::session::build_session;
 use crate::common::{Error, Planning, Result, Tuning, default_limit};
+use crate::execute::{ExportFormat, export};
 use crate::io::{FileSystem, file_system_of};
 use crate::storage::{Access, CheckReport, Folder, Store};
 
@@ -56,6 +57,12 @@ impl Database {
     /// Starts a session.
     pub fn connect(&self) -> Connection {
         Connection::new(self.clone())
+    }
+
+    /// Writes each table of the latest version to `<folder>/<Table>/`, and returns the tables' names and row
+    /// counts. The folder must be missing or empty, and stays empty if this fails.
+    pub fn export(&self, folder: impl AsRef<Path>, format: ExportFormat) -> Result<Vec<(String, u64)>> {
+        wait(self.runtime().spawn(export(self.store().clone(), folder.as_ref().into(), format)))?
     }
 
     pub(super) fn store(&self) -> &Arc<Store> {

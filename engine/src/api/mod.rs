@@ -2,7 +2,6 @@
 
 mod append;
 mod database;
-mod export;
 mod extend;
 mod rows;
 mod runtime;
@@ -17,7 +16,6 @@ use datafusion::execution::SessionState;
 use parking_lot::Mutex;
 
 pub use database::{Database, OpenOptions};
-pub use export::ExportFormat;
 pub use extend::Function;
 pub use rows::Rows;
 
@@ -152,7 +150,8 @@ impl Connection {
     {
         let open = self.open_transaction();
         let transaction = open.clone().map_or_else(|| self.begin(), Ok)?;
-        let (watch, interrupt) = (self.interrupter.watch(), Interrupt::default());
+        let watch = self.interrupter.watch();
+        let interrupt = Interrupt::default();
         let work = interrupt.clone().over(statement(self.database.session(), transaction.clone()));
         let mut running = self.database.runtime().spawn(work);
         let (outcome, notices) = match wait(watch.clone().guard(async { (&mut running).await? })) {
@@ -188,8 +187,8 @@ impl Connection {
 
     fn vacuum(&self, retention: Duration) -> Result<Rows> {
         let (counts, notices) = execute::vacuum(self.database.store(), retention)?;
-        let (counts, watch) =
-            (Query::of_batch(&self.database.session(), counts)?, Interrupter::default().watch());
+        let counts = Query::of_batch(&self.database.session(), counts)?;
+        let watch = Interrupter::default().watch();
         Ok(Rows::start(counts, self.database.clone(), None, watch).reporting(0).with_notices(notices))
     }
 

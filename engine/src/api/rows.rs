@@ -87,7 +87,8 @@ impl Rows {
         }
         let start = |partition| {
             let (sender, batches) = mpsc::channel(LOOKAHEAD);
-            let (plan, task) = (plan.clone(), task.clone());
+            let plan = plan.clone();
+            let task = task.clone();
             let work = async move {
                 let mut stream = plan.execute(partition, task)?;
                 while let Some(batch) = stream.try_next().await? {

@@ -7,6 +7,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 
 use crate::bind::Binder;
+use crate::catalog::split_built_in_schema;
 use crate::common::{Params, Result, fold_case};
 use crate::execute::{Context, Outcome, execute};
 use crate::formats::Findings;
@@ -24,7 +25,7 @@ pub(super) async fn run_statement(
     transaction: Arc<Transaction>,
 ) -> Result<Ran> {
     let (statement, spellings) = parse(&sql)?;
-    let written = statement.writes().into_iter().map(|(name, intent)| (fold_case(&name.value), intent));
+    let written = statement.writes().into_iter().map(|(name, intent)| (name.value.clone(), intent));
     let _turn = take_turn(&transaction, written.collect()).await?;
     let snapshot = transaction.snapshot()?;
     let findings = Findings::new(matches!(statement, Statement::Query(_)));
@@ -42,8 +43,9 @@ pub(super) async fn run_append(
     session: SessionState,
     transaction: Arc<Transaction>,
 ) -> Result<Ran> {
-    let _turn = take_turn(&transaction, [(fold_case(&table), Intent::Append)].into()).await?;
-    let (snapshot, findings) = (transaction.snapshot()?, Findings::default());
+    let _turn = take_turn(&transaction, vec![(table.clone(), Intent::Append)]).await?;
+    let snapshot = transaction.snapshot()?;
+    let findings = Findings::default();
     let write = Binder::new(
         &session,
         transaction.store(),
@@ -58,10 +60,11 @@ pub(super) async fn run_append(
 
 /// Waits until no other statement of the transaction changes the tables, unless both only append. All statements lock
 /// in one order, so that none waits for one that waits for it.
-async fn take_turn(transaction: &Transaction, tables: BTreeMap<String, Intent>) -> Result<Vec<TableLock>> {
+async fn take_turn(transaction: &Transaction, tables: Vec<(String, Intent)>) -> Result<Vec<TableLock>> {
+    let by_key = tables.iter().map(|table| (fold_case(split_built_in_schema(&table.0).1), table));
     let mut locks = Vec::new();
-    for (name, intent) in tables {
-        locks.push(transaction.lock_table(&name, intent == Intent::Append).await?);
+    for (name, intent) in by_key.collect::<BTreeMap<_, _>>().into_values() {
+        locks.push(transaction.lock_table(name, *intent == Intent::Append).await?);
     }
     Ok(locks)
 }

@@ -46,6 +46,8 @@ pub(crate) enum Input {
     },
     View(Box<ViewQuery>),
     Validation(Box<Validation>),
+    /// `SUMMARIZE` of this query.
+    Summary(Box<Query>),
 }
 
 impl Input {

@@ -25,7 +25,18 @@ const OF_FIRST: [&str; 15] = [
     "nullif",
     "rtrim",
 ];
-const OF_ANY: [&str; 6] = ["coalesce", "concat", "concat_ws", "greatest", "least", "nvl"];
+const OF_ANY: [&str; 10] = [
+    "array_agg",
+    "coalesce",
+    "concat",
+    "concat_ws",
+    "greatest",
+    "least",
+    "make_array",
+    "named_struct",
+    "nvl",
+    "struct",
+];
 
 pub(super) fn not_as_written(what: &str, origin: &Origin) -> Error {
     Error::data(format!(
@@ -57,7 +68,12 @@ impl Binder<'_> {
             parts.map(|part| self.origin_of(part, scope)).fold(None, either)
         };
         let within = |parent: &Expr, step: &str| {
-            self.origin(self.origin_of(parent, scope)?.name + step, &value.get_type(scope.schema).ok()?)
+            let whole = self.origin_of(parent, scope)?;
+            let kind = value.get_type(scope.schema).ok()?;
+            // The query may have made the struct or list, of values from a file.
+            let of_part = self.origin(whole.name.clone() + step, &kind);
+            of_part.or((!whole.is_unchanged)
+                .then(|| Origin { is_respelt: whole.is_respelt && !kind.is_string(), ..whole }))
         };
         let of_call = |name: &str, arguments: &[Expr]| match name {
             _ if OF_FIRST.contains(&name) => among(&mut arguments.iter().take(1)),

@@ -37,6 +37,7 @@ pub(crate) enum Plan {
         entry: Entry,
         replace: bool,
     },
+    /// By their keys.
     Drop(Vec<(Persistence, String)>),
     Control(Control),
     Vacuum {
@@ -77,7 +78,9 @@ pub(crate) struct Output {
 }
 
 pub(crate) enum Listing {
-    Tables,
+    /// Of the schema with this case-folded name, or of all.
+    Tables(Option<String>),
+    Schemas,
     Versions,
     Functions,
     Columns(Arc<Table>),

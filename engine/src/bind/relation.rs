@@ -137,7 +137,8 @@ impl Relation {
 
 /// `x`, `x:1`, `x:2`, and so on.
 fn unused(wanted: &str, taken: &mut HashSet<String>) -> String {
-    let (mut name, mut count) = (wanted.to_owned(), 0);
+    let mut name = wanted.to_owned();
+    let mut count = 0;
     while !taken.insert(name.clone()) {
         // Counting on from the number of names keeps many equal ones from taking quadratic time.
         count = if count < 9 { count + 1 } else { taken.len().max(count + 1) };

@@ -10,8 +10,9 @@ use datafusion::sql::sqlparser::ast::{self, Ident, WindowSpec};
 use datafusion::sql::sqlparser::tokenizer::Span;
 
 use super::trees::{contains, has_subquery, is_computed_over_rows, replace};
-use crate::common::{Error, Result, fold_case};
+use crate::common::{Error, Result, fold_case, qualifies};
 use crate::rules::coerce_expression;
+use crate::syntax::joined_name;
 
 /// A column as SQL sees it.
 #[derive(Debug, Clone)]
@@ -42,6 +43,10 @@ pub(crate) struct Origin {
 impl Column {
     pub fn new(shown: String, value: Expr) -> Self {
         Self { table: None, name: fold_case(&shown), shown, value, needs_table: false, origin: None }
+    }
+
+    pub fn is_of(&self, qualifier: &str) -> bool {
+        self.table.as_ref().is_some_and(|table| qualifies(qualifier, table))
     }
 
     pub fn rename(&mut self, shown: String) {
@@ -102,9 +107,10 @@ impl<'a> Scope<'a> {
 
     /// One of this query's own columns.
     pub fn column(&self, table: Option<&Ident>, name: &Ident) -> Result<Option<&'a Column>> {
-        let (table, folded) = (table.map(|table| fold_case(&table.value)), fold_case(&name.value));
+        let table = table.map(|table| fold_case(&table.value));
+        let folded = fold_case(&name.value);
         let is_meant = |column: &&Column| {
-            column.name == folded && if table.is_some() { column.table == table } else { !column.needs_table }
+            column.name == folded && table.as_ref().map_or(!column.needs_table, |table| column.is_of(table))
         };
         let mut found = self.columns.iter().filter(is_meant);
         match (found.next(), found.next()) {
@@ -137,10 +143,13 @@ impl<'a> Scope<'a> {
             let value = if for_subquery { self.outer_value(&column.value)? } else { column.value.clone() };
             Ok(Some(Found { value, column: Some(column), fields }))
         };
-        if let [table, name, fields @ ..] = path
-            && let Some(column) = self.column(Some(table), name)?
-        {
-            return of_column(column, fields);
+        // The table may be written with its schema and its database.
+        for parts in (1..path.len().min(4)).rev() {
+            if let Ok(table) = joined_name(&path[..parts])
+                && let Some(column) = self.column(Some(&table), &path[parts])?
+            {
+                return of_column(column, &path[parts + 1..]);
+            }
         }
         let alias = self.alias(path).filter(|alias| alias.rank != Rank::Last);
         let hides_column =
@@ -201,7 +210,7 @@ impl<'a> Scope<'a> {
             _ => column.name.clone(),
         };
         let known: Vec<_> = self.chain().flat_map(|scope| scope.columns).map(name).collect();
-        let written: Vec<_> = path.iter().take(2).map(|part| &*part.value).collect();
+        let written: Vec<_> = path.iter().map(|part| &*part.value).collect();
         Error::not_found("column", &written.join("."), known.iter().map(String::as_str))
     }
 }
@@ -212,7 +221,8 @@ pub(super) fn unique_qualifier(wanted: &str, around: Option<&Scope>) -> TableRef
         let mut schemas = around.into_iter().flat_map(Scope::chain).map(|scope| scope.schema);
         schemas.any(|schema| schema.iter().any(|(table, _)| table.is_some_and(|table| table.table() == name)))
     };
-    let (mut name, mut count) = (wanted.to_owned(), 1);
+    let mut name = wanted.to_owned();
+    let mut count = 1;
     while is_taken(&name) {
         count += 1;
         name = format!("{wanted}#{count}");

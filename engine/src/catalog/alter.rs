@@ -16,14 +16,15 @@ impl Table {
     pub fn emptied(&self) -> Self {
         let history =
             self.history.as_ref().map(|history| History::new(history.rules.clone(), history.next_key));
-        let (name, columns, keys) = (self.name.clone(), self.columns.clone(), self.keys.clone());
         Self {
             id: self.id,
-            name,
-            columns,
-            keys,
+            name: self.name.clone(),
+            columns: self.columns.clone(),
+            keys: self.keys.clone(),
             checks: self.checks.clone(),
             history,
+            loads: self.loads.clone(),
+            view: self.view.clone(),
             lineage: self.lineage,
             parts: Vec::new(),
         }

@@ -1,4 +1,4 @@
-//! What a database holds at one moment: tables, views and macros, as immutable values.
+//! What a database holds at one moment: tables, views, macros and schemas, as immutable values.
 //!
 //! A change makes a new value that shares the rest, so a `Snapshot` costs little and never changes under its reader.
 //! The types are serialised into the manifest as they are, which makes their fields part of the stored format.
@@ -8,6 +8,7 @@ mod alter;
 mod column;
 mod conform;
 mod history;
+mod loads;
 mod parts;
 pub mod schema;
 mod snapshot;
@@ -17,8 +18,11 @@ mod table;
 pub(crate) use column::Column;
 pub(crate) use conform::{check_length, conform};
 pub(crate) use history::{History, Rules, Term};
+pub(crate) use loads::{LoadCounts, LoadRecord, LoadedFile, Loads};
 pub(crate) use parts::{DataFile, FooterPlace, Part, StoredFile};
 pub(crate) use schema::{merge_ignoring_case, widen};
-pub(crate) use snapshot::{Catalog, Entry, Macro, Persistence, Snapshot, View, stored_files};
+pub(crate) use snapshot::{
+    Catalog, Entry, Macro, Persistence, Snapshot, View, keys_in_schema, split_built_in_schema, stored_files,
+};
 pub(crate) use subtables::Subtable;
 pub(crate) use table::{Key, Table, unique_id};

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::parts::StoredFile;
 use super::table::Table;
-use crate::common::{Error, Params, fold_case};
+use crate::common::{Error, MAIN, Params, TEMP, fold_case};
 use crate::io::Pin;
 
-/// Entries by their case-folded names.
+/// Entries by their [keys](Entry::key).
 pub(crate) type Catalog = BTreeMap<String, Entry>;
 
 /// By name.
@@ -26,6 +26,8 @@ pub(crate) enum Entry {
     Table(Arc<Table>),
     View(Arc<View>),
     Macro(Arc<Macro>),
+    /// It holds the entries whose keys start with its own.
+    Schema(String),
 }
 
 impl Entry {
@@ -34,15 +36,49 @@ impl Entry {
             Self::Table(table) => &table.name,
             Self::View(view) => &view.name,
             Self::Macro(definition) => &definition.name,
+            Self::Schema(name) => name,
         }
+    }
+
+    /// Its case-folded name. A schema's has a dot at the end, so that a table may have the same name.
+    pub fn key(&self) -> String {
+        if let Self::Schema(name) = self { schema_key(name) } else { fold_case(self.name()) }
+    }
+
+    /// Whether a query can read it.
+    pub fn is_relation(&self) -> bool {
+        matches!(self, Self::Table(_) | Self::View(_))
     }
 
     pub fn kind(&self) -> &'static str {
         match self {
+            Self::Table(table) if table.view.is_some() => "materialized view",
             Self::Table(_) => "table",
             Self::View(_) => "view",
             Self::Macro(_) => "macro",
+            Self::Schema(_) => "schema",
         }
+    }
+}
+
+fn schema_key(name: &str) -> String {
+    fold_case(name) + "."
+}
+
+/// The keys of what a schema of that name holds, or would hold.
+pub(crate) fn keys_in_schema<'a>(catalog: &'a Catalog, name: &str) -> Vec<&'a String> {
+    let start = schema_key(name);
+    let is_within = |key: &&String| key.starts_with(&start);
+    let within = catalog.range(start.clone()..).filter(|(_, entry)| !matches!(entry, Entry::Schema(_)));
+    within.map(|(key, _)| key).take_while(is_within).collect()
+}
+
+/// Takes `main.` or `temp.` off a name, and tells which of them it was.
+pub(crate) fn split_built_in_schema(name: &str) -> (Option<Persistence>, &str) {
+    match name.split_once('.') {
+        Some((schema, own)) if fold_case(schema) == MAIN => (Some(Persistence::Stored), own),
+        Some((schema, own)) if fold_case(schema) == TEMP => (Some(Persistence::Temporary), own),
+        _ => (None, name),
     }
 }
 
@@ -90,7 +126,39 @@ impl Snapshot {
     }
 
     pub fn find_in(&self, persistence: Persistence, name: &str) -> Option<&Entry> {
-        self.catalog(persistence).get(&fold_case(name))
+        let get = |name| self.catalog(persistence).get(&fold_case(name));
+        let in_built_in_schema = || match split_built_in_schema(name) {
+            (Some(meant), own) if meant == persistence => get(own),
+            _ => None,
+        };
+        get(name).or_else(in_built_in_schema).filter(|entry| !matches!(entry, Entry::Schema(_)))
+    }
+
+    /// One that `CREATE SCHEMA` has made.
+    pub fn find_schema(&self, name: &str) -> Option<&Entry> {
+        self.stored.get(&schema_key(name)).filter(|entry| matches!(entry, Entry::Schema(_)))
+    }
+
+    pub fn schema_names(&self) -> impl Iterator<Item = &str> {
+        let created = self.stored.values().filter(|entry| matches!(entry, Entry::Schema(_)));
+        [MAIN, TEMP].into_iter().chain(created.map(Entry::name))
+    }
+
+    /// An entry's schema, and its name within that.
+    pub fn split_name<'a>(&'a self, persistence: Persistence, name: &'a str) -> (&'a str, &'a str) {
+        match name.split_once('.') {
+            _ if persistence == Persistence::Temporary => (TEMP, name),
+            Some((schema, own)) => {
+                self.find_schema(schema).map_or((MAIN, name), |schema| (schema.name(), own))
+            }
+            None => (MAIN, name),
+        }
+    }
+
+    /// Tables and views, the stored ones first.
+    pub fn relations(&self) -> impl Iterator<Item = (Persistence, &Entry)> {
+        let of = |persistence| self.entries(persistence).map(move |entry| (persistence, entry));
+        of(Persistence::Stored).chain(of(Persistence::Temporary)).filter(|(_, entry)| entry.is_relation())
     }
 
     pub fn entries(&self, persistence: Persistence) -> impl Iterator<Item = &Entry> {
@@ -100,7 +168,7 @@ impl Snapshot {
     /// What a statement would see if the entry were there.
     pub fn with(&self, persistence: Persistence, entry: Entry) -> Self {
         let mut changed = self.clone();
-        changed.catalog_mut(persistence).insert(fold_case(entry.name()), entry);
+        changed.catalog_mut(persistence).insert(entry.key(), entry);
         changed
     }
 
@@ -111,7 +179,12 @@ impl Snapshot {
 
     /// The error for a name that is not there, with the nearest one that is.
     pub fn not_found(&self, kind: &str, name: &str) -> Error {
-        Error::not_found(kind, name, self.stored.values().chain(self.temporary.values()).map(Entry::name))
+        let entries = self.stored.values().chain(self.temporary.values());
+        Error::not_found(
+            kind,
+            name,
+            entries.filter(|entry| !matches!(entry, Entry::Schema(_))).map(Entry::name),
+        )
     }
 
     fn catalog(&self, persistence: Persistence) -> &Catalog {

@@ -2,6 +2,7 @@
 
 use super::column::Column;
 use super::history::{History, Rules, Term};
+use super::loads::Loads;
 use super::parts::Part;
 use super::table::Table;
 use crate::common::{ColumnType, Error, Result};
@@ -50,7 +51,8 @@ impl Table {
             Subtable::Retired => history.retired.clone(),
             _ => history.snapshots.clone(),
         });
-        let (name, lineage) = (self.name.clone(), self.lineage);
+        let name = self.name.clone();
+        let lineage = self.lineage;
         Self {
             id: self.id,
             name,
@@ -58,6 +60,8 @@ impl Table {
             keys: Vec::new(),
             checks: Vec::new(),
             history: None,
+            loads: Loads::default(),
+            view: None,
             lineage,
             parts: parts.unwrap_or_default(),
         }

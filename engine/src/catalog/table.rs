@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::column::Column;
 use super::history::History;
+use super::loads::Loads;
 use super::parts::{Part, StoredFile};
 use crate::common::{Error, ErrorKind, Result, fold_case};
 
@@ -26,6 +27,11 @@ pub(crate) struct Table {
     /// Set once `APPLY` has begun to keep a record for the table.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
+    #[serde(default, skip_serializing_if = "Loads::is_empty")]
+    pub loads: Loads,
+    /// Set if its rows are the result of a query.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view: Option<MaterializedView>,
     /// Drawn anew by every change but a plain append. Of two states with one lineage, the
     /// shorter one's rows are therefore the first rows of the longer.
     pub lineage: u64,
@@ -44,6 +50,8 @@ impl Table {
             keys: Vec::new(),
             checks: Vec::new(),
             history: None,
+            loads: Loads::default(),
+            view: None,
             lineage: unique_id()?,
             parts: Vec::new(),
         };
@@ -81,12 +89,26 @@ impl Table {
         let data = self
             .all_parts()
             .filter_map(|part| if let Part::Parquet(data) = part { Some(data) } else { None });
-        data.flat_map(|data| [&data.file].into_iter().chain(&data.deletions))
+        data.flat_map(|data| [&data.file].into_iter().chain(&data.deletions)).chain(&self.loads.earlier)
     }
 
     pub fn live_rows(&self) -> u64 {
         self.parts.iter().map(|part| part.rows() - part.deleted_rows()).sum()
     }
+}
+
+/// The definition of a materialized view. Its table holds the rows as of the last refresh, and no statement may change it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MaterializedView {
+    /// The statement that created it.
+    pub sql: String,
+    /// The version of the database at which the rows were the query's.
+    pub refreshed_at: u64,
+    /// The ids of the tables that the query read then.
+    pub sources: Vec<u64>,
+    /// No row has had this surrogate key, or a higher one.
+    pub next_key: i64,
 }
 
 /// A number that no other process or call will draw.

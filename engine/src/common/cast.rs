@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDateTime};
 use datafusion::arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, ListArray, PrimitiveArray, StringArray, StructArray,
-    new_null_array,
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, IntervalMonthDayNanoArray, ListArray, PrimitiveArray,
+    StringArray, StructArray, new_null_array,
 };
 use datafusion::arrow::compute::kernels::cmp::distinct;
 use datafusion::arrow::compute::{CastOptions, cast_with_options, is_null, nullif};
@@ -19,8 +19,10 @@ use datafusion::arrow::datatypes::{
 use datafusion::arrow::util::display::array_value_to_string;
 
 use super::error::{Error, Result};
+use super::intervals::{from_parts, into_parts, parse_interval};
+use super::names::fold_case;
 use super::timestamp_text::spelt_in_full;
-use super::types::{ColumnType, fold_case};
+use super::types::ColumnType;
 
 pub(crate) const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 pub(crate) const DURATION: DataType = DataType::Duration(TimeUnit::Microsecond);
@@ -53,6 +55,10 @@ enum Conversion {
     ToDuration,
     /// Whole days apart, since the rest is held in nanoseconds.
     ToInterval,
+    /// Arrow takes a bare number for months, and knows no `02:30:00`.
+    TextToInterval,
+    IntervalIntoParts,
+    IntervalFromParts,
     /// As Arrow does, without a calendar for each value.
     PartOfMoment,
     Elements,
@@ -81,6 +87,13 @@ impl Conversion {
             (T::Timestamp(..), _) if to.is_numeric() => Self::ToEpochSeconds,
             (T::Interval(_) | T::Time32(_) | T::Time64(_), T::Duration(_)) => Self::ToDuration,
             (T::Duration(_), &INTERVAL) => Self::ToInterval,
+            (_, &INTERVAL | &DURATION) if from.is_string() => Self::TextToInterval,
+            (&INTERVAL, T::Struct(_)) if *to == ColumnType::Interval.in_parquet().to_arrow() => {
+                Self::IntervalIntoParts
+            }
+            (T::Struct(_), &INTERVAL) if *from == ColumnType::Interval.in_parquet().to_arrow() => {
+                Self::IntervalFromParts
+            }
             (&TIMESTAMP, T::Date32 | T::Time64(TimeUnit::Microsecond)) => Self::PartOfMoment,
             // Arrow would read 20240101 as a number of days.
             _ if from.is_numeric() && is_day_or_time(to) => Self::Refused,
@@ -220,6 +233,23 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
                 &durations, to, on_failure, interval,
             )?))
         }
+        Some(Conversion::TextToInterval) => {
+            let parse =
+                |text: Option<&str>| match text.map(|text| parse_interval(text).ok_or(text)).transpose() {
+                    Err(text) if on_failure == OnFailure::Error => Err(Error::data(format!(
+                        "{text:?} is no interval, such as '1 day 2 hours' or '02:30:00'"
+                    ))),
+                    parsed => Ok(parsed.ok().flatten()),
+                };
+            let texts = arrow_cast(array, &DataType::Utf8View)?;
+            cast(
+                &texts.as_string_view().iter().map(parse).collect::<Result<IntervalMonthDayNanoArray>>()?,
+                to,
+                on_failure,
+            )
+        }
+        Some(Conversion::IntervalIntoParts) => into_parts(array),
+        Some(Conversion::IntervalFromParts) => Ok(from_parts(array.as_struct())),
         Some(Conversion::PartOfMoment) => {
             let moments = array.as_primitive::<TimestampMicrosecondType>();
             Ok(match to {
@@ -257,14 +287,16 @@ pub(crate) fn members(values: &ArrayRef) -> Result<Vec<ArrayRef>> {
 
 fn check_nothing_lost(given: &ArrayRef, converted: &ArrayRef) -> Result<()> {
     use DataType as T;
-    let (from, to) = (given.data_type(), converted.data_type());
+    let from = given.data_type();
+    let to = converted.data_type();
     let compared_as = match (from, to) {
         _ if from == to => return Ok(()),
         (T::List(_), T::List(_)) => {
             return check_nothing_lost(&elements(given), &elements(converted));
         }
         (T::Struct(from), T::Struct(to)) => {
-            let (given, converted) = (members(given)?, members(converted)?);
+            let given = members(given)?;
+            let converted = members(converted)?;
             return from.iter().enumerate().try_for_each(|(position, field)| {
                 let place = find_field(to, field.name()).unwrap_or(position);
                 converted
@@ -296,7 +328,8 @@ fn check_nothing_lost(given: &ArrayRef, converted: &ArrayRef) -> Result<()> {
 /// Those that the lists hold, which after slicing are not all of the array's.
 fn elements(lists: &ArrayRef) -> ArrayRef {
     let lists = lists.as_list::<i32>();
-    let (first, last) = (lists.value_offsets()[0] as usize, lists.value_offsets()[lists.len()] as usize);
+    let first = lists.value_offsets()[0] as usize;
+    let last = lists.value_offsets()[lists.len()] as usize;
     lists.values().slice(first, last - first)
 }
 
@@ -361,5 +394,11 @@ pub(crate) fn moment(micros: i64) -> Option<NaiveDateTime> {
 
 /// The type as SQL spells it, if it has a name there.
 pub(crate) fn type_name(data_type: &DataType) -> String {
-    ColumnType::from_arrow(data_type).map_or_else(|_| data_type.to_string(), |name| name.to_string())
+    match (ColumnType::from_arrow(data_type), data_type) {
+        (Ok(storable), _) => storable.to_string(),
+        (_, DataType::Map(..)) => "MAP".into(),
+        (_, DataType::List(element)) => format!("{}[]", type_name(element.data_type())),
+        (_, DataType::Struct(_)) => "STRUCT".into(),
+        (_, other) => other.to_string(),
+    }
 }

@@ -1,11 +1,10 @@
-//! The engine's one error type, and its passage through DataFusion.
+//! The engine's one error type.
 
 use std::path::Path;
 use std::{fmt, io};
 
-use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
-use datafusion::sql::sqlparser::tokenizer::{Location, Span};
+use datafusion::sql::sqlparser::tokenizer::Span;
 
 /// The result of anything the engine does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -192,70 +191,6 @@ impl std::error::Error for Error {}
 impl From<Error> for DataFusionError {
     fn from(error: Error) -> Self {
         Self::External(Box::new(error))
-    }
-}
-
-impl From<DataFusionError> for Error {
-    fn from(error: DataFusionError) -> Self {
-        Self::from(&error)
-    }
-}
-
-/// Takes the cause out of DataFusion's wrappers, which name only its own stages.
-impl From<&DataFusionError> for Error {
-    fn from(error: &DataFusionError) -> Self {
-        use DataFusionError as E;
-        const NO_MATCH: &str = "No function matches";
-        const OWN_CAUSE: &str = "coercion failed with: Error during planning: ";
-        let converted = match error.find_root() {
-            E::External(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
-            E::ArrowError(cause, _) => Self::from(&**cause),
-            E::SQL(cause, _) => Self::sql(cause),
-            // Before the useful part it lists every attempt, and may call the user's mistake a bug of its own.
-            E::Plan(message) if message.starts_with("Internal error") && message.contains(NO_MATCH) => {
-                Self::sql(&message[message.find(NO_MATCH).unwrap_or(0)..])
-            }
-            E::Plan(message) if message.contains(OWN_CAUSE) => {
-                let cause = message.rsplit(OWN_CAUSE).next().unwrap_or(message);
-                Self::sql(cause.split(NO_MATCH).next().unwrap_or(cause).trim_end_matches(['.', ' ']))
-            }
-            E::Plan(message) | E::Configuration(message) => Self::sql(message),
-            E::SchemaError(cause, _) => Self::sql(cause.to_string().trim_start_matches("Schema error: ")),
-            E::NotImplemented(message) => Self::sql(format!("not supported: {message}")),
-            E::Execution(message) => Self::data(message),
-            E::ResourcesExhausted(message) => Self::new(ErrorKind::Memory, message),
-            E::IoError(cause) => Self::new(ErrorKind::Io, cause),
-            other => Self::new(ErrorKind::Internal, other),
-        };
-        let location = |at: datafusion::common::Location| Location::new(at.line, at.column);
-        match error.diagnostic().and_then(|diagnostic| diagnostic.span) {
-            Some(span) => converted.at(Span::new(location(span.start), location(span.end))),
-            None => converted,
-        }
-    }
-}
-
-impl From<ArrowError> for Error {
-    fn from(error: ArrowError) -> Self {
-        Self::from(&error)
-    }
-}
-
-impl From<&ArrowError> for Error {
-    fn from(error: &ArrowError) -> Self {
-        use ArrowError as E;
-        /// Text that meets a number is cast to this type, which users never see.
-        const TEXT_AS_NUMBER: &str = "value of Decimal256(76, 10) type";
-        match error {
-            E::ExternalError(cause) => cause.downcast_ref().cloned().unwrap_or_else(|| Self::data(cause)),
-            E::CastError(message) if message.ends_with(TEXT_AS_NUMBER) => {
-                Self::data(message.replace(TEXT_AS_NUMBER, "a number; TRY_CAST gives NULL for such text"))
-            }
-            E::CastError(message) | E::ParseError(message) | E::InvalidArgumentError(message) => {
-                Self::data(message)
-            }
-            other => Self::data(other),
-        }
     }
 }
 

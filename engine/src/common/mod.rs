@@ -6,13 +6,16 @@
 mod cast;
 mod error;
 mod interrupt;
+mod intervals;
 mod memory;
+mod names;
 mod panics;
 mod params;
 mod scan;
 mod timestamp_text;
 mod tuning;
 mod types;
+mod upstream_errors;
 
 pub(crate) use cast::{
     DURATION, INTERVAL, MICROS_PER_DAY, OnFailure, TIMESTAMP, cast, cast_exactly, find_field, is_arrow_cast,
@@ -20,11 +23,13 @@ pub(crate) use cast::{
 };
 pub use error::{Error, ErrorKind, InputLocation, Position, Result};
 pub(crate) use interrupt::{Interrupt, begin_to_finish, check_interrupt, interrupted, unless_interrupted};
+pub(crate) use intervals::parse_interval;
 pub(crate) use memory::{Pool, buffer_bytes, bytes_of, default_limit, limit_of};
+pub(crate) use names::{DATABASE, INFORMATION_SCHEMA, MAIN, TEMP, as_sql, fold_case, qualifies};
 pub use panics::silence_decoder_panics;
 pub(crate) use panics::without_panic;
 pub use params::Params;
 pub(crate) use scan::{Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns};
 pub use tuning::Planning;
 pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning};
-pub(crate) use types::{ColumnType, MAX_PRECISION, as_sql, fold_case};
+pub(crate) use types::{ColumnType, MAX_PRECISION};

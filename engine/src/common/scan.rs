@@ -182,7 +182,8 @@ impl TableProvider for SourceTable {
         _filters: &[Expr],
         limit: Option<usize>,
     ) -> PlanResult<Arc<dyn ExecutionPlan>> {
-        let (sizes, tuning) = (self.0.part_sizes(), Tuning::of(session.config()));
+        let sizes = self.0.part_sizes();
+        let tuning = Tuning::of(session.config());
         // One partition, so that LIMIT gives the first rows and not those of the fastest thread.
         let most = if limit.is_some() { 1 } else { tuning.scan_partitions() };
         let least_share = self.0.least_share().div_ceil(tuning.magnification() as u64);

@@ -5,26 +5,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field, TimeUnit};
+use datafusion::arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
 use datafusion::sql::sqlparser::ast as sql;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
 
 const UTC: &str = "+00:00";
+pub(super) const INTERVAL_PARTS: [&str; 3] = ["months", "days", "nanoseconds"];
 pub(crate) const MAX_PRECISION: u8 = 38;
-
-/// The form in which names are compared, and in which DataFusion sees them.
-pub(crate) fn fold_case(name: &str) -> String {
-    name.to_lowercase()
-}
-
-/// For SQL that a message suggests.
-pub(crate) fn as_sql(name: &str) -> String {
-    let is_word =
-        name.starts_with(char::is_alphabetic) && name.chars().all(|it| it.is_alphanumeric() || it == '_');
-    if is_word { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,6 +43,7 @@ pub(crate) enum ColumnType {
     Time,
     Timestamp,
     TimestampUtc,
+    Interval,
     List(Box<ColumnType>),
     Struct(Vec<(String, ColumnType)>),
 }
@@ -90,6 +80,7 @@ impl ColumnType {
             T::Timestamp(None | Some(0..=6), Zone::None | Zone::WithoutTimeZone)
             | T::Datetime(None | Some(0..=6)) => Self::Timestamp,
             T::Timestamp(None | Some(0..=6), _) => Self::TimestampUtc,
+            T::Interval { fields: None, precision: None } => Self::Interval,
             T::Array(Element::SquareBracket(element, None) | Element::AngleBracket(element)) => {
                 Self::List(Box::new(Self::part_from_sql(element)?))
             }
@@ -168,6 +159,7 @@ impl ColumnType {
             T::Time32(_) | T::Time64(_) => Self::Time,
             T::Timestamp(_, None) => Self::Timestamp,
             T::Timestamp(_, Some(_)) => Self::TimestampUtc,
+            T::Interval(_) | T::Duration(_) => Self::Interval,
             T::Dictionary(_, values) => Self::from_arrow(values)?,
             T::List(element) | T::LargeList(element) | T::FixedSizeList(element, _) => {
                 Self::List(Box::new(Self::from_arrow(element.data_type())?))
@@ -178,6 +170,7 @@ impl ColumnType {
                     .map(|field| Ok((field.name().clone(), Self::from_arrow(field.data_type())?)))
                     .collect::<Result<_>>()?,
             ),
+            T::Map(..) => return Err(Error::unsupported("storing a value of type MAP")),
             other => return Err(Error::unsupported(format!("storing a value of type {other}"))),
         })
     }
@@ -209,6 +202,26 @@ impl ColumnType {
         }
     }
 
+    /// Parquet's own interval has no sign and only milliseconds, so ours is written as a struct of its parts.
+    pub fn in_parquet(&self) -> Self {
+        match self {
+            Self::Interval => {
+                let names = INTERVAL_PARTS.into_iter().map(String::from);
+                Self::Struct(names.zip([Self::Int32, Self::Int32, Self::Int64]).collect())
+            }
+            Self::List(element) => Self::List(Box::new(element.in_parquet())),
+            Self::Struct(fields) => {
+                Self::Struct(fields.iter().map(|(name, kind)| (name.clone(), kind.in_parquet())).collect())
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// Whether equal values are always stored alike, as those of a key must be. A month equals 30 days.
+    pub fn has_one_form(&self) -> bool {
+        self.in_parquet() == *self
+    }
+
     pub fn to_arrow(&self) -> DataType {
         match self {
             Self::Boolean => DataType::Boolean,
@@ -229,6 +242,7 @@ impl ColumnType {
             Self::Time => DataType::Time64(TimeUnit::Microsecond),
             Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
             Self::TimestampUtc => DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())),
+            Self::Interval => DataType::Interval(IntervalUnit::MonthDayNano),
             Self::List(element) => DataType::List(Arc::new(Field::new_list_field(element.to_arrow(), true))),
             Self::Struct(fields) => DataType::Struct(
                 fields.iter().map(|(name, kind)| Field::new(name, kind.to_arrow(), true)).collect(),
@@ -257,6 +271,7 @@ impl fmt::Display for ColumnType {
             Self::Time => "TIME",
             Self::Timestamp => "TIMESTAMP",
             Self::TimestampUtc => "TIMESTAMPTZ",
+            Self::Interval => "INTERVAL",
             Self::Decimal { precision, scale } => return write!(f, "DECIMAL({precision},{scale})"),
             Self::BoundedText(length) => return write!(f, "VARCHAR({length})"),
             Self::List(element) => return write!(f, "{element}[]"),

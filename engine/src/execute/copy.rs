@@ -23,7 +23,8 @@ pub(super) async fn copy_to(
     let fields: Vec<_> =
         query.schema.fields().iter().map(|field| Field::clone(field).with_nullable(true)).collect();
     let mut writer = FileWriter::create(path.as_ref(), kind, options, &Schema::new(fields))?;
-    let (mut batches, mut rows) = (query.stream()?, 0);
+    let mut batches = query.stream()?;
+    let mut rows = 0;
     while let Some(batch) = batches.try_next().await? {
         rows += batch.num_rows() as u64;
         writer.write(&batch)?;

@@ -7,7 +7,7 @@ use datafusion::logical_expr::Documentation;
 
 use crate::bind::{AGGREGATE_SHORTHANDS, SCALAR_SHORTHANDS, name_in};
 use crate::formats::READERS;
-use crate::resolve::{RETIRED_KEYS, VALIDATORS};
+use crate::resolve::{RECORDS, VALIDATORS};
 
 /// What a function's manual says.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -85,7 +85,8 @@ pub(crate) fn list_functions(session: &SessionState) -> Vec<FunctionInfo> {
             "The values from `start`, or 0, up to but not including `stop`.",
         ),
     ];
-    for (name, syntax, description) in readers.chain(VALIDATORS).chain([RETIRED_KEYS]).chain(series) {
+    let records = RECORDS.iter().map(|record| (record.name, record.syntax, record.description));
+    for (name, syntax, description) in readers.chain(VALIDATORS).chain(records).chain(series) {
         add("table", name, &[], Some(&manual(syntax, description)));
     }
     all.into_values().collect()

@@ -8,9 +8,11 @@ mod afterwards;
 mod context;
 mod copy;
 mod explain;
+mod export;
 mod function_list;
 mod history;
 mod keys;
+mod loads;
 mod outcome;
 mod plans;
 mod query;
@@ -21,6 +23,8 @@ mod vacuum;
 mod write;
 
 pub(crate) use context::Context;
+pub use export::ExportFormat;
+pub(crate) use export::export;
 pub use function_list::FunctionInfo;
 pub(crate) use function_list::list_functions;
 pub(crate) use outcome::Outcome;
@@ -28,7 +32,7 @@ pub(crate) use query::Query;
 pub(crate) use vacuum::vacuum;
 
 use crate::bind::{Action, Plan, Target};
-use crate::catalog::Table;
+use crate::catalog::{Loads, Table};
 use crate::common::Result;
 use crate::storage::Written;
 
@@ -59,7 +63,8 @@ pub(crate) async fn execute(plan: Plan, context: &Context) -> Result<Outcome> {
             .alter(persistence, &seen, Table::clone(&table), Written::default())
             .map(|()| Outcome::Done),
         Plan::Truncate(Target { persistence, seen, .. }) => {
-            transaction.alter(persistence, &seen, seen.altered()?.emptied(), Written::default())?;
+            let empty = Table { loads: Loads::default(), ..seen.altered()?.emptied() };
+            transaction.alter(persistence, &seen, empty, Written::default())?;
             Ok(Outcome::Changed(seen.live_rows()))
         }
         Plan::Create { persistence, entry, replace } => {

@@ -57,7 +57,8 @@ impl Query {
     pub(super) async fn drain<S: Sink>(&self, mut new_sink: impl FnMut() -> Result<S>) -> Result<Vec<S>> {
         let mut tasks = Vec::new();
         for partition in 0..self.plan.output_partitioning().partition_count() {
-            let (mut batches, mut sink) = (self.plan.execute(partition, self.task.clone())?, new_sink()?);
+            let mut batches = self.plan.execute(partition, self.task.clone())?;
+            let mut sink = new_sink()?;
             let task = SpawnedTask::spawn(async move {
                 while let Some(batch) = batches.try_next().await? {
                     sink.take(&batch)?;

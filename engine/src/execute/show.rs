@@ -10,15 +10,20 @@ use super::function_list::list_functions;
 use super::query::Query;
 use crate::bind::Listing;
 use crate::catalog::{Column, Entry, Persistence, Snapshot, Table};
-use crate::common::{ColumnType, Result};
+use crate::common::{MAIN, Result, TEMP, fold_case, type_name};
 use crate::syntax::quote_name;
 
 const COLUMN_FACTS: [&str; 4] = ["column_name", "column_type", "null", "default"];
 
 pub(super) fn show(context: &Context, listing: Listing) -> Result<Query> {
     match listing {
-        Listing::Tables => {
-            Query::of_text(context, ["name", "kind"], &tables(&context.transaction.snapshot()?))
+        Listing::Tables(schema) => {
+            Query::of_text(context, ["name", "kind"], &tables(&context.transaction.snapshot()?, schema))
+        }
+        Listing::Schemas => {
+            let snapshot = context.transaction.snapshot()?;
+            let rows: Vec<_> = snapshot.schema_names().map(|name| [Some(name.into())]).collect();
+            Query::of_text(context, ["name"], &rows)
         }
         Listing::Versions => versions(context),
         Listing::Functions => {
@@ -34,9 +39,6 @@ pub(super) fn show(context: &Context, listing: Listing) -> Result<Query> {
             Query::of_text(context, COLUMN_FACTS, &table.columns.iter().map(row).collect::<Vec<_>>())
         }
         Listing::Fields(fields) => {
-            let type_name = |kind: &_| {
-                ColumnType::from_arrow(kind).map_or_else(|_| kind.to_string(), |kind| kind.to_string())
-            };
             let row = |it: &Field| {
                 column_facts(it.name().clone(), type_name(it.data_type()), it.is_nullable(), None)
             };
@@ -44,9 +46,12 @@ pub(super) fn show(context: &Context, listing: Listing) -> Result<Query> {
         }
         Listing::Create(persistence, entry) => {
             let sql = match entry {
-                Entry::Table(table) => Some(create_table(persistence, &table)),
+                Entry::Table(table) => Some(match &table.view {
+                    Some(view) => view.sql.clone(),
+                    None => create_table(&context.transaction.snapshot()?, persistence, &table),
+                }),
                 Entry::View(view) => Some(view.sql.clone()),
-                Entry::Macro(_) => None,
+                Entry::Macro(_) | Entry::Schema(_) => None,
             };
             Query::of_text(context, ["sql"], &[[sql]])
         }
@@ -62,15 +67,16 @@ fn column_facts(
     [Some(name), Some(type_name), Some(if nullable { "YES" } else { "NO" }.into()), default]
 }
 
-fn tables(snapshot: &Snapshot) -> Vec<[Option<String>; 2]> {
-    let mut rows = Vec::new();
-    for (persistence, prefix) in [(Persistence::Stored, ""), (Persistence::Temporary, "temporary ")] {
-        let relations = snapshot.entries(persistence).filter(|entry| !matches!(entry, Entry::Macro(_)));
-        rows.extend(
-            relations.map(|entry| [Some(entry.name().into()), Some(format!("{prefix}{}", entry.kind()))]),
-        );
-    }
-    rows
+fn tables(snapshot: &Snapshot, schema: Option<String>) -> Vec<[Option<String>; 2]> {
+    let row = |(persistence, entry): (Persistence, &Entry)| {
+        let name = match (&schema, snapshot.split_name(persistence, entry.name())) {
+            (Some(wanted), (own, name)) => Some(name).filter(|_| *wanted == fold_case(own))?,
+            (None, _) => entry.name(),
+        };
+        let prefix = if persistence == Persistence::Temporary { "temporary " } else { "" };
+        Some([Some(name.into()), Some(format!("{prefix}{}", entry.kind()))])
+    };
+    snapshot.relations().filter_map(row).collect()
 }
 
 fn versions(context: &Context) -> Result<Query> {
@@ -95,7 +101,7 @@ fn versions(context: &Context) -> Result<Query> {
     )
 }
 
-fn create_table(persistence: Persistence, table: &Table) -> String {
+fn create_table(snapshot: &Snapshot, persistence: Persistence, table: &Table) -> String {
     let column = |column: &Column| {
         let default = column.default.as_ref().map_or(String::new(), |value| format!(" DEFAULT {value}"));
         format!(
@@ -118,5 +124,9 @@ fn create_table(persistence: Persistence, table: &Table) -> String {
         .chain(table.checks.iter().map(|check| format!("CHECK ({check})")))
         .collect();
     let temporary = if persistence == Persistence::Temporary { "TEMPORARY " } else { "" };
-    format!("CREATE {temporary}TABLE {} (\n    {}\n)", quote_name(&table.name), parts.join(",\n    "))
+    let name = match snapshot.split_name(persistence, &table.name) {
+        (MAIN | TEMP, name) => quote_name(name),
+        (schema, name) => format!("{}.{}", quote_name(schema), quote_name(name)),
+    };
+    format!("CREATE {temporary}TABLE {name} (\n    {}\n)", parts.join(",\n    "))
 }

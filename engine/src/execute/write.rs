@@ -11,10 +11,11 @@ use datafusion::physical_plan::ExecutionPlan;
 use super::afterwards::examine;
 use super::context::Context;
 use super::keys::{check_keys, describe_row};
+use super::loads::record_load;
 use super::query::{Query, Sink};
 use super::rejects::{Faults, RejectFilter, Rejected};
 use crate::bind::{Action, Afterwards, Write};
-use crate::catalog::{Entry, Subtable, Table};
+use crate::catalog::{Entry, LoadCounts, Part, Subtable, Table};
 use crate::common::{Error, Result, read_columns};
 use crate::storage::{Change, RowIds, TableSource, TableWriter};
 
@@ -60,7 +61,8 @@ pub(super) async fn write(
         repeated: None,
         rows: 0,
     };
-    let (mut all, mut reject_filters) = (empty_share(), Vec::new());
+    let mut all = empty_share();
+    let mut reject_filters = Vec::new();
     for share in query.drain(|| Ok(empty_share())).await? {
         all.repeated = all.repeated.or(share.repeated).or_else(|| (&all.deleted & &share.deleted).min());
         all.deleted |= share.deleted;
@@ -72,22 +74,27 @@ pub(super) async fn write(
     rejected.check(all.rows)?;
     if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
         let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
-        let (table, row) = (&target.table.name, find_row(source, &target.table, row_id, key)?);
+        let table = &target.table.name;
+        let row = find_row(source, &target.table, row_id, key)?;
         return Err(Error::data(format!("more than one source row matches the row of {table} with {row}")));
     }
-    let (transaction, written) = (&context.transaction, all.writer.finish()?);
+    let transaction = &context.transaction;
+    let written = all.writer.finish()?;
     check_keys(context, &target.table, &all.deleted, &written).await?;
     let changed = || match action {
         Action::Delete => TableSource::new(store.clone(), target.table.clone()).only(&all.deleted),
         _ => TableSource::new(store.clone(), written.as_table(&target.table)),
     };
     let returned = examine(context, afterwards, &target.table, changed).await?;
+    let inserted = written.parts.iter().map(Part::rows).sum();
+    let counts =
+        LoadCounts { inserted, deleted: all.deleted.len(), rejected: rejected.rows, ..LoadCounts::default() };
     match action {
         Action::Rewrite => {
             transaction.alter(target.persistence, &target.seen, Table::clone(&target.table), written)?
         }
         Action::Create { replace } => {
-            transaction.create(target.persistence, Entry::Table(target.table), written, replace)?
+            transaction.create(target.persistence, Entry::Table(target.table.clone()), written, replace)?
         }
         // With a key it has read the table, so it is no plain append.
         Action::Insert if target.table.keys.is_empty() && target.table.has_definition_of(&target.seen) => {
@@ -101,6 +108,9 @@ pub(super) async fn write(
             transaction.modify(target.persistence, Some(&target.seen), &target.table, vec![change])?
         }
     }
+    if !context.findings.files().is_empty() {
+        record_load(context, (target.persistence, &target.table), None, counts)?;
+    }
     rejected.keep(context)?;
     Ok(Done { rows: all.rows, returned, plan: query.plan })
 }
@@ -108,7 +118,8 @@ pub(super) async fn write(
 impl Sink for Share {
     fn take(&mut self, batch: &RecordBatch) -> Result<()> {
         if let Some(reject_filter) = &mut self.reject_filter {
-            let (mut faults, mut columns) = (Faults::default(), Vec::new());
+            let mut faults = Faults::default();
+            let mut columns = Vec::new();
             for (column, values) in self.table.columns.iter().zip(batch.columns()) {
                 let values = faults.fit(column, &column.name, values)?;
                 faults.require(&column.name, &values, |_| !column.nullable);

@@ -12,7 +12,7 @@ use super::columns::FileColumn;
 use super::records::{Fault, Quoting, Records, Span, quote};
 use super::values::notation::{dates, numbers};
 use super::values::{Mark, Marking, Notation, Pattern, Problem, parse, temporal};
-use crate::common::{ColumnType, as_sql};
+use crate::common::{ColumnType, as_sql, parse_interval};
 
 /// Records together with the text that they point into.
 pub(super) struct Fields<'a> {
@@ -62,7 +62,10 @@ impl Texts {
         pattern: Option<&Pattern>,
         faults: &mut Vec<Fault>,
     ) -> ArrayRef {
-        let (text, records, quoting, known) = (&*self.text, &self.records, Quoting::default(), faults.len());
+        let text = &*self.text;
+        let records = &self.records;
+        let quoting = Quoting::default();
+        let known = faults.len();
         let fields = &Fields {
             path: "",
             text,
@@ -121,6 +124,9 @@ impl Cells<'_> {
                 self.primitive::<arrow::Date32Type>(|text| pattern.date(text))
             }
             (ColumnType::Time, _) => self.primitive::<arrow::Time64MicrosecondType>(temporal::time),
+            (ColumnType::Interval, _) => self.primitive::<arrow::IntervalMonthDayNanoType>(|text| {
+                str::from_utf8(text).ok().and_then(parse_interval).ok_or(Problem::Malformed)
+            }),
             (ColumnType::Timestamp, None) => {
                 self.primitive::<arrow::TimestampMicrosecondType>(temporal::timestamp)
             }
@@ -136,7 +142,8 @@ impl Cells<'_> {
     }
 
     fn refuse_codes(&mut self) {
-        let (Fields { text, records, .. }, name) = (self.fields, &self.column.name);
+        let Fields { text, records, .. } = self.fields;
+        let name = &self.column.name;
         for (row, span) in records.column(self.field).enumerate() {
             let value = text[span.range()].trim();
             if matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..]) {
@@ -166,10 +173,13 @@ impl Cells<'_> {
         &mut self,
         parse: impl Fn(&[u8]) -> Result<T, Problem>,
     ) -> (Vec<T>, Option<NullBuffer>) {
-        let (fields, doubts) = (self.fields, self.doubts());
-        let (bytes, spans) = (fields.text.as_bytes(), fields.records.column(self.field));
+        let fields = self.fields;
+        let doubts = self.doubts();
+        let bytes = fields.text.as_bytes();
+        let spans = fields.records.column(self.field);
         let mut values = vec![T::default(); spans.len()];
-        let (mut nulls, mut plain) = (NullBufferBuilder::new(spans.len()), String::new());
+        let mut nulls = NullBufferBuilder::new(spans.len());
+        let mut plain = String::new();
         let is_doubted = |text: &[u8]| doubts.is_some_and(|doubts| doubts(text));
         for (row, (span, value)) in spans.zip(&mut values).enumerate() {
             let text = &bytes[span.range()];
@@ -232,7 +242,7 @@ impl Cells<'_> {
     fn respell(&self, text: &str, plain: &mut String) -> Result<(), Problem> {
         let notation = self.fields.notation.filter(|_| self.pattern.is_none()).ok_or(Problem::Malformed)?;
         match &self.column.data_type {
-            ColumnType::Boolean | ColumnType::Binary => Err(Problem::Malformed),
+            ColumnType::Boolean | ColumnType::Binary | ColumnType::Interval => Err(Problem::Malformed),
             ColumnType::Date | ColumnType::Timestamp | ColumnType::TimestampUtc => {
                 dates::respell_by(notation, text, plain)
             }
@@ -297,13 +307,15 @@ impl Cells<'_> {
     }
 
     fn describe(&self, span: Span, problem: Problem) -> String {
-        let (text, kind) = (span.text(self.fields.text, self.fields.quoting), &self.column.data_type);
+        let text = span.text(self.fields.text, self.fields.quoting);
+        let kind = &self.column.data_type;
         let advice = if self.fields.notation.is_some() { "; another needs the option" } else { "" };
         let option = |name| if advice.is_empty() { String::new() } else { format!("{advice} {name}") };
         let form = match (self.pattern, kind) {
             (Some(pattern), _) => format!(" of the form {}", pattern.text),
             (None, ColumnType::Date) => format!(" of the form YYYY-MM-DD{}", option("dateformat")),
             (None, ColumnType::Binary) => " in hexadecimal digits".into(),
+            (None, ColumnType::Interval) => ", such as 1 day 2 hours or 02:30:00".into(),
             (None, ColumnType::Time) => " of the form HH:MM:SS".into(),
             (None, ColumnType::Timestamp | ColumnType::TimestampUtc) => {
                 format!(" of the form YYYY-MM-DD HH:MM:SS{}", option("timestampformat"))

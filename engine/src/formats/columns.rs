@@ -101,7 +101,8 @@ fn parse_column(parser: &mut Parser) -> Result<FileColumn> {
 /// A name for each field: `column2` for one that has none, and `a_1` for the second `a`.
 pub(crate) fn distinct_names(written: &[String]) -> Vec<String> {
     let mut taken: HashSet<_> = written.iter().map(|name| fold_case(name)).collect();
-    let (mut met, mut suffixes) = (HashSet::new(), HashMap::new());
+    let mut met = HashSet::new();
+    let mut suffixes = HashMap::new();
     let name = |(position, written): (usize, &String)| {
         let base = if written.is_empty() { format!("column{position}") } else { written.clone() };
         let folded = fold_case(&base);

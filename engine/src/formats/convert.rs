@@ -79,7 +79,8 @@ impl Converter {
             keeps_bad_rows: options.keeps_bad_rows,
             given: GivenForms::new(options)?,
         };
-        let (schema, mut names) = (converter.schema(), HashSet::new());
+        let schema = converter.schema();
+        let mut names = HashSet::new();
         match schema.fields().iter().find(|field| !names.insert(field.name())) {
             Some(twice) => Err(options.error(format!("two columns are named {}", twice.name()))),
             None => Ok(converter),
@@ -109,7 +110,8 @@ impl Converter {
 
     /// Checks every column, requested or not, so that whether a file is accepted does not depend on the query.
     pub fn convert(&self, fields: &Fields, request: &Request) -> Result<RecordBatch> {
-        let (records, mut faults) = (fields.records, Vec::new());
+        let records = fields.records;
+        let mut faults = Vec::new();
         let mut wanted = vec![false; self.columns.len() + self.notes.len()];
         request.columns.iter().for_each(|&position| wanted[position] = true);
         let convert = |(position, column): (usize, &FileColumn)| match fields
@@ -154,7 +156,8 @@ fn note_array(note: Note, Fields { path, text, records, .. }: &Fields, faults: &
 
 /// What the options `decimal_separator` and `thousands` say.
 fn given_mark(options: &mut Options) -> Result<Option<Mark>> {
-    let (decimal, thousands) = (options.text("decimal_separator")?, options.text("thousands")?);
+    let decimal = options.text("decimal_separator")?;
+    let thousands = options.text("thousands")?;
     match (decimal.as_deref(), thousands.as_deref()) {
             (Some("."), None | Some("," | " " | "'")) | (None, Some(",")) => Ok(Some(Mark::Point)),
             (Some(","), None | Some("." | " " | "'")) | (None, Some(".")) => Ok(Some(Mark::Comma)),

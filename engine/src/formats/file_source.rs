@@ -59,7 +59,8 @@ impl<F: Format> FileSource<F> {
         let converter = Converter::new(&mut options, F::COLUMNS_EXAMPLE)?;
         let column_names = converter.column_names();
         let format = complete(F::new(&mut options, converter)?);
-        let (function, files) = (options.function().to_owned(), TextFile::all(&options, format.encoding())?);
+        let function = options.function().to_owned();
+        let files = TextFile::all(&options, format.encoding())?;
         options.finish()?;
         files.iter().try_for_each(|file| format.look_into(file))?;
         Ok(OpenedFiles { source: Arc::new(Self { function, format, files }), column_names })
@@ -91,7 +92,8 @@ impl<F: Format> Source for FileSource<F> {
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let (file, Range { start, mut end }) = (&self.files[piece.part], piece.range);
+        let file = &self.files[piece.part];
+        let Range { start, mut end } = piece.range;
         let is_shared = start > 0 || end < file.size;
         if is_shared && !file.open()?.is_plain() {
             // The first piece reads it all.

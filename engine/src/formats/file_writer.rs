@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, StringViewArray};
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::json::WriterBuilder;
 use datafusion::arrow::json::writer::{EncoderOptions, LineDelimited, make_encoder};
@@ -16,7 +15,7 @@ use super::columns::distinct_names;
 use super::json::FloatWords;
 use super::options::Options;
 use super::readers::{FileKind, without_compression};
-use crate::common::{ColumnType, Error, Result};
+use crate::common::{ColumnType, Error, OnFailure, Result, cast};
 use crate::io::DraftFile;
 use crate::parquet::ParquetWriter;
 
@@ -92,9 +91,8 @@ impl FileWriter {
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let strict = CastOptions { safe: false, ..CastOptions::default() };
         let columns = batch.columns().iter().zip(self.schema.fields());
-        let columns = columns.map(|(array, field)| cast_with_options(array, field.data_type(), &strict));
+        let columns = columns.map(|(array, field)| cast(array, field.data_type(), OnFailure::Error));
         let batch = RecordBatch::try_new(self.schema.clone(), columns.collect::<Result<_, _>>()?)?;
         match &mut self.encoder {
             Encoder::Delimited { delimiter, null } => {
@@ -138,7 +136,8 @@ fn delimited(batch: &RecordBatch, delimiter: char, null: &str) -> Result<String>
     let arrays = batch.schema_ref().fields().iter().zip(batch.columns());
     let arrays = arrays.map(|(field, array)| nested_as_json(field, array)).collect::<Result<Vec<_>>>()?;
     let columns = arrays.iter().map(|array| column(&**array)).collect::<Result<Vec<_>>>()?;
-    let (mut text, mut value) = (String::new(), String::new());
+    let mut text = String::new();
+    let mut value = String::new();
     for row in 0..batch.num_rows() {
         for (formatter, nulls) in &columns {
             value.clear();

@@ -1,11 +1,12 @@
-//! What a statement learns on its way that is no row: notices for the user, and which types were guessed.
+//! What a statement learns on its way that is no row: notices for the user, which files it reads, and which types were guessed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::values::Settled;
+use crate::catalog::LoadedFile;
 use crate::common::fold_case;
 
 /// Clones share one state.
@@ -23,6 +24,7 @@ struct State {
     /// Whether each is respelt.
     guessed: HashMap<String, bool>,
     notations: HashMap<String, Settled>,
+    files: BTreeSet<LoadedFile>,
 }
 
 impl Findings {
@@ -40,6 +42,15 @@ impl Findings {
 
     pub fn take_notices(&self) -> Vec<String> {
         std::mem::take(&mut self.state.lock().notices)
+    }
+
+    pub(super) fn note_file(&self, path: &str, bytes: u64) {
+        self.state.lock().files.insert(LoadedFile { path: path.into(), bytes });
+    }
+
+    /// In the order of their paths.
+    pub fn files(&self) -> Vec<LoadedFile> {
+        self.state.lock().files.iter().cloned().collect()
     }
 
     /// A nested field goes by its path, as in `after.id`.

@@ -87,7 +87,8 @@ impl ScalarUDFImpl for LateConversion {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> PlanResult<ColumnarValue> {
         let given = cast(&args.args[0].to_array(args.number_rows)?, &DataType::Utf8View, OnFailure::Error)?;
-        let (mut texts, mut faults) = (Texts::default(), Vec::new());
+        let mut texts = Texts::default();
+        let mut faults = Vec::new();
         given.as_string_view().iter().enumerate().for_each(|(row, text)| texts.push(text, row));
         let values = texts.convert(&self.column, &self.notation, None, &mut faults);
         faults.sort_by_key(|fault| fault.row);

@@ -46,7 +46,8 @@ fn values_of(name: &str, position: usize, options: &Options) -> Result<ArrayRef>
             file.partitions.iter().find(|(own, value)| fold_case(own) == fold_case(name) && value != NULL);
         own.map(|(_, value)| percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned())
     };
-    let (mut texts, mut seen) = (Texts::default(), Seen::default());
+    let mut texts = Texts::default();
+    let mut seen = Seen::default();
     for (position, value) in options.files.iter().map(value).enumerate() {
         seen = value.iter().fold(seen, |seen, value| seen.with(value));
         texts.push(value.as_deref(), position);
@@ -127,7 +128,8 @@ impl Source for Partitioned {
             self.files.clone().read(piece, Arc::new(Request::new(&*self.files, Some(&in_files))?))?;
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;
-            let (mut own, mut arrays) = (batch.columns().iter().cloned(), Vec::new());
+            let mut own = batch.columns().iter().cloned();
+            let mut arrays = Vec::new();
             for &column in &request.columns {
                 match self.partition_at(column) {
                     Some(values) => {

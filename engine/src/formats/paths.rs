@@ -37,6 +37,7 @@ pub(super) fn find_files(paths: Vec<String>, findings: &Findings) -> Result<Vec<
             files.push(FoundFile::new(fs.clone(), &path, written)?);
         }
     }
+    files.iter().for_each(|file| findings.note_file(&file.path, file.size));
     Ok(files)
 }
 

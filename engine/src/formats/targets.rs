@@ -85,7 +85,9 @@ impl Target {
     }
 
     pub fn new(name: &str, data_type: ColumnType) -> Self {
-        let (name, firmness, fields) = (name.into(), Firmness::Evolving, HashMap::new());
+        let name = name.into();
+        let firmness = Firmness::Evolving;
+        let fields = HashMap::new();
         Self { name, data_type, firmness, is_key: false, refuses_codes: false, fields }
     }
 
@@ -126,7 +128,8 @@ impl Target {
         } else if self.firmness == Firmness::InsteadOfText {
             return Ok(if detected.is_string() { self.data_type.to_arrow() } else { detected.clone() });
         } else if self.firmness == Firmness::Loose && self.is_text() && is_respelt {
-            let (name, found) = (&self.name, type_name(detected));
+            let name = &self.name;
+            let found = type_name(detected);
             return Err(Error::data(format!(
                 "the text column {name} would not get its values as they are written, since the query also works on \
                  them as {found}; have the reader give text, with types, and cast them where the query needs it"
@@ -148,7 +151,9 @@ impl Target {
     }
 
     pub fn wrong_guess(&self, found: &DataType) -> Error {
-        let (name, guessed, found) = (as_sql(&self.name), &self.data_type, type_name(found));
+        let name = as_sql(&self.name);
+        let guessed = &self.data_type;
+        let found = type_name(found);
         Error::data(format!(
             "{name} has {found} values here, and {guessed} was guessed from an earlier file; declare its type with \
              ALTER TABLE ... ALTER COLUMN {name} TYPE {found}, or as {guessed} to have them read as that"

@@ -270,7 +270,8 @@ impl ScalarUDFImpl for Checked {
 }
 
 fn add_days(dates: &dyn Array, sign: i64, days: &dyn Array) -> Result<ArrayRef> {
-    let (dates, days) = (dates.as_primitive::<Date32Type>(), days.as_primitive::<Int64Type>());
+    let dates = dates.as_primitive::<Date32Type>();
+    let days = days.as_primitive::<Int64Type>();
     let sums = try_binary::<_, _, _, Date32Type>(dates, days, |date, days| {
         let sum = days.saturating_mul(sign).saturating_add(date.into());
         let in_calendar = moment(sum.saturating_mul(MICROS_PER_DAY)).map(|_| sum as i32);
@@ -280,7 +281,8 @@ fn add_days(dates: &dyn Array, sign: i64, days: &dyn Array) -> Result<ArrayRef> 
 }
 
 fn shift(values: &dyn Array, op: Operator, bits: &dyn Array) -> Result<ArrayRef> {
-    let (values, bits) = (values.as_primitive::<Int64Type>(), bits.as_primitive::<Int64Type>());
+    let values = values.as_primitive::<Int64Type>();
+    let bits = bits.as_primitive::<Int64Type>();
     let shifted = try_binary::<_, _, _, Int64Type>(values, bits, |value, bits| {
         let shifted = match (op, bits) {
             (_, ..0) => None,

@@ -15,6 +15,7 @@ use datafusion::logical_expr::{
 };
 
 use super::quotients::MAX_DIGITS;
+use crate::common::DURATION;
 
 pub(super) fn average() -> Arc<AggregateUDF> {
     Average::named("avg", None)
@@ -76,6 +77,7 @@ impl AggregateUDFImpl for Average {
         match types {
             [kind] if kind.is_signed_integer() => Ok(vec![DataType::Int64]),
             [kind] if kind.is_unsigned_integer() => Ok(vec![DataType::UInt64]),
+            [DataType::Interval(_)] => Ok(vec![DURATION]),
             _ => {
                 let fields: Vec<_> =
                     types.iter().map(|kind| Arc::new(Field::new("", kind.clone(), true))).collect();

@@ -45,7 +45,7 @@ pub(crate) fn compared_type(types: &[DataType]) -> Option<DataType> {
         Some(if known().any(DataType::is_floating) { DataType::Float64 } else { ANY_EXACT_NUMBER })
     } else if mixes(|kind| *kind == DataType::Boolean, DataType::is_integer) {
         Some(DataType::Int64)
-    } else if mixes(is_span, is_span) {
+    } else if mixes(is_span, is_span) || mixes(is_span, DataType::is_string) {
         // Arrow compares intervals field by field, so that a day is longer than 25 hours.
         Some(DURATION)
     } else {

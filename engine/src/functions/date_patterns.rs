@@ -94,7 +94,9 @@ pub(super) fn pieces(pattern: &str) -> Result<Vec<Piece>> {
     }
     let starts_with =
         |text: &str, name: &str| text.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
-    let (mut pieces, mut rest, mut has_bare_hour) = (Vec::new(), pattern, false);
+    let mut pieces = Vec::new();
+    let mut rest = pattern;
+    let mut has_bare_hour = false;
     while let Some(first) = rest.chars().next() {
         let is_padded = !starts_with(rest, "FM");
         let field = if is_padded { rest } else { &rest[2..] };

@@ -113,7 +113,8 @@ pub(super) fn write(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
 }
 
 fn format(at: i64, zone: Tz, pieces: &[Piece]) -> Option<String> {
-    let (at, mut text) = (moment(at)?.and_utc().with_timezone(&zone), String::new());
+    let at = moment(at)?.and_utc().with_timezone(&zone);
+    let mut text = String::new();
     for piece in pieces {
         let start = text.len();
         write!(text, "{:1$}", at.format(&piece.strftime), piece.width).ok()?;

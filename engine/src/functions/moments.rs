@@ -22,7 +22,8 @@ fn micros(array: &ArrayRef) -> &TimestampMicrosecondArray {
 
 /// Has the stock function truncate the same moment of a cycle that nanoseconds can hold: 1770 to 2170.
 pub(super) fn truncate(stock: &ScalarUDF, mut args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-    let (kind, rows) = (args.return_type().clone(), args.number_rows);
+    let kind = args.return_type().clone();
+    let rows = args.number_rows;
     // A NULL may hold any number.
     let shift = |at: i64| at.saturating_add(CYCLE / 2).div_euclid(CYCLE).saturating_mul(CYCLE);
     let moments = args.args[1].to_array(rows)?;
@@ -36,12 +37,14 @@ pub(super) fn truncate(stock: &ScalarUDF, mut args: ScalarFunctionArgs) -> Resul
 
 pub(super) fn bin(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
     let columns = ColumnarValue::values_to_arrays(&args.args)?;
-    let (strides, moments) = (columns[0].as_primitive::<IntervalMonthDayNanoType>(), micros(&columns[1]));
+    let strides = columns[0].as_primitive::<IntervalMonthDayNanoType>();
+    let moments = micros(&columns[1]);
     let start = |row| {
         if columns.iter().any(|column| column.is_null(row)) {
             return Ok(None);
         }
-        let (stride, at) = (strides.value(row), moments.value(row));
+        let stride = strides.value(row);
+        let at = moments.value(row);
         let origin = columns.get(2).map_or(0, |origins| micros(origins).value(row));
         let start = match (stride.months, fixed_length(stride)) {
             (0, Some(length @ 1..)) => {
@@ -69,7 +72,8 @@ pub(super) fn fixed_length(span: IntervalMonthDayNano) -> Option<i64> {
 }
 
 pub(super) fn add_months(at: i64, months: i64) -> Option<i64> {
-    let (at, step) = (moment(at)?, Months::new(months.unsigned_abs().try_into().ok()?));
+    let at = moment(at)?;
+    let step = Months::new(months.unsigned_abs().try_into().ok()?);
     let moved = if months < 0 { at.checked_sub_months(step) } else { at.checked_add_months(step) };
     Some(moved?.and_utc().timestamp_micros())
 }

@@ -37,8 +37,8 @@ impl Division {
 
 /// `result` is a decimal or a double.
 pub(super) fn divide(dividends: &dyn Array, divisors: &dyn Array, result: &DataType) -> Result<ArrayRef> {
-    let (dividends, divisors) =
-        (dividends.as_primitive::<Decimal128Type>(), divisors.as_primitive::<Decimal128Type>());
+    let dividends = dividends.as_primitive::<Decimal128Type>();
+    let divisors = divisors.as_primitive::<Decimal128Type>();
     let exponent = i32::from(divisors.scale()) - i32::from(dividends.scale());
     let nonzero =
         |divisor| if divisor == 0 { Err(ArrowError::DivideByZero) } else { Ok(i256::from_i128(divisor)) };

@@ -77,8 +77,8 @@ impl ScalarUDFImpl for AtTimeZone {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let columns = ColumnarValue::values_to_arrays(&args.args)?;
-        let (zones, moments) =
-            (columns[0].as_string_view(), columns[1].as_primitive::<TimestampMicrosecondType>());
+        let zones = columns[0].as_string_view();
+        let moments = columns[1].as_primitive::<TimestampMicrosecondType>();
         let shift = if *args.return_type() == TIMESTAMP { to_local_time } else { to_instant };
         let shifted = zones.iter().zip(moments).map(|row| {
             let (Some(name), Some(at)) = row else { return Ok(None) };

@@ -78,7 +78,8 @@ impl ScalarUDFImpl for TryTo {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let columns = ColumnarValue::values_to_arrays(&args.args)?;
-        let (values, formats) = (&columns[0], &columns[1..]);
+        let values = &columns[0];
+        let formats = &columns[1..];
         let Some(texts) = values.as_string_view_opt() else {
             return Ok(ColumnarValue::Array(cast(values, &self.kind, OnFailure::Null)?));
         };

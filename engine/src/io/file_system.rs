@@ -1,7 +1,6 @@
 //! What the engine asks of a place that keeps files.
 
 use std::fmt::Debug;
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,11 +20,8 @@ pub(crate) enum PathKind {
     Other,
 }
 
-/// Dropping it releases the lock.
-#[derive(Debug)]
-pub(crate) struct FileLock {
-    pub(super) _file: File,
-}
+/// Whatever a store needs to hold a lock. Dropping it releases that.
+pub(crate) type FileLock = Box<dyn Debug + Send + Sync>;
 
 pub(crate) trait FileSystem: Debug + Send + Sync {
     /// Creates a folder whose parent exists.

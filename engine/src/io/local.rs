@@ -86,14 +86,14 @@ impl FileSystem for LocalFileSystem {
         match file.lock_shared() {
             // Where there are no locks `VACUUM` fails, so there is nothing to guard against.
             Err(cause) if cause.kind() != io::ErrorKind::Unsupported => Err(cause),
-            _ => Ok(FileLock { _file: file }),
+            _ => Ok(Box::new(file)),
         }
     }
 
     fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>> {
         let file = File::open(path)?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(FileLock { _file: file })),
+            Ok(()) => Ok(Some(Box::new(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause),
         }

@@ -54,7 +54,8 @@ impl Relay for KeyRanges {
         partition: usize,
         task: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        let (schema, nulls_match) = (input.schema(), self.nulls_match);
+        let schema = input.schema();
+        let nulls_match = self.nulls_match;
         let bounds = self.keys.iter().map(|key| Bounds::new(key, &schema)).collect::<Result<Vec<_>>>()?;
         let start = (input.execute(partition, task)?, bounds);
         let batches = stream::try_unfold(start, move |(mut input, mut bounds)| async move {
@@ -95,7 +96,8 @@ impl Bounds {
     }
 
     fn publish(&mut self) -> Result<()> {
-        let (lowest, highest) = (self.lowest.evaluate()?, self.highest.evaluate()?);
+        let lowest = self.lowest.evaluate()?;
+        let highest = self.highest.evaluate()?;
         if lowest.is_null() {
             return self.key.filter.update(lit(false));
         }

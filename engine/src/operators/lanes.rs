@@ -40,7 +40,8 @@ impl Relay for TakeTurns {
         lane: usize,
         task: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        let (schema, input) = (input.schema(), input.clone());
+        let schema = input.schema();
+        let input = input.clone();
         let turns = stream::iter((lane..partitions(&input)).step_by(self.lanes));
         let batches = turns.map(move |partition| input.execute(partition, task.clone())).try_flatten();
         Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
@@ -70,7 +71,8 @@ impl Relay for InOrder {
         _partition: usize,
         task: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        let (schema, input) = (input.schema(), input.clone());
+        let schema = input.schema();
+        let input = input.clone();
         let started = stream::iter(0..partitions(&input))
             .map(move |partition| std::future::ready(start(input.clone(), partition, task.clone())));
         Ok(Box::pin(RecordBatchStreamAdapter::new(schema, started.buffered(self.lanes).flatten())))

@@ -61,7 +61,8 @@ impl Wanted {
     }
 
     fn read(&self, pages: &mut IntegerPages) -> Result<ArrayRef> {
-        let (mut pieces, mut done) = (Vec::<ArrayRef>::new(), 0);
+        let mut pieces = Vec::<ArrayRef>::new();
+        let mut done = 0;
         loop {
             let piece = match self {
                 Self::All(rows) if done < rows.len() => {

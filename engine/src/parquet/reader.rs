@@ -63,7 +63,9 @@ impl ParquetFile {
         columns: BTreeSet<usize>,
         remaining: Wanted,
     ) -> ParquetResult<GroupReader> {
-        let (mut integers, mut ours, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
+        let mut integers = Vec::new();
+        let mut ours = Vec::new();
+        let mut theirs = Vec::new();
         for column in columns {
             let pages = self.integer_pages(group, column)?;
             if pages.is_some() { &mut ours } else { &mut theirs }.push(column);
@@ -82,8 +84,8 @@ impl ParquetFile {
             match &remaining {
                 Wanted::All(rows) => reader.with_offset(rows.start).with_limit(rows.len()).build(),
                 Wanted::Some(rows) => {
-                    let (ranges, end) =
-                        (rows.iter().map(|&row| row..row + 1), rows.last().map_or(0, |last| last + 1));
+                    let ranges = rows.iter().map(|&row| row..row + 1);
+                    let end = rows.last().map_or(0, |last| last + 1);
                     reader.with_row_selection(RowSelection::from_consecutive_ranges(ranges, end)).build()
                 }
             }
@@ -93,13 +95,14 @@ impl ParquetFile {
     }
 
     fn integer_pages(&self, group: usize, column: usize) -> ParquetResult<Option<IntegerPages>> {
-        let (metadata, leaves) = (self.footer.metadata(), self.footer.parquet_schema());
+        let metadata = self.footer.metadata();
+        let leaves = self.footer.parquet_schema();
         let leaf = (column..leaves.num_columns()).find(|&leaf| leaves.get_column_root_idx(leaf) == column);
         let Some(leaf) = leaf.filter(|_| metadata.file_metadata().created_by() == Some(CREATED_BY)) else {
             return Ok(None);
         };
-        let (chunk, rows) =
-            (metadata.row_group(group).column(leaf), metadata.row_group(group).num_rows() as usize);
+        let chunk = metadata.row_group(group).column(leaf);
+        let rows = metadata.row_group(group).num_rows() as usize;
         IntegerPages::new(chunk, self.footer.schema().field(column).data_type(), || {
             Ok(Box::new(SerializedPageReader::new(Arc::new(self.content.clone()), chunk, rows, None)?))
         })

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::arrow::arrow_writer::{
     ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
@@ -18,7 +19,7 @@ use datafusion::parquet::schema::types::ColumnPath;
 
 use super::footer::footer_entry;
 use super::integers::{CREATED_BY, IntegerChunk};
-use crate::common::{BATCH_ROWS, Error, ErrorKind, ROW_GROUP_ROWS, Result};
+use crate::common::{BATCH_ROWS, ColumnType, Error, ErrorKind, OnFailure, ROW_GROUP_ROWS, Result, cast};
 use crate::io::Checksums;
 
 /// With fewer rows, setting up Zstandard for each column takes longer than the rest of a write or a read.
@@ -44,16 +45,23 @@ enum Chunk {
 impl<W: Write + Send> ParquetWriter<W> {
     /// `sample` gives the schema and guides the encodings. It is not written.
     pub fn new(path: PathBuf, output: W, sample: &RecordBatch) -> Result<Self> {
+        let field = |field: &FieldRef| {
+            let kind = ColumnType::from_arrow(field.data_type())?.in_parquet().to_arrow();
+            Ok(Field::clone(field).with_data_type(kind))
+        };
+        let schema = Arc::new(Schema::new(
+            sample.schema_ref().fields().iter().map(field).collect::<Result<Vec<_>>>()?,
+        ));
         // Arrow's own schema would tie the file to our in-memory layouts, which other readers may lack.
         let options =
             ArrowWriterOptions::new().with_properties(properties(sample)).with_skip_arrow_metadata(true);
-        let (file, factory) = ArrowWriter::try_new_with_options(output, sample.schema(), options)
+        let (file, factory) = ArrowWriter::try_new_with_options(output, schema.clone(), options)
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(|cause| write_error(&path, cause))?;
         Ok(Self {
             file,
             factory,
-            schema: sample.schema(),
+            schema,
             chunks: Vec::new(),
             path,
             rows: 0,
@@ -124,7 +132,12 @@ impl<W: Write + Send> ParquetWriter<W> {
                 chunk.write(array)?;
                 continue;
             }
-            for (leaf, chunk) in compute_leaves(field, array)?.iter().zip(&mut chunks) {
+            let array = match array.data_type() == field.data_type() {
+                true => array.clone(),
+                false => cast(array, field.data_type(), OnFailure::Error)
+                    .map_err(|it| ParquetError::External(it.into()))?,
+            };
+            for (leaf, chunk) in compute_leaves(field, &array)?.iter().zip(&mut chunks) {
                 if let Chunk::Other(chunk) = chunk {
                     chunk.write(leaf)?;
                 }

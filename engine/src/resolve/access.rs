@@ -5,20 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Query, SetExpr, TableFactor};
 
 use super::macros::expansion;
-use crate::catalog::{Entry, Snapshot};
+use crate::catalog::{Entry, Snapshot, split_built_in_schema};
 use crate::common::{Result, fold_case};
 use crate::formats;
-use crate::syntax::{Intent, Node, Statement, parse, query_of, select_from, simple_name, walk};
+use crate::syntax::{
+    Intent, Node, Statement, full_name, parse, query_of, select_from, simple_name, table_named, walk,
+};
 
 /// The tables and views that statements use, by their names in lower case.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TableAccess {
-    /// Those whose rows decide the outcome, through any view or macro. The table of an `UPDATE` is one.
+    /// Those whose rows decide the outcome, through any view or macro. The table of an `UPDATE` is one, and so is
+    /// the schema of what is written.
     pub reads: BTreeSet<String>,
     /// Those that are created, changed or dropped.
     pub writes: BTreeSet<String>,
-    /// Those of `writes` that are created, altered or dropped. Macros are among both.
+    /// Those of `writes` that are created, altered or dropped. Macros and schemas are among both.
     pub defines: BTreeSet<String>,
     /// The functions that are called, and the macros that do not exist yet.
     pub calls: BTreeSet<String>,
@@ -32,19 +35,21 @@ pub(crate) fn table_access(
     snapshot: &Snapshot,
     access: &mut TableAccess,
 ) -> Result<()> {
-    let creates =
-        matches!(statement, Statement::CreateTable(_) | Statement::CreateView(_) | Statement::CreateMacro(_));
-    let defines = creates || matches!(statement, Statement::AlterTable { .. } | Statement::Drop { .. });
+    use Statement::{AlterTable, CreateMacro, CreateSchema, CreateTable, CreateView, Drop, DropSchemas};
+    let creates = matches!(statement, CreateTable(_) | CreateView(_) | CreateMacro(_) | CreateSchema { .. });
+    let defines = creates || matches!(statement, AlterTable { .. } | Drop { .. } | DropSchemas { .. });
     for (name, intent) in statement.writes() {
-        access.defines.extend(defines.then(|| fold_case(&name.value)));
-        access.writes.insert(fold_case(&name.value));
-        access.reads.extend((intent == Intent::Change && !creates).then(|| fold_case(&name.value)));
+        let name = key_of(&name.value);
+        access.defines.extend(defines.then(|| name.clone()));
+        access.reads.extend((intent == Intent::Change && !creates).then(|| name.clone()));
+        access.reads.extend(name.split_once('.').map(|(schema, _)| schema.into()));
+        access.writes.insert(name);
     }
     if let Statement::CreateView(view) = statement {
         let mut of_query = TableAccess::default();
         table_access(Statement::Query(view.query), snapshot, &mut of_query)?;
         access.calls.extend(of_query.calls);
-        access.views.insert(fold_case(&view.head.name.value), of_query.reads);
+        access.views.insert(key_of(&view.head.name.value), of_query.reads);
         return Ok(());
     }
     let screening = match &statement {
@@ -65,9 +70,9 @@ pub(crate) fn table_access(
             Ok(())
         })?;
         let next_view = std::iter::from_fn(|| named.pop()).find_map(|name| match snapshot.find(&name) {
-            Some((_, Entry::View(view))) => access.reads.insert(name).then_some(view),
+            Some((_, Entry::View(view))) => access.reads.insert(key_of(&name)).then_some(view),
             _ => {
-                access.reads.insert(name);
+                access.reads.insert(key_of(&name));
                 None
             }
         });
@@ -80,7 +85,7 @@ pub(crate) fn table_access(
 fn note_names(node: Node, defined: &mut Vec<String>, named: &mut Vec<String>, calls: &mut BTreeSet<String>) {
     match node {
         Node::Expr(Expr::Function(call)) => {
-            calls.extend(simple_name(&call.name).map(|name| name.value.clone()))
+            calls.extend(full_name(&call.name).map(|name| key_of(&name.value)))
         }
         Node::Query(Query { with: Some(with), .. }) => {
             // Each sees only those before it, so it is walked here and then left empty.
@@ -117,10 +122,14 @@ fn note_names(node: Node, defined: &mut Vec<String>, named: &mut Vec<String>, ca
 
 fn name_in(argument: &FunctionArg) -> Option<String> {
     match argument {
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(name))) => Some(name.value.clone()),
         FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(text))) => {
             text.value.clone().into_string().map(|it| fold_case(&it))
         }
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(name)) => table_named(name),
         _ => None,
     }
+}
+
+fn key_of(name: &str) -> String {
+    fold_case(split_built_in_schema(name).1)
 }

@@ -8,11 +8,10 @@ use datafusion::arrow::datatypes::Field;
 use super::resolver::Resolver;
 use crate::bind::{Binder, Input};
 use crate::catalog::{Column, Entry, Persistence};
-use crate::common::{Error, OneBatch, Result, type_name};
+use crate::common::{ColumnType, DATABASE, Error, OneBatch, Result, type_name};
 use crate::syntax::alias;
 
-const VIEWS: [&str; 3] = ["columns", "schemata", "tables"];
-const CATALOG: &str = "tpcdi";
+const VIEWS: [&str; 4] = ["columns", "schemata", "tables", "views"];
 
 fn texts<'a>(values: impl IntoIterator<Item = Option<&'a str>>) -> ArrayRef {
     Arc::new(values.into_iter().collect::<StringViewArray>())
@@ -21,31 +20,38 @@ fn texts<'a>(values: impl IntoIterator<Item = Option<&'a str>>) -> ArrayRef {
 /// What is known of one column.
 struct Facts {
     name: String,
-    data_type: String,
+    type_name: String,
+    sizes: [Option<i64>; 3],
     nullable: bool,
     default: Option<String>,
+}
+
+/// The length of a text, and the precision and scale of a decimal.
+fn sizes_of(kind: &ColumnType) -> [Option<i64>; 3] {
+    match *kind {
+        ColumnType::BoundedText(length) => [length.try_into().ok(), None, None],
+        ColumnType::Decimal { precision, scale } => [None, Some(precision.into()), Some(scale.into())],
+        _ => [None; 3],
+    }
 }
 
 impl Resolver<'_> {
     pub fn information_schema(&mut self, view: &str) -> Result<Input> {
         let snapshot = self.binder.snapshot;
-        let of = |persistence| snapshot.entries(persistence).map(move |entry| (persistence, entry));
-        let entries: Vec<_> = of(Persistence::Stored)
-            .chain(of(Persistence::Temporary))
-            .filter(|(_, entry)| !matches!(entry, Entry::Macro(_)))
-            .collect();
+        let entries: Vec<_> = snapshot.relations().collect();
         let owners = |entries: &[(Persistence, &Entry)]| {
-            let schema = |persistence| if persistence == Persistence::Stored { "main" } else { "temp" };
+            let names =
+                || entries.iter().map(|(persistence, entry)| snapshot.split_name(*persistence, entry.name()));
             vec![
-                ("table_catalog", texts(entries.iter().map(|_| Some(CATALOG)))),
-                ("table_schema", texts(entries.iter().map(|(persistence, _)| Some(schema(*persistence))))),
-                ("table_name", texts(entries.iter().map(|(_, entry)| Some(entry.name())))),
+                ("table_catalog", texts(entries.iter().map(|_| Some(DATABASE)))),
+                ("table_schema", texts(names().map(|(schema, _)| Some(schema)))),
+                ("table_name", texts(names().map(|(_, name)| Some(name)))),
             ]
         };
         let columns = match view {
             "schemata" => vec![
-                ("catalog_name", texts([Some(CATALOG); 2])),
-                ("schema_name", texts(["main", "temp"].map(Some))),
+                ("catalog_name", texts(snapshot.schema_names().map(|_| Some(DATABASE)))),
+                ("schema_name", texts(snapshot.schema_names().map(Some))),
             ],
             "tables" => {
                 let kind = |entry: &(Persistence, &Entry)| match entry {
@@ -55,8 +61,18 @@ impl Resolver<'_> {
                 };
                 [owners(&entries), vec![("table_type", texts(entries.iter().map(kind)))]].concat()
             }
+            "views" => {
+                let with_sql = entries.into_iter().filter_map(|(persistence, entry)| match entry {
+                    Entry::View(view) => Some(((persistence, entry), Some(&*view.sql))),
+                    _ => None,
+                });
+                let (views, definitions): (Vec<_>, Vec<_>) = with_sql.unzip();
+                [owners(&views), vec![("view_definition", texts(definitions))]].concat()
+            }
             "columns" => {
-                let (mut tables, mut positions, mut facts) = (Vec::new(), Vec::new(), Vec::new());
+                let mut tables = Vec::new();
+                let mut positions = Vec::new();
+                let mut facts = Vec::new();
                 for (persistence, entry) in entries {
                     for (position, column) in (1_i64..).zip(self.columns_of(persistence, entry)) {
                         tables.push((persistence, entry));
@@ -64,6 +80,9 @@ impl Resolver<'_> {
                         facts.push(column);
                     }
                 }
+                let size = |pick: fn([Option<i64>; 3]) -> Option<i64>| -> ArrayRef {
+                    Arc::new(facts.iter().map(|it| pick(it.sizes)).collect::<Int64Array>())
+                };
                 let own = vec![
                     ("column_name", texts(facts.iter().map(|it| Some(&*it.name)))),
                     ("ordinal_position", Arc::new(Int64Array::from(positions))),
@@ -72,7 +91,10 @@ impl Resolver<'_> {
                         "is_nullable",
                         texts(facts.iter().map(|it| Some(if it.nullable { "YES" } else { "NO" }))),
                     ),
-                    ("data_type", texts(facts.iter().map(|it| Some(&*it.data_type)))),
+                    ("data_type", texts(facts.iter().map(|it| Some(&*it.type_name)))),
+                    ("character_maximum_length", size(|sizes| sizes[0])),
+                    ("numeric_precision", size(|sizes| sizes[1])),
+                    ("numeric_scale", size(|sizes| sizes[2])),
                 ];
                 [owners(&tables), own].concat()
             }
@@ -93,16 +115,18 @@ impl Resolver<'_> {
             Entry::Table(table) => {
                 let facts = |it: &Column| Facts {
                     name: it.name.clone(),
-                    data_type: it.data_type.to_string(),
+                    type_name: it.data_type.to_string(),
+                    sizes: sizes_of(&it.data_type),
                     nullable: it.nullable,
                     default: it.default.clone(),
                 };
                 return table.columns.iter().map(facts).collect();
             }
             Entry::View(view) => view,
-            Entry::Macro(_) => return Vec::new(),
+            Entry::Macro(_) | Entry::Schema(_) => return Vec::new(),
         };
-        let (uses, snapshot) = (self.found.table_uses, self.binder.snapshot);
+        let uses = self.found.table_uses;
+        let snapshot = self.binder.snapshot;
         let fields = self.view(snapshot, persistence, view, None).and_then(|input| {
             let item = self.add(input, alias("", []));
             Binder { inputs: &self.found.inputs, ..self.binder.clone() }.fields_of_item(&item)
@@ -110,7 +134,8 @@ impl Resolver<'_> {
         self.found.table_uses = uses;
         let facts = |it: Field| Facts {
             name: it.name().clone(),
-            data_type: type_name(it.data_type()),
+            type_name: type_name(it.data_type()),
+            sizes: ColumnType::from_arrow(it.data_type()).map_or([None; 3], |kind| sizes_of(&kind)),
             nullable: true,
             default: None,
         };

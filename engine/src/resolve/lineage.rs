@@ -9,9 +9,9 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::uses::{Uses, choices, is_text, path_of};
-use crate::common::{ColumnType, Result};
+use crate::common::{ColumnType, Result, qualifies};
 use crate::formats::{Firmness, Target, Targets};
-use crate::syntax::{excluded, simple_name};
+use crate::syntax::{excluded, full_name};
 
 /// For an item that is a column or a field of one: which of the `tables` it names, its path in that, and its new name.
 fn passed_on<'a>(item: &'a SelectItem, tables: &[String]) -> Option<(Option<usize>, Vec<&'a str>, &'a str)> {
@@ -20,8 +20,11 @@ fn passed_on<'a>(item: &'a SelectItem, tables: &[String]) -> Option<(Option<usiz
         SelectItem::ExprWithAlias { expr, alias } => (path_of(expr)?, Some(&*alias.value)),
         _ => return None,
     };
-    let table = tables.iter().position(|name| path.len() > 1 && name == path[0]);
-    path.drain(..usize::from(table.is_some()));
+    let table_in = |parts: usize| {
+        Some((tables.iter().position(|name| qualifies(&path[..parts].join("."), name))?, parts))
+    };
+    let (table, parts) = (1..path.len()).rev().find_map(table_in).unzip();
+    path.drain(..parts.unwrap_or(0));
     let name = alias.or(path.last().copied())?;
     Some((table, path, name))
 }
@@ -111,7 +114,9 @@ fn value_of(item: &SelectItem) -> Option<(&Expr, &str)> {
 }
 
 fn of_table(select: &mut Select, outer: &Targets, uses: &Uses, tables: &[String], table: usize) -> Targets {
-    let (mut inner, mut has_star, mut as_text) = (Targets::default(), false, uses.as_text.clone());
+    let mut inner = Targets::default();
+    let mut has_star = false;
+    let mut as_text = uses.as_text.clone();
     let width = select.projection.len();
     let last_star = select.projection.iter_mut().rposition(|item| star_options(item).is_some());
     for (position, item) in select.projection.iter_mut().enumerate() {
@@ -128,7 +133,7 @@ fn of_table(select: &mut Select, outer: &Targets, uses: &Uses, tables: &[String]
             continue;
         }
         let is_of_another = matches!(item, SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _)
-            if simple_name(name).is_ok_and(|name| name.value != tables[table]));
+            if full_name(name).is_ok_and(|name| !qualifies(&name.value, &tables[table])));
         let is_of_this_alone = tables.len() == 1 || matches!(item, SelectItem::QualifiedWildcard(..));
         let Some(options) = star_options(item) else { continue };
         let is_first_star = !std::mem::replace(&mut has_star, true);

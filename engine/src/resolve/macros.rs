@@ -9,8 +9,8 @@ use crate::bind::{MACRO_ARGUMENT, MACRO_CALL};
 use crate::catalog::{Entry, Macro, Persistence, Snapshot};
 use crate::common::{Error, Result};
 use crate::syntax::{
-    MAX_EXPANDED, Node, column_named, exceeded, parse_expression, quoted, simple_name, take, walk,
-    walk_expressions,
+    MAX_EXPANDED, Node, column_named, exceeded, full_name, is_number, parse_expression, quoted, shown, take,
+    walk, walk_expressions,
 };
 
 /// To be given to `walk`.
@@ -30,7 +30,7 @@ fn name_by_text(item: &mut SelectItem) {
     if let SelectItem::UnnamedExpr(expr) = item
         && column_named(expr).is_none()
     {
-        *item = SelectItem::ExprWithAlias { alias: quoted(&expr.to_string()), expr: take(expr) };
+        *item = SelectItem::ExprWithAlias { alias: quoted(&shown(expr)), expr: take(expr) };
     }
 }
 
@@ -42,7 +42,7 @@ fn forget_positions(body: &mut Expr) -> Result<()> {
             Expr::CompoundIdentifier(names) => names.iter_mut().for_each(|name| name.span = Span::empty()),
             Expr::Value(value) => value.span = Span::empty(),
             Expr::Function(call) => {
-                call.name = Ident { span: Span::empty(), ..simple_name(&call.name)?.clone() }.into()
+                call.name = Ident { span: Span::empty(), ..full_name(&call.name)? }.into()
             }
             _ => {}
         }
@@ -52,7 +52,7 @@ fn forget_positions(body: &mut Expr) -> Result<()> {
 
 fn expand_call(expr: &mut Expr, snapshot: &Snapshot, added: &mut usize) -> Result<()> {
     let Expr::Function(call) = expr else { return Ok(()) };
-    let found = simple_name(&call.name).ok().and_then(|name| find_macro(snapshot, &name.value));
+    let found = full_name(&call.name).ok().and_then(|name| find_macro(snapshot, &name.value));
     let Some(definition) = found else { return Ok(()) };
     let arguments = arguments(call, definition)?;
     let mut body = parse_expression(&definition.body)?;
@@ -84,7 +84,9 @@ fn expand_call(expr: &mut Expr, snapshot: &Snapshot, added: &mut usize) -> Resul
         }
         if *added > MAX_EXPANDED { Err(exceeded("expressions from macros", MAX_EXPANDED)) } else { Ok(()) }
     })?;
-    *expr = marked(MACRO_CALL, body);
+    // In `ORDER BY`, a bare number would be a position.
+    *expr =
+        if is_number(&body) { crate::syntax::call(MACRO_CALL, vec![body]) } else { marked(MACRO_CALL, body) };
     Ok(())
 }
 

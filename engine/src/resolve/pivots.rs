@@ -17,7 +17,8 @@ impl Resolver<'_> {
         let binder =
             Binder { inputs: &self.found.inputs, defined: Default::default(), ..self.binder.clone() };
         let in_sight: Vec<_> = self.definitions.iter().flat_map(|definition| &definition.copies).collect();
-        let (session, plan) = (binder.session, binder.pivot_values(&in_sight, table, column)?);
+        let session = binder.session;
+        let plan = binder.pivot_values(&in_sight, table, column)?;
         let run =
             async { Ok(collect(session.create_physical_plan(&plan).await?, session.task_ctx()).await?) };
         let batches = tokio::task::block_in_place(|| {

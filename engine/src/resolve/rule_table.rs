@@ -53,11 +53,17 @@ impl RuleSource<'_> {
         };
         let [names, conditions, messages, tables] =
             ["name", "condition", "message", "table_name"].map(|name| column(name, &DataType::Utf8View));
-        let (names, conditions, messages, tables) = (names?, conditions?, messages?, tables?);
-        let (starts, ends) = (column("valid_from", &TIMESTAMP)?, column("valid_to", &TIMESTAMP)?);
+        let names = names?;
+        let conditions = conditions?;
+        let messages = messages?;
+        let tables = tables?;
+        let starts = column("valid_from", &TIMESTAMP)?;
+        let ends = column("valid_to", &TIMESTAMP)?;
 
-        let (mut rules, mut taken, mut names_others, mut names_this) =
-            (Vec::new(), HashSet::new(), false, false);
+        let mut rules = Vec::new();
+        let mut taken = HashSet::new();
+        let mut names_others = false;
+        let mut names_this = false;
         for row in 0..all.num_rows() {
             let text = |values: &ArrayRef| {
                 let value = values.is_valid(row).then(|| values.as_string_view().value(row));

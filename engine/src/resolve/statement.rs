@@ -11,7 +11,7 @@ use super::tables::files;
 use super::uses::Uses;
 use super::validation::names_of;
 use crate::bind::{Binder, Resolved, RuleSet, positions};
-use crate::catalog::{Entry, Table};
+use crate::catalog::{Entry, Table, split_built_in_schema};
 use crate::common::{ColumnType, Result};
 use crate::formats::{Target, Targets};
 use crate::syntax::{
@@ -35,7 +35,8 @@ pub(crate) fn resolve(mut statement: Statement, sql: String, binder: &Binder) ->
 
 impl Resolver<'_> {
     fn statement(&mut self, statement: &mut Statement, sql: &str) -> Result<(Option<TableFactor>, RuleSet)> {
-        let (mut subject, mut rules) = (None, RuleSet::default());
+        let mut subject = None;
+        let mut rules = RuleSet::default();
         match statement {
             Statement::Explain { statement, .. } => return self.statement(statement, sql),
             Statement::CreateMacro(_) => return Ok((subject, rules)),
@@ -49,15 +50,18 @@ impl Resolver<'_> {
                 self.subqueries(select)?;
             }
             Statement::Show(Show::Columns(name))
-                if matches!(self.binder.snapshot.find(&name.value), Some((_, Entry::View(_)))) =>
+                if self
+                    .binder
+                    .snapshot
+                    .find(&name.value)
+                    .is_some_and(|(_, entry)| entry.kind().ends_with("view")) =>
             {
                 *statement = Statement::Describe(Box::new(select_all(table(name.clone().into()))));
                 return self.statement(statement, sql);
             }
-            Statement::Query(query)
-            | Statement::Describe(query)
-            | Statement::Summarize(query)
-            | Statement::CopyTo { query, .. } => self.query(query, None)?,
+            Statement::Query(query) | Statement::Describe(query) | Statement::CopyTo { query, .. } => {
+                self.query(query, None)?
+            }
             Statement::CreateTable(CreateTable { head, query: Some(query), .. })
                 if self.binder.claim(head, "table")?.is_some() =>
             {
@@ -82,9 +86,10 @@ impl Resolver<'_> {
 
     /// It is resolved as it will be used, which also finds a view that would refer to itself.
     fn new_view(&mut self, CreateView { head, .. }: &CreateView, sql: &str) -> Result<Option<TableFactor>> {
-        let Some(persistence) = self.binder.claim(head, "view")? else { return Ok(None) };
-        let snapshot = self.binder.snapshot.with(persistence, self.binder.view_entry(head, sql));
-        let Some(Entry::View(view)) = snapshot.find_in(persistence, &head.name.value) else {
+        let Some((persistence, name)) = self.binder.claim(head, "view")? else { return Ok(None) };
+        let snapshot =
+            self.binder.snapshot.with(persistence, self.binder.view_entry(persistence, name.clone(), sql));
+        let Some(Entry::View(view)) = snapshot.find_in(persistence, &name) else {
             return Ok(None);
         };
         let input = self.view(&snapshot, persistence, view, None)?;
@@ -176,7 +181,8 @@ impl Resolver<'_> {
     fn apply(&mut self, apply: &mut Apply) -> Result<RuleSet> {
         let seen = self.binder.target(&apply.table).ok().map(|target| target.table);
         let targets = for_apply(seen.as_deref(), &apply.keys, &apply.clauses.sequence, apply.evolves);
-        let (screening, subjects) = (&apply.clauses.screening, names_of(&apply.source));
+        let screening = &apply.clauses.screening;
+        let subjects = names_of(&apply.source);
         let mut select = select_from(vec![unjoined(mem::replace(&mut apply.source, table_placeholder()))]);
         let intakes = self.intakes(
             &mut select,
@@ -185,7 +191,8 @@ impl Resolver<'_> {
         )?;
         self.tables(&mut select.from, intakes)?;
         apply.source = select.from.swap_remove(0).relation;
-        self.rules_of_load(screening.rules.as_ref(), &self.binder.spellings.of(&apply.table), subjects)
+        let target = self.binder.spellings.of(&apply.table);
+        self.rules_of_load(screening.rules.as_ref(), split_built_in_schema(&target).1, subjects)
     }
 
     fn copied_file(&mut self, copy: &CopyFrom) -> Result<TableFactor> {

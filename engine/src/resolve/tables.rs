@@ -6,20 +6,21 @@ use datafusion::catalog::TableFunctionArgs;
 use datafusion::common::ScalarValue;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::lit;
-use datafusion::sql::sqlparser::ast::{FunctionArg, FunctionArgExpr, Ident, TableFactor, TableVersion};
+use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident, TableFactor, TableVersion};
 
 use super::intake::Intake;
 use super::macros::expansion;
+use super::records::RECORDS;
 use super::resolver::Resolver;
-use super::retired_keys::{RETIRED_KEYS, retired_keys};
 use super::validation::VALIDATORS;
 use crate::bind::{Binder, Input, ViewQuery};
 use crate::catalog::{Entry, Persistence, Snapshot, View};
-use crate::common::{Error, Result, fold_case};
+use crate::common::{Error, INFORMATION_SCHEMA, Result, fold_case};
 use crate::formats::{self, FileKind, OpenedFiles, Options};
 use crate::storage::TableSource;
 use crate::syntax::{
-    MAX_NESTING, Statement, alias, alias_of, aliased_table, exceeded, named, parse, quoted, simple_name, walk,
+    MAX_NESTING, SUMMARIZE, Statement, alias, alias_of, aliased_table, exceeded, named, parse, quoted,
+    simple_name, walk,
 };
 
 impl Resolver<'_> {
@@ -28,13 +29,6 @@ impl Resolver<'_> {
         let intake =
             intake.map(|it| it.before_renaming(given.iter().flat_map(|it| &it.columns).map(|it| &it.name)));
         let (name, arguments, version) = match item {
-            TableFactor::Table { name, .. } if name.0.len() == 2 => {
-                let view = name.0[1].to_string().replace('"', "");
-                self.count_uses(1)?;
-                let rows = self.information_schema(&view)?;
-                *item = self.add(rows, given.unwrap_or_else(|| alias(&view, [])));
-                return Ok(());
-            }
             TableFactor::Table { name, args, version, .. } => {
                 (simple_name(name)?, args.as_ref(), version.as_ref())
             }
@@ -62,7 +56,12 @@ impl Resolver<'_> {
                 default_name = kind.reader();
                 kind.open(self.reader_options(kind.reader(), name.value.as_str().into(), intake)).map(files)
             }),
-            _ => self.entry(self.binder.snapshot, name, intake),
+            _ => match name.value.split_once('.') {
+                Some((INFORMATION_SCHEMA, view)) if self.binder.snapshot.find(&name.value).is_none() => {
+                    self.information_schema(view)
+                }
+                _ => self.entry(self.binder.snapshot, name, intake),
+            },
         };
         let input = input.map_err(|error| error.at(name.span))?;
         *item = self.add(input, given.unwrap_or_else(|| alias(default_name, [])));
@@ -135,7 +134,8 @@ impl Resolver<'_> {
         // The columns of an external table are those of its file.
         let new_names = definition.columns.iter().filter(|_| !definition.is_external);
         inner.query(&mut definition.query, intake.map(|intake| intake.before_renaming(new_names)))?;
-        let (name, params) = (view.name.clone(), view.params.clone());
+        let name = view.name.clone();
+        let params = view.params.clone();
         Ok(Input::View(Box::new(ViewQuery {
             name,
             columns: definition.columns,
@@ -164,16 +164,18 @@ impl Resolver<'_> {
             return reader.open(options).map(files);
         } else if let Some((_, syntax, _)) = VALIDATORS.iter().find(|(known, ..)| *known == name) {
             return self.validation(name, syntax, arguments);
-        } else if let (true, [FunctionArg::Unnamed(FunctionArgExpr::Expr(table))]) =
-            (name == RETIRED_KEYS.0, arguments)
+        } else if let (SUMMARIZE, [FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Subquery(query)))]) =
+            (name, arguments)
         {
-            let keys = retired_keys(&self.binder, table)?;
-            let names = keys.schema().fields().iter().map(|field| field.name().clone()).collect();
-            return Ok(Input::of(keys, names, None, false));
+            let mut query = query.clone();
+            return self.query(&mut query, None).map(|()| Input::Summary(query));
+        } else if let Some(record) = RECORDS.iter().find(|record| record.name == name) {
+            return record.open(&self.binder, arguments);
         }
         let session = self.binder.session;
         let readers = formats::READERS.iter().map(|reader| reader.name);
         let known = readers
+            .chain(RECORDS.iter().map(|record| record.name))
             .chain(VALIDATORS.map(|(name, ..)| name))
             .chain(session.table_functions().keys().map(String::as_str));
         let function = session

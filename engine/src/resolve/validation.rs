@@ -7,7 +7,7 @@ use datafusion::arrow::compute::concat_batches;
 use datafusion::common::ScalarValue;
 use datafusion::physical_plan::collect_partitioned;
 use datafusion::sql::sqlparser::ast::{
-    Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, TableFactor, TableFunctionArgs, Value,
+    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, TableFactor, Value,
 };
 use tokio::runtime::Handle;
 
@@ -16,10 +16,12 @@ use super::macros::expansion;
 use super::resolver::Resolver;
 use super::rule_table::{RuleRow, RuleSource};
 use crate::bind::{Binder, Input, Rule, RuleSet, Validation, ValidationOutput};
+use crate::catalog::split_built_in_schema;
 use crate::common::{Error, Result, fold_case, unless_interrupted};
 use crate::formats::{self, FileKind, without_compression};
 use crate::syntax::{
-    Node, alias, derived, named, parse_expression, quoted, select_all, simple_name, table, walk,
+    Node, alias, derived, named, parse_expression, quoted, select_all, simple_name, table, table_call,
+    table_named, walk,
 };
 
 /// The name, syntax and description of each.
@@ -48,11 +50,12 @@ impl Resolver<'_> {
             return Err(usage());
         };
         let binder = self.binder.clone();
-        let text = |expr: &Expr| match expr {
-            Expr::Identifier(name) => Ok(name.value.clone()),
-            other => binder.constant(other)?.try_as_str().flatten().map(str::to_owned).ok_or_else(usage),
+        let text = |expr: &Expr| match table_named(expr) {
+            Some(name) => Ok(name),
+            None => binder.constant(expr)?.try_as_str().flatten().map(str::to_owned).ok_or_else(usage),
         };
-        let (mut as_of, mut table_name) = (None, None);
+        let mut as_of = None;
+        let mut table_name = None;
         let mut output = if function == "validate" {
             ValidationOutput::Rows
         } else {
@@ -71,16 +74,10 @@ impl Resolver<'_> {
         }
         let (mut source, is_table) = match source {
             Expr::Subquery(query) => (derived(*query.clone(), alias("source", [])), false),
-            Expr::Function(call)
-                if simple_name(&call.name).is_ok_and(|name| formats::reader(&name.value).is_some()) =>
+            Expr::Function(Function { name, args: FunctionArguments::List(list), .. })
+                if formats::reader(&name.to_string()).is_some() =>
             {
-                let mut item = table(call.name.clone());
-                if let (TableFactor::Table { args, .. }, FunctionArguments::List(list)) =
-                    (&mut item, &call.args)
-                {
-                    *args = Some(TableFunctionArgs { args: list.args.clone(), settings: None });
-                }
-                (item, false)
+                (table_call(&name.to_string(), list.args.clone()), false)
             }
             name => {
                 text(name).map(|name| (self.source_named(&name), binder.snapshot.find(&name).is_some()))?
@@ -147,7 +144,8 @@ impl Resolver<'_> {
         let session = self.binder.session;
         let run = async {
             let plan = session.create_physical_plan(&plan).await?;
-            let (schema, partitions) = (plan.schema(), collect_partitioned(plan, session.task_ctx()).await?);
+            let schema = plan.schema();
+            let partitions = collect_partitioned(plan, session.task_ctx()).await?;
             Ok(concat_batches(&schema, partitions.iter().flatten())?)
         };
         tokio::task::block_in_place(|| Handle::current().block_on(unless_interrupted(run)))
@@ -189,7 +187,7 @@ pub(super) fn names_of(source: &TableFactor) -> Vec<String> {
                 (Ok(name), _) if name.quote_style == Some('\'') => Some(name.value.clone()),
                 _ => None,
             };
-            let own = simple_name(name).ok().map(|name| name.value.clone());
+            let own = simple_name(name).ok().map(|name| split_built_in_schema(&name.value).1.to_owned());
             (alias, path.map_or_else(|| own.into_iter().collect(), |path| names_of_file(&path)))
         }
         TableFactor::Derived { alias, .. } => (alias, Vec::new()),

@@ -56,8 +56,9 @@ impl Resolver<'_> {
             self.found.file_uses += shared.file_uses;
             return self.count_uses(shared.table_uses).map(|()| shared.name);
         }
-        let (table_uses, file_uses, has_intake) =
-            (self.found.table_uses, self.found.file_uses, intake.is_some());
+        let table_uses = self.found.table_uses;
+        let file_uses = self.found.file_uses;
+        let has_intake = intake.is_some();
         // It sees only those before it.
         let mut hidden = self.definitions.split_off(position);
         let mut copy = hidden[0].written.clone();

@@ -35,7 +35,8 @@ pub(super) fn check_copies(expr: &Expr) -> Result<()> {
             }
             _ => 0,
         };
-        let (mut total, mut position) = (each - 1, 0);
+        let mut total = each - 1;
+        let mut position = 0;
         _ = expr.apply_children(|part| {
             let each = if position < doubled { (2 * each).min(MAX_EXPANDED) } else { each };
             (total, position) = (total + copies(part, each), position + 1);

@@ -16,4 +16,6 @@ pub(crate) use decorrelate::{Decorrelate, computed_once, is_lateral, outer_colum
 pub(crate) use limits::check_subqueries;
 pub(crate) use logical::logical_rules;
 pub(crate) use physical::{PhysicalRules, naming_errors};
-pub(crate) use upstream::{DrawOnce, OrderNestedValues, UnifyFloats};
+pub(crate) use upstream::{
+    DrawOnce, OrderNestedValues, PICKS_A_ROW, UnifyFloats, exclude_from_frames, exclusion_key,
+};

@@ -30,6 +30,7 @@ impl Store {
             }
             let mut catalog = rebase(&base.catalog, changed, &latest.catalog)?;
             let mut merged = compact_appended(self, &latest.catalog, &mut catalog)?;
+            merged.extend(self.settle_loads(&mut catalog, latest.version + 1)?);
             let manifest = latest.followed_by(catalog);
             let named = stored_files(&manifest.catalog);
             let mut needed: Vec<_> =

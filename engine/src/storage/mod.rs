@@ -7,6 +7,7 @@
 //! `docs/internals/storage.md` gives the format and the guarantees.
 
 mod commit;
+mod loads;
 mod log;
 mod table;
 #[cfg(test)]

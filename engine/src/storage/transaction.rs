@@ -10,7 +10,9 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 use super::log::{Manifest, PendingFile, Store, changed_names, conflict, rebase};
 use super::table::{RowIds, Written, delete_rows};
 use super::upkeep::compact;
-use crate::catalog::{Catalog, Entry, Persistence, Snapshot, Subtable, Table, unique_id};
+use crate::catalog::{
+    Catalog, Entry, LoadRecord, Persistence, Snapshot, Subtable, Table, split_built_in_schema, unique_id,
+};
 use crate::common::{Error, Result, begin_to_finish, fold_case};
 
 /// The temporary tables, views and macros of one connection.
@@ -48,7 +50,8 @@ struct State {
 
 impl Transaction {
     pub fn begin(store: Arc<Store>, temporary: TemporaryCatalog) -> Result<Self> {
-        let ((base, pin), base_temporary) = (store.pin_latest()?, temporary.0.lock().clone());
+        let (base, pin) = store.pin_latest()?;
+        let base_temporary = temporary.0.lock().clone();
         let current =
             Snapshot { stored: base.catalog.clone(), temporary: base_temporary.clone(), pin: Some(pin) };
         let state = Mutex::new(State { current, files: Vec::new(), ended: false });
@@ -67,7 +70,8 @@ impl Transaction {
     /// Makes the statements that change one table take turns, except appends to a table without
     /// keys. Take it before the snapshot.
     pub async fn lock_table(&self, name: &str, appends: bool) -> Result<TableLock> {
-        let lock = self.table_locks.lock().entry(fold_case(name)).or_default().clone();
+        let key = fold_case(split_built_in_schema(name).1);
+        let lock = self.table_locks.lock().entry(key).or_default().clone();
         let has_keys = matches!(self.open_state()?.current.find(name), Some((_, Entry::Table(table))) if !table.keys.is_empty());
         Ok(match appends && !has_keys {
             true => TableLock::Shared { _guard: lock.read_owned().await },
@@ -85,7 +89,8 @@ impl Transaction {
     ) -> Result<()> {
         let mut state = self.state_to_change()?;
         state.table_mut(persistence, seen, |now| now.lineage == seen.lineage)?;
-        let (old_key, new_key) = (fold_case(&seen.name), fold_case(&altered.name));
+        let old_key = fold_case(&seen.name);
+        let new_key = fold_case(&altered.name);
         let catalog = state.current.catalog_mut(persistence);
         if let Some(other) = catalog.get(&new_key).filter(|_| new_key != old_key) {
             return Err(Error::sql(format!("{} {} already exists", other.kind(), other.name())));
@@ -107,7 +112,7 @@ impl Transaction {
     ) -> Result<()> {
         let mut state = self.state_to_change()?;
         let catalog = state.current.catalog_mut(persistence);
-        let key = fold_case(entry.name());
+        let key = entry.key();
         if catalog.contains_key(&key) && !replace {
             return Err(conflict(Some(&entry), &key));
         }
@@ -119,10 +124,11 @@ impl Transaction {
         Ok(())
     }
 
+    /// Takes the entries' keys.
     pub fn remove(&self, entries: &[(Persistence, String)]) -> Result<()> {
         let mut state = self.state_to_change()?;
-        for (persistence, name) in entries {
-            state.current.catalog_mut(*persistence).remove(&fold_case(name));
+        for (persistence, key) in entries {
+            state.current.catalog_mut(*persistence).remove(key);
         }
         Ok(())
     }
@@ -148,7 +154,8 @@ impl Transaction {
         if changes.iter().all(is_idle) && seen.is_some_and(|seen| seen.has_definition_of(table)) {
             return Ok(());
         }
-        let (mut table, mut files) = (Table { lineage: unique_id()?, ..table.clone() }, Vec::new());
+        let mut table = Table { lineage: unique_id()?, ..table.clone() };
+        let mut files = Vec::new();
         for Change { subtable, deleted, written } in changes {
             let Some(parts) = table.parts_of(subtable) else { continue };
             *parts = delete_rows(&self.store, parts, &deleted, &mut files)?;
@@ -171,6 +178,16 @@ impl Transaction {
         }
         state.current.catalog_mut(persistence).insert(key, Entry::Table(Arc::new(table)));
         state.files.extend(files);
+        Ok(())
+    }
+
+    /// Follows the change that the load has made, while the statement still has its turn.
+    pub fn record_load(&self, persistence: Persistence, table: &str, load: LoadRecord) -> Result<()> {
+        if let Some(Entry::Table(table)) =
+            self.open_state()?.current.catalog_mut(persistence).get_mut(&fold_case(table))
+        {
+            Arc::make_mut(table).loads.recent.push(Arc::new(load));
+        }
         Ok(())
     }
 

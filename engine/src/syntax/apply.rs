@@ -1,9 +1,10 @@
 //! The syntax of `APPLY CHANGES` and `APPLY SNAPSHOT`.
 
-use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident, Value};
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident};
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
+use super::build::is_number;
 use super::caps::Cap;
 use super::queries::parse_table;
 use super::statement::{Apply, Clauses, Selection};
@@ -68,8 +69,8 @@ impl Clauses {
                 kind if ["1", "2"].contains(&&*kind.to_string()) => self.is_type_1 = kind.to_string() == "1",
                 other => return parser.expected("1 or 2", other),
             },
-            "validate with" => self.screening.rules = Some(parser.parse_identifier()?),
-            "rejects into" => self.screening.rejects = Some(parser.parse_identifier()?),
+            "validate with" => self.screening.rules = Some(parse_name(parser)?),
+            "rejects into" => self.screening.rejects = Some(parse_name(parser)?),
             _ => self.tracked = Some(parse_selection(parser)?),
         }
         Ok(())
@@ -80,7 +81,6 @@ impl Clauses {
 fn parse_moment(parser: &mut Parser) -> Result<Expr, ParserError> {
     let start = parser.peek_token();
     let moment = parser.parse_expr()?;
-    let is_number = |part: &Expr| matches!(part, Expr::Value(it) if matches!(it.value, Value::Number(..)));
     match &moment {
         Expr::BinaryOp { left, op: BinaryOperator::Minus | BinaryOperator::Divide, right }
             if is_number(right)

@@ -6,10 +6,11 @@ use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
     ExcludeSelectItem, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
     GroupByExpr, Ident, ObjectName, Query, Select, SelectFlavor, SelectItem, SetExpr, TableAlias,
-    TableAliasColumnDef, TableFactor, TableWithJoins, Value, WildcardAdditionalOptions,
+    TableAliasColumnDef, TableFactor, TableFunctionArgs, TableWithJoins, Value, WildcardAdditionalOptions,
 };
+use datafusion::sql::sqlparser::tokenizer::Span;
 
-use crate::common::{Error, Result, fold_case};
+use crate::common::{DATABASE, Error, Result, fold_case};
 
 pub(crate) fn quoted(name: &str) -> Ident {
     Ident::with_quote('"', name)
@@ -31,6 +32,14 @@ pub(crate) fn derived(query: Query, alias: TableAlias) -> TableFactor {
 
 pub(crate) fn table(name: ObjectName) -> TableFactor {
     aliased_table(name, None)
+}
+
+pub(crate) fn table_call(name: &str, arguments: Vec<FunctionArg>) -> TableFactor {
+    let mut call = table(Ident::new(name).into());
+    if let TableFactor::Table { args, .. } = &mut call {
+        *args = Some(TableFunctionArgs { args: arguments, settings: None });
+    }
+    call
 }
 
 pub(crate) fn aliased_table(name: ObjectName, alias: Option<TableAlias>) -> TableFactor {
@@ -130,7 +139,38 @@ pub(crate) fn call(name: &str, arguments: Vec<Expr>) -> Expr {
     })
 }
 
-/// A database has no schemas, so a table's name has one part.
+/// `schema.name`, as the one name that the catalog has it under. It may start with the database's.
+pub(crate) fn joined_name(parts: &[Ident]) -> Result<Ident> {
+    let span = Span::union_iter(parts.iter().map(|part| part.span));
+    let written = || parts.iter().map(|part| &*part.value).collect::<Vec<_>>().join(".");
+    match parts {
+        [only] => Ok(only.clone()),
+        [_, _] => Ok(Ident::with_span(span, written())),
+        [database, _, _] if database.value == DATABASE => joined_name(&parts[1..]),
+        _ => Err(Error::sql(format!("{} is no name: the longest form is {DATABASE}.schema.name", written()))
+            .at(span)),
+    }
+}
+
+pub(crate) fn full_name(name: &ObjectName) -> Result<Ident> {
+    joined_name(&name.0.iter().filter_map(|part| part.as_ident().cloned()).collect::<Vec<_>>())
+}
+
+/// Whether the name was written with its schema, and not with a dot in quotes.
+pub(crate) fn is_qualified(name: &Ident) -> bool {
+    name.quote_style.is_none() && name.value.contains('.')
+}
+
+/// For the argument of a function that takes a table, if it is written without single quotes.
+pub(crate) fn table_named(argument: &Expr) -> Option<String> {
+    match argument {
+        Expr::Identifier(name) => Some(name.value.clone()),
+        Expr::CompoundIdentifier(parts) => joined_name(parts).ok().map(|name| name.value),
+        _ => None,
+    }
+}
+
+/// One that cannot be in a schema, such as a column's.
 pub(crate) fn simple_name(name: &ObjectName) -> Result<&Ident> {
     match &name.0[..] {
         [only] => only.as_ident(),
@@ -156,6 +196,13 @@ pub(crate) fn column_named(expr: &Expr) -> Option<&Ident> {
         Expr::CompoundIdentifier(parts) => parts.last(),
         Expr::Nested(inner) => column_named(inner),
         _ => None,
+    }
+}
+
+pub(crate) fn is_number(expr: &Expr) -> bool {
+    match expr {
+        Expr::Nested(inner) => is_number(inner),
+        _ => matches!(expr, Expr::Value(literal) if matches!(literal.value, Value::Number(..))),
     }
 }
 

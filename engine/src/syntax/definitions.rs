@@ -1,6 +1,6 @@
 //! The grammar of `CREATE`, `ALTER` and `DROP`. Each function starts after the verb.
 
-use datafusion::sql::sqlparser::ast::{AlterColumnOperation, AlterTableOperation};
+use datafusion::sql::sqlparser::ast::{AlterColumnOperation, AlterTableOperation, Ident};
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
@@ -9,11 +9,16 @@ use super::external_table::parse_external_table;
 use super::queries::parse_query;
 use super::statement::{Create, CreateMacro, CreateTable, CreateView, Statement};
 use super::words::{after_words, expect_one_of, in_brackets, parse_name, peek_words, take_words};
+use crate::common::DATABASE;
 
 const KINDS: [&str; 4] = ["table", "view", "macro", "external table"];
 
 /// `None` if it creates something that we do not have.
 pub(super) fn parse_create(parser: &mut Parser) -> Parse<Option<Statement>> {
+    if take_words(parser, "schema") {
+        let if_not_exists = take_words(parser, "if not exists");
+        return Ok(Some(Statement::CreateSchema { name: parse_schema_name(parser)?, if_not_exists }));
+    }
     let or_replace = take_words(parser, "or replace");
     let temporary = take_words(parser, "temporary") || take_words(parser, "temp");
     let Some(kind) = KINDS.into_iter().find(|kind| take_words(parser, kind)) else { return Ok(None) };
@@ -37,7 +42,8 @@ pub(super) fn parse_create(parser: &mut Parser) -> Parse<Option<Statement>> {
 }
 
 fn parse_table(parser: &mut Parser, head: Create) -> Parse<CreateTable> {
-    let (mut columns, mut constraints) = (Vec::new(), Vec::new());
+    let mut columns = Vec::new();
+    let mut constraints = Vec::new();
     let mut parse_element = |parser: &mut Parser| {
         // The parser would take a column called `key` or `index` for MySQL's index.
         let starts_constraint = ["constraint", "primary key", "unique", "check", "foreign key"]
@@ -89,9 +95,25 @@ pub(super) fn parse_alter_table(parser: &mut Parser) -> Parse<Statement> {
 
 /// `None` if it drops something that we do not have.
 pub(super) fn parse_drop(parser: &mut Parser) -> Parse<Option<Statement>> {
+    if take_words(parser, "schema") {
+        let if_exists = take_words(parser, "if exists");
+        let names = parser.parse_comma_separated(parse_schema_name)?;
+        let cascade = !take_words(parser, "restrict") && take_words(parser, "cascade");
+        return Ok(Some(Statement::DropSchemas { names, if_exists, cascade }));
+    }
     let Some(kind) = KINDS[..3].iter().find(|kind| take_words(parser, kind)) else { return Ok(None) };
     let if_exists = take_words(parser, "if exists");
     let names = parser.parse_comma_separated(parse_name)?;
     take_words(parser, "restrict");
     Ok(Some(Statement::Drop { kind, names, if_exists }))
+}
+
+/// It may follow the database's.
+pub(super) fn parse_schema_name(parser: &mut Parser) -> Parse<Ident> {
+    let first = parser.parse_identifier()?;
+    if first.value == DATABASE && parser.consume_token(&Token::Period) {
+        parser.parse_identifier()
+    } else {
+        Ok(first)
+    }
 }

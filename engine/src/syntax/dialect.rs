@@ -9,12 +9,13 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::build::call;
 use super::errors::Parse;
 use super::queries::{brackets_hold_query, parse_subquery};
 use super::walk::walk_own_expressions;
+use super::windows::parse_call_with_exclusion;
 use super::words::{in_brackets, is_word, peek_words, take_words};
 use crate::common::check_interrupt;
 
@@ -27,11 +28,14 @@ pub(crate) const WINDOWS_THAT_SKIP_NULLS: [&str; 5] =
 #[derive(Debug)]
 pub(super) struct OurDialect {
     attempts_left: Cell<usize>,
+    /// Only then is it worth looking ahead at each call.
+    has_exclude: bool,
 }
 
 impl OurDialect {
-    pub fn for_tokens(count: usize) -> Self {
-        Self { attempts_left: Cell::new(10_000 + 64 * count) }
+    pub fn for_tokens(tokens: &[TokenWithSpan]) -> Self {
+        let has_exclude = tokens.iter().any(|it| is_word(&it.token, "exclude"));
+        Self { attempts_left: Cell::new(10_000 + 64 * tokens.len()), has_exclude }
     }
 }
 
@@ -96,6 +100,12 @@ impl Dialect for OurDialect {
             // No other error stops the parser from trying another way.
             return Some(Err(ParserError::RecursionLimitExceeded));
         }
+        if self.has_exclude
+            && matches!(parser.peek_token_ref().token, Token::Word(_))
+            && let Some(call) = parse_call_with_exclusion(self, parser).transpose()
+        {
+            return Some(call.map(with_own_null_treatment));
+        }
         match &parser.peek_token_ref().token {
             Token::LParen => {
                 brackets_hold_query(parser, 0).then(|| parse_subquery(parser).map(Expr::Subquery))
@@ -118,7 +128,8 @@ fn parse_word(parser: &mut Parser) -> Parse<Option<Expr>> {
     } else if opens(parser, 2) && take_words(parser, "not exists") {
         return Ok(Some(Expr::Exists { subquery: parse_subquery(parser)?, negated: true }));
     } else if opens(parser, 1) && WINDOWS_THAT_SKIP_NULLS.iter().any(|name| peek_words(parser, name)) {
-        return parse_window_call(parser).map(Some);
+        let name = parser.parse_object_name(false)?;
+        return parser.parse_function(name).map(with_own_null_treatment).map(Some);
     } else if opens(parser, 1) && take_words(parser, "cast") {
         return parser.parse_cast_expr(CastKind::Cast).map(Some);
     } else if peek_words(parser, "when") && is_word(&parser.get_current_token().token, "value") {
@@ -143,9 +154,7 @@ fn parse_word(parser: &mut Parser) -> Parse<Option<Expr>> {
 }
 
 /// In `lag(f(x) IGNORE NULLS) OVER w`, the parser gives the clause to `f`.
-fn parse_window_call(parser: &mut Parser) -> Parse<Expr> {
-    let name = parser.parse_object_name(false)?;
-    let mut parsed = parser.parse_function(name)?;
+fn with_own_null_treatment(mut parsed: Expr) -> Expr {
     if let Expr::Function(Function { args, null_treatment: own @ None, over: Some(_), .. }) = &mut parsed {
         _ = walk_own_expressions(args, &mut |part| {
             if let Expr::Function(Function { null_treatment, over: None, .. }) = part {
@@ -154,7 +163,7 @@ fn parse_window_call(parser: &mut Parser) -> Parse<Expr> {
             Ok(())
         });
     }
-    Ok(parsed)
+    parsed
 }
 
 /// DB2's `a_date - 1 day`: a number and a unit that are a term of a sum. Elsewhere, as in `SELECT 1 day`, the unit is an alias.

@@ -11,8 +11,8 @@ pub(super) type Parse<T> = Result<T, ParserError>;
 /// Clauses of other dialects. Where the parser stops at one, the statement is no slip of the pen.
 #[rustfmt::skip]
 const FOREIGN_CLAUSES: &[&str] = &[
-    "array join", "asof join", "cluster by", "connect by", "cross apply", "distribute by", "exclude current", "exclude group",
-    "exclude no", "exclude ties", "for share", "for system_time", "for update", "format", "global", "interpolate",
+    "array join", "asof join", "cluster by", "connect by", "cross apply", "distribute by",
+    "for share", "for system_time", "for update", "format", "global", "interpolate",
     "lateral view", "match_recognize", "materialized", "on duplicate key", "outer apply", "output", "overwrite", "partition",
     "prewhere", "sample", "settings", "sort by", "start with", "using sample", "with cube", "with fill", "with offset",
     "with ordinality", "with rollup", "with totals",

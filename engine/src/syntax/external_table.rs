@@ -2,11 +2,11 @@
 
 use datafusion::sql::sqlparser::ast::{
     CastKind, ColumnDef, ColumnOption, Expr, FunctionArg, FunctionArgExpr, FunctionArgOperator, Ident,
-    TableFactor, TableFunctionArgs, Value,
+    TableFactor, Value,
 };
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
-use super::build::{quoted, select, table};
+use super::build::{quoted, select, table_call};
 use super::file_options::{parse_options, parse_path};
 use super::statement::{Create, CreateView};
 use super::words::take_words;
@@ -25,7 +25,9 @@ pub(super) fn parse_external_table(parser: &mut Parser, head: Create) -> Result<
     {
         return parser.expected("columns with a type, and at most NOT NULL", start);
     }
-    let (mut kind, mut path, mut options) = (None, None, Vec::new());
+    let mut kind = None;
+    let mut path = None;
+    let mut options = Vec::new();
     loop {
         if take_words(parser, "stored as") {
             let word = parser.next_token();
@@ -79,7 +81,8 @@ pub(super) fn parse_external_table(parser: &mut Parser, head: Create) -> Result<
 }
 
 fn cast_column(column: &ColumnDef) -> Expr {
-    let (expr, data_type) = (Box::new(Expr::Identifier(column.name.clone())), column.data_type.clone());
+    let expr = Box::new(Expr::Identifier(column.name.clone()));
+    let data_type = column.data_type.clone();
     Expr::Cast { kind: CastKind::Cast, expr, data_type, array: false, format: None }
 }
 
@@ -90,10 +93,8 @@ fn reader_call(kind: FileKind, path: Expr, options: Vec<(Ident, Expr)>) -> Table
         arg: FunctionArgExpr::Expr(value),
         operator: operator(),
     });
-    let mut call = table(Ident::new(kind.reader()).into());
-    if let TableFactor::Table { args, .. } = &mut call {
-        let all = [FunctionArg::Unnamed(FunctionArgExpr::Expr(path))].into_iter().chain(named);
-        *args = Some(TableFunctionArgs { args: all.collect(), settings: None });
-    }
-    call
+    table_call(
+        kind.reader(),
+        [FunctionArg::Unnamed(FunctionArgExpr::Expr(path))].into_iter().chain(named).collect(),
+    )
 }

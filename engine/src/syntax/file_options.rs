@@ -4,6 +4,8 @@ use datafusion::sql::sqlparser::ast::{Expr, Ident, Value};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
+use super::build::joined_name;
+
 pub(super) fn parse_path(parser: &mut Parser) -> Result<Expr, ParserError> {
     match parser.peek_token_ref().token {
         Token::LBracket => parser.parse_expr(),
@@ -30,6 +32,11 @@ pub(super) fn parse_options(parser: &mut Parser) -> Result<Vec<(Ident, Expr)>, P
             _ => match parser.parse_expr()? {
                 Expr::Identifier(word) => {
                     Expr::Value(Value::SingleQuotedString(word.value).with_span(word.span))
+                }
+                Expr::CompoundIdentifier(parts) => {
+                    let name =
+                        joined_name(&parts).map_err(|error| ParserError::ParserError(error.to_string()))?;
+                    Expr::Value(Value::SingleQuotedString(name.value).with_span(name.span))
                 }
                 other => other,
             },

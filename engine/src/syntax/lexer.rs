@@ -10,14 +10,18 @@ use super::errors::syntax_error;
 use super::limits::{check_depth, check_length};
 use crate::common::{Result, fold_case};
 
-/// How a statement wrote its names, by their places.
+/// How a statement wrote its names, by the places where they end.
 #[derive(Default)]
 pub(crate) struct Spellings(HashMap<Location, String>);
 
 impl Spellings {
+    /// Of a name with a schema, only the last part is as it was written.
     pub fn of(&self, name: &Ident) -> String {
-        let written = self.0.get(&name.span.start).filter(|written| fold_case(written) == name.value);
-        written.unwrap_or(&name.value).clone()
+        let as_written = |written: &String| {
+            let schema = name.value.strip_suffix(&fold_case(written))?;
+            (schema.is_empty() || schema.ends_with('.')).then(|| format!("{schema}{written}"))
+        };
+        self.0.get(&name.span.end).and_then(as_written).unwrap_or_else(|| name.value.clone())
     }
 }
 
@@ -33,7 +37,7 @@ pub(super) fn tokenize(sql: &str) -> Result<(Vec<TokenWithSpan>, Spellings)> {
         if let Token::Word(word) = &mut token.token {
             let folded = fold_case(&word.value);
             if folded != word.value {
-                spellings.insert(token.span.start, std::mem::replace(&mut word.value, folded));
+                spellings.insert(token.span.end, std::mem::replace(&mut word.value, folded));
             }
         }
     }

@@ -38,7 +38,8 @@ pub(super) fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
     let mut levels = vec![Level::default()];
     for token in tokens {
         let keyword = if let Token::Word(word) = &token.token { word.keyword } else { Keyword::NoKeyword };
-        let (innermost, nested) = (levels.len() - 1, levels.len() > 1);
+        let innermost = levels.len() - 1;
+        let nested = levels.len() > 1;
         let level = &mut levels[innermost];
         match (&token.token, keyword) {
             (Token::LParen | Token::LBracket | Token::LBrace, _) | (_, Keyword::CASE) => {

@@ -25,12 +25,14 @@ mod reshaping;
 mod script;
 mod statement;
 mod walk;
+mod windows;
 mod words;
 mod writes;
 
 pub(crate) use build::{
-    alias, alias_of, aliased_table, call, column_named, derived, excluded, named, query_of, quoted,
-    select_all, select_from, simple_name, table, table_name, tables_of, take, unjoined,
+    alias, alias_of, aliased_table, call, column_named, derived, excluded, full_name, is_number,
+    is_qualified, joined_name, named, query_of, quoted, select_all, select_from, simple_name, table,
+    table_call, table_name, table_named, tables_of, take, unjoined,
 };
 pub(crate) use caps::Cap;
 pub(crate) use dialect::WINDOWS_THAT_SKIP_NULLS;
@@ -38,7 +40,8 @@ pub(crate) use lexer::Spellings;
 pub(crate) use limits::{MAX_EXPANDED, MAX_JOINED, MAX_NESTING, MAX_TABLE_USES, exceeded};
 pub(crate) use parse::{is_external_table, parse, parse_expression};
 pub(crate) use pipes::PIPE_STEP;
-pub(crate) use print::to_sql;
+pub(crate) use print::{shown, to_sql};
+pub(crate) use reshaping::SUMMARIZE;
 pub use script::{ScriptStatement, is_complete, split_script};
 pub(crate) use statement::{
     Apply, Assignment, Clauses, Control, CopyFile, CopyFrom, Create, CreateMacro, CreateTable, CreateView,
@@ -46,4 +49,5 @@ pub(crate) use statement::{
     Statement, Update,
 };
 pub(crate) use walk::{Node, walk, walk_expressions, walk_own_expressions};
+pub(crate) use windows::Exclusion;
 pub use words::{keywords, quote_name};

@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
-use datafusion::sql::sqlparser::ast::{Expr, SetExpr};
+use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, SetExpr};
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::apply::parse_apply;
-use super::build::{query_of, select_all, select_from};
+use super::build::{query_of, select_all, select_from, table_call};
 use super::copy::parse_copy;
-use super::definitions::{parse_alter_table, parse_create, parse_drop};
+use super::definitions::{parse_alter_table, parse_create, parse_drop, parse_schema_name};
 use super::dialect::OurDialect;
 use super::errors::{Parse, fault, syntax_error};
 use super::lexer::{Spellings, tokenize};
 use super::limits::MAX_NESTING;
-use super::queries::{parse_query, parse_query_after, parse_table, parse_with};
+use super::queries::{parse_query, parse_query_after, parse_with, starts_query};
+use super::reshaping::SUMMARIZE;
 use super::statement::{Control, Show, Statement};
 use super::words::{after_words, expect_one_of, parse_name, peek_words, take_words};
 use super::writes::{parse_delete, parse_insert, parse_merge, parse_update};
@@ -38,7 +39,7 @@ pub(crate) fn is_external_table(sql: &str) -> bool {
 
 fn parse_all<T>(sql: &str, rule: fn(&mut Parser) -> Parse<T>) -> Result<(T, Spellings)> {
     let (tokens, spellings) = tokenize(sql)?;
-    let dialect = OurDialect::for_tokens(tokens.len());
+    let dialect = OurDialect::for_tokens(&tokens);
     // The parser counts a pair of brackets as several levels.
     let mut parser =
         Parser::new(&dialect).with_recursion_limit(3 * MAX_NESTING).with_tokens_with_locations(tokens);
@@ -50,7 +51,7 @@ fn parse_all<T>(sql: &str, rule: fn(&mut Parser) -> Parse<T>) -> Result<(T, Spel
 }
 
 fn parse_statement(parser: &mut Parser) -> Parse<Statement> {
-    if starts_query(parser) {
+    if starts_query(parser) || peek_words(parser, SUMMARIZE) {
         let with = parse_with(parser)?;
         return match with {
             Some(with)
@@ -80,8 +81,10 @@ fn parse_statement(parser: &mut Parser) -> Parse<Statement> {
         "drop" => parse_drop(parser)?,
         "explain" => Some(parse_explain(parser)?),
         "describe" | "desc" => Some(parse_describe(parser)?),
-        "summarize" if starts_query(parser) => Some(Statement::Summarize(parse_query(parser)?)),
-        "summarize" => Some(Statement::Summarize(Box::new(select_all(parse_table(parser)?)))),
+        "show" if take_words(parser, "loads from") => {
+            let table = FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(parse_name(parser)?)));
+            Some(Statement::Query(Box::new(select_all(table_call("table_loads", vec![table])))))
+        }
         "show" => Some(Statement::Show(parse_show(parser)?)),
         "vacuum" => {
             let retention = after_words(parser, "retain", parse_retention)?.unwrap_or(DEFAULT_RETENTION);
@@ -105,13 +108,6 @@ fn parse_statement(parser: &mut Parser) -> Parse<Statement> {
         }
         false => statement,
     })
-}
-
-fn starts_query(parser: &Parser) -> bool {
-    parser.peek_token_ref().token == Token::LParen
-        || ["select", "from", "with", "values", "pivot", "unpivot"]
-            .iter()
-            .any(|word| peek_words(parser, word))
 }
 
 /// What `sqlparser` can parse is some other dialect's statement. The rest is a syntax error.
@@ -150,8 +146,9 @@ fn parse_describe(parser: &mut Parser) -> Parse<Statement> {
 }
 
 fn parse_show(parser: &mut Parser) -> Parse<Show> {
-    match expect_one_of(parser, &["tables", "columns", "create", "versions", "functions"])? {
-        "tables" => Ok(Show::Tables),
+    match expect_one_of(parser, &["tables", "schemas", "columns", "create", "versions", "functions"])? {
+        "tables" => after_words(parser, "from", parse_schema_name).map(Show::Tables),
+        "schemas" => Ok(Show::Schemas),
         "versions" => Ok(Show::Versions),
         "functions" => Ok(Show::Functions),
         "columns" => {

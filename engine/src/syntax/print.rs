@@ -1,11 +1,32 @@
-//! An expression as text that parses to the same again, for what the catalog stores.
+//! An expression as text: to name a result by, or for the catalog, where it must parse to the same again.
 
-use datafusion::sql::sqlparser::ast::{Expr, TableFactor, Value};
+use datafusion::sql::sqlparser::ast::{Expr, Function, Ident, TableFactor, Value, WindowType};
 
 use super::build::take;
 use super::parse::parse_expression;
-use super::walk::{Node, walk};
+use super::walk::{Node, walk, walk_expressions};
+use super::windows::Exclusion;
 use crate::common::{Error, Result};
+
+/// As it would be written.
+pub(crate) fn shown(expr: &Expr) -> String {
+    let text = expr.to_string();
+    if !text.contains("EXCLUDE") {
+        return text;
+    }
+    let mut expr = expr.clone();
+    _ = walk_expressions(&mut expr, &mut |part| {
+        if let Expr::Function(Function { over: Some(WindowType::WindowSpec(window)), .. }) = part
+            && let Some(exclusion) = Exclusion::take(window)
+        {
+            let mut text = part.to_string();
+            text.insert_str(text.len() - ")".len(), &format!(" {}", exclusion.clause()));
+            *part = Expr::Identifier(Ident::new(text));
+        }
+        Ok(())
+    });
+    expr.to_string()
+}
 
 pub(crate) fn to_sql(expr: &Expr) -> Result<String> {
     let mut expr = expr.clone();
@@ -27,7 +48,7 @@ pub(crate) fn to_sql(expr: &Expr) -> Result<String> {
         }
         Ok(())
     })?;
-    let text = expr.to_string();
+    let text = shown(&expr);
     parse_expression(&text)
         .map_err(|error| error.without_position().context("the expression cannot be stored"))?;
     Ok(text)

@@ -9,10 +9,11 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
-use super::build::{alias, alias_slot, query_of, select_from, table, unjoined};
+use super::build::{alias, alias_slot, is_qualified, query_of, select_all, select_from, table, unjoined};
 use super::errors::{Parse, fault};
 use super::pipes::parse_pipes;
-use super::reshaping::{parse_reshaping, parse_table_suffix, starts_reshaping};
+use super::reshaping::{SUMMARIZE, parse_reshaping, parse_table_suffix, starts_reshaping, summary_of};
+use super::windows::parse_named_window;
 use super::words::{after_words, in_brackets, is_word, parse_name, peek_words, take_words};
 
 /// Whether the token that lies `ahead` opens brackets around a query, and not around a value or a join that starts with one.
@@ -27,7 +28,9 @@ pub(super) fn brackets_hold_query(parser: &Parser, ahead: usize) -> bool {
         return false;
     }
     // Wherever one of the inner brackets closes, the query must go on or end.
-    let (mut depth, mut lowest, mut at) = (opened, opened, opened);
+    let mut depth = opened;
+    let mut lowest = opened;
+    let mut at = opened;
     while lowest > 1 && *token(at) != Token::EOF {
         depth = depth + usize::from(*token(at) == Token::LParen) - usize::from(*token(at) == Token::RParen);
         at += 1;
@@ -40,6 +43,13 @@ pub(super) fn brackets_hold_query(parser: &Parser, ahead: usize) -> bool {
         lowest = lowest.min(depth);
     }
     true
+}
+
+pub(super) fn starts_query(parser: &Parser) -> bool {
+    parser.peek_token_ref().token == Token::LParen
+        || ["select", "from", "with", "values", "pivot", "unpivot"]
+            .iter()
+            .any(|word| peek_words(parser, word))
 }
 
 /// A query in brackets.
@@ -116,6 +126,13 @@ fn parse_body(parser: &mut Parser, precedence: u8) -> Parse<SetExpr> {
         SetExpr::Query(parse_subquery(parser)?)
     } else if take_words(parser, "values") {
         SetExpr::Values(parser.parse_values(false, false)?)
+    } else if take_words(parser, SUMMARIZE) {
+        let query = if starts_query(parser) {
+            parse_query(parser)?
+        } else {
+            Box::new(select_all(parse_table(parser)?))
+        };
+        SetExpr::Select(Box::new(select_from(vec![unjoined(summary_of(query))])))
     } else if let Some(reshaped) = parse_reshaping(parser, parse_table)? {
         SetExpr::Select(Box::new(select_from(vec![unjoined(reshaped)])))
     } else {
@@ -165,8 +182,7 @@ fn parse_select(parser: &mut Parser) -> Parse<Select> {
     }
     select.having = after_words(parser, "having", Parser::parse_expr)?;
     select.qualify = after_words(parser, "qualify", Parser::parse_expr)?;
-    let windows =
-        after_words(parser, "window", |parser| parser.parse_comma_separated(Parser::parse_named_window))?;
+    let windows = after_words(parser, "window", |parser| parser.parse_comma_separated(parse_named_window))?;
     select.named_window = windows.unwrap_or_default();
     if select.qualify.is_none() {
         select.qualify = after_words(parser, "qualify", Parser::parse_expr)?;
@@ -260,12 +276,12 @@ pub(super) fn parse_table(parser: &mut Parser) -> Parse<TableFactor> {
 
 /// A table, a view, a path in single quotes, or a call of a table function.
 fn parse_named_table(parser: &mut Parser) -> Parse<TableFactor> {
-    if peek_words(parser, "information_schema") && parser.peek_nth_token_ref(1).token == Token::Period {
-        let schema = parser.parse_identifier()?;
-        parser.advance_token();
-        return Ok(table(vec![schema, parser.parse_identifier()?].into()));
+    let mut name = parse_name(parser)?;
+    if is_qualified(&name) {
+        // So that it can be printed, whatever its parts are.
+        name.quote_style = Some('"');
     }
-    let mut item = table(parse_name(parser)?.into());
+    let mut item = table(name.into());
     if let TableFactor::Table { args, version, .. } = &mut item {
         if parser.consume_token(&Token::LParen) {
             *args = Some(TableFunctionArgs { args: parser.parse_optional_args()?, settings: None });

@@ -1,13 +1,15 @@
-//! `PIVOT`, `UNPIVOT` and `TABLESAMPLE`.
+//! `PIVOT`, `UNPIVOT`, `SUMMARIZE` and `TABLESAMPLE`.
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, Expr, ExprWithAlias, Ident, LimitClause, OrderBy, OrderByExpr, OrderByKind,
-    PivotValueSource, SetExpr, TableFactor, Value,
+    BinaryOperator, Expr, ExprWithAlias, FunctionArg, FunctionArgExpr, Ident, LimitClause, OrderBy,
+    OrderByExpr, OrderByKind, PivotValueSource, Query, SetExpr, TableFactor, Value,
 };
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
-use super::build::{alias, call, derived, query_of, quoted, select_all, select_from, table_name, unjoined};
+use super::build::{
+    alias, call, derived, query_of, quoted, select_all, select_from, table_call, table_name, unjoined,
+};
 use super::errors::{Parse, fault};
 use super::limits::MAX_NESTING;
 use super::words::{after_words, expect_one_of, in_brackets, is_word, peek_words, take_words};
@@ -21,7 +23,15 @@ pub(super) fn starts_reshaping(first: &Token, second: &Token) -> bool {
         }
         other => matches!(other, Token::LParen | Token::SingleQuotedString(_)),
     };
-    (is_word(first, "pivot") || is_word(first, "unpivot")) && starts_table
+    ["pivot", "unpivot", SUMMARIZE].iter().any(|verb| is_word(first, verb)) && starts_table
+        || is_word(first, SUMMARIZE) && ["select", "from", "with"].iter().any(|word| is_word(second, word))
+}
+
+/// It is held as a call of a table function of that name.
+pub(crate) const SUMMARIZE: &str = "summarize";
+
+pub(super) fn summary_of(query: Box<Query>) -> TableFactor {
+    table_call(SUMMARIZE, vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Subquery(query)))])
 }
 
 /// `PIVOT t ON x [IN (...)] [USING aggregates] [GROUP BY keys]`, or `UNPIVOT t ON columns [INTO NAME n VALUE v]`.
@@ -126,10 +136,13 @@ fn parse_sample(parser: &mut Parser, item: TableFactor) -> Parse<TableFactor> {
     } else {
         parse_size(parser)?
     };
-    if peek_words(parser, "repeatable") {
+    if is_share && size.to_string().parse::<f64>().is_ok_and(|percent| percent > 100.0) {
+        return fault("a sample is at most 100 PERCENT", parser.get_current_token().span);
+    } else if peek_words(parser, "repeatable") {
         return fault("REPEATABLE is not supported", parser.peek_token_ref().span);
     }
-    let (name, random) = (table_name(&item), call("random", Vec::new()));
+    let name = table_name(&item);
+    let random = call("random", Vec::new());
     let binary = |left, op, right| Expr::BinaryOp { left: Box::new(left), op, right: Box::new(right) };
     let query = if is_share {
         let percentile =

@@ -20,7 +20,6 @@ pub(crate) enum Statement {
         verbose: bool,
     },
     Show(Show),
-    Summarize(Box<Query>),
     /// A write after `WITH`. Of the query, only that clause counts.
     With(Box<Query>, Box<Statement>),
     /// A write, and the select list of its `RETURNING`.
@@ -39,6 +38,16 @@ pub(crate) enum Statement {
     CreateTable(CreateTable),
     CreateView(CreateView),
     CreateMacro(CreateMacro),
+    CreateSchema {
+        name: Ident,
+        if_not_exists: bool,
+    },
+    DropSchemas {
+        names: Vec<Ident>,
+        if_exists: bool,
+        /// With all that they hold.
+        cascade: bool,
+    },
     AlterTable {
         table: Ident,
         if_exists: bool,
@@ -63,11 +72,11 @@ pub(crate) enum Intent {
 }
 
 impl Statement {
-    /// The tables, views and macros that it creates, changes or drops.
+    /// The tables, views, macros and schemas that it creates, changes or drops.
     pub fn writes(&self) -> Vec<(&Ident, Intent)> {
         let changed = match self {
             Self::Query(_) | Self::Describe(_) | Self::Show(_) | Self::CopyTo { .. } => Vec::new(),
-            Self::Summarize(_) | Self::Control(_) | Self::Vacuum { .. } => Vec::new(),
+            Self::Control(_) | Self::Vacuum { .. } => Vec::new(),
             Self::Explain { statement, .. } | Self::With(_, statement) | Self::Returning(statement, _) => {
                 return statement.writes();
             }
@@ -89,7 +98,8 @@ impl Statement {
             Self::CreateTable(CreateTable { head, .. })
             | Self::CreateView(CreateView { head, .. })
             | Self::CreateMacro(CreateMacro { head, .. }) => vec![&head.name],
-            Self::Drop { names, .. } => names.iter().collect(),
+            Self::CreateSchema { name, .. } => vec![name],
+            Self::Drop { names, .. } | Self::DropSchemas { names, .. } => names.iter().collect(),
         };
         changed.into_iter().map(|name| (name, Intent::Change)).collect()
     }
@@ -97,7 +107,7 @@ impl Statement {
     /// Visits each query and expression that it computes. A view's query and a column's default are only stored.
     pub fn walk(&mut self, visit: &mut dyn FnMut(Node) -> Result<()>) -> Result<()> {
         match self {
-            Self::Query(query) | Self::Describe(query) | Self::Summarize(query) => walk(query, visit),
+            Self::Query(query) | Self::Describe(query) => walk(query, visit),
             Self::With(head, statement) => {
                 visit(Node::Query(head))?;
                 walk(&mut head.with, visit)?;
@@ -178,7 +188,9 @@ pub(crate) enum Control {
 }
 
 pub(crate) enum Show {
-    Tables,
+    /// Of one schema, or of all.
+    Tables(Option<Ident>),
+    Schemas,
     Versions,
     Functions,
     Columns(Ident),

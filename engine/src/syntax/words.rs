@@ -5,7 +5,7 @@ use datafusion::sql::sqlparser::keywords::{Keyword, RESERVED_FOR_COLUMN_ALIAS, R
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
-use super::build::simple_name;
+use super::build::full_name;
 
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
@@ -17,7 +17,7 @@ const KEYWORDS: &[&str] = &[
     "INT", "INTEGER", "INTERSECT", "INTERVAL", "INTO", "IS", "JOIN", "KEY", "LAST", "LATERAL", "LEFT", "LIKE",
     "LIMIT", "MACRO", "MATCHED", "MERGE", "NATURAL", "NOT", "NULL", "NULLS", "OF", "OFFSET", "ON", "OR", "ORDER",
     "OUTER", "OVER", "PARTITION", "PRECEDING", "PRIMARY", "QUALIFY", "RANGE", "REAL", "RECURSIVE", "RENAME",
-    "REPLACE", "RIGHT", "ROLLBACK", "ROW", "ROWS", "SELECT", "SET", "SHOW", "SMALLINT", "TABLE", "TABLES",
+    "REPLACE", "RIGHT", "ROLLBACK", "ROW", "ROWS", "SCHEMA", "SELECT", "SET", "SHOW", "SMALLINT", "TABLE", "TABLES",
     "TEMPORARY", "THEN", "TIME", "TIMESTAMP", "TIMESTAMPTZ", "TINYINT", "TO", "TRUE", "TRUNCATE", "TRY_CAST",
     "UNBOUNDED", "UNION", "UNIQUE", "UPDATE", "USING", "VALUES", "VARCHAR", "VERSION", "VERSIONS", "VIEW",
     "WHEN", "WHERE", "WINDOW", "WITH",
@@ -106,12 +106,12 @@ pub(super) fn in_brackets<'a, T>(
     parser.expect_token(&Token::RParen).map(|_| parsed)
 }
 
-/// The name of a table, a view or a macro. A database has no schemas, so it has one part.
+/// The name of a table, a view or a macro, with its schema's if that is written.
 pub(super) fn parse_name(parser: &mut Parser) -> Result<Ident, ParserError> {
     let start = parser.peek_token_ref().span;
     let name = parser.parse_object_name(false)?;
-    match simple_name(&name) {
-        Ok(only) => Ok(Ident { span: start, ..only.clone() }),
+    match full_name(&name) {
+        Ok(name) => Ok(Ident { span: start.union(&parser.get_current_token().span), ..name }),
         Err(error) => Err(ParserError::ParserError(format!("{error}{}", start.start))),
     }
 }

@@ -76,13 +76,12 @@ impl Dialect {
 
     /// A row as it is written, and as it must be read.
     fn row(&self, id: usize, (text, cents, day): &Seed) -> (Vec<String>, Vec<String>) {
-        let (whole, day) = (
-            (cents / 100).to_string(),
-            NaiveDate::from_ymd_opt(1990, 1, 1).unwrap() + Days::new(day + id as u64 % 40),
-        );
+        let whole = (cents / 100).to_string();
+        let day = NaiveDate::from_ymd_opt(1990, 1, 1).unwrap() + Days::new(day + id as u64 % 40);
         let groups: Vec<_> =
             whole.as_bytes().rchunks(3).rev().map(|group| str::from_utf8(group).unwrap()).collect();
-        let (amount, fraction) = (groups.join(self.marks.0), format!("{:02}", cents % 100));
+        let amount = groups.join(self.marks.0);
+        let fraction = format!("{:02}", cents % 100);
         let code = format!("0{id}");
         let written = [
             &id.to_string(),
@@ -151,7 +150,8 @@ fn accepted_and_rejected_rows_add_up_whatever_the_threads() {
              SELECT count(*), sum(id) FROM t
              UNION ALL SELECT count(*), sum(CAST(regexp_match(raw, '^[0-9]+')[1] AS BIGINT)) FROM bad"
             );
-            let (all, rejected) = ((0..rows.len()).sum::<usize>(), bad.iter().sum::<usize>());
+            let all = (0..rows.len()).sum::<usize>();
+            let rejected = bad.iter().sum::<usize>();
             let expected = [[rows.len() - bad.len(), all - rejected], [bad.len(), rejected]]
                 .map(|row| row.map(|n| n.to_string()));
             assert_eq!(

@@ -154,7 +154,8 @@ fn any_order_gives_one_history_that_facts_still_join() {
     let order = Just((0..DAYS).chain([1, 3]).collect::<Vec<_>>()).prop_shuffle();
     check_property(80, (prop::collection::vec(file(), DAYS), order), |(mut files, order)| {
         files[DAYS - 1].has_tier = true;
-        let (connection, folder) = (Database::temporary().unwrap().connect(), tempfile::tempdir().unwrap());
+        let connection = Database::temporary().unwrap().connect();
+        let folder = tempfile::tempdir().unwrap();
         connection.execute("CREATE TABLE fact (sk BIGINT, id INT, day INT)").unwrap();
         let mut facts = Vec::new();
         for &day in &order {

@@ -50,7 +50,8 @@ fn statements_match_the_model() {
                 .unwrap();
             let mut model = Vec::new();
             for statement in statements {
-                let (outcome, expected) = (connection.execute(&statement.sql()), statement.apply(&model));
+                let outcome = connection.execute(&statement.sql());
+                let expected = statement.apply(&model);
                 assert_eq!(outcome.is_ok(), expected.is_some(), "{statement:?} on {model:?}: {outcome:?}");
                 model = expected.unwrap_or(model);
                 model.sort_unstable();

@@ -6,7 +6,12 @@ use tpcdi_engine::{Connection, Database, ErrorKind};
 use crate::{rows, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![errors_point_at_the_fault, oversized_statements_are_refused, statements_at_the_limits_run]
+    trials![
+        errors_point_at_the_fault,
+        errors_speak_of_sql_types,
+        oversized_statements_are_refused,
+        statements_at_the_limits_run
+    ]
 }
 
 fn connect() -> Connection {
@@ -40,6 +45,53 @@ fn errors_point_at_the_fault() {
         let found: String = line.take(at.end_column as usize - 1).skip(at.column as usize - 1).collect();
         assert_eq!((&*found, &*error.to_string()), (marked, message));
     }
+}
+
+fn errors_speak_of_sql_types() {
+    let connection = connect();
+    let table =
+        "CREATE TABLE t AS SELECT 1::INT AS i, 'Int32' AS s, DATE '2024-01-01' AS d, [1] AS l, {'a': 1} AS r";
+    connection.execute(table).unwrap();
+    let cases = [
+        ("SELECT fingerprint(l) FROM t", "fingerprint takes no BIGINT[]; cast it to text"),
+        ("SELECT lower(i, s) FROM t", "lower does not take (INTEGER, VARCHAR)"),
+        ("SELECT avg(d) FROM t", "avg does not take (DATE)"),
+        ("SELECT d + d FROM t", "there is no operator for DATE + DATE"),
+        ("SELECT d * 2 FROM t", "there is no operator for DATE * BIGINT"),
+        ("SELECT r < l FROM t", "there is no operator for STRUCT<a BIGINT> < BIGINT[]"),
+        ("SELECT i LIKE s FROM t", "there is no operator for INTEGER LIKE VARCHAR"),
+        ("SELECT d IN (SELECT i FROM t) FROM t", "DATE cannot be compared with INTEGER"),
+        ("SELECT CASE WHEN d THEN 1 END FROM t", "DATE cannot be cast to BOOLEAN"),
+        ("SELECT l::INT FROM t", "BIGINT[] cannot be cast to INTEGER"),
+        ("UPDATE t SET i = r", "column t.i: STRUCT<a BIGINT> cannot be cast to INTEGER"),
+        ("INSERT INTO t (d) VALUES ([1])", "BIGINT[] cannot be cast to DATE"),
+        ("SELECT d FROM t UNION SELECT l FROM t", "column 'd' cannot hold both DATE and BIGINT[]"),
+        ("VALUES (1), (DATE '2024-01-01')", "a column of VALUES cannot hold both BIGINT and DATE"),
+        ("SELECT [1, d] FROM t", "no list can hold all of BIGINT, DATE"),
+        ("SELECT l['a'] FROM t", "a value of type BIGINT[] has no fields"),
+        (
+            "SELECT INTERVAL '1-2' YEAR TO MONTH",
+            "an interval of a range of units is not supported; write '1 year 2 months'",
+        ),
+        ("SELECT s > i FROM t", "Cannot cast string 'Int32' to a number; TRY_CAST gives NULL for such text"),
+        ("SELECT s::DECIMAL(5,2) FROM t", "Cannot cast string 'Int32' to DECIMAL"),
+        ("SELECT s::INT FROM t", "Cannot cast string 'Int32' to INTEGER"),
+        (
+            "SELECT (i * 100.00)::DECIMAL(4,2) FROM t",
+            "100.00 is too large to store in a DECIMAL of precision 4. Max is 99.99",
+        ),
+        ("SELECT error(s) FROM t", "Int32"),
+        (
+            "CREATE TABLE m AS SELECT MAP {'a': 1} AS m",
+            "column m: storing a value of type MAP is not supported",
+        ),
+        (
+            "SELECT sum(i) OVER (ORDER BY s RANGE 1 PRECEDING) FROM t",
+            "RANGE with an offset needs an order by a number or a date, and not by VARCHAR",
+        ),
+    ];
+    let found = cases.map(|(sql, _)| (sql, connection.execute(sql).unwrap_err().to_string()));
+    assert_eq!(found, cases.map(|(sql, message)| (sql, message.to_owned())));
 }
 
 fn nested(open: &str, core: &str, close: &str, depth: usize) -> String {

@@ -24,8 +24,8 @@ fn assert_refused(content: impl AsRef<[u8]>, sql: &str, why: &str) {
 }
 
 fn a_long_field_is_read_and_one_beyond_the_limit_is_refused() {
-    let (sql, long) =
-        ("SELECT length(b) FROM read_csv($path)", |mebibytes: usize| "x".repeat(mebibytes << 20));
+    let sql = "SELECT length(b) FROM read_csv($path)";
+    let long = |mebibytes: usize| "x".repeat(mebibytes << 20);
     assert_eq!(read(format!("a,b\n1,\"{}\"\n", long(10)), 2, sql).unwrap(), [["10485760"]]);
     assert_refused(
         format!("a,b\n1,\"{}\"\n", long(130)),

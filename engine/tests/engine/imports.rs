@@ -152,7 +152,8 @@ fn upward_imports(graph: &Graph) -> Vec<String> {
 
 fn circular_imports(graph: &Graph) -> Vec<String> {
     let leads_back = |(file, other): &(&Names, &Names)| {
-        let (mut seen, mut next) = (BTreeSet::new(), vec![*other]);
+        let mut seen = BTreeSet::new();
+        let mut next = vec![*other];
         while let Some(current) = next.pop() {
             next.extend(graph[current].iter().filter(|imported| seen.insert(*imported)));
         }

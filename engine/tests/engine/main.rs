@@ -15,6 +15,7 @@ mod memory;
 mod operators;
 mod plans;
 mod readers;
+mod records;
 mod rejected_snapshots;
 mod saved_files;
 mod schemas;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
         slt::trials(),
         transactions::trials(),
         stored::trials(),
+        records::trials(),
         upkeep::trials(),
         damage::trials(),
         upstream::trials(),

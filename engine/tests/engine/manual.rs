@@ -80,7 +80,8 @@ fn links_lead_somewhere() {
 }
 
 fn run_examples(text: &str) {
-    let (connection, folder) = (Database::temporary().unwrap().connect(), tempfile::tempdir().unwrap());
+    let connection = Database::temporary().unwrap().connect();
+    let folder = tempfile::tempdir().unwrap();
     let pieces: Vec<_> = text.split("```").collect();
     let mut ran = 0;
     for at in (1..pieces.len()).step_by(2) {

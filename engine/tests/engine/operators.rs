@@ -31,7 +31,8 @@ fn tables() -> [String; 3] {
 }
 
 fn assert_agreement(operator: &str, ordered: bool, queries: &[&str]) {
-    let (runtime, stock) = (tokio::runtime::Runtime::new().unwrap(), SessionContext::new());
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let stock = SessionContext::new();
     let run = |sql: &str| runtime.block_on(async { stock.sql(sql).await.unwrap().collect().await.unwrap() });
     let ours = OpenOptions::new().threads(NonZeroUsize::new(3).unwrap()).open_temporary().unwrap().connect();
     for create in tables() {

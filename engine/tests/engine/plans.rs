@@ -50,7 +50,8 @@ fn limits_and_subqueries_get_their_operators() {
 }
 
 fn scans_skip_row_groups() {
-    let (connection, folder) = (sales(), tempfile::tempdir().unwrap());
+    let connection = sales();
+    let folder = tempfile::tempdir().unwrap();
     let file = format!("'{}/sale.parquet'", folder.path().display());
     connection.execute(&format!("COPY sale TO {file}")).unwrap();
     for source in ["sale", &file] {

@@ -186,10 +186,12 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn check(save: fn(&mut Sheet)) {
-    let (connection, folder) = (Database::temporary().unwrap().connect(), tempfile::tempdir().unwrap());
+    let connection = Database::temporary().unwrap().connect();
+    let folder = tempfile::tempdir().unwrap();
     for sample in SAMPLES {
         let mut sheet = Sheet::clean(sample);
-        let (columns, names) = (sample.0, sheet.rows[0].join(", "));
+        let columns = sample.0;
+        let names = sheet.rows[0].join(", ");
         sheet.respell("TIMESTAMP", |moment| moment.replace(' ', "T"));
         let shown = |value: &String| if value.is_empty() { "NULL".into() } else { value.clone() };
         let expected: Vec<Vec<_>> =

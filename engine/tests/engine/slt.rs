@@ -43,8 +43,8 @@ pub fn trials() -> Vec<Trial> {
         let path = entry.unwrap().path();
         let stored_only = fs::read_to_string(&path).unwrap().starts_with("# stored only");
         for mode in MODES.into_iter().filter(|mode| !(stored_only && mode.name == "temporary")) {
-            let (name, path) =
-                (format!("sql::{}::{}", path.file_stem().unwrap().display(), mode.name), path.clone());
+            let name = format!("sql::{}::{}", path.file_stem().unwrap().display(), mode.name);
+            let path = path.clone();
             let mode = Mode { temporary: mode.temporary && !stored_only, ..mode };
             trials.push(trial(name, move || run_file(&path, mode)));
         }
@@ -54,8 +54,8 @@ pub fn trials() -> Vec<Trial> {
 
 fn run_file(path: &Path, Mode { name, planning, temporary, memory_limit }: Mode) {
     let options = OpenOptions::new().threads(NonZeroUsize::new(2).unwrap()).memory_limit(memory_limit);
-    let (database, folder) =
-        (options.planning(planning).open_temporary().unwrap(), tempfile::tempdir().unwrap());
+    let database = options.planning(planning).open_temporary().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let session = || Session { connection: database.connect(), folder: folder.path().into(), temporary };
     let mut runner = Runner::new(|| std::future::ready(Ok(session())));
     runner.add_label(name);

@@ -48,8 +48,9 @@ fn access_goes_through_views_macros_and_subqueries() {
 
 /// The argument of `range` is computed while names are resolved, so `gate` holds the statement in that stage.
 fn an_interrupt_stops_planning_and_keeps_the_transaction() {
-    let (database, (entered, has_entered), (open, opened)) =
-        (Database::temporary().unwrap(), channel(), channel::<()>());
+    let database = Database::temporary().unwrap();
+    let (entered, has_entered) = channel();
+    let (open, opened) = channel::<()>();
     let opened = std::sync::Mutex::new(opened);
     let gate = move |_: &[ColumnarValue]| {
         _ = entered.send(());

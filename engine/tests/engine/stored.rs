@@ -116,7 +116,8 @@ fn overwriting_leaves_a_reader_its_files() {
 fn copy_keeps_the_permissions_of_its_file() {
     let private = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
     let permissions = || fs::metadata(&private).unwrap().permissions();
-    let (before, connection) = (permissions(), Database::temporary().unwrap().connect());
+    let before = permissions();
+    let connection = Database::temporary().unwrap().connect();
     connection.execute(&format!("COPY (SELECT 1 AS n) TO '{}'", private.path().display())).unwrap();
     assert_eq!((permissions(), fs::read_to_string(&private).unwrap()), (before, "n\n1\n".into()));
 }
@@ -185,8 +186,8 @@ fn every_version_of_format_2_reads_as_it_did() {
 }
 
 fn check_every_version(copy: &TempDir) {
-    let (stored, fresh) =
-        (Database::open(copy.path()).unwrap().connect(), Database::temporary().unwrap().connect());
+    let stored = Database::open(copy.path()).unwrap().connect();
+    let fresh = Database::temporary().unwrap().connect();
     fresh.execute(include_str!("../fixtures/format_1_versions.sql")).unwrap();
     let late = "APPLY CHANGES INTO Price FROM (VALUES (2, 20, 9.00), (1, 20, 2.75)) AS s (sku, at, price)
             KEYS (sku) SEQUENCE BY at COLUMNS price STORED AS SCD TYPE 1;
@@ -386,7 +387,8 @@ fn a_damaged_file_is_named() {
 }
 
 fn export_applies_deletions_and_keeps_names_out_of_paths() {
-    let (database, folder) = (Database::temporary().unwrap(), tempfile::tempdir().unwrap());
+    let database = Database::temporary().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let setup =
         r#"CREATE TABLE "../Up" AS SELECT value AS Id FROM range(3); DELETE FROM "../up" WHERE id < 2"#;
     database.connect().execute(setup).unwrap();

@@ -157,7 +157,8 @@ fn check_names_each_missing_truncated_or_altered_file() {
         .into_keys()
         .chain([folder.path().join("manifests/00000000000000000003.json")])
     {
-        let (whole, name) = (fs::read(&path).unwrap(), path.to_str().unwrap());
+        let whole = fs::read(&path).unwrap();
+        let name = path.to_str().unwrap();
         let expect = |what: &str| {
             assert!(matches!(&problems(folder.path())[..], [only] if only.starts_with(name)), "{what} {name}")
         };

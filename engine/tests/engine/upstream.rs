@@ -12,13 +12,16 @@ use crate::trial;
 
 pub fn trials() -> Vec<Trial> {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sql/upstream.slt");
-    let (mut trials, mut setup, mut topic) = (Vec::new(), Vec::new(), String::new());
+    let mut trials = Vec::new();
+    let mut setup = Vec::new();
+    let mut topic = String::new();
     for record in sqllogictest::parse_file::<DefaultColumnType>(path).unwrap() {
         match record {
             Record::Comment(lines) => topic = lines[0].split(':').next().unwrap().trim().into(),
             Record::Statement { sql, .. } => setup.push(sql),
             Record::Query { loc, sql, expected: QueryExpect::Results { results, .. }, .. } => {
-                let (name, setup) = (format!("upstream::{topic}::line_{}", loc.line()), setup.clone());
+                let name = format!("upstream::{topic}::line_{}", loc.line());
+                let setup = setup.clone();
                 trials.push(trial(name, move || assert_still_wrong(setup, sql, &results)));
             }
             _ => {}
@@ -56,7 +59,8 @@ fn assert_still_wrong(setup: Vec<String>, sql: String, right: &[String]) {
 }
 
 fn lines(batches: &[RecordBatch]) -> Result<Vec<String>> {
-    let (options, mut lines) = (FormatOptions::new().with_null("NULL"), Vec::new());
+    let options = FormatOptions::new().with_null("NULL");
+    let mut lines = Vec::new();
     for batch in batches {
         let columns = batch.columns().iter().map(|column| ArrayFormatter::try_new(column, &options));
         let columns = columns.collect::<Result<Vec<_>, _>>()?;

@@ -35,7 +35,8 @@ const EXTRA: Group = Group { folder: "audit/extra", numbers: 201..=253, fixed_ro
 
 /// Checks a loaded warehouse. It only reads, and needs no source file.
 pub fn audit(database: &Database, progress: &(dyn Fn(Progress) + Sync)) -> Result<AuditReport> {
-    let (run, done) = (AuditRun::start(database)?, AtomicUsize::new(0));
+    let run = AuditRun::start(database)?;
+    let done = AtomicUsize::new(0);
     Ok(AuditReport {
         standard: STANDARD.run(&run, &done, progress)?,
         extra: EXTRA.run(&run, &done, progress)?,
@@ -61,7 +62,8 @@ impl CheckGroup {
 
 impl Group {
     fn run(&self, run: &AuditRun, done: &AtomicUsize, observer: Observer) -> Result<AuditGroup> {
-        let (checks, next) = (self.checks(run.batches)?, AtomicUsize::new(0));
+        let checks = self.checks(run.batches)?;
+        let next = AtomicUsize::new(0);
         let total = STANDARD.numbers.count() + EXTRA.numbers.count();
         let work = || -> Result<Vec<AuditRow>> {
             let mut rows = Vec::new();
@@ -93,7 +95,9 @@ impl Group {
         if !checks.iter().map(|check| check.number).eq(self.numbers.clone())
             || checks.iter().map(|check| check.expected_rows(batches)).sum::<i64>() != expected_rows
         {
-            let (folder, first, last) = (self.folder, self.numbers.start(), self.numbers.end());
+            let folder = self.folder;
+            let first = self.numbers.start();
+            let last = self.numbers.end();
             return Err(Error::Setup(format!(
                 "{folder} must hold checks {first} to {last}, with {expected_rows} result rows"
             )));

@@ -39,8 +39,10 @@ fn figures(expected: String, actual: String) -> TextRow {
 
 impl AuditRun {
     pub fn start(database: &Database) -> Result<Self> {
-        let (snapshot, setup) = (database.connect().transaction()?, Script::at("audit/setup.sql")?);
-        let (batches, odd_columns) = (loaded_batches(&snapshot)?, schema::differences(&snapshot)?);
+        let snapshot = database.connect().transaction()?;
+        let setup = Script::at("audit/setup.sql")?;
+        let batches = loaded_batches(&snapshot)?;
+        let odd_columns = schema::differences(&snapshot)?;
         let run = Self { snapshot, setup, batches, odd_columns };
         for statement in setup.statements() {
             if let Err(cause) = run.snapshot.execute_with(statement.sql, &run.params())

@@ -25,10 +25,12 @@ fn columns(connection: &Connection, table: &str) -> Result<BTreeMap<String, (Str
 
 /// A row for each column that is missing, added or defined otherwise.
 pub(super) fn differences(warehouse: &Connection) -> Result<TextTable> {
-    let (built_in, mut rows) = (Database::temporary()?.connect(), Vec::new());
+    let built_in = Database::temporary()?.connect();
+    let mut rows = Vec::new();
     Script::at("schema.sql")?.run(&built_in, &Params::new())?;
     for table in text_rows(built_in.query("SHOW TABLES")?)?.iter().filter_map(|row| row.get("name")) {
-        let (due, found) = (columns(&built_in, table)?, columns(warehouse, table)?);
+        let due = columns(&built_in, table)?;
+        let found = columns(warehouse, table)?;
         for (key, (name, _)) in due.iter().chain(found.iter().filter(|(key, _)| !due.contains_key(*key))) {
             let [expected, actual] = [&due, &found].map(|side| side.get(key).map(|it| it.1.clone()));
             if expected != actual {

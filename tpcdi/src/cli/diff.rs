@@ -26,7 +26,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let open = |folder| args.resources.options().read_only(true).open(folder);
-    let (first, second) = (open(&args.first)?, open(&args.second)?);
+    let first = open(&args.first)?;
+    let second = open(&args.second)?;
     let work = tempfile::TempDir::with_prefix("tpcdi-diff-")?;
     let diff = Diff::new([&first, &second], &args.resources.options().open(work.path())?)?;
     let folders = [work.path().to_owned(), diff.folder().to_owned()];
@@ -35,7 +36,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         interrupt::exit(signal)
     })?;
     let tables = if args.tables.is_empty() { diff.tables() } else { args.tables.clone() };
-    let (mut paragraphs, mut differing) = (Vec::new(), 0);
+    let mut paragraphs = Vec::new();
+    let mut differing = 0;
     for table in &tables {
         let found = match diff.table(table) {
             Ok(found) => found,

@@ -15,8 +15,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let (files, command) =
-        (Pipeline::default().write(&args.out)?, shell_command("run --pipeline", &args.out));
+    let files = Pipeline::default().write(&args.out)?;
+    let command = shell_command("run --pipeline", &args.out);
     notice(format_args!(
         "Wrote {files} SQL files and a README to {}. Run them with:\n  {command}",
         args.out.display()

@@ -105,7 +105,8 @@ impl Diff {
 
     fn compare_rows(&self, table: &str) -> Result<TableDiff> {
         let columns = [self.sides[0].columns(table)?, self.sides[1].columns(table)?];
-        let (mut definitions, mut shared) = (Vec::new(), Vec::new());
+        let mut definitions = Vec::new();
+        let mut shared = Vec::new();
         for (side, (name, kind)) in (0..2).flat_map(|side| columns[side].iter().map(move |it| (side, it))) {
             match columns[1 - side].iter().find(|(other, _)| other.to_lowercase() == name.to_lowercase()) {
                 None => definitions.push(format!("column {name} is only in the {}", ORDINALS[side])),
@@ -121,8 +122,9 @@ impl Diff {
         if shared.is_empty() {
             return Ok(TableDiff { definitions, ..TableDiff::default() });
         }
-        let (names, mut values, mut from) =
-            (shared.iter().map(|it| it.0.clone()).collect::<Vec<_>>(), Vec::new(), String::new());
+        let names = shared.iter().map(|it| it.0.clone()).collect::<Vec<_>>();
+        let mut values = Vec::new();
+        let mut from = String::new();
         for (position, (name, as_text)) in shared.iter().enumerate() {
             let own = format!("t.{}", quoted(name));
             let value = match warehouse::version_of(name).filter(|_| self.of_warehouses) {

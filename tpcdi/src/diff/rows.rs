@@ -25,7 +25,8 @@ struct Comparison<'a> {
 }
 
 pub(super) fn compare(connection: &Connection, names: &[String]) -> Result<TableDiff> {
-    let (comparison, all) = (Comparison { connection, names }, list(0..names.len()));
+    let comparison = Comparison { connection, names };
+    let all = list(0..names.len());
     // How many times more the first side has each row than the second.
     connection.execute(&format!(
         "CREATE OR REPLACE TABLE uneven AS
@@ -74,7 +75,8 @@ impl Comparison<'_> {
     }
 
     fn by_key(&self, width: usize) -> Result<TableDiff> {
-        let (key, others) = (list(0..width), width..self.names.len());
+        let key = list(0..width);
+        let others = width..self.names.len();
         let same_key = each(0..width, "a.# IS NOT DISTINCT FROM b.#", " AND ");
         let counts = self.counts(&format!(
             "SELECT count(*), {} FROM uneven AS a JOIN uneven AS b ON {same_key} WHERE a.surplus > 0 AND b.surplus < 0",
@@ -97,7 +99,8 @@ impl Comparison<'_> {
 
     /// A column differs in as many rows as it has values that the other side's lacks.
     fn without_key(&self) -> Result<TableDiff> {
-        let (mut columns, diff) = (Vec::new(), self.unpaired("uneven")?);
+        let mut columns = Vec::new();
+        let diff = self.unpaired("uneven")?;
         for (at, name) in self.names.iter().enumerate() {
             let balances = format!("SELECT sum(surplus) AS surplus FROM uneven GROUP BY c{at}");
             let rows = self.surpluses(&format!("({balances})"))?.into_iter().min().unwrap_or(0);

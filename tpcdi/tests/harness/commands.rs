@@ -96,7 +96,8 @@ fn bad_input_exits_1_and_keeps_the_earlier_batches() {
 
 fn run_replaces_only_a_database_and_only_when_told() {
     let folder = tempfile::tempdir().unwrap();
-    let (at, notes) = (folder.path(), folder.path().join("wh/notes.txt"));
+    let at = folder.path();
+    let notes = folder.path().join("wh/notes.txt");
     write_case("bad_date.case", &at.join("source"));
     write_case("bad_missing_file.case", &at.join("incomplete"));
     let tables = || tpcdi(at, &["sql", "wh", "-c", "SHOW TABLES"]).stdout;

@@ -56,7 +56,8 @@ fn diff_shows_rows_columns_and_definitions() {
 }
 
 fn diff_of_warehouses_goes_by_business_keys() {
-    let (copy, original) = (copy_of(&shared().warehouse), shared().warehouse.to_str().unwrap());
+    let copy = copy_of(&shared().warehouse);
+    let original = shared().warehouse.to_str().unwrap();
     let renumber = ["DimBroker", "DimAccount", "DimTrade"]
         .map(|it| format!("UPDATE {it} SET SK_BrokerID = SK_BrokerID + 5;"));
     let later = "UPDATE DImessages SET MessageDateAndTime = now()";

@@ -25,7 +25,8 @@ static SHARED: OnceLock<Shared> = OnceLock::new();
 pub fn shared() -> &'static Shared {
     SHARED.get_or_init(|| {
         let folder = tempfile::tempdir().unwrap().keep();
-        let (source, warehouse) = (folder.join("source"), folder.join("warehouse"));
+        let source = folder.join("source");
+        let warehouse = folder.join("warehouse");
         generator().write(&source, |_| {}).unwrap();
         let report = load(&source, &Database::open(&warehouse).unwrap());
         Shared { source, warehouse, report }
@@ -56,7 +57,8 @@ pub fn copy_of(original: &Path) -> TempDir {
 
 /// Holds every table of a warehouse against the shared one's, except for the messages' times and the files' sizes.
 pub fn assert_same_cells(database: &Database) {
-    let (theirs, ours) = (database.connect(), Database::open(&shared().warehouse).unwrap().connect());
+    let theirs = database.connect();
+    let ours = Database::open(&shared().warehouse).unwrap().connect();
     let tables = rows(&ours, "SHOW TABLES");
     assert_eq!(rows(&theirs, "SHOW TABLES"), tables);
     for table in tables.iter().map(|entry| entry.strip_suffix(" | table").unwrap()) {
@@ -91,7 +93,8 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn five_batches_pass_the_whole_audit() {
-    let (source, database) = (tempfile::tempdir().unwrap(), Database::temporary().unwrap());
+    let source = tempfile::tempdir().unwrap();
+    let database = Database::temporary().unwrap();
     generator().batches(5).seed(11).write(source.path(), |_| {}).unwrap();
     assert_eq!(load(source.path(), &database).phases.len(), 5);
     let report = audit(&database, &|_| {}).unwrap();

@@ -25,7 +25,8 @@ type Change<'a> = &'a dyn Fn(&str, String) -> (String, Vec<u8>);
 /// Also puts the names of folders in capitals.
 fn rewrite(folder: &Path, change: Change) {
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap).collect::<Vec<_>>() {
-        let (path, name) = (entry.path(), entry.file_name().into_string().unwrap());
+        let path = entry.path();
+        let name = entry.file_name().into_string().unwrap();
         if path.is_dir() {
             rewrite(&path, change);
             fs::rename(&path, folder.join(name.to_uppercase())).unwrap();
@@ -38,7 +39,8 @@ fn rewrite(folder: &Path, change: Change) {
 }
 
 fn load(change: impl Fn(&str, String) -> (String, Vec<u8>)) -> Database {
-    let (source, database) = (copy_of(&shared().source), Database::temporary().unwrap());
+    let source = copy_of(&shared().source);
+    let database = Database::temporary().unwrap();
     rewrite(source.path(), &change);
     let report = Load::new(&Source::open(source.path()).unwrap(), &database).run(&|_| {}).unwrap();
     assert_eq!((report.scale, report.phases[0].rows), (Some(0.05), shared().report.phases[0].rows));

@@ -96,7 +96,8 @@ fn a_step_waits_for_the_writers_of_what_it_reads() {
 
 fn the_page_shows_every_check_and_keeps_text_as_text() {
     const MARKUP: &str = "<b id=\"x\">'&";
-    let (folder, source) = (tempfile::tempdir().unwrap(), copy_of(&shared().source));
+    let folder = tempfile::tempdir().unwrap();
+    let source = copy_of(&shared().source);
     let at = folder.path();
     fs::write(source.path().join("digen_report.txt"), format!("Generator: {MARKUP}")).unwrap();
     fs::rename(source.path(), at.join(MARKUP)).unwrap();

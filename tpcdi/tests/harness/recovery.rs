@@ -53,7 +53,9 @@ fn assert_resumes(folder: &Path, db: &str) {
 fn a_killed_run_resumes_to_the_same_cells() {
     let kills: usize = std::env::var("TPCDI_KILLS").map_or(4, |kills| kills.parse().unwrap());
     // Kills within the audit would all find the same warehouse, so the moments are drawn from the load.
-    let (folder, _, began) = (tempfile::tempdir().unwrap(), shared(), Instant::now());
+    let folder = tempfile::tempdir().unwrap();
+    let _ = shared();
+    let began = Instant::now();
     assert!(start(folder.path(), &["--until-batch", "2"]).wait().unwrap().success());
     let span = began.elapsed().mul_f64(1.6);
     let commits = fs::read_dir(shared().warehouse.join("manifests")).unwrap().count();
@@ -67,10 +69,8 @@ fn a_killed_run_resumes_to_the_same_cells() {
         let folder = tempfile::tempdir().unwrap();
         // Every third time, the resumed run is killed too.
         for more in [&[][..], &["--resume"]].into_iter().take(1 + usize::from(kill % 3 == 2)) {
-            let (mut child, delay) = (
-                start(folder.path(), more),
-                span.mul_f64((RandomState::new().hash_one(kill) % 1000) as f64 / 1000.0),
-            );
+            let mut child = start(folder.path(), more);
+            let delay = span.mul_f64((RandomState::new().hash_one(kill) % 1000) as f64 / 1000.0);
             thread::sleep(delay);
             child.kill().unwrap();
             let was_running = child.wait().unwrap().code().is_none();
@@ -145,7 +145,9 @@ fn readers_in_another_process_see_whole_batches() {
     let logged = "SELECT concat_ws(' ', t.MessageData, t.MessageData, w.MessageData) FROM DImessages AS t JOIN DImessages AS w USING (BatchID, MessageType, MessageText)
         WHERE MessageType = 'Validation' AND MessageText = 'Row count' AND t.MessageSource = 'DimTrade' AND w.MessageSource = 'FactWatches'";
     let whole_batches = rows(&Database::open(&shared().warehouse).unwrap().connect(), logged);
-    let (mut child, mut has_ended, mut looks) = (start(folder.path(), &["--resume"]), false, 0);
+    let mut child = start(folder.path(), &["--resume"]);
+    let mut has_ended = false;
+    let mut looks = 0;
     while !has_ended {
         has_ended = child.try_wait().unwrap().is_some();
         if !rows(&connection, "VACUUM RETAIN 0 HOURS; SHOW TABLES").is_empty() {

@@ -79,8 +79,8 @@ fn run_case(path: &Path) {
     }
     assert_eq!(titled("query").count(), titled("rows").count());
     for (query, expected) in titled("query").zip(titled("rows")) {
-        let (sql, expected) =
-            (query.lines.join("\n"), expected.lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>());
+        let sql = query.lines.join("\n");
+        let expected = expected.lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>();
         let actual = rows(&database.connect(), &sql);
         assert!(
             actual == expected,

@@ -299,7 +299,8 @@ fn a_signal_leaves_no_temporary_database_or_draft() {
                 std::thread::yield_now();
             }
 
-            let (_open_input, kill) = (child.stdin.take(), format!("kill -{signal} {}", child.id()));
+            let _open_input = child.stdin.take();
+            let kill = format!("kill -{signal} {}", child.id());
             assert!(Command::new("sh").arg("-c").arg(kill).status().unwrap().success());
             assert_eq!((child.wait().unwrap().code(), files()), (Some(code), 0), "{then}");
         }

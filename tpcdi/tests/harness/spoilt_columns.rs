@@ -72,7 +72,8 @@ fn spoil(table: &str, checks: &[usize]) {
     };
     connection.execute(&format!("CREATE TEMPORARY TABLE Original AS FROM {table}")).unwrap();
     for facts in &columns {
-        let (column, value) = (facts[0], near(facts[0], facts[1]));
+        let column = facts[0];
+        let value = near(facts[0], facts[1]);
         let one_row = format!(
             "{print} = (SELECT min({print}) FROM Original WHERE {column} IS NOT NULL AND {is_checked})"
         );

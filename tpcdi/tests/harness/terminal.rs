@@ -31,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
         tab_completes_names_commands_and_paths,
         history_keeps_whole_statements_between_runs,
         pasted_lines_run_until_the_first_error,
+        lines_that_arrive_at_once_all_run,
         colour_can_be_turned_off,
         quiet_prints_only_results,
     ]
@@ -235,6 +236,18 @@ fn pasted_lines_run_until_the_first_error() {
     let printed =
         terminal.enter("\x1b[200~.mode csv\nSELECT\t1 AS a;\nSELECT x;\nSELECT 'unreached';\x1b[201~");
     assert!(printed.starts_with("a\n1\nerror: ") && !printed.contains("unreached"), "{printed}");
+    assert_holds(&printed, &["the lines after it were not run"]);
+    assert_holds(&terminal.enter(UP), &["unreached"]);
+}
+
+/// As from a terminal that does not mark what is pasted.
+fn lines_that_arrive_at_once_all_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::start(command(folder.path()));
+    let inserts: String = (1..=60).map(|n| format!("INSERT INTO t\rVALUES ({n});\r")).collect();
+    terminal
+        .press(&format!(".mode csv\rCREATE TABLE t (n INT);\r{inserts}SELECT sum(n) || ' in all' FROM t;\r"));
+    terminal.until("1830 in all");
 }
 
 fn colour_can_be_turned_off() {

@@ -33,7 +33,8 @@ pub(super) fn edges(
     offset: &ScalarValue,
     direction: i8,
 ) -> Option<Vec<usize>> {
-    let (rows, nulls) = (keys.len(), keys.null_count());
+    let rows = keys.len();
+    let nulls = keys.null_count();
     let (null_rows, keyed_rows) =
         if order.nulls_first { (0..nulls, nulls..rows) } else { (rows - nulls..rows, 0..rows - nulls) };
 

@@ -123,8 +123,10 @@ fn winners(
     let entry = |row: usize| if is_valid(row) { row } else { NO_ROW };
     // A frame is cut at a pivot. For each row before it, the best from there up to the pivot is known, and
     // the rows after it need only their best so far. A running best seldom changes, so branches are predicted.
-    let (mut front, mut best_to_pivot) = (0..0, Vec::new());
-    let (mut end, mut best_since_pivot) = (0, NO_ROW);
+    let mut front = 0..0;
+    let mut best_to_pivot = Vec::new();
+    let mut end = 0;
+    let mut best_since_pivot = NO_ROW;
     let winner = |frame: &Range<usize>| {
         if frame.is_empty() {
             return NO_ROW as u64;

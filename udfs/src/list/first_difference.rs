@@ -55,7 +55,8 @@ impl ScalarUDFImpl for ListFirstDifference {
 
     fn return_type(&self, arg_types: &[DataType]) -> Result<DataType> {
         let [a, b] = take_function_args(self.name(), arg_types)?;
-        let (a, b) = (element_type(self.name(), a)?, element_type(self.name(), b)?);
+        let a = element_type(self.name(), a)?;
+        let b = element_type(self.name(), b)?;
         common_type([a, b]).map_or_else(|| plan_err!("{} cannot compare {a} with {b}", self.name()), Ok)
     }
 
@@ -70,7 +71,8 @@ impl ScalarUDFImpl for ListFirstDifference {
 }
 
 fn first_differences(a: &ListArray, b: &ListArray) -> Result<ArrayRef> {
-    let (a_values, b_values) = (normalize_float_zero(a.values()), normalize_float_zero(b.values()));
+    let a_values = normalize_float_zero(a.values());
+    let b_values = normalize_float_zero(b.values());
     let compare = make_comparator(&a_values, &b_values, SortOptions::default())?;
     let first_difference = |row| {
         let mut others = elements(b, row);

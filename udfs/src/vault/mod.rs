@@ -106,7 +106,8 @@ impl ScalarUDFImpl for VaultHash {
         let fields =
             fields.map(|(array, null)| Ok((Texts::new(array)?, null))).collect::<Result<Vec<_>>>()?;
 
-        let (mut results, mut joined) = (StringViewBuilder::with_capacity(args.number_rows), String::new());
+        let mut results = StringViewBuilder::with_capacity(args.number_rows);
+        let mut joined = String::new();
         for row in 0..args.number_rows {
             joined.clear();
             for (position, (texts, null)) in fields.iter().enumerate() {

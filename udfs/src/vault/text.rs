@@ -123,7 +123,8 @@ fn writer(array: &ArrayRef) -> Result<Writer> {
             let lists = convert(array, &T::LargeList(element))?.as_list::<i64>().clone();
             let elements = Texts::new(lists.values())?;
             Box::new(move |row, out| {
-                let (start, end) = (lists.offsets()[row] as usize, lists.offsets()[row + 1] as usize);
+                let start = lists.offsets()[row] as usize;
+                let end = lists.offsets()[row + 1] as usize;
                 out.push('[');
                 for element in start..end {
                     out.push_str(if element > start { "," } else { "" });
@@ -167,6 +168,7 @@ fn write_date(days: i64, out: &mut String) -> std::fmt::Result {
 
 fn write_time(ticks: i64, unit: TimeUnit, out: &mut String) -> std::fmt::Result {
     let second = ticks_per_second(unit);
-    let (seconds, nanos) = (ticks / second, ticks % second * (1_000_000_000 / second));
+    let seconds = ticks / second;
+    let nanos = ticks % second * (1_000_000_000 / second);
     write!(out, "{:02}:{:02}:{:02}.{nanos:09}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

@@ -35,7 +35,8 @@ fn ties_go_to_the_extreme_x_with_null_lowest() {
 fn any_string_layout_serves_as_x_and_y() {
     let db = Db::new();
     for layout in STRING_LAYOUTS {
-        let (x, y) = (format!("arrow_cast(x, '{layout}')"), format!("arrow_cast(y, '{layout}')"));
+        let x = format!("arrow_cast(x, '{layout}')");
+        let y = format!("arrow_cast(y, '{layout}')");
         let values = "('too long to be inlined', 'z'), ('', ''), ('c', NULL)";
         assert_eq!(extremes(&db, &format!("{x}, {y}"), values), "too long to be inlined | ");
         assert_eq!(

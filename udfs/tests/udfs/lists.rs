@@ -97,8 +97,8 @@ fn string_layouts_mix_freely() {
     let db = Db::after(&["CREATE TABLE t AS VALUES ('pear', 'an apple, too long to inline')"]);
     for first in STRING_LAYOUTS {
         for second in STRING_LAYOUTS {
-            let (a, b) =
-                (format!("arrow_cast(column1, '{first}')"), format!("arrow_cast(column2, '{second}')"));
+            let a = format!("arrow_cast(column1, '{first}')");
+            let b = format!("arrow_cast(column2, '{second}')");
             let calls = format!(
                 "list_sort_asc_null_last(list({a}, {b})), list_first_difference(list({a}), list({b}))"
             );

@@ -78,7 +78,8 @@ fn the_result_is_the_nearest_decimal() {
             i256::from_i128(value.abs()) * i256::from_i128(10_i128.pow(digits as u32))
         };
         let nearest = |&(a, b): &(i128, i128)| {
-            let (n, d) = (scaled(a, places + b_scale), scaled(b, a_scale));
+            let n = scaled(a, places + b_scale);
+            let d = scaled(b, a_scale);
             ((n + n + d) / (d + d)).as_i128() * a.signum() * b.signum()
         };
         assert_eq!(actual, pairs.iter().map(nearest).collect::<Vec<_>>());

@@ -119,7 +119,8 @@ fn keys_are_ranks_on_any_number_of_threads() {
             .map(|(rank, key)| format!("{rank} | {} | {}", cell(key.1), cell(key.3)))
             .collect();
         for db in &dbs {
-            let (a, b) = (integers(rows.iter().map(|row| row.0)), integers(rows.iter().map(|row| row.1)));
+            let a = integers(rows.iter().map(|row| row.0));
+            let b = integers(rows.iter().map(|row| row.1));
             db.load("t", vec![("i", row_numbers(rows.len())), ("a", a), ("b", b)]);
             assert_eq!(
                 db.rows("SELECT surrogate_key_int64() OVER (PARTITION BY a, b) FROM t ORDER BY i"),

@@ -88,7 +88,8 @@ fn what_is_no_shape_is_refused() {
     let db = Db::new();
     let deep_text = format!("'{}'", "GEOMETRYCOLLECTION(".repeat(100_000));
     let deep_bytes = format!("X'{}'", "010700000001000000".repeat(100_000));
-    let (cut, long) = (format!("X'{}'", &POINT[..30]), format!("X'{POINT}00'"));
+    let cut = format!("X'{}'", &POINT[..30]);
+    let long = format!("X'{POINT}00'");
     for shape in [
         "''",
         "'Oslo'",

@@ -66,7 +66,8 @@ fn encoder(array: &dyn Array) -> Result<Encoder<'_>, ArrowError> {
         DataType::Map(..) => map_encoder(array)?,
         DataType::Dictionary(..) if !array.as_any_dictionary().values().is_empty() => {
             let dictionary = array.as_any_dictionary();
-            let (keys, encode) = (dictionary.normalized_keys(), encoder(dictionary.values())?);
+            let keys = dictionary.normalized_keys();
+            let encode = encoder(dictionary.values())?;
             Box::new(move |row, json: &mut String| encode(keys[row], json))
         }
         _ => scalar_encoder(array)?,
@@ -120,7 +121,8 @@ fn list_encoder<'a>(
 fn map_encoder(array: &dyn Array) -> Result<Encoder<'_>, ArrowError> {
     let map = array.as_map();
     let keys = ArrayFormatter::try_new(map.keys(), &FORMAT_OPTIONS)?;
-    let (values, range) = (encoder(map.values())?, between(map.value_offsets()));
+    let values = encoder(map.values())?;
+    let range = between(map.value_offsets());
     Ok(Box::new(move |row, json| {
         push_joined(json, ['{', '}'], range(row), |index, json| {
             push_string(json, &keys.value(index).try_to_string()?);

@@ -1,11 +1,12 @@
 //! The clauses of a function call. One that a function cannot heed is refused, where DataFusion would drop it.
 
 use datafusion::sql::sqlparser::ast::{
-    DuplicateTreatment, Expr, Function, FunctionArg, FunctionArgumentClause, FunctionArguments,
-    NullTreatment, OrderByExpr, Value,
+    DuplicateTreatment, Function, FunctionArg, FunctionArgumentClause, FunctionArguments, NullTreatment,
+    OrderByExpr,
 };
 
 use crate::common::{Error, Result};
+use crate::syntax::is_number;
 
 pub(super) const NULLS: &str = "IGNORE NULLS or RESPECT NULLS";
 
@@ -49,12 +50,5 @@ impl<'a> Clauses<'a> {
             Some((clause, _)) => Err(Error::sql(format!("the {kind} {} does not take {clause}", self.name))),
             None => Ok(()),
         }
-    }
-}
-
-fn is_number(key: &Expr) -> bool {
-    match key {
-        Expr::Nested(inner) => is_number(inner),
-        _ => matches!(key, Expr::Value(literal) if matches!(literal.value, Value::Number(..))),
     }
 }

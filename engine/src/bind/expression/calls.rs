@@ -24,13 +24,17 @@ use crate::bind::scope::Scope;
 use crate::bind::trees::{forbid, is_computed_over_rows, is_unnest, is_window};
 use crate::common::{Error, Result, type_name};
 use crate::functions::round_average_once;
-use crate::syntax::{WINDOWS_THAT_SKIP_NULLS, named, simple_name};
+use crate::rules::{PICKS_A_ROW, exclusion_key};
+use crate::syntax::{Exclusion, WINDOWS_THAT_SKIP_NULLS, full_name, named};
 
 /// How the names start of the aggregates that count a repeated row again, even under `DISTINCT`.
 const BLIND_TO_DISTINCT: [&str; 6] =
     ["approx_median", "approx_percentile", "corr", "covar", "nth_value", "regr_"];
 /// DataFusion's are unsigned, and so can neither be negated nor given to most functions.
 const RANKS: [&str; 4] = ["row_number", "rank", "dense_rank", "ntile"];
+
+const BLIND_TO_FRAME: [&str; 8] =
+    ["row_number", "rank", "dense_rank", "ntile", "percent_rank", "cume_dist", "lag", "lead"];
 
 /// NULL is the greatest value.
 pub(in crate::bind) fn sorted(value: Expr, options: ast::OrderByOptions) -> SortExpr {
@@ -40,7 +44,7 @@ pub(in crate::bind) fn sorted(value: Expr, options: ast::OrderByOptions) -> Sort
 
 impl Binder<'_> {
     pub(super) fn call(&self, call: &Function, scope: &Scope) -> Result<Expr> {
-        let written = simple_name(&call.name)?;
+        let written = &full_name(&call.name)?;
         let name = &*written.value;
         if let Some(value) = self.part_of_macro(name, call, scope)? {
             return Ok(value);
@@ -216,7 +220,8 @@ impl Binder<'_> {
             ("WITHIN GROUP beside OVER", !call.within_group.is_empty()),
         ];
         clauses.refuse("function", &ordered)?;
-        let window = window_of(over, scope.windows)?;
+        let mut window = window_of(over, scope.windows)?;
+        let exclusion = Exclusion::take(&mut window).filter(|_| !BLIND_TO_FRAME.contains(&fun.name()));
         let keys = window.partition_by.iter().filter(|key| !matches!(key, ast::Expr::Value(_)));
         let mut order_by = self.sort_keys(&window.order_by, scope)?;
         let window_frame = match window.window_frame {
@@ -224,7 +229,7 @@ impl Binder<'_> {
             None => WindowFrame::new((!order_by.is_empty()).then_some(false)),
         };
         window_frame.regularize_order_bys(&mut order_by)?;
-        let params = WindowFunctionParams {
+        let mut params = WindowFunctionParams {
             args: self.aggregate_arguments(fun.name(), clauses, &fun.signature(), scope)?,
             partition_by: keys.map(|key| self.expression(key, scope)).collect::<Result<_>>()?,
             order_by,
@@ -249,6 +254,20 @@ impl Binder<'_> {
                 has_offset && params.args.get(1).is_some_and(Expr::any_column_refs),
             )],
         )?;
+        if let Some(exclusion) = exclusion {
+            params.partition_by.push(exclusion_key(exclusion));
+            let aggregate = self
+                .session
+                .aggregate_functions()
+                .get(fun.name())
+                .filter(|_| !PICKS_A_ROW.contains(&fun.name()));
+            clauses.refuse(
+                "window function",
+                &[("EXCLUDE", aggregate.is_none() && !PICKS_A_ROW.contains(&fun.name()))],
+            )?;
+            let fun = aggregate.cloned().map_or(fun, WindowFunctionDefinition::AggregateUDF);
+            return Ok(WindowFunction { fun, params }.into());
+        }
         match params.args.get(2) {
             Some(default) if ["lag", "lead"].contains(&fun.name()) && default.as_literal().is_none() => {
                 with_computed_default(fun, params)
@@ -282,6 +301,9 @@ impl Binder<'_> {
                 {
                     *value = cast(value.clone(), DataType::Int64);
                 }
+                if let ("string_agg", [_]) = (name, &values[..]) {
+                    values.push(lit(","));
+                }
                 Ok(values)
             }
         }
@@ -294,7 +316,8 @@ impl Binder<'_> {
         signature: Option<&Signature>,
         scope: &Scope,
     ) -> Result<Vec<Expr>> {
-        let (mut values, mut names) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut names = Vec::new();
         for argument in clauses.arguments {
             let (name, value) = match argument {
                 FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => (None, Some(value)),

@@ -54,9 +54,10 @@ impl Binder<'_> {
         }
     }
 
-    /// One that a query may use and no column can have, such as `INTERVAL`.
+    /// One that a query may use and no column can have, such as a decimal of 76 digits.
     fn unstorable_type(&self, declared: &ast::DataType) -> Result<DataType> {
-        let (expr, data_type) = (Box::new(ast::Expr::value(Value::Null)), declared.clone());
+        let expr = Box::new(ast::Expr::value(Value::Null));
+        let data_type = declared.clone();
         let null = self.stock_literal(ast::Expr::Cast {
             kind: CastKind::Cast,
             expr,

@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{self, BinaryOperator, ExprWithAlias, Inter
 
 use crate::bind::binder::Binder;
 use crate::bind::scope::Scope;
-use crate::common::{Error, Result};
+use crate::common::{Error, INTERVAL, OnFailure, Result, cast};
 
 impl Binder<'_> {
     pub(super) fn literal(&self, written: &ValueWithSpan) -> Result<Expr> {
@@ -42,7 +42,15 @@ impl Binder<'_> {
     }
 
     pub(super) fn interval(&self, interval: &Interval, scope: &Scope) -> Result<Expr> {
-        if is_spelt_out(&interval.value) {
+        if let (ast::Expr::Value(text), None) = (&*interval.value, &interval.leading_field)
+            && let Value::SingleQuotedString(text) = &text.value
+            && text.contains(':')
+        {
+            return Ok(lit(ScalarValue::try_from_array(
+                &cast(&ScalarValue::from(&**text).to_array()?, &INTERVAL, OnFailure::Error)?,
+                0,
+            )?));
+        } else if is_spelt_out(&interval.value) {
             return self.stock_literal(ast::Expr::Interval(interval.clone()));
         } else if interval.leading_field.is_none() {
             return Err(Error::sql(format!("{interval} needs a unit")));
@@ -51,7 +59,8 @@ impl Binder<'_> {
             value: Box::new(ast::Expr::value(Value::Number("1".into(), false))),
             ..interval.clone()
         };
-        let (unit, count) = (self.interval(&one, scope)?, self.expression(&interval.value, scope)?);
+        let unit = self.interval(&one, scope)?;
+        let count = self.expression(&interval.value, scope)?;
         self.binary(unit, &BinaryOperator::Multiply, count, scope.schema)
     }
 

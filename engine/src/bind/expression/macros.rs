@@ -18,7 +18,8 @@ impl Binder<'_> {
             return Ok(None);
         };
         let [FunctionArg::Unnamed(FunctionArgExpr::Expr(part))] = &list.args[..] else { return Ok(None) };
-        let (mut binder, depth) = (self.clone(), scope.chain().count());
+        let mut binder = self.clone();
+        let depth = scope.chain().count();
         if name == MACRO_CALL {
             binder.macro_depths.push(depth);
             return binder.expression(part, scope).map(Some);

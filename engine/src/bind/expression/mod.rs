@@ -112,7 +112,8 @@ impl Binder<'_> {
             }
             Sql::Case { operand, conditions, else_result, .. } => {
                 let branches = conditions.iter().map(|it| Ok((boxed(&it.condition)?, boxed(&it.result)?)));
-                let (subject, otherwise) = (operand.as_deref().map(boxed), else_result.as_deref().map(boxed));
+                let subject = operand.as_deref().map(boxed);
+                let otherwise = else_result.as_deref().map(boxed);
                 Expr::Case(Case::new(
                     subject.transpose()?,
                     branches.collect::<Result<_>>()?,

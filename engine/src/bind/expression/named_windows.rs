@@ -6,6 +6,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use crate::common::{Error, Result};
+use crate::syntax::Exclusion;
 
 type Windows = [(String, WindowSpec)];
 
@@ -67,6 +68,7 @@ fn find<'a>(name: &Ident, windows: &'a Windows) -> Result<&'a WindowSpec> {
 fn complete(mut window: WindowSpec, windows: &Windows) -> Result<WindowSpec> {
     let Some(name) = window.window_name.take() else { return Ok(window) };
     let base = find(&name, windows)?.clone();
+    let exclusion = Exclusion::take(&mut window);
     let clashes = [
         ("PARTITION BY", !window.partition_by.is_empty()),
         ("ORDER BY", !window.order_by.is_empty() && !base.order_by.is_empty()),
@@ -77,9 +79,11 @@ fn complete(mut window: WindowSpec, windows: &Windows) -> Result<WindowSpec> {
             Error::sql(format!("a window that builds on {name} cannot change its {clause}")).at(name.span)
         );
     }
-    Ok(WindowSpec {
+    let mut completed = WindowSpec {
         order_by: if window.order_by.is_empty() { base.order_by } else { window.order_by },
         window_frame: window.window_frame.or(base.window_frame),
         ..base
-    })
+    };
+    exclusion.inspect(|exclusion| exclusion.put(&mut completed));
+    Ok(completed)
 }

@@ -87,7 +87,8 @@ impl Binder<'_> {
 /// The same call as one of a registered function, if it is another spelling of that.
 pub(super) fn aggregate_shorthand(name: &str, call: &Function) -> Option<Function> {
     let FunctionArguments::List(list) = &call.args else { return None };
-    let (mut list, unnamed) = (list.clone(), |value| FunctionArg::Unnamed(FunctionArgExpr::Expr(value)));
+    let mut list = list.clone();
+    let unnamed = |value| FunctionArg::Unnamed(FunctionArgExpr::Expr(value));
     if let ("mode", [], [key]) = (name, &list.args[..], &call.within_group[..])
         && key.options.asc != Some(false)
     {

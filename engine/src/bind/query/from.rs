@@ -123,6 +123,7 @@ impl Binder<'_> {
                 false => error.without_position().context(format!("view {}", view.name)),
             }),
             Input::Validation(call) => self.validation(call),
+            Input::Summary(query) => self.summary(query),
         }
     }
 

@@ -86,7 +86,8 @@ impl Binder<'_> {
         left: &mut Relation,
         right: &mut Relation,
     ) -> Result<[Expr; 2]> {
-        let (on_left, on_right) = (position_in(left, key)?, position_in(right, key)?);
+        let on_left = position_in(left, key)?;
+        let on_right = position_in(right, key)?;
         let values = [left.columns[on_left].value.clone(), right.columns[on_right].value.clone()];
         let value = match kind {
             JoinType::Inner | JoinType::Left => values[0].clone(),
@@ -108,7 +109,9 @@ pub(in crate::bind) fn join_plans(
     right: LogicalPlan,
     condition: Option<Expr>,
 ) -> Result<LogicalPlan> {
-    let (left, right, nulls) = (Arc::new(left), Arc::new(right), NullEquality::NullEqualsNothing);
+    let left = Arc::new(left);
+    let right = Arc::new(right);
+    let nulls = NullEquality::NullEqualsNothing;
     let join = logical_expr::Join::try_new(
         left,
         right,

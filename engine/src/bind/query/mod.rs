@@ -9,6 +9,7 @@ mod pivots;
 mod select;
 mod select_list;
 mod set_operations;
+mod summarize;
 mod unnest;
 mod values;
 mod windows;

@@ -100,7 +100,8 @@ impl Ordering {
         depth: usize,
     ) -> Result<Relation> {
         let names: Vec<_> = (0..items.len()).map(|position| item_name(depth, position)).collect();
-        let (mut others, mut drawn) = (Vec::new(), Vec::new());
+        let mut others = Vec::new();
+        let mut drawn = Vec::new();
         let mut over_items = |key: Key| {
             let mut value = match key {
                 Key::Item(position) => return Ok(column(&names[position])),

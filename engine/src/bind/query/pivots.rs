@@ -154,7 +154,8 @@ impl Binder<'_> {
         keeps_nulls: bool,
     ) -> Result<Relation> {
         let scope = rows.scope(None);
-        let (mut names, mut values) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut values = Vec::new();
         for ExprWithAlias { expr, alias } in stacked {
             let given = self.column(expr, &scope)?;
             let only_column = || {

@@ -12,7 +12,7 @@ use datafusion::sql::sqlparser::ast::{
 use crate::bind::binder::Binder;
 use crate::bind::scope::{Alias, Column, Rank, Scope};
 use crate::common::{Error, Result, fold_case};
-use crate::syntax::{column_named, excluded, simple_name};
+use crate::syntax::{column_named, excluded, full_name};
 
 /// `resolve` has given each item of a select list that is no column its text for an alias.
 const UNNAMED: &str = "?column?";
@@ -78,7 +78,7 @@ impl Binder<'_> {
                     SelectItemQualifiedWildcardKind::ObjectName(table),
                     options,
                 ) => {
-                    list.items.extend(self.star(Some(simple_name(table)?), options, scope)?);
+                    list.items.extend(self.star(Some(&full_name(table)?), options, scope)?);
                     continue;
                 }
                 other => return Err(Error::unsupported(other)),
@@ -156,7 +156,7 @@ impl Binder<'_> {
         ])?;
         let qualifier = table.map(|table| fold_case(&table.value));
         let is_meant =
-            |column: &&Column| if table.is_some() { column.table == qualifier } else { !column.needs_table };
+            |column: &&Column| qualifier.as_ref().map_or(!column.needs_table, |table| column.is_of(table));
         let mut columns: Vec<_> = scope.columns.iter().filter(is_meant).cloned().collect();
         if columns.is_empty() {
             let tables = scope.columns.iter().filter_map(|column| column.table.as_deref());

@@ -9,6 +9,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Window};
 use crate::bind::relation::settle;
 use crate::bind::trees::{aliased, collect, is_window, use_columns, with_names};
 use crate::common::Result;
+use crate::rules::exclude_from_frames;
 
 /// Computes the windows within `uses`, with one operator for each order of the rows.
 pub(in crate::bind) fn compute_windows(mut plan: LogicalPlan, uses: &mut [&mut Expr]) -> Result<LogicalPlan> {
@@ -22,6 +23,7 @@ pub(in crate::bind) fn compute_windows(mut plan: LogicalPlan, uses: &mut [&mut E
     for (_, calls) in groups {
         let calls = with_names(calls, plan.schema());
         plan = settle(LogicalPlan::Window(Window::try_new(aliased(&calls).collect(), Arc::new(plan))?))?;
+        plan = exclude_from_frames(plan)?;
         use_columns(uses, &calls)?;
     }
     Ok(plan)

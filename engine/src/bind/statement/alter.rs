@@ -12,7 +12,7 @@ use super::definition::declared_column;
 use crate::bind::binder::Binder;
 use crate::bind::plan::{Action, Plan, Target, Write};
 use crate::common::{Error, Result};
-use crate::syntax::simple_name;
+use crate::syntax::full_name;
 
 impl Binder<'_> {
     pub(super) fn alter_table(&self, name: &Ident, operations: &[Operation]) -> Result<Plan> {
@@ -66,7 +66,7 @@ impl Binder<'_> {
                 Operation::RenameTable {
                     table_name: RenameTableNameKind::As(name) | RenameTableNameKind::To(name),
                 } => {
-                    altered.name = self.spellings.of(simple_name(name)?);
+                    altered.name = self.renamed(target.persistence, &altered.name, &full_name(name)?)?;
                 }
                 other => return Err(Error::unsupported(format!("ALTER TABLE ... {other}"))),
             }

@@ -9,25 +9,27 @@ use super::definition::declared_table;
 use crate::bind::binder::Binder;
 use crate::bind::plan::{Action, Listing, Plan, Target, Write};
 use crate::catalog::{Entry, Macro, Persistence, Table, View};
-use crate::common::{Error, Params, Result};
+use crate::common::{Error, Params, Result, fold_case};
 use crate::syntax::{Create, CreateMacro, CreateTable, Show, is_external_table, to_sql};
 
 impl Binder<'_> {
-    /// Where a new entry of this kind goes, or `None` if the one that is there should stay.
-    pub fn claim(&self, head: &Create, kind: &str) -> Result<Option<Persistence>> {
-        let persistence = if head.temporary { Persistence::Temporary } else { Persistence::Stored };
-        match self.snapshot.find_in(persistence, &head.name.value) {
+    /// Where a new entry of this kind goes and its name there, or `None` if the one that is there should stay.
+    pub fn claim(&self, head: &Create, kind: &str) -> Result<Option<(Persistence, String)>> {
+        let usual = if head.temporary { Persistence::Temporary } else { Persistence::Stored };
+        let (persistence, name) = self.new_name(&head.name, usual)?;
+        match self.snapshot.find_in(persistence, &name) {
             Some(_) if head.if_not_exists => Ok(None),
             Some(entry) if !head.or_replace || entry.kind() != kind => {
                 Err(Error::sql(format!("{} {} already exists", entry.kind(), entry.name())))
             }
-            _ => Ok(Some(persistence)),
+            _ => Ok(Some((persistence, name))),
         }
     }
 
     pub(super) fn create_table(&self, statement: &CreateTable) -> Result<Plan> {
-        let Some(persistence) = self.claim(&statement.head, "table")? else { return Ok(Plan::Nothing) };
-        let name = self.spellings.of(&statement.head.name);
+        let Some((persistence, name)) = self.claim(&statement.head, "table")? else {
+            return Ok(Plan::Nothing);
+        };
         let (table, plan) = match &statement.query {
             Some(query) => {
                 let rows = self.query(query, None)?;
@@ -50,37 +52,38 @@ impl Binder<'_> {
     }
 
     /// Only a temporary view keeps the values of its parameters.
-    pub fn view_entry(&self, head: &Create, sql: &str) -> Entry {
-        let params = if head.temporary { self.params.clone() } else { Params::new() };
-        Entry::View(Arc::new(View { name: self.spellings.of(&head.name), sql: sql.into(), params }))
+    pub fn view_entry(&self, persistence: Persistence, name: String, sql: &str) -> Entry {
+        let params = if persistence == Persistence::Temporary { self.params.clone() } else { Params::new() };
+        Entry::View(Arc::new(View { name, sql: sql.into(), params }))
     }
 
     pub(super) fn create_view(&self, head: &Create, sql: &str) -> Result<Plan> {
-        let create = |persistence| Plan::Create {
+        let create = |(persistence, name)| Plan::Create {
             persistence,
-            entry: self.view_entry(head, sql),
+            entry: self.view_entry(persistence, name, sql),
             replace: head.or_replace,
         };
         Ok(self.claim(head, "view")?.map_or(Plan::Nothing, create))
     }
 
     pub(super) fn create_macro(&self, CreateMacro { head, parameters, body }: &CreateMacro) -> Result<Plan> {
-        let Some(persistence) = self.claim(head, "macro")? else { return Ok(Plan::Nothing) };
+        let Some((persistence, name)) = self.claim(head, "macro")? else { return Ok(Plan::Nothing) };
         let parameters = parameters.iter().map(|name| name.value.clone()).collect();
         let body = to_sql(body)?;
-        let definition = Macro { name: self.spellings.of(&head.name), parameters, body };
+        let definition = Macro { name, parameters, body };
         Ok(Plan::Create { persistence, entry: Entry::Macro(Arc::new(definition)), replace: head.or_replace })
     }
 
     pub(super) fn drop(&self, kind: &str, names: &[Ident], if_exists: bool) -> Result<Plan> {
-        let is_external = |entry: &Entry| matches!(entry, Entry::View(view) if is_external_table(&view.sql));
+        let is_table = |entry: &Entry| match entry {
+            Entry::View(view) => is_external_table(&view.sql),
+            other => other.is_relation(),
+        };
         let mut dropped = Vec::new();
         for name in names.iter().map(|name| self.spellings.of(name)) {
             match self.snapshot.find(&name) {
-                Some((persistence, entry))
-                    if entry.kind() == kind || kind == "table" && is_external(entry) =>
-                {
-                    dropped.push((persistence, name))
+                Some((persistence, entry)) if entry.kind() == kind || kind == "table" && is_table(entry) => {
+                    dropped.push((persistence, entry.key()))
                 }
                 Some((_, other)) => {
                     return Err(Error::sql(format!("{} is a {}, not a {kind}", other.name(), other.kind())));
@@ -94,7 +97,13 @@ impl Binder<'_> {
 
     pub(super) fn show(&self, what: &Show) -> Result<Listing> {
         Ok(match what {
-            Show::Tables => Listing::Tables,
+            Show::Tables(Some(schema))
+                if self.snapshot.schema_names().all(|it| fold_case(it) != schema.value) =>
+            {
+                return Err(self.no_schema(&schema.value).at(schema.span));
+            }
+            Show::Tables(schema) => Listing::Tables(schema.as_ref().map(|it| it.value.clone())),
+            Show::Schemas => Listing::Schemas,
             Show::Versions => Listing::Versions,
             Show::Functions => Listing::Functions,
             // `resolve` has made a query of a view.

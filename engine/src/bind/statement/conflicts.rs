@@ -75,7 +75,8 @@ impl Binder<'_> {
                 .reduce(binary(BinaryOperator::And))
                 .unwrap_or(ast::Expr::value(ast::Value::Boolean(false)))
         };
-        let (first, on_first) = (source.clone(), on(keys[0]));
+        let first = source.clone();
+        let on_first = on(keys[0]);
         // One join for each key, since a join on either of two would try every pair of rows.
         let source = keys[1..]
             .iter()

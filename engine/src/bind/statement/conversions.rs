@@ -10,7 +10,7 @@ use crate::bind::origins::not_as_written;
 use crate::bind::relation::{Relation, hidden, notes};
 use crate::bind::scope::Column;
 use crate::catalog::{self, Table, widen};
-use crate::common::Result;
+use crate::common::{Result, find_field};
 use crate::formats::{LateResult, Note, Target, convert_late};
 
 impl Binder<'_> {
@@ -43,8 +43,9 @@ impl Binder<'_> {
         result: LateResult,
     ) -> Result<Option<Expr>> {
         let Some(origin) = &given.origin else { return Ok(None) };
-        let (from, to) = (given.value.get_type(schema)?, column.data_type.to_open_arrow());
-        if to.is_string() {
+        let from = given.value.get_type(schema)?;
+        let to = column.data_type.to_open_arrow();
+        if to.is_string() || becomes_text(&from, &to) {
             return if origin.is_respelt {
                 Err(not_as_written(&format!("the text column {}", column.name), origin))
             } else {
@@ -101,6 +102,18 @@ impl Binder<'_> {
             kept.push(self.builtin("coalesce", errors)?.alias(Note::Errors.name()));
         }
         Relation::select(rows.plan, rows.columns, kept)
+    }
+}
+
+/// Whether a cast would make text of a part of a list or struct.
+fn becomes_text(from: &DataType, to: &DataType) -> bool {
+    match (from, to) {
+        (DataType::List(from), DataType::List(to)) => becomes_text(from.data_type(), to.data_type()),
+        (DataType::Struct(from), DataType::Struct(to)) => from.iter().enumerate().any(|(position, field)| {
+            let target = to.get(find_field(to, field.name()).unwrap_or(position));
+            target.is_some_and(|target| becomes_text(field.data_type(), target.data_type()))
+        }),
+        _ => to.is_string() && !from.is_string() && !from.is_null(),
     }
 }
 

@@ -19,7 +19,8 @@ impl Binder<'_> {
             rows = self.screen(rows, checks)?;
         }
         let names = rows.names();
-        let (listed, given) = (positions(table, None, &copy.columns)?, positions_of(table, &names)?);
+        let listed = positions(table, None, &copy.columns)?;
+        let given = positions_of(table, &names)?;
         if let Some((surplus, _)) = names.iter().zip(&given).find(|(_, at)| !listed.contains(at)) {
             return Err(Error::sql(format!("the file has column {surplus}, which the column list lacks")));
         }

@@ -11,7 +11,8 @@ use crate::common::{ColumnType, Error, Params, Result};
 use crate::syntax::{CreateTable, parse_expression, to_sql};
 
 pub(super) fn declared_table(binder: &Binder, name: String, statement: &CreateTable) -> Result<Table> {
-    let (mut columns, mut keys) = (Vec::new(), Vec::new());
+    let mut columns = Vec::new();
+    let mut keys = Vec::new();
     for (position, definition) in statement.columns.iter().enumerate() {
         let (column, key) = declared_column(binder, definition)?;
         keys.extend(key.map(|key| Key { columns: vec![position], ..key }));
@@ -47,6 +48,9 @@ pub(super) fn declared_table(binder: &Binder, name: String, statement: &CreateTa
     if keys.iter().filter(|key| key.primary).count() > 1 {
         return Err(Error::sql(format!("table {} has two primary keys", table.name)));
     }
+    let has_interval =
+        keys.iter().flat_map(|key| &key.columns).any(|&at| !table.columns[at].data_type.has_one_form());
+    Error::refuse(&[("an interval in a key", has_interval)])?;
     let in_primary_key = keys.iter().filter(|key| key.primary).flat_map(|key| &key.columns);
     in_primary_key.for_each(|&position| table.columns[position].nullable = false);
     table.keys = keys;

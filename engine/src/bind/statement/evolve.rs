@@ -27,8 +27,8 @@ impl Binder<'_> {
 
     /// A new column for a source's values.
     pub(super) fn column_from(&self, field: &Field) -> Result<Column> {
-        let (is_guessed, is_respelt) =
-            (self.findings.is_guessed(field.name()), self.findings.is_respelt(field.name()));
+        let is_guessed = self.findings.is_guessed(field.name());
+        let is_respelt = self.findings.is_respelt(field.name());
         Ok(Column { is_guessed, is_respelt, ..column_for(field)? })
     }
 }
@@ -42,7 +42,8 @@ pub(super) fn column_for(field: &Field) -> Result<Column> {
 
 /// The table with its types widened, and the source's new columns at its end.
 pub(super) fn evolved(table: &Table, source: &[Field]) -> Result<Table> {
-    let (old, new) = (table.schema(|column| column.name.clone()), Fields::from(source.to_vec()));
+    let old = table.schema(|column| column.name.clone());
+    let new = Fields::from(source.to_vec());
     let merged = merge_ignoring_case(old.fields(), &new);
     let merged = merged.map_err(|error| error.context(format!("table {}", table.name)))?;
     let mut table = table.clone();
@@ -66,7 +67,8 @@ pub(super) fn allow_absent(table: &mut Table, is_absent: impl Fn(&Column) -> boo
 
 /// Evolves the table for rows that have these columns, and defaults in the others.
 pub(super) fn evolved_for_inserts(table: &Table, source: &[Field]) -> Result<Table> {
-    let (mut table, fields) = (evolved(table, source)?, Fields::from(source.to_vec()));
+    let mut table = evolved(table, source)?;
+    let fields = Fields::from(source.to_vec());
     allow_absent(&mut table, |column| {
         column.default.is_none() && find_field(&fields, &column.name).is_none()
     });

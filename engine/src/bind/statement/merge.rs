@@ -70,10 +70,8 @@ impl Binder<'_> {
         evolves: bool,
     ) -> Result<Write> {
         let stored = self.stored_rows(&target.table, alias, Some(&source.scope(None)))?;
-        let (columns, schema) = (
-            [&stored.columns[..], &source.columns].concat(),
-            stored.plan.schema().join(source.plan.schema())?,
-        );
+        let columns = [&stored.columns[..], &source.columns].concat();
+        let schema = stored.plan.schema().join(source.plan.schema())?;
         let sides = Sides {
             table: &target.table,
             stored: &stored,
@@ -156,7 +154,8 @@ impl Binder<'_> {
         Sides { table, stored, source, evolves, .. }: &Sides,
     ) -> Result<Vec<Expr>> {
         let value = |position: usize| {
-            let (declared, old) = (&table.columns[position], stored.columns[position].value.clone());
+            let declared = &table.columns[position];
+            let old = stored.columns[position].value.clone();
             let Some(given) = source.column(None, &quoted(&declared.name))? else {
                 return match (evolves, is_update) {
                     (true, true) => Ok(old),

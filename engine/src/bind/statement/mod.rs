@@ -13,7 +13,7 @@ mod insert;
 mod merge;
 mod rejects;
 mod retype;
-mod summarize;
+mod schemas;
 mod target;
 mod update;
 
@@ -24,7 +24,6 @@ pub(crate) use target::positions;
 use super::binder::Binder;
 use super::inputs::Resolved;
 use super::plan::{Afterwards, Listing, Output, Plan, Write};
-use super::relation::Relation;
 use crate::common::{Error, Result};
 use crate::rules::check_subqueries;
 use crate::syntax::Statement;
@@ -46,7 +45,6 @@ impl Binder<'_> {
                 analyze: *analyze,
                 verbose: *verbose,
             },
-            Statement::Summarize(query) => Plan::Query(self.output_of(self.summary(query)?)?),
             Statement::With(head, write) => {
                 self.define(head.with.as_ref(), None)?;
                 return self.statement(write, resolved);
@@ -74,6 +72,10 @@ impl Binder<'_> {
                 self.create_view(&view.head, &resolved.sql)?
             }
             Statement::CreateMacro(definition) => self.create_macro(definition)?,
+            Statement::CreateSchema { name, if_not_exists } => self.create_schema(name, *if_not_exists)?,
+            Statement::DropSchemas { names, if_exists, cascade } => {
+                self.drop_schemas(names, *if_exists, *cascade)?
+            }
             Statement::AlterTable { table, if_exists: true, .. }
                 if self.snapshot.find(&table.value).is_none() =>
             {
@@ -94,10 +96,7 @@ impl Binder<'_> {
     }
 
     pub fn output(&self, query: &Query) -> Result<Output> {
-        self.output_of(self.query(query, None)?)
-    }
-
-    fn output_of(&self, rows: Relation) -> Result<Output> {
+        let rows = self.query(query, None)?;
         check_subqueries(&rows.plan)?;
         Ok(Output { names: rows.names(), plan: Box::new(rows.plan) })
     }

@@ -59,14 +59,18 @@ impl Binder<'_> {
         let identifies =
             rules.is_some_and(|rules| rules.keys.iter().chain(&rules.scope).any(|key| *key == old.stored_as));
         let kind = column.data_type.to_arrow();
-        if identifies && (kind.is_floating() || kind.is_nested()) {
+        let is_in_key = seen.keys.iter().any(|key| key.columns.contains(&position));
+        if identifies && (kind.is_floating() || kind.is_nested())
+            || (identifies || is_in_key) && !column.data_type.has_one_form()
+        {
             return Err(Error::sql(format!(
                 "column {} identifies rows, which a {} cannot",
                 old.name, column.data_type
             )));
         }
 
-        let (mut copies, mut pairs) = (Vec::new(), Vec::new());
+        let mut copies = Vec::new();
+        let mut pairs = Vec::new();
         for (subtable, from, into) in parts {
             let rows = self.stored_rows(&from, &Ident::new(&seen.name), None)?;
             let mut values: Vec<_> = rows.columns.iter().map(|column| column.value.clone()).collect();
@@ -103,7 +107,9 @@ fn union(plans: Vec<LogicalPlan>) -> Result<Option<LogicalPlan>> {
 
 /// Without `USING`, a value must mean in the new type what it meant in the old.
 fn check_is_faithful(old: &Column, new: &ColumnType) -> Result<()> {
-    let (name, from, to) = (&old.name, old.data_type.to_open_arrow(), new.to_arrow());
+    let name = &old.name;
+    let from = old.data_type.to_open_arrow();
+    let to = new.to_arrow();
     if old.is_respelt && to.is_string() {
         return Err(Error::data(format!(
             "column {name} was read as {}, and its files wrote some values otherwise than that shows them, so the text \

@@ -12,14 +12,14 @@ use crate::bind::plan::Target;
 use crate::bind::relation::Relation;
 use crate::bind::scope::{Scope, unique_qualifier};
 use crate::catalog::{Entry, Table};
-use crate::common::{Error, Result, SourceTable, fold_case};
+use crate::common::{Error, Result, SourceTable, fold_case, qualifies};
 use crate::storage::TableSource;
 use crate::syntax::{Assignment, parse_expression, simple_name};
 
 impl Binder<'_> {
     pub fn target(&self, name: &Ident) -> Result<Target> {
         match self.snapshot.find(&name.value) {
-            Some((persistence, Entry::Table(table))) => {
+            Some((persistence, Entry::Table(table))) if table.view.is_none() => {
                 Ok(Target { persistence, table: table.clone(), seen: table.clone() })
             }
             Some((_, other)) => {
@@ -96,7 +96,9 @@ pub(crate) fn positions<'a>(
     let mut positions = Vec::new();
     for name in names {
         let name = match &name.0[..] {
-            [qualifier, column] if qualifier.as_ident().map(|it| &*it.value) == alias => {
+            [qualifier, column]
+                if qualifier.as_ident().zip(alias).is_some_and(|(it, alias)| qualifies(&it.value, alias)) =>
+            {
                 &ObjectName(vec![column.clone()])
             }
             _ => name,

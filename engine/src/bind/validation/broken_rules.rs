@@ -43,7 +43,8 @@ impl ScalarUDFImpl for BrokenRules {
     /// Rows that break the same rules share one text, so the work grows with the breaches and not with the rows.
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         // Each set of rules is a smaller set and one more rule. Set 0 is empty.
-        let (mut sets, mut set_of_row) = (vec![(0, 0)], vec![0_u32; args.number_rows]);
+        let mut sets = vec![(0, 0)];
+        let mut set_of_row = vec![0_u32; args.number_rows];
         for (rule, condition) in args.args.iter().enumerate() {
             let condition = condition.to_array(args.number_rows)?;
             let mut broken = condition.as_boolean().clone();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
 
-use crate::common::{Error, MAX_PRECISION, Result, fold_case, type_name};
+use crate::common::{Error, INTERVAL, MAX_PRECISION, Result, fold_case, type_name};
 
 /// Returns a schema that holds the rows of both.
 ///
@@ -84,6 +84,7 @@ pub(crate) fn widen(old: &DataType, new: &DataType) -> Option<DataType> {
         _ if old.is_string() && new.is_string() || old.is_binary() && new.is_binary() => {
             Some(if matches!(old, T::FixedSizeBinary(_)) { T::Binary } else { old.clone() })
         }
+        (T::Interval(_) | T::Duration(_), T::Interval(_) | T::Duration(_)) => Some(INTERVAL),
         // Nanoseconds span fewer years than the coarser units.
         (T::Timestamp(a, zone), T::Timestamp(b, other)) if zone.is_some() == other.is_some() => {
             (a == b || *a.max(b) < TimeUnit::Nanosecond).then(|| T::Timestamp(*a.max(b), zone.clone()))
@@ -110,8 +111,10 @@ pub(crate) fn widen(old: &DataType, new: &DataType) -> Option<DataType> {
             (fits_double(old) && fits_double(new)).then_some(T::Float64)
         }
         _ => {
-            let (old, new) = (digits(old)?, digits(new)?);
-            let (whole, places) = (old.0.max(new.0), old.1.max(new.1));
+            let old = digits(old)?;
+            let new = digits(new)?;
+            let whole = old.0.max(new.0);
+            let places = old.1.max(new.1);
             (whole + places <= MAX_PRECISION.into())
                 .then_some(T::Decimal128((whole + places) as u8, places as i8))
         }

@@ -59,15 +59,18 @@ fn normalize_fields(parent: &str, fields: &Fields, columns: &[ArrayRef]) -> Resu
     originals.sort_by_key(|(field, _)| field.name());
     let mut normal = BTreeMap::<String, (&Field, ArrayRef)>::new();
     for (field, column) in originals {
-        let (name, path) = (normalize_name(field.name()), format!("{parent}{}", field.name()));
+        let name = normalize_name(field.name());
+        let path = format!("{parent}{}", field.name());
         let column = normalize_values(&path, column)?;
         let Some((first, values)) = normal.get_mut(&name) else {
             normal.insert(name, (field, column));
             continue;
         };
-        let (had, has) = (is_not_null(values)?, is_not_null(&column)?);
+        let had = is_not_null(values)?;
+        let has = is_not_null(&column)?;
         if let Some(row) = (had.values() & has.values()).set_indices().next() {
-            let (first, row) = (first.name(), row + 1);
+            let first = first.name();
+            let row = row + 1;
             return Err(Error::data(format!(
                 "{parent}{first} and {path} would both become {name}, and both hold a value in row {row}"
             )));

@@ -61,7 +61,9 @@ impl Calendar {
         };
         let fields: Vec<_> = scope_types.iter().cloned().map(SortField::new).collect();
         let converter = (!fields.is_empty()).then(|| RowConverter::new(fields)).transpose()?;
-        let (known, own, additions) = (vec![Coverage::default()], Coverage::default(), Vec::new());
+        let known = vec![Coverage::default()];
+        let own = Coverage::default();
+        let additions = Vec::new();
         let mut calendar = Self { dates: date.clone(), known, own, converter, additions };
 
         let entries = match load.bookkeeping.filter(|_| load.takes_over()) {
@@ -100,7 +102,8 @@ impl Calendar {
 
     /// Takes in rows of the subtable, sorted by date.
     fn learn(&mut self, entries: &[ArrayRef]) -> Result<()> {
-        let (scopes, is_whole) = (self.encode(&entries[2..])?, entries[1].as_boolean());
+        let scopes = self.encode(&entries[2..])?;
+        let is_whole = entries[1].as_boolean();
         let dates = concat(&[&self.dates, &entries[0]])?;
         let runs = partition(std::slice::from_ref(&dates))?.ranges();
         let coverage = |run: &std::ops::Range<usize>| {

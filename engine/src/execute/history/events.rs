@@ -62,7 +62,8 @@ impl Event {
     }
 
     fn check_agrees(&self, other: &Self, chunk: &Chunk) -> Result<()> {
-        let (own, others) = (Values::Of(self.entry), Values::Of(other.entry));
+        let own = Values::Of(self.entry);
+        let others = Values::Of(other.entry);
         // A load that is run again may differ in what is not tracked, such as its own time. What was there first stays.
         let is_replay = chunk.load.rules.keeps_versions && self.origin != Origin::Incoming;
         let same_values =
@@ -162,15 +163,18 @@ impl Timeline {
         self.old.extend(self.events.drain(earlier..));
         let live = |event: &Event| Some(event.entry).filter(|_| !event.deletes);
         let mut new_state = self.events.last().and_then(live);
-        let (mut old_state, mut old) = (new_state, self.old.iter().peekable());
+        let mut old_state = new_state;
+        let mut old = self.old.iter().peekable();
         for (position, known) in calendar.known.iter().enumerate() {
-            let (date, is_own_date) = (chunk.date(position), position == 0);
+            let date = chunk.date(position);
+            let is_own_date = position == 0;
             let stored = old.next_if(|event| chunk.compare_times(event.time, date).is_le()).copied();
             let unseen_by = |origin| {
                 let is_it = |&it: &Entry| chunk.origin(it) == origin && chunk.compare_times(it, date).is_eq();
                 self.unseen.iter().copied().find(is_it)
             };
-            let (was_unseen, is_rejected) = (unseen_by(Origin::Recorded), unseen_by(Origin::Incoming));
+            let was_unseen = unseen_by(Origin::Recorded);
+            let is_rejected = unseen_by(Origin::Incoming);
             let mut seen = match stored {
                 Some(event) => Some(event).filter(|event| !event.deletes),
                 None => old_state

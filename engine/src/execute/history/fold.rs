@@ -92,9 +92,11 @@ impl Fold {
         let waiting = mem::take(&mut self.waiting);
         let Some(first) = waiting.first() else { return Ok(()) };
         let batch = concat_batches(first.schema_ref(), &waiting)?;
-        let (load, calendar) = (self.load.clone(), self.calendar.clone());
+        let load = self.load.clone();
+        let calendar = self.calendar.clone();
         let chunk = Chunk::new(&load, calendar.as_deref(), &batch)?;
-        let (mut timeline, mut versions) = (Timeline::default(), Versions::default());
+        let mut timeline = Timeline::default();
+        let mut versions = Versions::default();
         for key in partition(&self.keys(&batch))?.ranges() {
             let gathered = timeline.gather(
                 &chunk,
@@ -164,8 +166,8 @@ fn row_columns(chunk: &Chunk, rows: &[NewRow]) -> Result<Vec<ArrayRef>> {
 /// Of a delete, only the key is kept.
 fn event_columns(chunk: &Chunk, events: &[Event]) -> Result<Vec<ArrayRef>> {
     let entries = |entry: fn(&Event) -> Option<Entry>| events.iter().map(entry).collect::<UInt32Array>();
-    let (all, upserts) =
-        (entries(|event| Some(event.entry)), entries(|event| (!event.deletes).then_some(event.entry)));
+    let all = entries(|event| Some(event.entry));
+    let upserts = entries(|event| (!event.deletes).then_some(event.entry));
     let mut columns = Vec::new();
     for (value, column) in chunk.values.iter().enumerate() {
         columns.push(take(column, if chunk.keys.contains(&value) { &all } else { &upserts }, None)?);

@@ -63,7 +63,10 @@ pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan)
             suspects: Suspects::default(),
         })
     };
-    let (mut all, mut reject_filters, mut accepted, mut has_unknown_key) = (writer(), Vec::new(), 0, false);
+    let mut all = writer();
+    let mut reject_filters = Vec::new();
+    let mut accepted = 0;
+    let mut has_unknown_key = false;
     let mut suspects = Vec::new();
     for share in query.drain(sifter).await? {
         all.extend(share.writer)?;
@@ -95,7 +98,8 @@ struct Sifter {
 
 impl Sink for Sifter {
     fn take(&mut self, batch: &RecordBatch) -> Result<()> {
-        let (mut faults, width) = (Faults::default(), self.is_required.len());
+        let mut faults = Faults::default();
+        let width = self.is_required.len();
         let name = |at: usize| if at < width { &self.events.columns[at].name } else { "SEQUENCE BY" };
         let fit = |(at, column)| faults.fit(column, name(at), batch.column(at));
         let columns = self.events.columns.iter().enumerate().map(fit).collect::<Result<Vec<_>>>()?;
@@ -145,7 +149,8 @@ impl Sifter {
         };
         let text_key =
             self.keys.first().filter(|&&key| self.keys.len() == 1 && values[key].data_type().is_string());
-        let (mut rows, mut starts) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut starts = Vec::new();
         for row in (!is_good.values()).set_indices().filter(is_damaged) {
             rows.push(row as u32);
             let Some(&key) = text_key else { continue };

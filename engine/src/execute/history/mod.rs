@@ -19,13 +19,15 @@ mod versions;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Int64Array};
+use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::logical_expr::LogicalPlan;
 
 use super::context::Context;
+use super::loads::record_load;
 use super::outcome::Outcome;
 use super::query::Query;
 use crate::bind::Load;
-use crate::catalog::Table;
+use crate::catalog::{LoadCounts, Table};
 use crate::common::{Error, ErrorKind, Result};
 use crate::execute::keys::check_keys;
 use crate::execute::plans::{column, scan, start};
@@ -77,6 +79,15 @@ pub(super) async fn apply(context: &Context, mut load: Load, source: LogicalPlan
     if let Some(cap) = max_change {
         guard(check_changes(cap, &counts, live_keys(context, &load).await?))?;
     }
+    let Counts { inserted, updated, closed, deleted, effective, .. } = counts;
+    let figures = LoadCounts {
+        inserted,
+        updated,
+        closed,
+        deleted,
+        unchanged: source_rows - effective,
+        rejected: rejected.rows,
+    };
     let is_void = load.rules.from_snapshots && calendar.is_none() && load.seen.is_some();
     if !is_preview && !is_void {
         if let Some(calendar) = calendar.filter(|_| load.keeps_record) {
@@ -87,10 +98,16 @@ pub(super) async fn apply(context: &Context, mut load: Load, source: LogicalPlan
         let Change { deleted, written, .. } = &changes[0];
         check_keys(context, &load.table, deleted, written).await?;
         context.transaction.modify(load.persistence, load.seen.as_deref(), &table, changes)?;
+        let is_dated = load.rules.from_snapshots && load.keeps_record;
+        let as_of = is_dated
+            .then(|| array_value_to_string(&load.date.to_array()?, 0).map_err(Error::from))
+            .transpose()?;
+        record_load(context, (load.persistence, &table), as_of, figures)?;
     }
-    let rejected_rows = rejected.rows;
     rejected.keep(context)?;
-    report(context, &counts, [source_rows, rejected_rows], is_preview)
+    let figure = |(name, count): (_, u64)| (name, Arc::new(Int64Array::from(vec![count as i64])) as ArrayRef);
+    let changed = if is_preview { 0 } else { counts.changed_rows() };
+    Ok(Outcome::Report { counts: Query::of_columns(context, figures.named().map(figure).into())?, changed })
 }
 
 fn tell_of(context: &Context, table: &str, Counts { kept_absent, spared, retired, .. }: &Counts) {
@@ -113,7 +130,8 @@ fn tell_of(context: &Context, table: &str, Counts { kept_absent, spared, retired
 
 fn check_deletes(cap: Option<Cap>, counts: &Counts, source_rows: u64) -> Result<()> {
     // A source row that was never folded is equal to one that stands.
-    let (absent, standing) = (counts.absent, counts.standing + source_rows - counts.incoming);
+    let absent = counts.absent;
+    let standing = counts.standing + source_rows - counts.incoming;
     let Some(cap) = cap.filter(|cap| cap.is_exceeded(absent, standing)) else { return Ok(()) };
     Err(Error::data(format!(
         "the snapshot would delete {absent} of {standing} rows, which is more than MAX DELETE {cap}; the first has {}",
@@ -134,26 +152,4 @@ fn check_changes(cap: Cap, counts: &Counts, keys: u64) -> Result<()> {
 async fn live_keys(context: &Context, load: &Load) -> Result<u64> {
     let Some([.., is_current]) = load.bookkeeping else { return Ok(load.table.live_rows()) };
     start(context, scan(context, &load.table, None)?.filter(column(is_current))?).await?.count().await
-}
-
-fn report(
-    context: &Context,
-    counts: &Counts,
-    [source_rows, rejected]: [u64; 2],
-    is_preview: bool,
-) -> Result<Outcome> {
-    let Counts { inserted, updated, closed, deleted, effective, .. } = *counts;
-    let figures = [
-        ("inserted", inserted),
-        ("updated", updated),
-        ("closed", closed),
-        ("deleted", deleted),
-        ("unchanged", source_rows - effective),
-        ("rejected", rejected),
-    ];
-    let figure = |(name, count): (&'static str, u64)| {
-        (name, Arc::new(Int64Array::from(vec![count as i64])) as ArrayRef)
-    };
-    let changed = if is_preview { 0 } else { counts.changed_rows() };
-    Ok(Outcome::Report { counts: Query::of_columns(context, figures.map(figure).into())?, changed })
 }

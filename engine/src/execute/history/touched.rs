@@ -29,7 +29,8 @@ pub(super) async fn entries(
     source: &Arc<Table>,
     calendar: Option<&Calendar>,
 ) -> Result<LogicalPlan> {
-    let (events, keys) = (load.subtable(Subtable::Events), load.value_positions(&load.rules.keys));
+    let events = load.subtable(Subtable::Events);
+    let keys = load.value_positions(&load.rules.keys);
     let keys_in_rows: Vec<_> = keys.iter().map(|&key| load.values[key]).collect();
     let mut ids = [None, None, None];
     let is_first_load = load.table.live_rows() + events.live_rows() == 0;
@@ -90,7 +91,8 @@ fn row_columns(load: &Load) -> Result<Vec<Expr>> {
             _ => null(&term.data_type.to_arrow())?,
         });
     }
-    let (mut key, mut end) = (null(&DataType::Int64)?, null(&load.time_type())?);
+    let mut key = null(&DataType::Int64)?;
+    let mut end = null(&load.time_type())?;
     if let Some([sk, valid_from, valid_to, is_current]) = load.bookkeeping {
         sequence[0] = column(valid_from);
         key = cast(column(sk), DataType::Int64);
@@ -126,7 +128,8 @@ async fn changed_keys(
     source: &Arc<Table>,
     keys: &[usize],
 ) -> Result<Vec<Staged>> {
-    let (source_id, width) = (source.columns.len(), load.values.len());
+    let source_id = source.columns.len();
+    let width = load.values.len();
     let mut current = scan(context, &load.table, None)?;
     if let Some([.., is_current]) = load.bookkeeping {
         current = current.filter(column(is_current).is_not_false())?;

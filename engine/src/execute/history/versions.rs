@@ -91,9 +91,11 @@ impl Versions {
         output: &mut Output,
         counts: &mut Counts,
     ) {
-        let (events, mut rows) = (&timeline.events, timeline.rows.iter().copied().peekable());
+        let events = &timeline.events;
+        let mut rows = timeline.rows.iter().copied().peekable();
         for version in &self.list {
-            let (start, end) = (events[version.first].time, version.end.map(|end| events[end].time));
+            let start = events[version.first].time;
+            let end = version.end.map(|end| events[end].time);
             while let Some(gone) = rows.next_if(|&row| chunk.compare_times(row, start).is_lt()) {
                 output.retire(chunk, gone, None, counts);
             }
@@ -153,13 +155,14 @@ impl Versions {
 
     /// Records every event that no row implies. Most are implied, so a history is not stored twice.
     fn record(&self, chunk: &Chunk, timeline: &Timeline, output: &mut Output) {
-        let (rules, events) = (&chunk.load.rules, &timeline.events);
+        let rules = &chunk.load.rules;
+        let events = &timeline.events;
         let rows_show_sequence =
             rules.sequence.iter().skip(rules.keeps_versions.into()).all(|term| term.column.is_some());
         let mut versions = self.list.iter().peekable();
         for moment in moments(chunk, events) {
-            let (event, begun) =
-                (&events[moment.start], versions.next_if(|version| moment.contains(&version.first)));
+            let event = &events[moment.start];
+            let begun = versions.next_if(|version| moment.contains(&version.first));
             let is_implied = rows_show_sequence
                 && moment.len() == 1
                 && begun.is_some_and(|version| chunk.are_equal(&version.values, &Values::Of(event.entry)));

@@ -94,9 +94,11 @@ impl RejectFilter {
     }
 
     fn reject(&mut self, notes: &[ArrayRef], errors: StringViewArray) -> Result<()> {
-        let (Rejects { destination, target, source_names, time, .. }, rows) = (&*self.rejects, errors.len());
+        let Rejects { destination, target, source_names, time, .. } = &*self.rejects;
+        let rows = errors.len();
         let (values, notes) = notes.split_at(source_names.len());
-        let (files, lines) = (&notes[Note::File as usize], &notes[Note::Line as usize]);
+        let files = &notes[Note::File as usize];
+        let lines = &notes[Note::Line as usize];
         let raw = match &notes[Note::Raw as usize] {
             texts if texts.logical_null_count() == 0 => cast(texts, &DataType::Utf8View, OnFailure::Error)?,
             _ => as_json(source_names, values)?,

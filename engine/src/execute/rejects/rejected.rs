@@ -31,7 +31,8 @@ impl Rejected {
             all.writer.iter_mut().zip(later.writer).try_for_each(|(writer, later)| writer.extend(later))?;
         }
         let written = all.writer.filter(|_| !all.rejects.is_preview).map(TableWriter::finish).transpose()?;
-        let (first, cap) = (all.first.unwrap_or_default(), all.rejects.cap);
+        let first = all.first.unwrap_or_default();
+        let cap = all.rejects.cap;
         Ok(Self { rows: all.rejected, first, cap, written: written.map(|written| (all.rejects, written)) })
     }
 

@@ -44,8 +44,8 @@ struct GivenTypes {
 /// Takes the options that only detection has.
 pub(super) fn detect(options: &mut Options) -> Result<Detected> {
     let mut types = GivenTypes::new(options)?;
-    let (dialect, given) =
-        (Arc::new(Dialect::new(&mut options.clone())?), GivenForms::new(&mut options.clone())?);
+    let dialect = Arc::new(Dialect::new(&mut options.clone())?);
+    let given = GivenForms::new(&mut options.clone())?;
     let open = |file| Sheet::open(file, &dialect, None, options.keeps_bad_rows);
     let sheets = TextFile::all(options, dialect.encoding)?.iter().map(open).collect::<Result<Vec<_>>>()?;
     let mut filled = sheets.iter().filter(|sheet| !sheet.layout.names.is_empty()).peekable();
@@ -56,7 +56,9 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
         )));
     };
     options.targets.lay_out(first.layout.names.iter().map(String::as_str));
-    let (mut found, mut positions, mut by_loose_name) = (Vec::<Found>::new(), HashMap::new(), HashMap::new());
+    let mut found = Vec::<Found>::new();
+    let mut positions = HashMap::new();
+    let mut by_loose_name = HashMap::new();
     let mut drift = Drift::default();
     for sheet in filled {
         let layout = &sheet.layout;
@@ -130,7 +132,8 @@ impl GivenTypes {
     }
 
     fn settle(&mut self, found: &Found, target: Option<&Target>) -> Result<FileColumn> {
-        let (name, is_empty) = (&found.name, found.verdict.seen.is_empty());
+        let name = &found.name;
+        let is_empty = found.verdict.seen.is_empty();
         if let Some(given) = self.by_name.remove(&fold_case(name)) {
             return Ok(FileColumn { name: name.clone(), ..given });
         } else if let Some(dictated) = target.and_then(Target::dictated) {
@@ -167,7 +170,8 @@ fn judge(
         !is_dictated && !types.by_name.contains_key(&fold_case(&names[field]))
     };
     let open: Vec<_> = (0..names.len()).filter(is_open).collect();
-    let (mut readings, mut scratch) = (vec![Readings::new(given); names.len()], String::new());
+    let mut readings = vec![Readings::new(given); names.len()];
+    let mut scratch = String::new();
     let mut add = |text: &str, records: &Records| {
         for &field in &open {
             let is_whole = |row| records.faults.binary_search_by_key(&row, |fault| fault.row).is_err();
@@ -185,7 +189,8 @@ fn judge(
 
     let demanded =
         |demands: fn(&Readings) -> [bool; 2]| [0, 1].map(|at| readings.iter().any(|it| demands(it)[at]));
-    let (marks, orders) = (demanded(Readings::demands_mark), demanded(Readings::demands_order));
+    let marks = demanded(Readings::demands_mark);
+    let orders = demanded(Readings::demands_order);
     let mark = given.mark.or(match marks {
         [false, false] => None,
         [true, true] if sheet.default_marking() == Marking::Open => Some(Mark::Comma),

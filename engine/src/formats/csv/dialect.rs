@@ -34,7 +34,8 @@ impl Dialect {
         options.rename("sep", "delim")?;
         let detects = options.flag("auto_detect")?.unwrap_or(true);
         let is_given = options.has("delim");
-        let (delimiter, quote) = (options.character("delim", ",")?, options.character("quote", "\"")?);
+        let delimiter = options.character("delim", ",")?;
+        let quote = options.character("quote", "\"")?;
         if delimiter.is_none() || delimiter == quote {
             return Err(options.error("option delim must be one character, other than the quote"));
         }

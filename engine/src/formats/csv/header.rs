@@ -23,7 +23,8 @@ pub(super) fn match_columns(
     let mut order: Vec<_> =
         columns.iter().map(|column| exact.get(&fold_case(&column.name)).copied()).collect();
     let Some(header) = &layout.header else { return Ok(order) };
-    let (loose, mut used) = (index(loosely), order.iter().flatten().copied().collect::<HashSet<_>>());
+    let loose = index(loosely);
+    let mut used = order.iter().flatten().copied().collect::<HashSet<_>>();
     for (field, column) in order.iter_mut().zip(columns).filter(|(field, _)| field.is_none()) {
         *field = loose.get(&loosely(&column.name)).copied().filter(|&field| used.insert(field));
     }

@@ -189,7 +189,8 @@ fn tell_of_start(
     };
     let is_plain =
         first.is_all_text() && !first.names_typed_column(below) && !first.has_words_above_codes(below);
-    let (line, shown) = (first.line, quote(&first.text));
+    let line = first.line;
+    let shown = quote(&first.text);
     match (header, expected) {
         (Some(0), None) if is_plain => file.notice(format!(
             "line {line}, {shown}, is taken for the header; header => false reads it as a row"

@@ -121,7 +121,8 @@ impl Format for Delimited {
     }
 
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
-        let (expected, sheet) = (self.expected.as_ref(), self.sheet(file)?);
+        let expected = self.expected.as_ref();
+        let sheet = self.sheet(file)?;
         let order = match_columns(file, &sheet.layout, &self.converter.columns, expected)?;
         Ok(Cursor { rows: sheet.rows(range)?, sheet, order })
     }

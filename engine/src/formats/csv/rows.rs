@@ -16,7 +16,7 @@ use super::split::Record;
 use crate::common::{BATCH_ROWS, Result, fold_case};
 use crate::formats::notes::MISCOUNT;
 use crate::formats::records::{Fault, Records, Span, quote};
-use crate::formats::text::{Block, Blocks, GARBLED, Taken, TextFile, after_line_end};
+use crate::formats::text::{Block, Blocks, FENCE, GARBLED, Taken, TextFile, after_line_end};
 use crate::formats::values::{Marking, Order};
 
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal"];
@@ -51,7 +51,9 @@ impl Sheet {
         keeps_bad_rows: bool,
     ) -> Result<Arc<Self>> {
         let layout = Layout::find(file, dialect, expected, keeps_bad_rows)?;
-        let (file, dialect, (marking, order)) = (file.clone(), dialect.clone(), Default::default());
+        let file = file.clone();
+        let dialect = dialect.clone();
+        let (marking, order) = Default::default();
         let leading_keys =
             layout.names.iter().take_while(|name| dialect.keys.contains(&fold_case(name))).count();
         let mut sheet =
@@ -81,7 +83,8 @@ impl Sheet {
     }
 
     fn start_of_last(&self, rows: usize) -> Result<u64> {
-        let (mut blocks, mut starts) = (self.blocks()?, VecDeque::new());
+        let mut blocks = self.blocks()?;
+        let mut starts = VecDeque::new();
         let mut note_starts = |block: &Block| {
             let taken = self.layout.syntax.split(block, &mut Vec::new(), |record, spans| {
                 if record.fault.is_some() || !self.are_empty(block.text, spans) {
@@ -105,7 +108,8 @@ impl Sheet {
 
     fn split(&self, block: &Block, records: &mut Records) -> Result<Taken> {
         records.clear();
-        let (Self { layout, dialect, .. }, mut block) = (self, *block);
+        let Self { layout, dialect, .. } = self;
+        let mut block = *block;
         // In a file of one column, a blank line is a NULL. At the end of the file it is nothing.
         if layout.width == 1 && !dialect.keeps_empty_rows {
             match block.text.trim_ascii_end().len() {
@@ -115,16 +119,20 @@ impl Sheet {
         }
         let header = layout.header.as_ref().and_then(|header| header.repeatable.as_deref());
         let Records { spans, lines, raw, faults } = records;
-        let (mut last, mut has_told) = (0..0, false);
+        let mut last = 0..0;
+        let mut has_told = false;
         let taken = layout.syntax.split(&block, spans, |mut record, spans| {
             let count = spans.len() - record.first_span;
             let may_be_nothing = if count == 1 { layout.width > 1 } else { !dialect.keeps_empty_rows };
             let is_header =
                 header.is_some_and(|it| block.text[record.text.clone()].trim_start_matches('\u{FEFF}') == it);
-            if is_header {
-                self.file.notice(format!("line {} repeats the header, and is passed over", record.line));
+            let is_fence = count == 1 && layout.width > 1 && block.text[record.text.clone()].starts_with(FENCE);
+            if is_header || is_fence {
+                let why = if is_header { "repeats the header" } else { "is a fence of Markdown" };
+                self.file.notice(format!("line {} {why}, and is passed over", record.line));
             }
             if is_header
+                || is_fence
                 || may_be_nothing
                     && record.fault.is_none()
                     && self.are_empty(block.text, &spans[record.first_span..])
@@ -144,7 +152,7 @@ impl Sheet {
                         count + usize::from(record.text.end < block.text.len()) > self.leading_keys;
                     let may_be_two = self.may_be_two(block.text, &spans[record.first_span..]);
                     let lacks_key = self.lacks_key(block.text, &spans[record.first_span..]);
-let is_legible = has_keys && !lacks_key && !may_be_two && !block.is_garbled(&record.text);
+                    let is_legible = has_keys && !lacks_key && !may_be_two && !block.is_garbled(&record.text);
                     spans.truncate(record.first_span + if is_legible { self.leading_keys } else { 0 });
                 }
                 spans.resize(record.first_span + layout.width, Span::default());
@@ -186,7 +194,8 @@ let is_legible = has_keys && !lacks_key && !may_be_two && !block.is_garbled(&rec
         record: &mut Record,
         all: &[Span],
     ) -> Option<(Option<String>, String)> {
-        let (Layout { names, width, .. }, spans) = (&self.layout, &all[record.first_span..]);
+        let Layout { names, width, .. } = &self.layout;
+        let spans = &all[record.first_span..];
         let next_name = || names.get(spans.len()).cloned();
         if block.is_garbled(&record.text) {
             return Some((None, GARBLED.into()));
@@ -211,7 +220,8 @@ let is_legible = has_keys && !lacks_key && !may_be_two && !block.is_garbled(&rec
             spans.iter().skip(names.len()).find(|span| !block.text[span.range()].trim().is_empty());
         // An empty field too many is no safer: a stray delimiter would have moved the values before it.
         if let Some(extra) = filled_extra.or(spans.get(*width).filter(|_| !self.dialect.pads)) {
-            let (value, last) = (quote(&block.text[extra.range()]), names.last().map_or("", String::as_str));
+            let value = quote(&block.text[extra.range()]);
+            let last = names.last().map_or("", String::as_str);
             let counts = counts(if filled_extra.is_some() { names.len() } else { *width });
             let advice = match self.layout.header.is_some() && record.line == self.layout.first_data_line {
                 true => format!(
@@ -253,13 +263,15 @@ let is_legible = has_keys && !lacks_key && !may_be_two && !block.is_garbled(&rec
     }
 
     fn tidy(&self, text: &str, spans: &mut [Span]) {
-        let (Layout { syntax, quoted_nulls, .. }, null_texts) = (&self.layout, &self.dialect.null_texts);
+        let Layout { syntax, quoted_nulls, .. } = &self.layout;
+        let null_texts = &self.dialect.null_texts;
         if *quoted_nulls {
             spans.iter_mut().for_each(|span| *span = span.with_empty_as_null());
         }
         for span in spans.iter_mut().take_while(|_| syntax.trims || !null_texts.is_empty()) {
             if syntax.trims && !span.has(Span::PRESENT) {
-                let (start, value) = (span.range().start, &text[span.range()]);
+                let start = span.range().start;
+                let value = &text[span.range()];
                 let start = start + value.len() - value.trim_start().len();
                 let trimmed = Span::new(start, start + value.trim().len());
                 *span = if span.has(Span::ESCAPED) { trimmed.with(Span::ESCAPED) } else { trimmed };

@@ -88,9 +88,12 @@ fn is_time(text: &str) -> bool {
 
 impl Sample {
     pub fn new(block: &Block, syntax: Syntax) -> Result<Self> {
-        let (mut rows, mut all_cells, mut follows_blank) = (Vec::new(), 0, false);
+        let mut rows = Vec::new();
+        let mut all_cells = 0;
+        let mut follows_blank = false;
         let cell = |span: &Span| {
-            let (text, is_quoted) = (span.text(block.text, syntax.quoting()), span.has(Span::PRESENT));
+            let text = span.text(block.text, syntax.quoting());
+            let is_quoted = span.has(Span::PRESENT);
             let follows_space = match is_quoted {
                 true => block.text[..span.range().start - 1].ends_with(' '),
                 false => text.starts_with(' '),
@@ -105,7 +108,9 @@ impl Sample {
                 record.fault.is_none() && cells.len() <= MAX_COLUMNS && cells.iter().all(Cell::is_empty);
             all_cells += cells.len();
             if !is_blank {
-                let (line, next_line, fault) = (record.line, record.next_line, record.fault);
+                let line = record.line;
+                let next_line = record.next_line;
+                let fault = record.fault;
                 rows.push(Row {
                     text: start_of(&block.text[record.text]),
                     line,

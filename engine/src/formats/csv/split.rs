@@ -46,7 +46,9 @@ impl Syntax {
         let mut specials = Specials::new(bytes, [self.delimiter, b'\n', b'\r', self.quote.unwrap_or(b'\n')]);
         let mut taken = Taken::default();
         while taken.bytes < bytes.len().min(block.limit) {
-            let (start, line, first_span) = (taken.bytes, block.first_line + taken.lines, spans.len());
+            let start = taken.bytes;
+            let line = block.first_line + taken.lines;
+            let first_span = spans.len();
             let (end, inner_lines, fault) = match self.split_record(block, start, &mut specials, spans) {
                 Ok(Some((end, inner_lines))) => (end, inner_lines, None),
                 Ok(None) => {
@@ -145,7 +147,9 @@ impl Syntax {
     /// The field whose opening quote is at `start`, and the position of what ends it.
     fn quoted_field(&self, block: &Block, start: usize) -> Result<Option<(Span, usize)>, String> {
         let bytes = block.text.as_bytes();
-        let (mark, mut flags, mut after) = (bytes[start], Span::PRESENT, start + 1);
+        let mark = bytes[start];
+        let mut flags = Span::PRESENT;
+        let mut after = start + 1;
         let escape = self.escape.unwrap_or(mark);
         while let Some(found) = memchr::memchr2(mark, escape, &bytes[after..]) {
             after += found + 1;

@@ -57,7 +57,8 @@ fn header_or_data(first: &Row, what: &str) -> Doubt {
 
 /// A header is the rule. A line with a number or a date is data, unless the rows below are unlike it.
 fn starts_with_header(rows: &[Row]) -> Result<bool, Doubt> {
-    let (first, below) = (&rows[0], &rows[1..]);
+    let first = &rows[0];
+    let below = &rows[1..];
     let doubt = |what: &str| Err(header_or_data(first, what));
     let columns = || first.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
     let is_unlike = |column: usize| column_kind(below, column).is_some_and(|kind| kind != first.kind(column));

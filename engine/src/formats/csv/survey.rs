@@ -25,7 +25,8 @@ impl Survey<'_> {
         let columns = self.converter.columns.iter().zip(self.fields);
         let fields: Vec<_> =
             columns.filter(|(it, _)| has_say(&it.data_type)).filter_map(|(_, at)| *at).collect();
-        let (mut poll, mut scratch) = (Poll::default(), String::new());
+        let mut poll = Poll::default();
+        let mut scratch = String::new();
         let mut count = |text: &str, records: &Records| {
             for span in fields.iter().flat_map(|&field| records.column(field)) {
                 poll.add(fits(text[span.range()].trim(), &mut scratch));

@@ -3,6 +3,7 @@
 use super::doubt::Doubt;
 use super::sample::{Kind, Row, Sample, column_kind};
 use crate::formats::records::quote;
+use crate::formats::text::FENCE;
 use crate::formats::values::means_null;
 
 /// A header that stands lower is not looked for.
@@ -11,7 +12,8 @@ const MAX_LABELS: usize = 12;
 
 /// For the rows above a header that has the declared names.
 pub(super) fn are_titles(sample: &Sample, count: usize) -> bool {
-    let (above, header) = (&sample.rows[..count], &sample.rows[count]);
+    let above = &sample.rows[..count];
+    let header = &sample.rows[count];
     let are_its_rows = hold_a_table(above) && above[count - 1].cells.len() == header.cells.len();
     header.follows_blank && !are_its_rows || !above.iter().any(fills_the_columns(sample))
 }
@@ -19,14 +21,16 @@ pub(super) fn are_titles(sample: &Sample, count: usize) -> bool {
 /// The number of titles. The table starts with the first row that fills most of its columns, or with a later row of
 /// names above typed columns. Where both could be the header, or the rows above look like data, the user is asked.
 pub(super) fn below_titles(sample: &Sample, first_may_be_title: bool) -> Result<usize, Doubt> {
-    let (rows, fills) = (&sample.rows, fills_the_columns(sample));
+    let rows = &sample.rows;
+    let fills = fills_the_columns(sample);
     let Some(first) = rows.iter().take(MAX_TITLES).position(&fills) else { return Ok(0) };
     let names_types = |at: usize| rows[at].names_typed_column(&rows[at + 1..]);
     let could_be_header =
         |row: &Row| row.fault.is_none() && row.filled().all(|it| it.kind == Kind::Text || it.is_year());
-    let is_comment = |row: &Row| row.text.starts_with('#');
+    let is_comment = |row: &Row| row.text.starts_with('#') || row.text.starts_with(FENCE);
     let starts_anew = |&at: &usize| {
-        let (row, above) = (&rows[at], &rows[first..at]);
+        let row = &rows[at];
+        let above = &rows[first..at];
         let is_set_off =
             row.follows_blank || above.iter().all(is_comment) || at == first + 1 && first_may_be_title;
         let has_names = row.is_all_text() && !row.filled().any(|it| means_null(&it.text)) && !is_comment(row);
@@ -34,7 +38,8 @@ pub(super) fn below_titles(sample: &Sample, first_may_be_title: bool) -> Result<
     };
     let later = (first + 1..rows.len().min(MAX_TITLES)).find(starts_anew);
     let at = later.unwrap_or(first);
-    let (titles, header) = (&rows[..at], &rows[at]);
+    let titles = &rows[..at];
+    let header = &rows[at];
     // With one delimiter, it may as well be a row that lacks its second value.
     let are_phrases = sample.width > 2 && titles.iter().all(|row| row.filled().count() == 1);
     if at == 0 || header.fault.is_some() || !could_be_header(header) && rows[0].cells.len() > 1 {

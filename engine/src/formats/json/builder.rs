@@ -174,7 +174,8 @@ impl Builder {
         patterns: Patterns,
         faults: &mut Vec<records::Fault>,
     ) -> Result<ArrayRef> {
-        let (rows, nulls) = (self.present.len(), self.present.finish());
+        let rows = self.present.len();
+        let nulls = self.present.finish();
         Ok(match self.content {
             Content::Nothing => Arc::new(NullArray::new(rows)),
             Content::Plain(texts) => {
@@ -204,7 +205,8 @@ pub(crate) fn read_cells(
     field: usize,
     faults: &mut Vec<records::Fault>,
 ) -> Result<ArrayRef> {
-    let (mut builder, known) = (Builder::new(&column.arrow_type()), faults.len());
+    let mut builder = Builder::new(&column.arrow_type());
+    let known = faults.len();
     for (row, span) in fields.records.column(field).enumerate() {
         let text = span.text(fields.text, fields.quoting);
         let added = match text.trim() {

@@ -41,9 +41,12 @@ struct JsonFiles {
 }
 
 pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
-    let (encoding, given) = (Unmarked::Guessed.or_option(&mut options)?, GivenForms::of_dates(&mut options)?);
-    let (files, keeps_bad_rows) = (TextFile::all(&options, encoding)?, options.keeps_bad_rows);
-    let (targets, findings) = (std::mem::take(&mut options.targets), options.findings.clone());
+    let encoding = Unmarked::Guessed.or_option(&mut options)?;
+    let given = GivenForms::of_dates(&mut options)?;
+    let files = TextFile::all(&options, encoding)?;
+    let keeps_bad_rows = options.keeps_bad_rows;
+    let targets = std::mem::take(&mut options.targets);
+    let findings = options.findings.clone();
     options.finish()?;
     let (mut found, mut rows, mut drift) = survey(&files, Survey::default(), keeps_bad_rows)?;
     if found.needs_case {
@@ -79,9 +82,11 @@ fn survey(
     mut survey: Survey,
     keeps_bad_rows: bool,
 ) -> Result<(Survey, usize, Drift)> {
-    let (mut rows, mut drift) = (0, Drift::default());
+    let mut rows = 0;
+    let mut drift = Drift::default();
     for file in files {
-        let (mut records, before) = (Records::open(file)?, survey.records());
+        let mut records = Records::open(file)?;
+        let before = survey.records();
         while let Some(Record { line, text }) = records.next()? {
             rows += 1;
             match syntax::parse(text, |reader| survey.add(&file.path, line, reader)) {
@@ -101,10 +106,12 @@ fn survey(
 impl JsonFiles {
     /// Reads until a batch has dates that fit only one order. The reader that asks will meet any error itself.
     fn find_order(&self, file: &Arc<TextFile>) -> Option<Order> {
-        let (mut records, mut poll) = (Records::open(file).ok()?, Poll::default());
+        let mut records = Records::open(file).ok()?;
+        let mut poll = Poll::default();
         loop {
             let mut builder = Builder::new(&DataType::Struct(self.fields.clone()));
-            let (mut rows, mut bytes) = (0, 0);
+            let mut rows = 0;
+            let mut bytes = 0;
             while rows < BATCH_ROWS
                 && bytes < MAX_RECORD_BYTES
                 && let Some(Record { text, .. }) = records.next().ok()?
@@ -126,9 +133,11 @@ impl JsonFiles {
         order: &OnceCell<Option<Order>>,
         request: &Request,
     ) -> Result<Option<RecordBatch>> {
-        let (mut builder, mut raw) =
-            (Builder::new(&DataType::Struct(self.fields.clone())), StringViewBuilder::new());
-        let (mut lines, mut faults, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let mut builder = Builder::new(&DataType::Struct(self.fields.clone()));
+        let mut raw = StringViewBuilder::new();
+        let mut lines = Vec::new();
+        let mut faults = Vec::new();
+        let mut bytes = 0;
         while lines.len() < BATCH_ROWS
             && bytes < MAX_RECORD_BYTES
             && let Some(Record { line, text }) = records.next()?
@@ -143,7 +152,8 @@ impl JsonFiles {
             bytes += text.len();
             lines.push(line as i64);
         }
-        let (path, rows) = (&records.file.path, lines.len());
+        let path = &records.file.path;
+        let rows = lines.len();
         let find_order = || self.given.order().or_else(|| self.find_order(&records.file));
         let notation = PlainNumbers(|| *order.get_or_init(find_order));
         let objects = builder.finish("", &notation, &|column| self.given.pattern(column), &mut faults)?;

@@ -90,8 +90,8 @@ impl Records {
     pub fn next(&mut self) -> Result<Option<Record<'_>>> {
         loop {
             self.take(|bytes| bytes.iter().position(|byte| !byte.is_ascii_whitespace()))?;
-            let (line, first) =
-                (self.line, self.text.fill_buf().ok().and_then(|bytes| bytes.first().copied()));
+            let line = self.line;
+            let first = self.text.fill_buf().ok().and_then(|bytes| bytes.first().copied());
             let next_place = match (first, self.place) {
                 (None, Place::Outside) => return Ok(None),
                 (Some(b'['), Place::Outside) => Place::ArrayStart,

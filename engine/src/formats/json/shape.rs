@@ -89,7 +89,8 @@ impl Survey {
         {
             return Err(Fault::Record(format!("a record must be an object, and this is a JSON {other}")));
         }
-        let (heeds_case, needs_case) = (self.heeds_case, &mut self.needs_case);
+        let heeds_case = self.heeds_case;
+        let needs_case = &mut self.needs_case;
         self.root.add(reader, &mut Visit { file, line, heeds_case, needs_case, scratch: String::new() })
     }
 

@@ -51,7 +51,8 @@ pub(super) fn parse(text: &[u8], read: impl FnOnce(&mut Reader) -> Result<(), Fa
 }
 
 pub(super) fn spell_out_words(mut text: &[u8]) -> Vec<u8> {
-    let (mut spelt, mut in_text) = (Vec::with_capacity(text.len()), false);
+    let mut spelt = Vec::with_capacity(text.len());
+    let mut in_text = false;
     while let Some(&first) = text.first() {
         let (length, new) = match WORDS.iter().find(|(word, _)| !in_text && text.starts_with(word.as_bytes()))
         {

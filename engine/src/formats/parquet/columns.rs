@@ -74,7 +74,8 @@ pub(super) fn prepare(values: &ArrayRef, shown: &DataType, cuts_nanoseconds: boo
     Ok(match (values.data_type(), shown) {
         // A required field holds some value even where its struct is NULL.
         (DataType::Struct(_), DataType::Struct(shown)) => {
-            let (fields, columns) = (values.as_struct().fields(), members(values)?);
+            let fields = values.as_struct().fields();
+            let columns = members(values)?;
             let part = |(field, column): (&FieldRef, ArrayRef)| {
                 let kind =
                     find_field(shown, field.name()).map_or(field.data_type(), |at| shown[at].data_type());

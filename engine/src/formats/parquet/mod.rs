@@ -44,10 +44,12 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     let cuts_nanoseconds = options.flag("cut_nanoseconds")?.unwrap_or(false);
     let notes: &[Note] = if options.keeps_bad_rows { &[Note::File, Note::Line] } else { &[] };
     let found = std::mem::take(&mut options.files);
-    let (targets, findings, mut drift) =
-        (options.targets.clone(), options.findings.clone(), Drift::default());
+    let targets = options.targets.clone();
+    let findings = options.findings.clone();
+    let mut drift = Drift::default();
     options.finish()?;
-    let (mut files, mut columns) = (Vec::new(), Fields::empty());
+    let mut files = Vec::new();
+    let mut columns = Fields::empty();
     for found in found {
         let path = &found.path;
         check_interrupt()?;
@@ -62,7 +64,8 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
 }
 
 fn read_footer(found: &FoundFile) -> Result<ArrowReaderMetadata> {
-    let (file, path) = (Chunks::open(found)?, &found.path);
+    let file = Chunks::open(found)?;
+    let path = &found.path;
     let load = || {
         let footer = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
         let decoded = decoded_fields(footer.schema().fields(), footer.parquet_schema().columns());
@@ -130,7 +133,8 @@ impl Source for ParquetFiles {
 
 impl ParquetFiles {
     fn read_slice(&self, file: &ParquetFile, slice: &GroupSlice, request: Arc<Request>) -> Result<Batches> {
-        let (path, footer) = (&file.found.path, &file.footer);
+        let path = &file.found.path;
+        let footer = &file.footer;
         let wanted = request
             .schema
             .fields()
@@ -147,7 +151,8 @@ impl ParquetFiles {
         let mut reader = without_panic(|| builder.build()).map_err(|cause| unreadable(path, cause))?;
         let batches = std::iter::from_fn(move || without_panic(|| reader.next().transpose()).transpose());
         let cuts_nanoseconds = self.cuts_nanoseconds;
-        let (path, mut rows_before) = (path.clone(), slice.rows.start as i64);
+        let path = path.clone();
+        let mut rows_before = slice.rows.start as i64;
         Ok(Box::new(batches.map(move |batch| {
             let batch: RecordBatch = batch.map_err(|cause| unreadable(&path, cause))?;
             let numbers = rows_before + 1..=rows_before + batch.num_rows() as i64;

@@ -77,8 +77,11 @@ impl Blocks {
                 return Ok(None);
             }
             let limit = usize::try_from(end - self.offset).unwrap_or(usize::MAX);
-            let (text, garbled) = (self.valid_lines()?, self.garbled.as_deref().unwrap_or_default());
-            let (offset, first_line, is_last) = (self.offset, self.line, self.at_end);
+            let text = self.valid_lines()?;
+            let garbled = self.garbled.as_deref().unwrap_or_default();
+            let offset = self.offset;
+            let first_line = self.line;
+            let is_last = self.at_end;
             let block = Block { text, offset, garbled, first_line, is_last, limit };
             let (taken, result) = take(&block)?;
             if taken.bytes > 0 {

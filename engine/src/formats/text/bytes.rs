@@ -16,7 +16,8 @@ pub(super) struct Bytes {
 impl Bytes {
     /// Goes by the first bytes and not by the name, which may say anything.
     pub fn open(fs: &dyn FileSystem, path: &Path) -> io::Result<Self> {
-        let (mut file, mut magic) = (fs.stream(path, 0)?, Vec::new());
+        let mut file = fs.stream(path, 0)?;
+        let mut magic = Vec::new();
         (&mut file).take(4).read_to_end(&mut magic)?;
         let whole: Stream = Box::new(io::Cursor::new(magic.clone()).chain(file));
         let (compression, stream): (_, Stream) = match magic[..] {

@@ -1,5 +1,6 @@
 //! Which encoding a text file has.
 
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -8,9 +9,14 @@ use quick_xml::events::Event;
 
 use crate::common::{Result, check_interrupt};
 use crate::formats::options::Options;
+use crate::formats::records::quote;
 
 const CHUNK_BYTES: u64 = 256 * 1024;
 const ESCAPE: u8 = 0x1B;
+/// Any binary format has several zero bytes among so many. A text may have a stray one.
+const FIRST_BYTES: usize = 256;
+/// With so many different letters at stake, the detector has seen enough of a language.
+const TELLING_LETTERS: usize = 4;
 const SAMPLE_BYTES: usize = 256 * 1024;
 
 /// What a file without a byte-order mark is taken for.
@@ -44,7 +50,7 @@ pub(super) fn of_start(
     }
     let known = match unmarked {
         Unmarked::Given(given) => Some(given),
-        _ if head.contains(&0) => {
+        _ if head.iter().take(FIRST_BYTES).filter(|&&byte| byte == 0).count() > 1 => {
             let kinds = "it may be a spreadsheet, an archive, Parquet, or UTF-16, for which give encoding => 'utf-16le'";
             return Err(format!("the file has zero bytes, and so is no plain text; {kinds}"));
         }
@@ -74,8 +80,10 @@ pub(super) fn undecided_length(bytes: &[u8]) -> usize {
 }
 
 /// One line that is valid UTF-8 and no ASCII shows UTF-8, in which the reader then reports any other.
-pub(super) fn guess(bytes: impl Read) -> &'static Encoding {
-    let (mut bytes, mut chunk, mut sample) = (BufReader::new(bytes), Vec::new(), Vec::new());
+pub(super) fn guess(bytes: impl Read) -> Result<&'static Encoding, String> {
+    let mut bytes = BufReader::new(bytes);
+    let mut chunk = Vec::new();
+    let mut sample = Vec::new();
     loop {
         chunk.clear();
         // Ending with a line cuts no sequence in two. An error is left for the reader to meet.
@@ -96,13 +104,36 @@ pub(super) fn guess(bytes: impl Read) -> &'static Encoding {
                     .err()
                     .is_none_or(|fault| fault.error_len().is_none() && fault.valid_up_to() > SAMPLE_BYTES)
             {
-                return UTF_8;
+                return Ok(UTF_8);
             } else if sample.len() < SAMPLE_BYTES || !line.is_ascii() && sample.is_ascii() {
                 sample.extend(line);
             }
         }
     }
+    detect(&sample)
+}
+
+/// On a few letters the detector errs, and takes `Bodø` for `Bodų`. So it must say the same of a file from Western Europe.
+fn detect(sample: &[u8]) -> Result<&'static Encoding, String> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    detector.feed(&sample, true);
-    detector.guess(None, Utf8Detection::Allow)
+    detector.feed(sample, true);
+    let guesses = [Some(&b"fr"[..]), None].map(|country| detector.guess(country, Utf8Detection::Allow));
+    let [western, anywhere] = guesses.map(|guess| guess.decode_without_bom_handling(sample).0);
+    let words = |text| str::split(text, |it: char| it.is_ascii() && !it.is_ascii_alphabetic());
+    let disputed: Vec<_> =
+        words(&western).zip(words(&anywhere)).filter(|(one, other)| one != other).collect();
+    let letters: HashSet<_> = anywhere.chars().filter(|it| !it.is_ascii()).collect();
+    let telling = letters.into_iter().filter(|&letter| !western.contains(letter)).count();
+    // A sign that stands by itself, such as `£`, says nothing of a language.
+    match disputed.iter().find(|(word, _)| word.contains(char::is_alphabetic)) {
+        _ if telling >= TELLING_LETTERS => Ok(guesses[1]),
+        None => Ok(guesses[0]),
+        Some((one, other)) => {
+            let [first, second] = guesses.map(|guess| guess.name().to_lowercase());
+            let [one, other] = [one, other].map(|word| quote(word));
+            Err(format!(
+                "it is not UTF-8, and may have {one} or {other}; give encoding => '{first}' or '{second}'"
+            ))
+        }
+    }
 }

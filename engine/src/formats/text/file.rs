@@ -29,7 +29,7 @@ pub(crate) struct TextFile {
     pub(super) record_starts: Mutex<BTreeMap<u64, u64>>,
     fs: Arc<dyn FileSystem>,
     unmarked: Unmarked,
-    guess: OnceLock<&'static Encoding>,
+    guess: OnceLock<Result<&'static Encoding, String>>,
     findings: Findings,
 }
 
@@ -55,7 +55,8 @@ impl TextFile {
     pub fn all(options: &Options, unmarked: Unmarked) -> Result<Vec<Arc<Self>>> {
         let mut files = Vec::new();
         for found in &options.files {
-            let (path, findings) = (found.path.clone(), options.findings.clone());
+            let path = found.path.clone();
+            let findings = options.findings.clone();
             let file = Arc::new(Self {
                 path,
                 size: found.size,
@@ -83,7 +84,8 @@ impl TextFile {
 
     pub fn open(self: &Arc<Self>) -> Result<Text> {
         let unreadable = |cause| Error::io("read", &self.path, cause);
-        let (mut bytes, mut head) = (self.bytes().map_err(unreadable)?, Vec::new());
+        let mut bytes = self.bytes().map_err(unreadable)?;
+        let mut head = Vec::new();
         bytes.append(&mut head, HEAD_BYTES).map_err(unreadable)?;
         let known = encoding::of_start(&head, self.unmarked);
         let (known, mark_bytes) = known.map_err(|problem| Error::input(&self.path, 1, None, problem))?;
@@ -103,7 +105,8 @@ impl TextFile {
 
     fn guess(&self) -> io::Result<&'static Encoding> {
         let bytes = self.bytes()?;
-        let guessed = *self.guess.get_or_init(|| encoding::guess(bytes.into_stream()));
+        let guessed =
+            self.guess.get_or_init(|| encoding::guess(bytes.into_stream())).clone().map_err(bad_content)?;
         if guessed != UTF_8 {
             let name = guessed.name().to_lowercase();
             self.notice(format!(

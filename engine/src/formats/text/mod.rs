@@ -10,3 +10,6 @@ pub(super) use blocks::{
 };
 pub(super) use encoding::Unmarked;
 pub(super) use file::{TextFile, TextReader};
+
+/// Text that was copied from Markdown stands between two lines that start with this.
+pub(super) const FENCE: &str = "```";

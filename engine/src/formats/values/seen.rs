@@ -55,7 +55,8 @@ impl Seen {
                 && !matches!(text.get(10..), Some([b' ', _, _, _, _, _, _, _, _]));
         if !self.not_number {
             let mut halves = text.strip_prefix(b"-").unwrap_or(text).splitn(2, |&byte| byte == b'.');
-            let (whole, fraction) = (halves.next().unwrap_or_default(), halves.next());
+            let whole = halves.next().unwrap_or_default();
+            let fraction = halves.next();
             let is_digits = |digits: &[u8]| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
             self.not_number =
                 !is_digits(whole) || !fraction.is_none_or(is_digits) || (whole.len() > 1 && whole[0] == b'0');

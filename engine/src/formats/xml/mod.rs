@@ -59,7 +59,8 @@ impl Format for Xml {
     type Cursor = Cursor;
 
     fn new(options: &mut Options, converter: Converter) -> Result<Self> {
-        let (record, repeat) = (options.required_text("record", "order")?, options.text("repeat")?);
+        let record = options.required_text("record", "order")?;
+        let repeat = options.text("repeat")?;
         let paths = PathTree::new(&record, &converter.columns, repeat.as_deref());
         let paths = paths.map_err(|error| options.error(error))?;
         let unindents = options.flag("unindent")?.unwrap_or(false);
@@ -81,7 +82,8 @@ impl Format for Xml {
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
         let reader = Reader::from_reader(file.open()?.into_reader().take(0));
         let rows = Rows::new(&self.paths, self.unindents);
-        let (path, (event, open, depth, roots, first_child)) = (file.path.clone(), Default::default());
+        let path = file.path.clone();
+        let (event, open, depth, roots, first_child) = Default::default();
         Ok(Cursor { path, reader, event, range, line: 1, open, depth, roots, first_child, done: false, rows })
     }
 

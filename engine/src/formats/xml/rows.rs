@@ -142,7 +142,8 @@ impl Rows {
         }
         for attribute in start.attributes() {
             let attribute = attribute.map_err(|cause| format!("the XML is not well-formed: {cause}"))?;
-            let (written, local) = (attribute.key.0, local_name(attribute.key.0));
+            let written = attribute.key.0;
+            let local = local_name(attribute.key.0);
             if attribute.key.as_namespace_binding().is_some() {
                 continue;
             }
@@ -226,7 +227,8 @@ impl Rows {
 
 /// Where a value lies without the white space at either end that holds a line break.
 fn unindented(text: &str) -> Range<usize> {
-    let (start, end) = (text.len() - text.trim_ascii_start().len(), text.trim_ascii_end().len());
+    let start = text.len() - text.trim_ascii_start().len();
+    let end = text.trim_ascii_end().len();
     let start = if text[..start].contains('\n') { start } else { 0 };
     start..if text[end..].contains('\n') { end.max(start) } else { text.len() }
 }

@@ -37,7 +37,8 @@ fn in_calendar(micros: i64) -> Result<NaiveDateTime> {
 }
 
 pub(super) fn date_diff(columns: &[ArrayRef]) -> Result<ArrayRef> {
-    let (starts, ends) = (columns[1].as_primitive::<Micros>(), columns[2].as_primitive::<Micros>());
+    let starts = columns[1].as_primitive::<Micros>();
+    let ends = columns[2].as_primitive::<Micros>();
     let mut last = None;
     let difference = |row: (Option<_>, _)| {
         let (Some(name), (Some(start), Some(end))) = row else { return Ok(None) };

@@ -25,8 +25,9 @@ fn has_null(columns: &[ArrayRef], row: usize) -> bool {
 }
 
 pub(super) fn extract(columns: &[ArrayRef]) -> Result<ArrayRef> {
-    let (texts, patterns, mut compiled) =
-        (columns[0].as_string_view(), columns[1].as_string_view(), Compiled(None));
+    let texts = columns[0].as_string_view();
+    let patterns = columns[1].as_string_view();
+    let mut compiled = Compiled(None);
     let part = |row: usize| {
         if has_null(columns, row) {
             return Ok(None);
@@ -47,14 +48,15 @@ pub(super) fn extract(columns: &[ArrayRef]) -> Result<ArrayRef> {
 }
 
 pub(super) fn similar_to(columns: &[ArrayRef]) -> Result<ArrayRef> {
-    let (texts, patterns, mut compiled) =
-        (columns[0].as_string_view(), columns[1].as_string_view(), Compiled(None));
+    let texts = columns[0].as_string_view();
+    let patterns = columns[1].as_string_view();
+    let mut compiled = Compiled(None);
     let is_similar = |row: usize| {
         if has_null(columns, row) {
             return Ok(None);
         }
-        let (pattern, escape) =
-            (patterns.value(row), columns.get(2).map_or("\\", |it| it.as_string_view().value(row)));
+        let pattern = patterns.value(row);
+        let escape = columns.get(2).map_or("\\", |it| it.as_string_view().value(row));
         Ok(Some(compiled.of((pattern, escape), || as_regex(pattern, escape))?.is_match(texts.value(row))))
     };
     Ok(Arc::new((0..texts.len()).map(is_similar).collect::<Result<BooleanArray>>()?))
@@ -65,8 +67,12 @@ fn as_regex(pattern: &str, escape: &str) -> Result<String> {
     if escape.chars().count() > 1 {
         return exec_err!("ESCAPE takes one character");
     }
-    let (mut regex, mut characters) = (String::new(), pattern.chars().peekable());
-    let (mut in_class, mut has_percent, mut has_dot, mut repeats_dot) = (false, false, false, false);
+    let mut regex = String::new();
+    let mut characters = pattern.chars().peekable();
+    let mut in_class = false;
+    let mut has_percent = false;
+    let mut has_dot = false;
+    let mut repeats_dot = false;
     while let Some(character) = characters.next() {
         match character {
             _ if escape.starts_with(character) => match characters.next() {

@@ -38,18 +38,22 @@ impl<'a> Gather<'a> {
         positions.extend(accepted.set_indices_u32());
         let pick =
             |rows: &UInt32Array| positions.iter().map(|&position| rows.values()[position as usize]).collect();
-        let (held, streamed) = (pick(&self.held_rows), self.streamed_rows.as_ref().map(pick));
+        let held = pick(&self.held_rows);
+        let streamed = self.streamed_rows.as_ref().map(pick);
         Self::new(self.held, self.streamed, Pairs { held, streamed: streamed.or(Some(positions)) })
     }
 
     /// Adds the streamed rows that have no partner, each in its place.
     pub fn with_unmatched(self) -> Self {
         let Some(matched) = &self.streamed_rows else { return self };
-        let (matched, partners, rows) = (matched.values(), self.held_rows.values(), self.streamed.num_rows());
+        let matched = matched.values();
+        let partners = self.held_rows.values();
+        let rows = self.streamed.num_rows();
         let mut counts = vec![0_u32; rows];
         matched.iter().for_each(|&row| counts[row as usize] += 1);
         let total = matched.len() + counts.iter().filter(|&&count| count == 0).count();
-        let (mut held, mut is_matched) = (vec![0; total], vec![false; total]);
+        let mut held = vec![0; total];
+        let mut is_matched = vec![false; total];
         // Each pair moves back by the number of unmatched rows before it.
         let gaps: Vec<_> = counts
             .iter()

@@ -81,7 +81,8 @@ impl Index {
             None => {
                 // A small table is kept sparse, so that a key which it lacks meets an empty slot at once.
                 let size = (2 * keys.len()).max((16 * keys.len()).min(1 << 15)).next_power_of_two();
-                let (mut slots, hashes) = (vec![Slot { row: NONE, tag: 0 }; size], keys.hashes()?);
+                let mut slots = vec![Slot { row: NONE, tag: 0 }; size];
+                let hashes = keys.hashes()?;
                 for row in keys.valid_rows() {
                     let place = find(&slots, hashes[row], |held| keys.equal(held, &keys, row));
                     slots[place] = Slot { row: slots[place].row.min(row as u32), tag: tag(hashes[row]) };
@@ -180,7 +181,8 @@ impl Probe {
 
     /// The next streamed rows, and all their pairs, in which streamed rows count from the first of them.
     pub fn next_pairs(&mut self, index: &Index) -> (Range<usize>, Pairs) {
-        let (start, first_rows) = (self.next_row, &self.first_rows[self.next_row..]);
+        let start = self.next_row;
+        let first_rows = &self.first_rows[self.next_row..];
         let (rows, pairs) = match &index.groups {
             None => (first_rows.len(), pair_with_one(first_rows)),
             Some(groups) => pair_with_all(first_rows, groups),
@@ -194,7 +196,9 @@ fn pair_with_one(first_rows: &[u32]) -> Pairs {
     if !first_rows.contains(&NONE) {
         return Pairs { held: first_rows.into(), streamed: None };
     }
-    let (mut held, mut streamed, mut count) = (vec![0; first_rows.len()], vec![0; first_rows.len()], 0);
+    let mut held = vec![0; first_rows.len()];
+    let mut streamed = vec![0; first_rows.len()];
+    let mut count = 0;
     for (&first, row) in first_rows.iter().zip(0..) {
         (held[count], streamed[count]) = (first, row);
         count += usize::from(first != NONE);
@@ -205,7 +209,8 @@ fn pair_with_one(first_rows: &[u32]) -> Pairs {
 }
 
 fn pair_with_all(first_rows: &[u32], groups: &Groups) -> (usize, Pairs) {
-    let (mut spans, mut total) = (Vec::with_capacity(first_rows.len()), 0);
+    let mut spans = Vec::with_capacity(first_rows.len());
+    let mut total = 0;
     for &first in first_rows {
         if total >= MAX_PAIRS {
             break;
@@ -214,7 +219,9 @@ fn pair_with_all(first_rows: &[u32], groups: &Groups) -> (usize, Pairs) {
         total += span.len();
         spans.push(span);
     }
-    let (mut held, mut streamed, mut count) = (vec![0; total + STRIDE], vec![0; total + STRIDE], 0);
+    let mut held = vec![0; total + STRIDE];
+    let mut streamed = vec![0; total + STRIDE];
+    let mut count = 0;
     for (span, row) in spans.iter().zip(0..) {
         held[count..count + STRIDE].copy_from_slice(&groups.rows[span.start..span.start + STRIDE]);
         streamed[count..count + STRIDE].fill(row);

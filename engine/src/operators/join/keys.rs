@@ -83,7 +83,8 @@ impl Keys {
 
 /// As two keys: whether it is NULL, and the value or else a fixed one.
 fn without_nulls(key: &ArrayRef) -> Result<Vec<ArrayRef>> {
-    let (missing, filler) = (is_null(key)?, ScalarValue::new_default(key.data_type())?.to_scalar()?);
+    let missing = is_null(key)?;
+    let filler = ScalarValue::new_default(key.data_type())?.to_scalar()?;
     Ok(vec![cast(&missing, &DataType::Int64)?, zip(&missing, &filler, key)?])
 }
 

@@ -89,7 +89,9 @@ impl Join {
         task: Arc<TaskContext>,
         busy: Time,
     ) -> impl Future<Output = Result<Held>> + use<> {
-        let (input, keys, nulls_match) = (self.held.clone(), self.held_keys.clone(), self.nulls_match);
+        let input = self.held.clone();
+        let keys = self.held_keys.clone();
+        let nulls_match = self.nulls_match;
         async move {
             let memory = MemoryConsumer::new("the smaller side of a join").register(task.memory_pool());
             let charge = |batch: &RecordBatch| {
@@ -149,7 +151,10 @@ impl Operator for Join {
         let joined = async move {
             let held = holding.await?;
             let results = input.map(move |batch| {
-                let (batch, join, held, busy) = (batch?, self.clone(), held.clone(), busy.clone());
+                let batch = batch?;
+                let join = self.clone();
+                let held = held.clone();
+                let busy = busy.clone();
                 let mut probe = {
                     let _timing = busy.timer();
                     held.index.probe(evaluate(&join.streamed_keys, &batch)?)?

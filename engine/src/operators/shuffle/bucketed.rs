@@ -59,7 +59,8 @@ impl BucketedBatch {
         let mut next = vec![0_u32; buckets + 1];
         hashes.iter().for_each(|&hash| next[bucket_of(hash) + 1] += 1);
         (0..buckets).for_each(|bucket| next[bucket + 1] += next[bucket]);
-        let (starts, mut order) = (next.clone(), vec![0; hashes.len()]);
+        let starts = next.clone();
+        let mut order = vec![0; hashes.len()];
         for (&hash, row) in hashes.iter().zip(0..) {
             let place = &mut next[bucket_of(hash)];
             order[*place as usize] = row;
@@ -114,7 +115,9 @@ fn narrow<T: Bits>(array: &ArrayRef, order: &[u32]) -> Option<Column> {
 
 /// Runs of batches that together hold about one batch's worth of a bucket's rows.
 pub(super) fn spans(batches: &[BucketedBatch], bucket: usize, batch_rows: usize) -> Vec<Range<usize>> {
-    let (mut spans, mut start, mut rows) = (Vec::new(), 0, 0);
+    let mut spans = Vec::new();
+    let mut start = 0;
+    let mut rows = 0;
     for (end, batch) in (1..).zip(batches) {
         rows += batch.rows(bucket).len();
         if rows >= batch_rows || (end == batches.len() && rows > 0) {
@@ -151,7 +154,8 @@ fn widen<'a, T: Bits>(
     pieces: impl Iterator<Item = (&'a Column, Range<usize>)>,
     all_rows: usize,
 ) -> Result<ArrayRef> {
-    let (mut values, mut all_nulls) = (Vec::<T>::with_capacity(all_rows), NullBufferBuilder::new(all_rows));
+    let mut values = Vec::<T>::with_capacity(all_rows);
+    let mut all_nulls = NullBufferBuilder::new(all_rows);
     for (column, rows) in pieces {
         let nulls = match column {
             Column::Narrow { base, distances, nulls } => {

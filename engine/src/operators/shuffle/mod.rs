@@ -92,8 +92,10 @@ impl Partitioner {
 
     async fn deal(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Buckets> {
         let memory = MemoryConsumer::new("a shuffle").with_can_spill(true).register(task.memory_pool());
-        let (tuning, mut spills) = (Tuning::of(task.session_config()), 0);
-        let (schema, batch_rows) = (self.input.schema(), tuning.batch_rows());
+        let tuning = Tuning::of(task.session_config());
+        let mut spills = 0;
+        let schema = self.input.schema();
+        let batch_rows = tuning.batch_rows();
         let mut share = Buckets { schema, batch_rows, spill: Spill::default(), held: Vec::new(), memory };
         let mut input = self.input.execute(partition, task)?;
         while let Some(batch) = input.try_next().await? {

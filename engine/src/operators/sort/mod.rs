@@ -48,7 +48,9 @@ impl Sort {
         let sorters = self.input.output_partitioning().partition_count().min(tuning.threads);
         let run_bytes = |runs| tuning.memory_after(runs) / 4 / sorters;
         let spilled_rows = SPILLED_BATCH_ROWS.min(tuning.batch_rows());
-        let (mut batches, mut spill, mut runs) = (Vec::new(), Spill::default(), 0);
+        let mut batches = Vec::new();
+        let mut spill = Spill::default();
+        let mut runs = 0;
         let mut input = self.input.execute(partition, task)?;
         while let Some(batch) = input.try_next().await? {
             let bytes = bytes_of(batch.columns()) + ORDER_BYTES * batch.num_rows();

@@ -28,7 +28,8 @@ pub(super) fn sorted_order(keys: &[SortColumn], rows: usize) -> Result<UInt32Arr
     };
     // The sort is stable, so a last key that is in order already would change nothing.
     while codes.pop_if(|key| key.values.is_sorted()).is_some() {}
-    let (key_bits, row_bits) = (codes.iter().map(|key| key.bits).sum::<u32>(), bits_for(rows as u64));
+    let key_bits = codes.iter().map(|key| key.bits).sum::<u32>();
+    let row_bits = bits_for(rows as u64);
     let row_of = |low_bits: u64| (low_bits & ((1 << row_bits) - 1)) as u32;
     Ok(match key_bits + row_bits {
         0..=64 => {
@@ -110,8 +111,8 @@ impl Codes {
     }
 
     fn from_numbers<N: Copy + Ord + Into<i128>>(key: &SortColumn, numbers: &[N]) -> Option<Self> {
-        let (options, nulls) =
-            (key.options.unwrap_or_default(), key.values.nulls().filter(|nulls| nulls.null_count() > 0));
+        let options = key.options.unwrap_or_default();
+        let nulls = key.values.nulls().filter(|nulls| nulls.null_count() > 0);
         let is_valid = |row: usize| nulls.is_none_or(|nulls| nulls.is_valid(row));
         let valid =
             numbers.iter().enumerate().filter(|(row, _)| is_valid(*row)).map(|(_, &number)| (number, number));

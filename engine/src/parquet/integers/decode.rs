@@ -87,7 +87,8 @@ impl IntegerPages {
     }
 
     fn decode_page(&self, page: &Page, rows: usize) -> Option<ArrayRef> {
-        let (mut bytes, mut nulls) = (page.buffer().get(..).filter(|_| rows <= MAX_PAGE_ROWS)?, None);
+        let mut bytes = page.buffer().get(..).filter(|_| rows <= MAX_PAGE_ROWS)?;
+        let mut nulls = None;
         if self.is_nullable {
             bytes = bytes.get(4..)?;
             (unsigned(&mut bytes)? == (rows.div_ceil(8) as u64) << 1 | 1).then_some(())?;
@@ -111,10 +112,12 @@ fn array<T: ArrowPrimitiveType>(
         (unsigned(&mut bytes)? == expected as u64).then_some(())?;
     }
     let mut value = signed(&mut bytes)?;
-    let (mut values, mut excess) = (Vec::with_capacity(count + MINIBLOCK), [0; MINIBLOCK]);
+    let mut values = Vec::with_capacity(count + MINIBLOCK);
+    let mut excess = [0; MINIBLOCK];
     values.push(convert(value));
     while values.len() < count {
-        let (least, widths) = (signed(&mut bytes)?, bytes.split_off(..BLOCK / MINIBLOCK)?);
+        let least = signed(&mut bytes)?;
+        let widths = bytes.split_off(..BLOCK / MINIBLOCK)?;
         for &width in widths.iter().take((count - values.len()).div_ceil(MINIBLOCK)) {
             unpack_miniblock(&mut bytes, width.into(), &mut excess)?;
             values.extend(excess.iter().map(|&excess| {
@@ -145,9 +148,11 @@ fn unpack(words: &[[u8; 8]], width: usize, output: &mut [u64; MINIBLOCK]) {
     if width == 0 {
         return output.fill(0);
     }
-    let (words, mask) = (&words[..width], u64::MAX >> (64 - width));
+    let words = &words[..width];
+    let mask = u64::MAX >> (64 - width);
     let value = |position: usize| {
-        let (word, shift) = (position * width / 64, position * width % 64);
+        let word = position * width / 64;
+        let shift = position * width % 64;
         let low = u64::from_le_bytes(words[word]) >> shift;
         mask & if shift + width > 64 {
             low | u64::from_le_bytes(words[word + 1]) << (64 - shift)

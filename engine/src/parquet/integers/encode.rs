@@ -81,7 +81,8 @@ impl IntegerChunk {
         if !self.present.is_empty() {
             self.close_page()?;
         }
-        let ((low, high), nulls) = (self.bounds.unzip(), Some(self.nulls as u64));
+        let (low, high) = self.bounds.unzip();
+        let nulls = Some(self.nulls as u64);
         let statistics = match self.column.physical_type() {
             Type::INT32 => {
                 Statistics::int32(low.map(|low| low as i32), high.map(|high| high as i32), None, nulls, false)
@@ -98,8 +99,11 @@ impl IntegerChunk {
             .set_data_page_offset(0)
             .set_statistics(statistics)
             .build()?;
-        let (bytes_written, rows_written) = (content.len() as u64, self.rows as u64);
-        let (bloom_filter, column_index, offset_index) = (None, None, None);
+        let bytes_written = content.len() as u64;
+        let rows_written = self.rows as u64;
+        let bloom_filter = None;
+        let column_index = None;
+        let offset_index = None;
         Ok((
             content,
             ColumnCloseResult {
@@ -154,7 +158,8 @@ impl IntegerChunk {
 /// Four pairs at a time, so that no comparison waits for the one before.
 fn bounds(values: &[i64]) -> (i64, i64) {
     let (fours, rest) = values.as_chunks::<4>();
-    let (mut lows, mut highs) = ([i64::MAX; 4], [i64::MIN; 4]);
+    let mut lows = [i64::MAX; 4];
+    let mut highs = [i64::MIN; 4];
     for four in fours {
         lows = std::array::from_fn(|lane| lows[lane].min(four[lane]));
         highs = std::array::from_fn(|lane| highs[lane].max(four[lane]));
@@ -203,7 +208,8 @@ fn pack(values: &[u64; MINIBLOCK], width: usize, output: &mut Vec<u8>) {
     for eight in values.as_chunks::<8>().0 {
         let mut words = [0_u64; 9];
         for (position, value) in eight.iter().enumerate() {
-            let (word, shift) = (position * width / 64, position * width % 64);
+            let word = position * width / 64;
+            let shift = position * width % 64;
             words[word] |= value << shift;
             if shift + width > 64 {
                 words[word + 1] |= value >> (64 - shift);

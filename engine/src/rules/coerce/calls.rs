@@ -132,7 +132,14 @@ fn fit_frame(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()>
     if frame.units == WindowFrameUnits::Range
         && (is_offset(&frame.start_bound) || is_offset(&frame.end_bound))
     {
-        return Ok(());
+        let kind = window.order_by.first().map_or(Ok(DataType::Null), |key| key.expr.get_type(schema))?;
+        if kind.is_numeric() || kind.is_temporal() || kind.is_null() {
+            return Ok(());
+        }
+        return plan_err!(
+            "RANGE with an offset needs an order by a number or a date, and not by {}",
+            type_name(&kind)
+        );
     }
     sort_by_length(&mut window.order_by, schema)?;
     let Some(first) = window.order_by.first().filter(|_| frame.units == WindowFrameUnits::Range) else {

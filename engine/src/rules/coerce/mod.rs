@@ -13,8 +13,9 @@ mod values;
 use std::mem;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRewriter};
-use datafusion::common::{DFSchema, Result};
+use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::logical_expr::expr::{InSubquery, SetComparison};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::expr_schema::cast_subquery;
@@ -25,6 +26,7 @@ use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 pub(crate) use operands::Operands;
 
 use super::limits::check_copies;
+use crate::common::type_name;
 use crate::functions::{
     check_aggregate, check_days, check_numbers, compared_type, convert, correct_cast, make_comparable, merge,
     merged_type, retyped, sort_by_length,
@@ -110,7 +112,14 @@ fn choose_types(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
         | Expr::SetComparison(SetComparison { expr, subquery, .. }) => {
             let Some(column) = subquery.subquery.schema().fields().first() else { return Ok(()) };
             let types = [expr.get_type(schema)?, column.data_type().clone()];
-            if let Some(common) = compared_type(&types).filter(|_| types[0] != types[1]) {
+            // DataFusion would take a date for its number of days.
+            if types.iter().any(DataType::is_temporal) && types.iter().any(DataType::is_numeric) {
+                return plan_err!(
+                    "{} cannot be compared with {}",
+                    type_name(&types[0]),
+                    type_name(&types[1])
+                );
+            } else if let Some(common) = compared_type(&types).filter(|_| types[0] != types[1]) {
                 convert(expr, &types[0], &common);
                 *subquery = cast_subquery(subquery.clone(), &common)?;
             }

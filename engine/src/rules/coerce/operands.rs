@@ -9,7 +9,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, Operator, cast};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
 use crate::common::{DURATION, INTERVAL, TIMESTAMP, type_name};
-use crate::functions::{convert, make_comparable, merged_type, scale_interval};
+use crate::functions::{convert, make_comparable, merged_type, scale_interval, share_of_interval};
 
 /// Fits operands while the SQL is being planned, since the planner asks for each result's type at once.
 #[derive(Debug)]
@@ -23,7 +23,12 @@ impl ExprPlanner for Operands {
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         use BinaryOperator as Sql;
         let is_decimal = |side: &Expr| side.get_type(schema).is_ok_and(|kind| kind.is_decimal());
+        let is_span = |side: &Expr| matches!(side.get_type(schema), Ok(INTERVAL | DURATION));
+        let is_number = |side: &Expr| side.get_type(schema).is_ok_and(|kind| kind.is_numeric());
         let op = match raw.op {
+            Sql::Divide if is_span(&raw.left) && is_number(&raw.right) => {
+                return Ok(PlannerResult::Planned(share_of_interval(raw.left, Operator::Divide, raw.right)));
+            }
             Sql::Multiply => return Ok(plan_product(raw, schema)),
             Sql::Divide if is_decimal(&raw.left) || is_decimal(&raw.right) => {
                 // The planner must know that the quotient of decimals is a double.
@@ -39,7 +44,8 @@ impl ExprPlanner for Operands {
         };
         // Types are not final yet, as that of a UNION's column: only what the planner needs is done now.
         if let (Ok(left), Ok(right)) = (raw.left.get_type(schema), raw.right.get_type(schema))
-            && (op != Operator::Eq || left == DataType::Boolean || right == DataType::Boolean)
+            && (op != Operator::Eq
+                || [DataType::Boolean, INTERVAL, DURATION].iter().any(|kind| [&left, &right].contains(&kind)))
             && !matches!((&left, &right), (DataType::Null, _) | (_, DataType::Null))
         {
             fit_operands(&mut raw.left, op, &mut raw.right, schema)?;
@@ -59,6 +65,12 @@ fn plan_product(
     match (left.get_type(schema), right.get_type(schema)) {
         (Ok(INTERVAL), Ok(kind)) if kind.is_integer() => scaled(left, right, kind),
         (Ok(kind), Ok(INTERVAL)) if kind.is_integer() => scaled(right, left, kind),
+        (Ok(INTERVAL | DURATION), Ok(kind)) if kind.is_numeric() => {
+            PlannerResult::Planned(share_of_interval(left, Operator::Multiply, right))
+        }
+        (Ok(kind), Ok(INTERVAL | DURATION)) if kind.is_numeric() => {
+            PlannerResult::Planned(share_of_interval(right, Operator::Multiply, left))
+        }
         _ => PlannerResult::Original(RawBinaryExpr { op, left, right }),
     }
 }
@@ -94,7 +106,8 @@ pub(super) fn fit_operands(left: &mut Expr, op: Operator, right: &mut Expr, sche
             plan_err!("{sign} works on the bits of integers, not on {}{hint}", type_name(other))
         }
         O::StringConcat => {
-            let (left_type, right_type) = (left.get_type(schema)?, right.get_type(schema)?);
+            let left_type = left.get_type(schema)?;
+            let right_type = right.get_type(schema)?;
             let prints = |kind: &DataType| kind.is_primitive() || *kind == DataType::Boolean;
             if prints(&left_type) && prints(&right_type) {
                 convert(left, &left_type, &DataType::Utf8View);

@@ -50,7 +50,9 @@ pub(super) fn join(
     conditions: Vec<Expr>,
 ) -> Result<LogicalPlan> {
     let condition = conjunction(conditions).or_else(|| (kind != JoinType::Inner).then(|| lit(true)));
-    let (left, right, nulls) = (Arc::new(left), Arc::new(right), NullEquality::NullEqualsNothing);
+    let left = Arc::new(left);
+    let right = Arc::new(right);
+    let nulls = NullEquality::NullEqualsNothing;
     Join::try_new(left, right, Vec::new(), condition, kind, JoinConstraint::On, nulls, false)
         .map(LogicalPlan::Join)
 }

@@ -138,7 +138,8 @@ pub(super) fn outer_values(references: References, outer: &DFSchema) -> Result<R
         let Ok((_, field)) = outer.qualified_field_from_column(&column) else {
             return plan_err!("a subquery uses {column}, which must appear in the outer query's GROUP BY");
         };
-        let (actual, value) = (field.data_type(), Expr::Column(column.clone()));
+        let actual = field.data_type();
+        let value = Expr::Column(column.clone());
         // Type coercion can widen an outer column, and does not tell the subquery.
         if *actual == planned {
             Ok((column, value))
@@ -168,7 +169,8 @@ fn name_compared_values(
             return Ok(Transformed::no(operand));
         }
         let value = references::replace_in_expr(operand, &[], values, &Replacements::new())?;
-        let (name, data_type) = (Column::new_unqualified(names.next("__parameter")), value.get_type(outer)?);
+        let name = Column::new_unqualified(names.next("__parameter"));
+        let data_type = value.get_type(outer)?;
         values.insert(name.clone(), value);
         Ok(Transformed::yes(references::reference(name, data_type)))
     };

@@ -46,7 +46,8 @@ impl Domain<'_> {
                 let input = self.require(self.flatten(&distinct.input)?, &references::of_operator(plan)?)?;
                 let scope = references::scope(plan);
                 let bind = |exprs: &[Expr]| input.bind_all(exprs.to_vec(), &scope);
-                let (groups, selected) = (bind(&distinct.on_expr)?, bind(&distinct.select_expr)?);
+                let groups = bind(&distinct.on_expr)?;
+                let selected = bind(&distinct.select_expr)?;
                 let order = input.bind_order(distinct.sort_expr.as_deref().unwrap_or_default(), &scope)?;
                 let first = self.keep_ranks(input, groups, order, 0, Some(1))?;
                 first.project(named_like(selected, plan), self.names)
@@ -80,7 +81,9 @@ impl Domain<'_> {
     }
 
     pub fn filter(&self, mut rows: Keyed, conditions: Vec<Expr>, scope: &[DFSchemaRef]) -> Result<Keyed> {
-        let (mut plain, mut nested, mut needed) = (Vec::new(), Vec::new(), References::new());
+        let mut plain = Vec::new();
+        let mut nested = Vec::new();
+        let mut needed = References::new();
         for condition in conditions {
             needed.extend(references::of_expr(&condition, scope)?);
             if references::has_subquery(&condition) {

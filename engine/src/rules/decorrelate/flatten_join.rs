@@ -11,7 +11,8 @@ use super::{build, references};
 impl Domain<'_> {
     pub fn join(&self, join: &Join) -> Result<Keyed> {
         let whole = LogicalPlan::Join(join.clone());
-        let (scope, needed) = (references::scope(&whole), references::of_plan(&whole)?);
+        let scope = references::scope(&whole);
+        let needed = references::of_plan(&whole)?;
         let conditions = build::join_conditions(join)?;
         let mut left = self.flatten(&join.left)?;
         if references::is_lateral(&join.right) {

@@ -78,7 +78,8 @@ impl Rewriter {
     }
 
     fn join(&self, join: &Join, conditions: Vec<Expr>) -> Result<LogicalPlan> {
-        let (left, right) = (join.left.as_ref().clone(), join.right.as_ref().clone());
+        let left = join.left.as_ref().clone();
+        let right = join.right.as_ref().clone();
         if join.join_type == JoinType::Inner {
             return self.filter(build::join(left, JoinType::Inner, right, Vec::new())?, conditions);
         }

@@ -195,7 +195,8 @@ impl<'a> Outer<'a> {
 
     /// Gives the columns of `original` names that no outer column has, and rewrites the nested subqueries.
     fn rename(&self, rows: Keyed, original: &LogicalPlan) -> Result<(Keyed, Vec<Expr>)> {
-        let (mut exprs, mut values) = (Vec::new(), Vec::new());
+        let mut exprs = Vec::new();
+        let mut values = Vec::new();
         for column in build::columns(original.schema()) {
             let name = Column::new_unqualified(self.rewriter.names.next("__value"));
             exprs.push(build::named(column, &name));

@@ -92,7 +92,8 @@ pub(super) fn of_plan(plan: &LogicalPlan) -> Result<References> {
 
 /// Those of one operator's own expressions.
 pub(super) fn of_operator(plan: &LogicalPlan) -> Result<References> {
-    let (mut found, scope) = (References::new(), scope(plan));
+    let mut found = References::new();
+    let scope = scope(plan);
     plan.apply_expressions(|expr| {
         found.extend(of_expr(expr, &scope)?);
         Ok(TreeNodeRecursion::Continue)

@@ -137,7 +137,8 @@ struct Reader {
 impl Reader {
     async fn compute(&self, task: Arc<TaskContext>) -> Result<Held> {
         let memory = MemoryConsumer::new("rows that a query reads twice").register(task.memory_pool());
-        let (mut batches, mut input) = (Vec::new(), execute_stream(self.plan.clone(), task)?);
+        let mut batches = Vec::new();
+        let mut input = execute_stream(self.plan.clone(), task)?;
         while let Some(batch) = input.try_next().await? {
             memory.try_grow(batch.get_array_memory_size())?;
             batches.push(RecordBatch::try_new(self.schema.clone(), batch.columns().to_vec())?);

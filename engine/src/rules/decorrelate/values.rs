@@ -85,7 +85,8 @@ impl Outer<'_> {
         let mut calls = vec![count_rows(), count(value.clone())];
         calls.extend(deciding_ends.iter().map(|&greatest| extreme(value.clone(), &data_type, greatest)));
         let mut totals = self.totals(subquery, calls)?;
-        let (rows, values) = (totals.remove(0), totals.remove(0));
+        let rows = totals.remove(0);
+        let values = totals.remove(0);
         let found = match totals.into_iter().map(|end| binary_expr(left.clone(), op, end)).reduce(Expr::or) {
             Some(found) => found.is_true(),
             None => {

@@ -22,7 +22,8 @@ pub(super) fn choose_join_sides(plan: Plan, shared_bytes: Option<usize>) -> Resu
 fn choose_sides(node: &dyn ExecutionPlan, shared_bytes: Option<usize>) -> Result<Option<Plan>> {
     let size = |side: &Plan| shared_bytes.map_or(0.0, |_| estimate_bytes(side));
     if let Some(join) = node.downcast_ref::<HashJoinExec>() {
-        let (left, right) = (size(join.left()), size(join.right()));
+        let left = size(join.left());
+        let right = size(join.right());
         let swap = right < left && join.join_type().supports_swap();
         let shared = (if swap { right } else { left }) <= shared_bytes.unwrap_or(0) as f64;
         let mode = if shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned };

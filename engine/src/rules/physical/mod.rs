@@ -35,7 +35,8 @@ pub(crate) struct PhysicalRules(pub Tuning);
 
 impl PhysicalOptimizerRule for PhysicalRules {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
-        let (tuning, plan) = (self.0, name_errors(plan)?);
+        let tuning = self.0;
+        let plan = name_errors(plan)?;
         if tuning.planning == Planning::Plain {
             let plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, None)?)?;
             return EnsureCooperative::new().optimize(plan, config);

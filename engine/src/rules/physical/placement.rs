@@ -70,7 +70,8 @@ impl Placement {
     }
 
     pub fn with_buckets_for(plan: &Plan, tuning: Tuning) -> Result<Self> {
-        let (mut rows, mut bytes) = (0.0_f64, 0.0_f64);
+        let mut rows = 0.0_f64;
+        let mut bytes = 0.0_f64;
         plan.apply(|node| {
             for input in node.children().into_iter().filter(|_| !keys_of_inputs(node).is_empty()) {
                 (rows, bytes) = (rows.max(estimate_rows(input)), bytes.max(estimate_bytes(input)));

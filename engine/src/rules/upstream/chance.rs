@@ -34,7 +34,9 @@ fn in_operator(node: LogicalPlan, names: &AliasGenerator) -> Result<Transformed<
     if !matches!(node, LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Aggregate(_)) {
         return Ok(Transformed::no(node));
     }
-    let (old_names, schema, mut draws) = (NamePreserver::new(&node), node.schema().clone(), Vec::new());
+    let old_names = NamePreserver::new(&node);
+    let schema = node.schema().clone();
+    let mut draws = Vec::new();
     let node = node.map_expressions(|expr| {
         if !expr.exists(|part| Ok(is_draw(part)))? || is_draw(&expr.clone().unalias()) {
             return Ok(Transformed::no(expr));

@@ -34,7 +34,8 @@ impl fmt::Display for ForgetFacts {
 
 impl Relay for ForgetFacts {
     fn facts(&self, input: &Plan) -> Result<EquivalenceProperties> {
-        let (known, mut facts) = (input.equivalence_properties(), EquivalenceProperties::new(input.schema()));
+        let known = input.equivalence_properties();
+        let mut facts = EquivalenceProperties::new(input.schema());
         for class in known.eq_group().iter() {
             let columns: Vec<_> = class
                 .iter()

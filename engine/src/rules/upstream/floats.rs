@@ -79,7 +79,8 @@ fn may_have_floats(node: &LogicalPlan) -> Result<bool> {
 }
 
 fn in_operator(node: LogicalPlan) -> Result<LogicalPlan> {
-    let (schema, names) = (merge_schema(&node.inputs()), NamePreserver::new(&node));
+    let schema = merge_schema(&node.inputs());
+    let names = NamePreserver::new(&node);
     let keeps_names = matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Window(_));
     let unify_key = |key: &mut Expr| -> Result<()> {
         let name = names.save(key);

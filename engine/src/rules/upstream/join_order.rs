@@ -46,7 +46,8 @@ fn order(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         return plan.map_subqueries(order)?.transform_sibling(|plan| plan.map_children(order));
     }
     let schema = plan.schema().clone();
-    let (mut inputs, mut conditions) = (Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut conditions = Vec::new();
     flatten(plan, &mut inputs, &mut conditions)?;
     let mut joined = inputs.remove(0);
     while !inputs.is_empty() {
@@ -61,7 +62,9 @@ fn order(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
             }
             false
         });
-        let (left, right, nulls) = (Arc::new(joined), Arc::new(next), NullEquality::NullEqualsNothing);
+        let left = Arc::new(joined);
+        let right = Arc::new(next);
+        let nulls = NullEquality::NullEqualsNothing;
         joined = LogicalPlan::Join(Join::try_new(
             left,
             right,

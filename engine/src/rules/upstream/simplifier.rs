@@ -85,7 +85,9 @@ fn tested(expr: &Expr) -> Option<&Expr> {
 
 fn is_at_risk(expr: &Expr) -> Result<bool> {
     // Two lists of two items each take four tests, and an `IN` counts as two.
-    let (mut tests, mut is_plain_union, mut is_odd) = (HashMap::new(), true, false);
+    let mut tests = HashMap::new();
+    let mut is_plain_union = true;
+    let mut is_odd = false;
     expr.apply(|part| {
         is_odd |= is_bitwise(part) || matches_anything(part);
         is_plain_union &= match part {

@@ -26,7 +26,8 @@ impl OptimizerRule for ProjectWindowKeys {
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         let LogicalPlan::Window(window) = &plan else { return Ok(Transformed::no(plan)) };
-        let (names, mut keys) = (NamePreserver::new(&plan), Vec::<(Expr, String)>::new());
+        let names = NamePreserver::new(&plan);
+        let mut keys = Vec::<(Expr, String)>::new();
         let mut name_keys = |mut part: Expr| {
             let Expr::WindowFunction(call) = &mut part else { return Ok(Transformed::no(part)) };
             for key in &mut call.params.partition_by {

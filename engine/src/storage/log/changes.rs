@@ -32,7 +32,8 @@ pub(super) fn changes_between(before: &Catalog, after: &Catalog) -> Vec<EntryCha
     }
     let change = |[before, after]: [Option<&Entry>; 2]| {
         let entry = after.or(before)?;
-        let (old, new) = (files_of(before), files_of(after));
+        let old = files_of(before);
+        let new = files_of(after);
         Some(EntryChange {
             name: entry.name().into(),
             id: id_of(entry),

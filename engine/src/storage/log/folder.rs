@@ -70,9 +70,17 @@ impl Folder {
         Err(Error::damaged(&path, format!("it is {how}, with {size} bytes instead of {}", file.bytes)))
     }
 
+    /// The content of a small file.
+    pub fn read_verified(&self, file: &StoredFile) -> Result<Vec<u8>> {
+        let path = self.data_path(file);
+        let content = self.fs.read(&path).map_err(|cause| Error::io("read", &path, cause))?;
+        if XxHash3_64::oneshot(&content) == file.checksum { Ok(content) } else { Err(Error::altered(&path)) }
+    }
+
     /// Reads the whole file, and gives the checksums of its blocks.
     pub fn verify(&self, file: &StoredFile) -> Result<Checksums> {
-        let (opened, path) = (self.open(file)?, self.data_path(file));
+        let opened = self.open(file)?;
+        let path = self.data_path(file);
         let mut whole = XxHash3_64::new();
         let mut blocks = BlockHasher::default();
         let mut chunk = Vec::new();
@@ -188,7 +196,8 @@ impl Folder {
     }
 
     pub fn lost_commit(&self, version: u64) -> Error {
-        let (lost, kept) = (self.manifest_path(version), self.last_commit_path());
+        let lost = self.manifest_path(version);
+        let kept = self.last_commit_path();
         let message = format!(
             "{} is missing; copy {} there to get that commit back, or remove it to go on without",
             lost.display(),

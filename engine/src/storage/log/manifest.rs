@@ -79,7 +79,8 @@ impl Preamble {
 impl Manifest {
     /// The start of a history.
     pub fn empty(version: u64) -> Self {
-        let (format, committed_at) = (FORMAT.into(), chrono::Utc::now().timestamp_micros());
+        let format = FORMAT.into();
+        let committed_at = chrono::Utc::now().timestamp_micros();
         let catalog = Catalog::new();
         Self {
             format,

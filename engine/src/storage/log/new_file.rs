@@ -43,8 +43,9 @@ impl NewFile {
     /// Whether `create` could have chosen this name.
     pub fn is_name(name: &str) -> bool {
         let is_stem = |stem: &str| stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
-        name.split_once('.')
-            .is_some_and(|(stem, kind)| is_stem(stem) && ["parquet", "deleted", "draft"].contains(&kind))
+        name.split_once('.').is_some_and(|(stem, kind)| {
+            is_stem(stem) && ["parquet", "deleted", "loads", "draft"].contains(&kind)
+        })
     }
 
     pub fn version_in(name: &str) -> Option<u64> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Entry, Table};
+use crate::catalog::{Catalog, Entry, Table, keys_in_schema};
 use crate::common::{Error, ErrorKind, Result};
 
 /// `latest` with the difference between `base` and `mine` applied. Both sides may have changed
@@ -11,7 +11,9 @@ use crate::common::{Error, ErrorKind, Result};
 pub(crate) fn rebase(base: &Catalog, mine: &Catalog, latest: &Catalog) -> Result<Catalog> {
     let mut result = latest.clone();
     for name in changed_names(base, mine) {
-        let (base, mine, theirs) = (base.get(name), mine.get(name), latest.get(name));
+        let base = base.get(name);
+        let mine = mine.get(name);
+        let theirs = latest.get(name);
         let merged = if same(base, theirs) {
             mine.cloned()
         } else {
@@ -21,6 +23,16 @@ pub(crate) fn rebase(base: &Catalog, mine: &Catalog, latest: &Catalog) -> Result
             Some(entry) => result.insert(name.clone(), entry),
             None => result.remove(name),
         };
+    }
+    // One side may have added to a schema that the other has dropped, or taken a name that its new schema would hold.
+    for (with, without) in [(mine, latest), (latest, mine)] {
+        for (key, schema) in with.iter().filter(|(key, _)| !without.contains_key(*key)) {
+            let Entry::Schema(name) = schema else { continue };
+            let strays = keys_in_schema(if result.contains_key(key) { without } else { &result }, name);
+            if strays.iter().any(|key| result.contains_key(*key)) {
+                return Err(conflict(Some(schema), key));
+            }
+        }
     }
     Ok(result)
 }
@@ -46,6 +58,7 @@ fn same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
         }
         (Some(Entry::View(a)), Some(Entry::View(b))) => a == b,
         (Some(Entry::Macro(a)), Some(Entry::Macro(b))) => a == b,
+        (Some(Entry::Schema(a)), Some(Entry::Schema(b))) => a == b,
         _ => false,
     }
 }
@@ -59,5 +72,6 @@ fn merge_appends(base: Option<&Entry>, mine: Option<&Entry>, theirs: Option<&Ent
     }
     let mut merged = Table::clone(theirs);
     merged.parts.extend_from_slice(mine.parts.get(base.parts.len()..)?);
+    merged.loads.recent.extend(mine.loads.uncommitted().cloned());
     Some(Entry::Table(Arc::new(merged)))
 }

@@ -87,7 +87,8 @@ impl Store {
 
     /// The latest version, whichever process committed it.
     pub fn latest(&self) -> Result<Arc<Manifest>> {
-        let (mut seen, folder) = (self.newest_seen.lock(), &self.folder);
+        let mut seen = self.newest_seen.lock();
+        let folder = &self.folder;
         loop {
             // Counting on is quicker than listing a long history.
             let mut version = seen.version;
@@ -147,7 +148,8 @@ impl Store {
 
     /// Every version that is kept, oldest first.
     pub fn history(&self) -> Result<Vec<Commit>> {
-        let (mut commits, mut before) = (Vec::new(), Catalog::new());
+        let mut commits = Vec::new();
+        let mut before = Catalog::new();
         for version in self.folder.versions()? {
             let Some(Manifest { committed_at, catalog, changes, .. }) = self.folder.read_version(version)?
             else {
@@ -166,9 +168,11 @@ impl Store {
     /// Empties the database and removes its history, unless that is being read. Other files in the folder stay.
     pub fn clear(&self) -> Result<()> {
         self.check_writable()?;
-        let (folder, newest) = (&self.folder, self.latest()?.version);
+        let folder = &self.folder;
+        let newest = self.latest()?.version;
         // Listed first, so that no file of a later commit is among them.
-        let (versions, files) = (folder.versions()?, folder.written_files()?);
+        let versions = folder.versions()?;
+        let files = folder.written_files()?;
         // An empty version comes first, so that a crash never leaves the latest without its files.
         let empty = Manifest::empty(newest + 1);
         let draft = folder.write_draft(&empty)?;

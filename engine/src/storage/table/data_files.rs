@@ -20,7 +20,8 @@ pub(super) fn open_data_file(store: &Store, file: &StoredFile, table: &Table) ->
 }
 
 fn read_footer(store: &Store, file: &StoredFile) -> Result<Footer> {
-    let (opened, path) = (store.folder.open(file)?, store.folder.data_path(file));
+    let opened = store.folder.open(file)?;
+    let path = store.folder.data_path(file);
     let Some(place) = file.footer else {
         let checksums = store.folder.verify(file)?;
         let content = Content::new(VerifiedFile::new(opened, checksums.clone()), &path);

@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use datafusion::arrow::array::{BooleanArray, BooleanBufferBuilder};
 use datafusion::arrow::compute::filter_record_batch;
 use roaring::{RoaringBitmap, RoaringTreemap};
-use twox_hash::XxHash3_64;
 
 use crate::catalog::{DataFile, Part, Table};
 use crate::common::{Error, Result};
@@ -47,14 +46,8 @@ impl RowMarks {
 pub(super) fn deletion_vector(store: &Store, data: &DataFile) -> Result<Arc<RoaringBitmap>> {
     let Some(file) = &data.deletions else { return Ok(Arc::default()) };
     store.deletion_vectors.get_or_load(file, || {
-        let path = store.folder.data_path(file);
-        let content = store.folder.fs.read(&path).map_err(|cause| Error::io("read", &path, cause))?;
-        if XxHash3_64::oneshot(&content) != file.checksum {
-            return Err(Error::altered(&path));
-        }
-        Ok(Arc::new(
-            RoaringBitmap::deserialize_from(&content[..]).map_err(|cause| Error::damaged(&path, cause))?,
-        ))
+        let rows = RoaringBitmap::deserialize_from(&store.folder.read_verified(file)?[..]);
+        Ok(Arc::new(rows.map_err(|cause| Error::damaged(&store.folder.data_path(file), cause))?))
     })
 }
 

@@ -96,9 +96,13 @@ impl TableSource {
                 Ok(batches) => batches,
                 Err(error) => return Box::new([Err(error)].into_iter()),
             };
-            let (source, request, deleted, mut done) = (self.clone(), request.clone(), deleted.clone(), 0);
+            let source = self.clone();
+            let request = request.clone();
+            let deleted = deleted.clone();
+            let mut done = 0;
             Box::new(batches.map(move |batch| {
-                let (batch, start) = (batch?, done);
+                let batch = batch?;
+                let start = done;
                 done += batch.num_rows();
                 if let Some(chosen) = &chosen {
                     let ids = chosen[start..done].iter().map(|&row| row_id(piece.part, row.into()));

@@ -176,7 +176,8 @@ fn sums(folder: &Path) -> String {
 fn fail_each_operation(before: &str, sql: &str, mut check: impl FnMut(Result<u64>, String)) {
     for keeps_failing in [false, true] {
         for failing in 0.. {
-            let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+            let fs = Faulty::default();
+            let folder = tempfile::tempdir().unwrap();
             run(&fs, folder.path(), before).unwrap();
             *fs.0.lock() =
                 Faults { operations_before_failure: Some(failing), keeps_failing, ..Faults::default() };
@@ -212,7 +213,8 @@ fn a_vacuum_that_fails_harms_nothing() {
 #[test]
 fn a_creation_that_fails_can_be_repeated() {
     for failing in 0.. {
-        let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+        let fs = Faulty::default();
+        let folder = tempfile::tempdir().unwrap();
         fs.0.lock().operations_before_failure = Some(failing);
         let _ = run(&fs, &folder.path().join("db"), "");
         run(&Faulty::default(), &folder.path().join("db"), SETUP).unwrap();
@@ -224,7 +226,8 @@ fn a_creation_that_fails_can_be_repeated() {
 
 #[test]
 fn all_is_synced_before_a_commit_is_visible_and_the_commit_before_it_returns() {
-    let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+    let fs = Faulty::default();
+    let folder = tempfile::tempdir().unwrap();
     for sql in [SETUP, CHANGE] {
         run(&fs, &folder.path().join("new/db"), sql).unwrap();
         let faults = fs.0.lock();

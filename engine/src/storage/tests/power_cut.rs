@@ -28,8 +28,8 @@ fn rebuild(operations: &[Operation], root: &Path, into: &Path, mut survives: imp
         }
     }
     for (name, file) in names {
-        let (path, (content, synced)) =
-            (into.join(name.strip_prefix(root).unwrap()), contents.get(file).cloned().unwrap_or_default());
+        let path = into.join(name.strip_prefix(root).unwrap());
+        let (content, synced) = contents.get(file).cloned().unwrap_or_default();
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, &content[..synced.midpoint(content.len())]).unwrap();
     }
@@ -37,18 +37,21 @@ fn rebuild(operations: &[Operation], root: &Path, into: &Path, mut survives: imp
 
 #[test]
 fn after_a_power_cut_at_any_moment_the_database_is_the_old_or_the_new() {
-    let (fs, folder) = (Faulty::default(), tempfile::tempdir().unwrap());
+    let fs = Faulty::default();
+    let folder = tempfile::tempdir().unwrap();
     let [start, committed, end] = [SETUP, CHANGE, "VACUUM RETAIN 0 HOURS"].map(|sql| {
         run(&fs, folder.path(), sql).unwrap();
         fs.0.lock().operations.len()
     });
-    let (operations, mut seen) = (fs.0.lock().operations.clone(), HashSet::new());
+    let operations = fs.0.lock().operations.clone();
+    let mut seen = HashSet::new();
     for moment in start..=end {
         // None of the unsynced changes, all, and twelve mixes.
         for choices in
             [0, u64::MAX].into_iter().chain((1..=12_u64).map(|n| n.wrapping_mul(0x9E37_79B9_7F4A_7C15)))
         {
-            let (disk, mut choices) = (tempfile::tempdir().unwrap(), choices);
+            let disk = tempfile::tempdir().unwrap();
+            let mut choices = choices;
             rebuild(&operations[..moment], folder.path(), disk.path(), || {
                 choices = choices.rotate_left(1);
                 choices & 1 == 1

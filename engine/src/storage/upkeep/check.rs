@@ -43,7 +43,9 @@ impl Folder {
             }
         };
         versions.last().map_or(Ok(()), |&newest| self.check_format(newest))?;
-        let (mut report, mut needs, mut expected) = (CheckReport::default(), BTreeMap::new(), None);
+        let mut report = CheckReport::default();
+        let mut needs = BTreeMap::new();
+        let mut expected = None;
         for &version in &versions {
             // One that was committed while the folder was being listed may have been passed over.
             for version in (expected.unwrap_or(version)..version).take(1).chain([version]) {

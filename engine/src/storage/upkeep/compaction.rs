@@ -33,7 +33,8 @@ pub(crate) fn compact_appended(
 
 /// The parts of `table` that are left after compaction. New files are added to `files`.
 pub(crate) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<PendingFile>) -> Result<Vec<Part>> {
-    let (mut parts, mut done) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut done = 0;
     for range in worth_rewriting(&table.parts) {
         let chosen = Arc::new(Table { parts: table.parts[range.clone()].to_vec(), ..table.emptied() });
         let mut writer = TableWriter::stored(store.clone(), chosen.clone());

@@ -26,14 +26,16 @@ impl Store {
     pub fn vacuum(&self, retention: Duration) -> Result<Vacuumed> {
         self.check_writable()?;
         self.latest_unless_lost()?;
-        let (folder, mut done) = (&self.folder, Vacuumed::default());
+        let folder = &self.folder;
+        let mut done = Vacuumed::default();
         let cutoff = SystemTime::now().checked_sub(retention).unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH);
         let files = folder.written_files()?;
         let oldest_pinned = self.remove_versions(cutoff, &mut done)?;
         // A power cut must not bring back a manifest whose files are gone.
         folder.sync_dir(&folder.manifests())?;
 
-        let (mut named, mut newest) = (HashSet::new(), self.latest()?.version);
+        let mut named = HashSet::new();
+        let mut newest = self.latest()?.version;
         let mut version = folder.versions()?.first().map_or(newest, |&oldest| oldest.min(newest));
         while version <= newest {
             match folder.read_version(version)? {
@@ -62,7 +64,8 @@ impl Store {
 
     /// Goes oldest first, and removes none after one that stays. Returns the oldest that is pinned.
     fn remove_versions(&self, cutoff: SystemTime, done: &mut Vacuumed) -> Result<Option<u64>> {
-        let (folder, newest) = (&self.folder, self.latest()?.version);
+        let folder = &self.folder;
+        let newest = self.latest()?.version;
         let cutoff = chrono::DateTime::<chrono::Utc>::from(cutoff).timestamp_micros();
         let mut is_old = true;
         for &version in folder.versions()?.range(..=newest) {

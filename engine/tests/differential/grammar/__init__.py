@@ -1,6 +1,18 @@
 """Random statements with one right answer. Importing a module here adds its forms to the grammar."""
 
-from grammar import aggregates, arithmetic, calendar, conditions, queries, relations, selects, subqueries, text, windows
+from grammar import (
+    aggregates,
+    arithmetic,
+    calendar,
+    conditions,
+    definitions,
+    queries,
+    relations,
+    selects,
+    subqueries,
+    text,
+    windows,
+)
 from grammar.statements import make_statement
 
 __all__ = [
@@ -8,6 +20,7 @@ __all__ = [
     "arithmetic",
     "calendar",
     "conditions",
+    "definitions",
     "make_statement",
     "queries",
     "relations",

@@ -17,6 +17,7 @@ class Call:
     duckdb_cast: str = "{}"
     takes_distinct: bool = True
     in_windows: bool = True
+    duckdb: str | None = None  # The template for DuckDB, if it differs.
 
 
 CALLS: Forms[[Scope, Family], Call] = Forms()
@@ -26,7 +27,7 @@ def _complete(scope: Scope, form: str, call: Call, distinct: bool, over: Node) -
     only = clause(" FILTER (WHERE {0})", scope.simple().condition(), form="filter") if scope.chance(0.12) else None
     word = optional(clause("DISTINCT ", form="distinct aggregate") if distinct else None)
     template = call.template + "{2}{3}"
-    duckdb = call.duckdb_cast.format(template)
+    duckdb = call.duckdb_cast.format((call.duckdb or call.template) + "{2}{3}")
     return expression(call.type, template, word, call.argument, optional(only), over, duckdb=duckdb).named(form)
 
 
@@ -122,3 +123,11 @@ def value_of_one_row(scope: Scope, family: Family) -> Call | None:
         "arg_min({1}, {1})", "arg_max({1}, {1})", "first({1} ORDER BY {1})", "last({1} ORDER BY {1} NULLS FIRST)"
     )
     return Call(template, value, value.type, takes_distinct=False, in_windows=template.startswith("arg"))
+
+
+@CALLS.add(1)
+def mode(scope: Scope, family: Family) -> Call | None:
+    """DuckDB settles a tie by the order of the rows, so it is given them in ours."""
+    if family in (Family.APPROXIMATE, Family.DOUBLE) or not (value := scope.column(family)):
+        return None
+    return Call("mode({1})", value, value.type, takes_distinct=False, in_windows=False, duckdb="mode({1} ORDER BY {1})")

@@ -12,7 +12,7 @@ from grammar.relations import aliased, derived, pick_table, scan
 from grammar.scope import Query, Relation, Scope
 from grammar.writes import WRITES
 from sqltypes import Family
-from tree import NEXT_STATEMENT, Node, clause, rigid_listing
+from tree import NEXT_STATEMENT, Node, clause, listing, rigid_listing
 from world import Table, World
 
 STATEMENTS: Forms[[Scope], Node] = Forms()
@@ -24,28 +24,35 @@ def make_statement(random: Random, world: World) -> Node:
     return STATEMENTS.draw(random, scope)[1]
 
 
-def _rolled_back(form: str, change: Node, check: Node) -> Node:
-    return Node(NEXT_STATEMENT.join(["BEGIN", "{0}", "{1}", "ROLLBACK"]), (change, check), form=form, order_from=1)
+def rolled_back(form: str, *steps: Node) -> Node:
+    """The last step gives the result."""
+    template = NEXT_STATEMENT.join(["BEGIN", *(f"{{{n}}}" for n in range(len(steps))), "ROLLBACK"])
+    return Node(template, steps, form=form, order_from=len(steps) - 1)
 
 
-def _contents(scope: Scope, relation: Relation, rows: int) -> Node:
+def contents(scope: Scope, relation: Relation, rows: int) -> Node:
     items = clause("*") if rows <= scope.world.most_rows_shown else digest(relation)
     return clause("SELECT {0} FROM {1}", items, relation.node)
 
 
-def _any_query(scope: Scope) -> Query:
+def any_query(scope: Scope) -> Query:
     query = scope.query(scope.any_shape())
     return ordered(scope, query) if scope.chance(0.3) else query
 
 
+def over_small_table(scope: Scope) -> tuple[Relation, Scope]:
+    relation = scan(scope, min(scope.some(scope.world.tables, 2), key=lambda table: table.rows))
+    return relation, replace(scope.over(relation), nesting=0)
+
+
 @STATEMENTS.add(70)
 def select(scope: Scope) -> Node:
-    query = _any_query(scope)
+    query = any_query(scope)
     if query.rows <= scope.world.most_rows_shown:
         return query.node
     if scope.chance(0.4):
         return limited(scope, sortable(scope, query), scope.world.most_rows_shown).node
-    return _contents(scope, derived(scope, query), query.rows)
+    return contents(scope, derived(scope, query), query.rows)
 
 
 @STATEMENTS.add(5)
@@ -56,39 +63,53 @@ def select_approximations(scope: Scope) -> Node | None:
     return (ordered(scope, query) if scope.chance(0.3) else query).node
 
 
-@STATEMENTS.add(2)
-def view(scope: Scope) -> Node:
-    query = replace(scope, budget=scope.budget // 2).query(scope.any_shape())
-    table = Table(scope.name("v"), query.fields, query.rows, query.unique)
-    uses = {name for node in query.node.walk() for name in node.needs}
-    temporary = scope.chance(0.3) or any(step.form and uses & {*step.defines} for step in scope.world.setup.children)
-    template = f"CREATE {'TEMPORARY ' * temporary}VIEW {table.name} AS {{0}}"
-    check = select(replace(scope, tables=(*scope.tables, table, table)))
-    assert check
-    return _rolled_back("view", Node(template, (query.node,), defines=(table.name,)), check)
+@STATEMENTS.add(0.3)
+def summarize(scope: Scope) -> Node:
+    """Of its figures, these are exact and have one spelling."""
+    relation, inside = over_small_table(scope)
+    figures = "column_name, min, max, count, CAST(null_percentage AS DOUBLE) AS nulls"
+    query = "SELECT {0} AS a, {1} AS b FROM {2}"
+    values = inside.value(Family.INT), inside.value(Family.TEXT)
+    return clause(f"SELECT {figures} FROM (SUMMARIZE {query})", *values, relation.node, form="summarize")
 
 
-@STATEMENTS.add(2)
-def create_table_as(scope: Scope) -> Node:
-    query = _any_query(scope)
-    template = f"CREATE {scope.pick('', '', 'TEMPORARY ')}TABLE made AS {{0}}"
-    check = _contents(scope, scan(scope, Table("made", query.fields, query.rows)), query.rows)
-    return _rolled_back("create table as", Node(template, (query.node,), defines=("made",)), check)
+def _change(scope: Scope, table: Table) -> tuple[str, Node]:
+    target = scan(scope, table)
+    return WRITES.draw(scope.random, scope, table, replace(target, node=replace(target.node, role="")))
 
 
 @STATEMENTS.add(12)
 def write(scope: Scope) -> Node:
     table = pick_table(scope, list(scope.tables))
-    target = scan(scope, table)
-    form, change = WRITES.draw(scope.random, scope, table, replace(target, node=replace(target.node, role="")))
-    after = scan(scope, table)
-    return _rolled_back(form, change, _contents(scope, after, table.rows + scope.world.most_rows))
+    form, change = _change(scope, table)
+    return rolled_back(form, change, contents(scope, scan(scope, table), table.rows + scope.world.most_rows))
+
+
+@STATEMENTS.add(1.5)
+def write_after_with(scope: Scope) -> Node:
+    table = pick_table(scope, list(scope.tables))
+    query = replace(scope, budget=scope.budget // 2, nesting=0).query(scope.any_shape())
+    named = Table(scope.name("q"), query.fields, query.rows, query.unique)
+    form, change = _change(replace(scope, tables=(*scope.tables, named, named)), table)
+    definition = Node(f"WITH {named.name} AS ({{0}}) ", (query.node,), defines=(named.name,))
+    check = contents(scope, scan(scope, table), table.rows + scope.world.most_rows)
+    return rolled_back(f"{form} after with", clause("{0}{1}", listing([definition]), change), check)
+
+
+@STATEMENTS.add(2)
+def returning(scope: Scope) -> Node | None:
+    table = pick_table(scope, list(scope.tables))
+    form, change = _change(scope, table)
+    if scope.world.large or form == "merge":
+        return None
+    names = (Node(field.name, needs=(field.token,)) for field in scope.some(table.fields, 3))
+    return rolled_back(f"{form} returning", clause("{0} RETURNING {1}", change, listing(names, fewest=1)))
 
 
 @STATEMENTS.add(6)
 def copy(scope: Scope) -> Node:
     """DuckDB only runs the query: what we read back must be its result."""
-    query = _any_query(scope)
+    query = any_query(scope)
     file, reader = "'copy.parquet'", clause("'copy.parquet'")
     if scope.chance(0.4):
         columns = rigid_listing(Node(f"{f.name} {f.type.family.value}", needs=(f.token,)) for f in query.fields)

@@ -36,9 +36,10 @@ def _frame(scope: Scope, unit: str, offsets: bool = True) -> Node:
     start, end = sorted(scope.random.randrange(len(bounds)) for _ in range(2))
     first = "UNBOUNDED PRECEDING" if scope.chance(0.35) else bounds[start]
     last = "UNBOUNDED FOLLOWING" if scope.chance(0.2) else bounds[end]
-    frame = f" {unit} BETWEEN {first} AND {last}"
+    excluded = f" EXCLUDE {scope.pick('CURRENT ROW', 'GROUP', 'TIES', 'NO OTHERS')}" if scope.chance(0.25) else ""
+    frame = f" {unit} BETWEEN {first} AND {last}{excluded}"
     duckdb = frame.replace("AND 0 PRECEDING", "AND CURRENT ROW") if unit == "RANGE" else None
-    return listing([clause(frame, duckdb=duckdb, form=f"{unit.lower()} frame")])
+    return listing([clause(frame, duckdb=duckdb, form=f"{unit} frame{excluded}".lower())])
 
 
 def _over(scope: Scope, order: Node | None, frame: Node | None = None) -> Node:

@@ -98,7 +98,8 @@ impl Generator {
                 piece(format!("CAST({sql} AS BIGINT)"), move |row| truth(row))
             }
             5 => {
-                let ((sql, key), table) = (self.value(scope, depth - 1), self.tables[0].clone());
+                let (sql, key) = self.value(scope, depth - 1);
+                let table = self.tables[0].clone();
                 let alias = self.alias();
                 piece(format!("(SELECT {alias}.y FROM t0 {alias} WHERE {alias}.x = {sql})"), move |row| {
                     table.iter().find(|found| found[0] == key(row))?[1]
@@ -106,7 +107,8 @@ impl Generator {
             }
             6 => {
                 let (sql, rows) = self.query(scope, depth - 1);
-                let (alias, skip) = (self.alias(), self.below(2));
+                let alias = self.alias();
+                let skip = self.below(2);
                 piece(
                     format!("(SELECT x FROM ({sql}) {alias} ORDER BY x NULLS FIRST LIMIT 1 OFFSET {skip})"),
                     move |row| {
@@ -118,7 +120,8 @@ impl Generator {
             }
             _ => {
                 let ((from, rows), inner) = self.filtered(scope, depth - 1);
-                let ((call, total), least) = (self.aggregate(&inner, scope.len()), self.below(3));
+                let (call, total) = self.aggregate(&inner, scope.len());
+                let least = self.below(3);
                 let having = if least == 2 { " HAVING count(*) <> 1" } else { "" };
                 piece(format!("(SELECT {call} + 1 {from}{having})"), move |row| {
                     let rows = rows(row);
@@ -129,7 +132,8 @@ impl Generator {
     }
 
     fn aggregate(&mut self, scope: &[String], outer: usize) -> (String, impl Fn(&[Row]) -> Value + use<>) {
-        let ((sql, value), kind) = (self.column(scope, scope.len() - outer), self.below(4));
+        let (sql, value) = self.column(scope, scope.len() - outer);
+        let kind = self.below(4);
         (format!("{}({sql})", ["count", "sum", "min", "max"][kind]), move |rows: &[Row]| {
             let values = rows.iter().filter_map(|row| value(row));
             match kind {
@@ -146,28 +150,30 @@ impl Generator {
         let kind = self.below(if depth == 0 { 5 } else { 9 });
         match kind {
             0..=3 => {
-                let ((left_sql, left), (right_sql, right)) =
-                    (self.column(scope, 2), self.value(scope, depth));
+                let (left_sql, left) = self.column(scope, 2);
+                let (right_sql, right) = self.value(scope, depth);
                 piece(format!("({left_sql} {symbol} {right_sql})"), move |row| {
                     compare(test, left(row), right(row))
                 })
             }
             4 => {
-                let ((left_sql, left), (right_sql, right)) =
-                    (self.condition(scope, 0), self.condition(scope, depth));
+                let (left_sql, left) = self.condition(scope, 0);
+                let (right_sql, right) = self.condition(scope, depth);
                 let decisive = self.below(2);
                 piece(format!("({left_sql} {} {right_sql})", ["AND", "OR"][decisive]), move |row| {
                     connect(decisive as i64, [left(row), right(row)])
                 })
             }
             5 | 6 => {
-                let ((sql, rows), negated) = (self.query(scope, depth - 1), kind == 6);
+                let (sql, rows) = self.query(scope, depth - 1);
+                let negated = kind == 6;
                 piece(format!("({}EXISTS ({sql}))", if negated { "NOT " } else { "" }), move |row| {
                     Some((rows(row).is_empty() == negated).into())
                 })
             }
             _ => {
-                let ((left_sql, left), (sql, rows)) = (self.value(scope, 0), self.query(scope, depth - 1));
+                let (left_sql, left) = self.value(scope, 0);
+                let (sql, rows) = self.query(scope, depth - 1);
                 let (words, test, decisive): (_, fn(&i64, &i64) -> bool, _) = match self.below(4) {
                     0 => ("IN".into(), i64::eq, 1),
                     1 => ("NOT IN".into(), i64::ne, 0),
@@ -209,7 +215,8 @@ impl Generator {
         let mut rows: Evaluate<Vec<Row>> =
             Rc::new(move |row| first(row).iter().map(|own| [row, own].concat()).collect());
         if self.below(4) == 0 {
-            let (kind, derived) = (["INNER", "LEFT", "RIGHT", "FULL"][self.below(4)], self.below(3) == 0);
+            let kind = ["INNER", "LEFT", "RIGHT", "FULL"][self.below(4)];
+            let derived = self.below(3) == 0;
             let lateral = derived && matches!(kind, "INNER" | "LEFT") && self.below(2) == 0;
             let visible = if lateral { scope.len() } else { outer.len() };
             let (right_sql, right) = self.item(&mut scope, visible, derived);
@@ -256,12 +263,14 @@ impl Generator {
                 },
             ),
             5 | 6 => {
-                let ((other_sql, other), operation) = (self.query(outer, 0), self.below(4));
+                let (other_sql, other) = self.query(outer, 0);
+                let operation = self.below(4);
                 let word = ["UNION ALL", "UNION", "INTERSECT", "EXCEPT"][operation];
                 piece(
                     format!("SELECT {list} {word} SELECT * FROM ({other_sql}) {}", self.alias()),
                     move |row| {
-                        let (mut rows, other) = (selected(row), other(row));
+                        let mut rows = selected(row);
+                        let other = other(row);
                         match operation {
                             0 | 1 => rows.extend(other),
                             _ => rows.retain(|row| other.contains(row) == (operation == 2)),
@@ -282,7 +291,8 @@ fn join(
     right: &Evaluate<Vec<Row>>,
     on: &Evaluate<Value>,
 ) -> Vec<Row> {
-    let (mut joined, nulls) = (Vec::new(), [None, None]);
+    let mut joined = Vec::new();
+    let nulls = [None, None];
     for row in left {
         let pairs = right(row).into_iter().map(|partner| [&row[..], &partner].concat());
         let pairs: Vec<_> = pairs.filter(|pair| on(pair) == Some(1)).collect();

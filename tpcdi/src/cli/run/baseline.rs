@@ -66,7 +66,8 @@ type Figures = Option<(f64, u64)>;
 
 impl Pair {
     fn new(batch: Option<u32>, step: Option<&str>, own: Figures, baseline: Figures) -> Self {
-        let ((seconds, rows), (baseline_seconds, baseline_rows)) = (own.unzip(), baseline.unzip());
+        let (seconds, rows) = own.unzip();
+        let (baseline_seconds, baseline_rows) = baseline.unzip();
         let ratio = seconds.zip(baseline_seconds).map(|(own, other)| own / other).filter(|it| it.is_finite());
         Self { batch, step: step.map(Into::into), seconds, baseline_seconds, ratio, rows, baseline_rows }
     }
@@ -83,9 +84,11 @@ impl Baseline {
     }
 
     pub fn compare(&self, load: &LoadReport, threads: usize, cold: bool) -> Comparison {
-        let (mut rows, mut in_both) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut in_both = Vec::new();
         for phase in &load.phases {
-            let (batch, own) = (phase.batch, (phase.seconds, phase.rows));
+            let batch = phase.batch;
+            let own = (phase.seconds, phase.rows);
             let other = self.phases.iter().find(|it| it.batch == batch).map(|it| (it.seconds, it.rows));
             rows.push(Pair::new(Some(batch), None, Some(own), other));
             in_both.extend(other.map(|other| [own, other]));
@@ -133,8 +136,9 @@ impl Comparison {
             };
             let shown =
                 |figure: Option<f64>, places: usize| figure.map_or("-".into(), |it| format!("{it:.places$}"));
-            let (own, other, ratio) =
-                (shown(pair.seconds, 3), shown(pair.baseline_seconds, 3), shown(pair.ratio, 2));
+            let own = shown(pair.seconds, 3);
+            let other = shown(pair.baseline_seconds, 3);
+            let ratio = shown(pair.ratio, 2);
             let rows = match pair.rows.zip(pair.baseline_rows).filter(|(own, other)| own != other) {
                 Some((own, other)) => format!("   {} rows, and not {}", HumanCount(own), HumanCount(other)),
                 None => String::new(),

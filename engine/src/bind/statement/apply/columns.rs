@@ -58,7 +58,8 @@ impl Fitting<'_> {
     /// The table that is there, grown for the source if the statement says so. Otherwise a column that is only
     /// `steering` the load need not be stored.
     pub fn fit(&self, seen: &Table, steering: &HashSet<String>, keeps_versions: bool) -> Result<Table> {
-        let (Self { binder, stored, .. }, mut table) = (self, self.revise_guesses(seen)?);
+        let Self { binder, stored, .. } = self;
+        let mut table = self.revise_guesses(seen)?;
         stored.iter().try_for_each(|field| check_is_not_own(field, keeps_versions))?;
         let is_own = |name: &str| keeps_versions && History::BOOKKEEPING.contains(&&*fold_case(name));
         let is_absent = |column: &Column| !is_own(&column.name) && find_field(stored, &column.name).is_none();

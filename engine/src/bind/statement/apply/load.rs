@@ -27,9 +27,12 @@ impl Binder<'_> {
         if !keeps_record && !clauses.is_type_1 {
             return Err(Error::sql("a type 2 snapshot needs AS OF; for a mirror, say STORED AS SCD TYPE 1"));
         }
-        let name = self.spellings.of(&statement.table);
-        let target = self.snapshot.find(&name).map(|_| self.target(&statement.table)).transpose()?;
-        let persistence = target.as_ref().map_or(Persistence::Stored, |target| target.persistence);
+        let target =
+            self.snapshot.find(&statement.table.value).map(|_| self.target(&statement.table)).transpose()?;
+        let (persistence, name) = match &target {
+            Some(target) => (target.persistence, target.seen.name.clone()),
+            None => self.new_name(&statement.table, Persistence::Stored)?,
+        };
         let seen = target.map(|target| target.seen);
         let date = clauses
             .as_of
@@ -92,7 +95,9 @@ impl Binder<'_> {
         let events = source.into_events(values.iter().map(|&at| &table.columns[at]), &stored)?;
         let rejects =
             screening.is_wanted().then(|| self.rejects(screening, (persistence, &table), names, is_preview));
-        let (table, is_scoped, rejects) = (Arc::new(table), !clauses.scope.is_empty(), rejects.transpose()?);
+        let table = Arc::new(table);
+        let is_scoped = !clauses.scope.is_empty();
+        let rejects = rejects.transpose()?;
         let load = Load {
             persistence,
             seen,
@@ -119,7 +124,8 @@ impl Binder<'_> {
 fn check_sequence(binder: &Binder, seen: Option<&Table>, terms: &[Expr], types: &[ColumnType]) -> Result<()> {
     let rules = seen.and_then(|table| Some(&table.history.as_ref()?.rules));
     for ((term, given), known) in terms.iter().zip(types).zip(rules.iter().flat_map(|it| &it.sequence)) {
-        let (old, new) = (known.data_type.to_arrow(), given.to_arrow());
+        let old = known.data_type.to_arrow();
+        let new = given.to_arrow();
         let is_finer = match (&old, &new) {
             (DataType::Date32, DataType::Timestamp(..)) => true,
             (DataType::Decimal128(_, old), DataType::Decimal128(_, new)) => new > old,

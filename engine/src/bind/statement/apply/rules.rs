@@ -81,7 +81,7 @@ fn identifying(table: &Table, names: &[Ident]) -> Result<Vec<String>> {
     for name in names {
         let column = find(table, name)?;
         let kind = column.data_type.to_arrow();
-        if kind.is_floating() || kind.is_nested() {
+        if kind.is_floating() || kind.is_nested() || !column.data_type.has_one_form() {
             let message =
                 format!("column {} is a {}, which cannot identify rows", column.name, column.data_type);
             return Err(Error::sql(message).at(name.span));
@@ -108,6 +108,10 @@ fn sequence(table: &Table, requested: &Requested) -> Result<Vec<Term>> {
         (None, _) => Term { data_type: kind.clone(), column: None, sources: Vec::new() },
     };
     let mut terms: Vec<_> = requested.sequence.iter().map(term).collect();
+    Error::refuse(&[(
+        "an interval in the sequence",
+        terms.iter().any(|term| !term.data_type.has_one_form()),
+    )])?;
     if let Some(valid_from) = requested.valid_from {
         terms[0] = Term {
             data_type: table.columns[valid_from].data_type.clone(),

@@ -133,7 +133,8 @@ mod tests {
 
     #[test]
     fn a_date_is_read_only_if_it_can_mean_one_day() {
-        let (day_first, month_first) = (Some(Order::DayFirst), Some(Order::MonthFirst));
+        let day_first = Some(Order::DayFirst);
+        let month_first = Some(Order::MonthFirst);
         let cases = [
             ("31/01/2024", day_first, Ok("2024-01-31")),
             ("1/31/2024 8:05 PM", month_first, Ok("2024-01-31 20:05")),

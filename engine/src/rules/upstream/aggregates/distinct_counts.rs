@@ -34,9 +34,10 @@ impl DistinctCounts {
         if groups.is_empty() {
             return Ok(());
         }
-        let (groups, values) =
-            (UInt64Array::from(groups), take(values, &UInt32Array::from(positions), None)?);
-        let (known, mut ids) = (self.pairs.len(), Vec::new());
+        let groups = UInt64Array::from(groups);
+        let values = take(values, &UInt32Array::from(positions), None)?;
+        let known = self.pairs.len();
+        let mut ids = Vec::new();
         self.pairs.intern(&[Arc::new(groups.clone()), values], &mut ids)?;
         let mut is_counted = vec![false; self.pairs.len() - known];
         for (id, &group) in ids.into_iter().zip(groups.values()) {
@@ -60,7 +61,8 @@ impl DistinctCounts {
         drop(old);
         let groups =
             pairs[0].as_primitive::<UInt64Type>().values().iter().map(|&group| group as usize).zip(0..);
-        let (mut next, mut order) = (offsets.to_vec(), vec![0; offsets[counts.len()] as usize]);
+        let mut next = offsets.to_vec();
+        let mut order = vec![0; offsets[counts.len()] as usize];
         for (group, position) in groups.clone().filter(|(group, _)| *group < counts.len()) {
             order[next[group] as usize] = position as u32;
             next[group] += 1;
@@ -105,7 +107,8 @@ impl GroupsAccumulator for DistinctCounts {
     }
 
     fn convert_to_state(&self, values: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
-        let (rows, is_wanted) = (0..values[0].len(), is_wanted(&values[0], filter));
+        let rows = 0..values[0].len();
+        let is_wanted = is_wanted(&values[0], filter);
         let offsets = OffsetBuffer::from_lengths(rows.clone().map(|row| usize::from(is_wanted(&row))));
         let wanted = UInt32Array::from_iter_values(rows.filter(is_wanted).map(|row| row as u32));
         Ok(vec![Arc::new(self.lists(offsets, take(&values[0], &wanted, None)?))])

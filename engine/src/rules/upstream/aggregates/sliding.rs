@@ -6,11 +6,12 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
-use datafusion::arrow::datatypes::{FieldRef, Schema};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, AggregateUDF};
 use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::{Column, Literal};
 
 #[derive(Debug)]
 pub(super) struct Sliding {
@@ -22,7 +23,7 @@ pub(super) struct Sliding {
 }
 
 /// What it takes to make an accumulator.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Call {
     is_distinct: bool,
     ignores_nulls: bool,
@@ -43,6 +44,30 @@ impl Call {
             schema: args.schema.clone(),
             exprs: args.exprs.to_vec(),
             expr_fields: args.expr_fields.to_vec(),
+        }
+    }
+
+    /// For a caller that has the arguments, and not the schema that they refer to.
+    pub fn over(
+        function: Arc<AggregateUDF>,
+        (arguments, fields): (&[Arc<dyn PhysicalExpr>], &[FieldRef]),
+        result: &DataType,
+        is_distinct: bool,
+        ignores_nulls: bool,
+    ) -> Self {
+        let by_position =
+            |(position, argument): (usize, &Arc<dyn PhysicalExpr>)| match argument.is::<Literal>() {
+                true => argument.clone(),
+                false => Arc::new(Column::new(fields[position].name(), position)),
+            };
+        Self {
+            is_distinct,
+            ignores_nulls,
+            return_field: Arc::new(Field::new(function.name(), result.clone(), true)),
+            function,
+            schema: Schema::new(fields),
+            exprs: arguments.iter().enumerate().map(by_position).collect(),
+            expr_fields: fields.to_vec(),
         }
     }
 

@@ -3,18 +3,16 @@
 mod delta;
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::database::Database;
-use super::runtime::wait;
 use crate::catalog::{Entry, Persistence, Table};
-use crate::common::{Error, Result, read_all};
+use crate::common::{Error, MAIN, Result, read_all};
 use crate::formats::{FileKind, FileWriter, Options};
 use crate::io::{DraftFolder, file_system_of};
 use crate::storage::{Store, TableSource, TemporaryCatalog, Transaction};
 
-/// What [`Database::export`] writes into each table's folder.
+/// What [`Database::export`](crate::Database::export) writes into each table's folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ExportFormat {
@@ -22,29 +20,35 @@ pub enum ExportFormat {
     Parquet,
     /// `part-0.csv`, with a header. NULL is an empty field, and empty text is `""`.
     Csv,
-    /// A Delta Lake table. `TIME` becomes text, and an unsigned integer the next wider type.
+    /// A Delta Lake table. `TIME` becomes text, an interval a struct, and an unsigned integer the next wider type.
     Delta,
 }
 
-impl Database {
-    /// Writes each table of the latest version to `<folder>/<Table>/`, and returns the tables' names and row
-    /// counts. The folder must be missing or empty, and stays empty if this fails.
-    pub fn export(&self, folder: impl AsRef<Path>, format: ExportFormat) -> Result<Vec<(String, u64)>> {
-        let folder = folder.as_ref();
-        let snapshot = Transaction::begin(self.store().clone(), TemporaryCatalog::default())?.snapshot()?;
-        let failed = |cause| Error::io("export to", folder, cause);
-        let draft = DraftFolder::create(folder).map_err(failed)?;
-        let (mut exported, mut tasks) = (Vec::new(), Vec::new());
-        for entry in snapshot.entries(Persistence::Stored) {
-            let Entry::Table(table) = entry.clone() else { continue };
-            exported.push((table.name.clone(), table.live_rows()));
-            let (store, into) = (self.store().clone(), draft.path().join(folder_name(&table.name)));
-            tasks.push(self.runtime().spawn(async move { export_table(store, table, &into, format) }));
-        }
-        wait(futures::future::join_all(tasks)).into_iter().try_for_each(|outcome| outcome?)?;
-        draft.publish().map_err(failed)?;
-        Ok(exported)
+/// Gives the tables' names and row counts. Each is written by a task of its own.
+pub(crate) async fn export(
+    store: Arc<Store>,
+    folder: PathBuf,
+    format: ExportFormat,
+) -> Result<Vec<(String, u64)>> {
+    let snapshot = Transaction::begin(store.clone(), TemporaryCatalog::default())?.snapshot()?;
+    let failed = |cause| Error::io("export to", &folder, cause);
+    let draft = DraftFolder::create(&folder).map_err(failed)?;
+    let mut exported = Vec::new();
+    let mut tasks = Vec::new();
+    for entry in snapshot.entries(Persistence::Stored) {
+        let Entry::Table(table) = entry.clone() else { continue };
+        exported.push((table.name.clone(), table.live_rows()));
+        let in_schema = snapshot.split_name(Persistence::Stored, &table.name);
+        let into = draft.path().join(match in_schema {
+            (MAIN, name) => folder_name(name),
+            (schema, name) => format!("{}.{}", folder_name(schema), folder_name(name)),
+        });
+        let store = store.clone();
+        tasks.push(tokio::spawn(async move { export_table(store, table, &into, format) }));
     }
+    futures::future::join_all(tasks).await.into_iter().try_for_each(|outcome| outcome?)?;
+    draft.publish().map_err(failed)?;
+    Ok(exported)
 }
 
 fn export_table(store: Arc<Store>, table: Arc<Table>, folder: &Path, format: ExportFormat) -> Result<()> {

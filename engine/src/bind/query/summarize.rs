@@ -43,7 +43,8 @@ impl Binder<'_> {
         ];
         let figures = FIGURES.map(|(name, kind, value, needs_number)| {
             stacked(name, &|at, field| {
-                let (column, kind_of_column) = (format!("c{at}"), field.data_type());
+                let column = format!("c{at}");
+                let kind_of_column = field.data_type();
                 let has_text = !kind_of_column.is_nested() && !kind_of_column.is_binary();
                 let applies = if needs_number {
                     kind_of_column.is_numeric()

@@ -21,6 +21,7 @@ pub(super) fn supported(kind: &ColumnType) -> ColumnType {
         ColumnType::Uint32 => ColumnType::Int64,
         ColumnType::Uint64 => ColumnType::Decimal { precision: 20, scale: 0 },
         ColumnType::Time => ColumnType::Text,
+        ColumnType::Interval => kind.in_parquet(),
         ColumnType::List(element) => ColumnType::List(Box::new(supported(element))),
         ColumnType::Struct(fields) => {
             ColumnType::Struct(fields.iter().map(|(name, kind)| (name.clone(), supported(kind))).collect())
@@ -72,7 +73,8 @@ impl Needs {
         &mut self,
         fields: impl Iterator<Item = (&'a String, &'a ColumnType, bool)>,
     ) -> Result<Value> {
-        let (mut described, mut names) = (Vec::new(), HashSet::new());
+        let mut described = Vec::new();
+        let mut names = HashSet::new();
         for (name, kind, nullable) in fields {
             if !names.insert(fold_case(name)) {
                 return Err(Error::data(format!(
