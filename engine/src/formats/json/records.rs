@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::syntax::spell_out_words;
 use crate::common::{Error, Result};
-use crate::formats::text::{MAX_RECORD_BYTES, TextFile, TextReader};
+use crate::formats::text::{FENCE, MAX_RECORD_BYTES, TextFile, TextReader};
 
 pub(super) struct Records {
     pub file: Arc<TextFile>,
@@ -76,6 +76,14 @@ impl Extent {
     }
 }
 
+/// Whether a line holds nothing but a comment, or Markdown's fence with the name of a language.
+fn is_remark(line: &[u8]) -> bool {
+    let block = line.strip_prefix(b"/*").and_then(|inner| Some((memchr::memmem::find(inner, b"*/")?, inner)));
+    line.starts_with(b"//")
+        || block.is_some_and(|(end, inner)| &inner[end..] == b"*/")
+        || line.strip_prefix(FENCE.as_bytes()).is_some_and(|name| name.iter().all(u8::is_ascii_alphanumeric))
+}
+
 impl Records {
     pub fn open(file: &Arc<TextFile>) -> Result<Self> {
         Ok(Self {
@@ -95,10 +103,18 @@ impl Records {
             let next_place = match (first, self.place) {
                 (None, Place::Outside) => return Ok(None),
                 (Some(b'['), Place::Outside) => Place::ArrayStart,
-                (Some(b']'), Place::ArrayStart | Place::AfterElement) => Place::Outside,
+                (Some(b']'), Place::ArrayStart | Place::AfterElement | Place::AfterComma) => Place::Outside,
+                (Some(b'/' | b'`'), _) => {
+                    self.take(|bytes| memchr::memchr(b'\n', bytes))?;
+                    if !is_remark(self.record.trim_ascii()) {
+                        return Ok(Some(Record { line, text: self.record.trim_ascii() }));
+                    }
+                    self.file.notice(format!("line {line} is a comment or a fence, and is passed over"));
+                    continue;
+                }
                 (Some(b','), Place::AfterElement) => Place::AfterComma,
                 (None, _) => return Err(self.error("it is not valid JSON: the array is not closed")),
-                (_, Place::AfterElement) | (Some(b',' | b']'), Place::ArrayStart | Place::AfterComma) => {
+                (_, Place::AfterElement) | (Some(b','), Place::ArrayStart | Place::AfterComma) => {
                     return Err(
                         self.error("it is not valid JSON: the array lacks a comma, or has one too many")
                     );

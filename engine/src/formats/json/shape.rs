@@ -203,8 +203,13 @@ impl Shape {
                 target.settle(&ColumnType::Text.to_arrow(), false)?
             }
             (Some((place, other)), _) => {
-                typing.clashes.push(format!("{path} is {} and then {other}, in {place}", type_name(&own)));
-                own.clone()
+                let clash = format!("{path} is {} and then {other}, in {place}", type_name(&own));
+                if self.is_hopeless {
+                    typing.clashes.push(clash);
+                } else {
+                    typing.findings.notice(format!("{clash}, so it is read as text"));
+                }
+                ColumnType::Text.to_arrow()
             }
             (None, None) => own.clone(),
         };

@@ -1,4 +1,5 @@
-//! Parsing one JSON value. Python and DuckDB write `NaN` and `Infinity` as bare words, which are taken too.
+//! Parsing one JSON value. Python and DuckDB write `NaN` and `Infinity` as bare words, which are taken too,
+//! as are the comments and trailing commas that people type.
 
 use struson::reader::{JsonReader, JsonStreamReader, ReaderError, ReaderSettings, SyntaxErrorKind};
 
@@ -41,6 +42,8 @@ fn in_words(kind: SyntaxErrorKind) -> String {
 pub(super) fn parse(text: &[u8], read: impl FnOnce(&mut Reader) -> Result<(), Fault>) -> Result<(), Fault> {
     let settings = ReaderSettings {
         track_path: false,
+        allow_comments: true,
+        allow_trailing_comma: true,
         max_nesting_depth: Some(MAX_DEPTH),
         restrict_number_values: false,
         ..ReaderSettings::default()

@@ -17,6 +17,9 @@ pub(crate) struct Number {
 
 /// Writes `text` as `-1234.5`. `None` if it is no number with that mark.
 pub(crate) fn respell(text: &str, mark: Mark, plain: &mut String) -> Option<Number> {
+    if !text.is_ascii() && text.chars().any(|it| narrow(it).is_some()) {
+        return respell(&text.chars().map(|it| narrow(it).unwrap_or(it)).collect::<String>(), mark, plain);
+    }
     let in_ledger_form =
         text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).or(text.strip_suffix('-'));
     let negative = in_ledger_form.or(text.strip_prefix(['-', '\u{2212}']));
@@ -93,6 +96,12 @@ pub(crate) fn fitting_marks(text: &str, scratch: &mut String) -> [bool; 2] {
 #[inline]
 pub(crate) fn may_have_thousands(text: &[u8]) -> bool {
     matches!(text, [.., b'0'..=b'9', b'.', _, _, _]) && text.len() <= "-123.456".len()
+}
+
+/// The ASCII form of a full-width digit or mark, as East Asian keyboards type them.
+fn narrow(wide: char) -> Option<char> {
+    let ascii = char::from_u32(u32::from(wide).checked_sub(u32::from('０') - u32::from('0'))?)?;
+    matches!(ascii, '0'..='9' | '.' | ',' | '-').then_some(ascii)
 }
 
 fn split(text: &str, at: [char; 2]) -> (&str, Option<&str>) {
