@@ -34,12 +34,13 @@ mod syntax;
 pub use api::{Connection, Database, Function, OpenOptions, Rows, Transaction};
 pub use catalog::schema;
 pub use common::{
-    Error, ErrorKind, InputLocation, Params, Planning, Position, Result, silence_decoder_panics,
+    Error, ErrorKind, InputLocation, Params, Planning, Position, Result, silence_decoder_panics, type_name,
 };
 pub use datafusion;
 pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
 pub use execute::{ExportFormat, FunctionInfo};
+pub use formats::{TextFormat, shown_as, tells_format};
 pub use io::remove_unfinished_files;
 pub use resolve::TableAccess;
 pub use storage::CheckReport;

@@ -13,7 +13,7 @@ pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Resu
     let mut access = steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>()?;
     read_through_new_views(&mut access);
     let pairs = || (0..access.len()).rev().flat_map(|step| (0..access.len()).map(move |other| (step, other)));
-    for needs in [needs_definition_from, needs_rows_from] {
+    for needs in [needs_definition_from, needs_rows_from, defines_the_same, may_read_by_rule] {
         for (step, other) in
             pairs().filter(|&(step, other)| step != other && needs(&access[step], &access[other]))
         {
@@ -27,12 +27,15 @@ pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Resu
 
 fn read_through_new_views(steps: &mut [TableAccess]) {
     let views: Vec<_> = steps.iter().flat_map(|step| step.views.clone()).collect();
-    for TableAccess { reads, .. } in steps {
+    let with_rules: Vec<_> =
+        steps.iter().filter(|step| step.has_rules).flat_map(|step| step.views.keys().cloned()).collect();
+    for TableAccess { reads, has_rules, .. } in steps {
         while let Some((_, more)) =
             views.iter().find(|(view, more)| reads.contains(view) && !more.is_subset(reads))
         {
             reads.extend(more.iter().cloned());
         }
+        *has_rules |= with_rules.iter().any(|view| reads.contains(view));
     }
 }
 
@@ -43,6 +46,14 @@ fn needs_definition_from(own: &TableAccess, other: &TableAccess) -> bool {
 
 fn needs_rows_from(own: &TableAccess, other: &TableAccess) -> bool {
     !own.reads.is_disjoint(&other.writes)
+}
+
+fn defines_the_same(own: &TableAccess, other: &TableAccess) -> bool {
+    !own.defines.is_disjoint(&other.defines)
+}
+
+fn may_read_by_rule(own: &TableAccess, other: &TableAccess) -> bool {
+    own.has_rules && !other.writes.is_empty()
 }
 
 fn awaited_by(steps: &[Step], step: usize) -> HashSet<usize> {

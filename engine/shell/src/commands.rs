@@ -20,9 +20,11 @@ static COMMANDS: &[Command] = &[
         names: &[".help", "\\?", "\\h"],
         usage: ".help [NAME]",
         summary: "List the commands, or explain a command or function",
-        arguments: &[Argument::Topic],
+        arguments: &[Argument::Topic; 3],
         required: 0,
-        run: |shell, topic| go_on(help::print(shell, COMMANDS, topic.first().map(String::as_str))),
+        run: |shell, topic| {
+            go_on(help::print(shell, COMMANDS, Some(&*topic.join(" ")).filter(|it| !it.is_empty())))
+        },
     },
     Command {
         names: &[".tables", "\\dt"],
@@ -184,7 +186,7 @@ fn schema(shell: &mut Shell, table: &[String]) -> anyhow::Result<Flow> {
         shell.print(&format!("CREATE SCHEMA {};", quote_name(&name)))?;
     }
     let tables = if table.is_empty() { catalog::tables(shell.connection())? } else { table.to_vec() };
-    go_on(tables.iter().try_for_each(|table| shell.print(&catalog::definition(shell.connection(), table)?)))
+    go_on(catalog::definitions(shell.connection(), &tables)?.iter().try_for_each(|sql| shell.print(sql)))
 }
 
 fn mode(shell: &mut Shell, name: &[String]) -> anyhow::Result<Flow> {

@@ -1,4 +1,7 @@
 //! The front door: databases, connections, transactions and results.
+//!
+//! Every call blocks, and hands its work to the database's own threads in `runtime`, so a caller needs no async code.
+//! `stages` takes a statement from text to result, in a DataFusion session that only `session` builds. `rows` streams the result.
 
 mod append;
 mod database;

@@ -9,9 +9,7 @@ use datafusion::prelude::SessionConfig;
 use crate::common::{Planning, Pool, Result, Tuning};
 use crate::functions;
 use crate::io::list_spills;
-use crate::rules::{
-    Decorrelate, DrawOnce, Operands, OrderNestedValues, PhysicalRules, UnifyFloats, logical_rules,
-};
+use crate::rules::{Operands, PhysicalRules, analyzer_rules, logical_rules};
 
 pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     // With one partition DataFusion would plan no repartitioning, which even one thread needs to bound its memory.
@@ -42,9 +40,5 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
         .with_physical_optimizer_rules(vec![Arc::new(PhysicalRules(tuning))]);
     builder.expr_planners().get_or_insert_default().push(Arc::new(Operands));
     let builder = tpcdi_udfs::install(functions::install(builder));
-    let builder = builder.with_analyzer_rule(Arc::new(Decorrelate)).with_analyzer_rule(Arc::new(DrawOnce));
-    Ok(builder
-        .with_analyzer_rule(Arc::new(UnifyFloats))
-        .with_analyzer_rule(Arc::new(OrderNestedValues))
-        .build())
+    Ok(analyzer_rules().into_iter().fold(builder, SessionStateBuilder::with_analyzer_rule).build())
 }

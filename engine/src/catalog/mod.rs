@@ -22,7 +22,8 @@ pub(crate) use loads::{LoadCounts, LoadRecord, LoadedFile, Loads};
 pub(crate) use parts::{DataFile, FooterPlace, Part, StoredFile};
 pub(crate) use schema::{merge_ignoring_case, widen};
 pub(crate) use snapshot::{
-    Catalog, Entry, Macro, Persistence, Snapshot, View, keys_in_schema, split_built_in_schema, stored_files,
+    Catalog, Entry, Macro, Persistence, Snapshot, View, key_of, keys_in_schema, split_built_in_schema,
+    stored_files,
 };
 pub(crate) use subtables::Subtable;
 pub(crate) use table::{Key, Table, unique_id};

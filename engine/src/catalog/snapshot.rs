@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::parts::StoredFile;
 use super::table::Table;
-use crate::common::{Error, MAIN, Params, TEMP, fold_case};
+use crate::common::{DATABASE, Error, MAIN, Params, TEMP, fold_case};
 use crate::io::Pin;
 
 /// Entries by their [keys](Entry::key).
@@ -76,10 +76,18 @@ pub(crate) fn keys_in_schema<'a>(catalog: &'a Catalog, name: &str) -> Vec<&'a St
 /// Takes `main.` or `temp.` off a name, and tells which of them it was.
 pub(crate) fn split_built_in_schema(name: &str) -> (Option<Persistence>, &str) {
     match name.split_once('.') {
+        Some((database, rest)) if fold_case(database) == DATABASE && rest.contains('.') => {
+            split_built_in_schema(rest)
+        }
         Some((schema, own)) if fold_case(schema) == MAIN => (Some(Persistence::Stored), own),
         Some((schema, own)) if fold_case(schema) == TEMP => (Some(Persistence::Temporary), own),
         _ => (None, name),
     }
+}
+
+/// One spelling for all that mean the same table.
+pub(crate) fn key_of(name: &str) -> String {
+    fold_case(split_built_in_schema(name).1)
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -128,7 +136,7 @@ impl Snapshot {
     pub fn find_in(&self, persistence: Persistence, name: &str) -> Option<&Entry> {
         let get = |name| self.catalog(persistence).get(&fold_case(name));
         let in_built_in_schema = || match split_built_in_schema(name) {
-            (Some(meant), own) if meant == persistence => get(own),
+            (meant, own) if meant.is_none_or(|meant| meant == persistence) => get(own),
             _ => None,
         };
         get(name).or_else(in_built_in_schema).filter(|entry| !matches!(entry, Entry::Schema(_)))

@@ -393,7 +393,7 @@ pub(crate) fn moment(micros: i64) -> Option<NaiveDateTime> {
 }
 
 /// The type as SQL spells it, if it has a name there.
-pub(crate) fn type_name(data_type: &DataType) -> String {
+pub fn type_name(data_type: &DataType) -> String {
     match (ColumnType::from_arrow(data_type), data_type) {
         (Ok(storable), _) => storable.to_string(),
         (_, DataType::Map(..)) => "MAP".into(),

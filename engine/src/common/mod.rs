@@ -17,9 +17,10 @@ mod tuning;
 mod types;
 mod upstream_errors;
 
+pub use cast::type_name;
 pub(crate) use cast::{
     DURATION, INTERVAL, MICROS_PER_DAY, OnFailure, TIMESTAMP, cast, cast_exactly, find_field, is_arrow_cast,
-    members, moment, type_name,
+    members, moment,
 };
 pub use error::{Error, ErrorKind, InputLocation, Position, Result};
 pub(crate) use interrupt::{Interrupt, begin_to_finish, check_interrupt, interrupted, unless_interrupted};

@@ -15,8 +15,12 @@ use super::cast::type_name;
 use super::error::{Error, ErrorKind};
 
 /// The first pattern that matches a whole message gives the new one.
-const REWORDINGS: [(&str, &str); 18] = [
+const REWORDINGS: [(&str, &str); 19] = [
     (r".*Failed to unify argument types of make_array: \[(.*?)\].*", "no list can hold all of $1"),
+    (
+        r".*to satisfy a call to '(\w+)' function: coercion from (.*?) to the signature.*",
+        "$1 does not take ($2)",
+    ),
     // A function of ours has said what is wrong.
     (r".*coercion failed with: Error during planning: (.*?)\.* No function matches.*", "$1"),
     (

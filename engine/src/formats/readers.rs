@@ -108,6 +108,11 @@ pub(crate) enum FileKind {
     JsonLines,
 }
 
+/// Whether a file's name tells its format, so that `FROM 'path'` can read it.
+pub fn tells_format(path: &str) -> bool {
+    FileKind::of_path(path).is_ok()
+}
+
 impl FileKind {
     pub fn named(name: &str) -> Option<Self> {
         match &*name.to_ascii_lowercase() {

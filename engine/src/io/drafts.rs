@@ -1,4 +1,4 @@
-//! Output for other programs. It has a temporary name until it is whole, and is removed if it never is.
+//! Local output for other programs. It has a temporary name until it is whole, and is removed if it never is.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempDir, TempPath};
 
-use super::file_system::FileSystem;
-use super::local::LocalFileSystem;
+use super::file_system::{DraftFile, DraftFolder};
+use super::folders::{names_in, sync_dir};
 use super::unfinished::Unfinished;
 
 const PREFIX: &str = ".unfinished-";
 
-pub(crate) struct DraftFile {
+pub(super) struct LocalDraftFile {
     path: PathBuf,
     draft: TempPath,
     file: File,
     _listed: Unfinished,
 }
 
-impl DraftFile {
+impl LocalDraftFile {
     /// It gets the permissions of the file that it will replace, or else the usual ones and not a temporary file's.
     pub fn create(path: &Path) -> io::Result<Self> {
         let mut builder = Builder::new();
@@ -35,33 +35,33 @@ impl DraftFile {
         };
         Ok(Self { path: path.into(), _listed: Unfinished::new(&draft), draft, file })
     }
+}
 
-    pub fn writer(&self) -> io::Result<Box<dyn Write + Send>> {
+impl DraftFile for LocalDraftFile {
+    fn writer(&self) -> io::Result<Box<dyn Write + Send>> {
         Ok(Box::new(self.file.try_clone()?))
     }
 
-    /// Gives it its name, durably.
-    pub fn publish(self) -> io::Result<()> {
+    fn publish(self: Box<Self>) -> io::Result<()> {
         self.file.sync_all()?;
         self.draft.persist(&self.path)?;
-        LocalFileSystem.sync_dir(folder_of(&self.path))
+        sync_dir(folder_of(&self.path))
     }
 }
 
-/// The future content of a folder that is missing or empty.
-pub(crate) struct DraftFolder {
+pub(super) struct LocalDraftFolder {
     folder: PathBuf,
     draft: TempDir,
     _listed: Unfinished,
     _lock: File,
 }
 
-impl DraftFolder {
+impl LocalDraftFolder {
     pub fn create(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
         let lock = File::open(folder)?;
         lock.try_lock().map_err(|_| io::Error::other("another export is writing there"))?;
-        for name in LocalFileSystem.list(folder)? {
+        for name in names_in(folder)? {
             if !name.starts_with(PREFIX) {
                 return Err(io::Error::other(format!("it is not empty, but holds {name}")));
             }
@@ -71,17 +71,18 @@ impl DraftFolder {
         let draft = Builder::new().prefix(PREFIX).tempdir_in(folder)?;
         Ok(Self { folder: folder.into(), _listed: Unfinished::new(draft.path()), draft, _lock: lock })
     }
+}
 
-    /// Where to write meanwhile.
-    pub fn path(&self) -> &Path {
+impl DraftFolder for LocalDraftFolder {
+    fn path(&self) -> &Path {
         self.draft.path()
     }
 
-    pub fn publish(self) -> io::Result<()> {
-        for name in LocalFileSystem.list(self.path())? {
+    fn publish(self: Box<Self>) -> io::Result<()> {
+        for name in names_in(self.path())? {
             fs::rename(self.path().join(&name), self.folder.join(name))?;
         }
-        LocalFileSystem.sync_dir(&self.folder)
+        sync_dir(&self.folder)
     }
 }
 

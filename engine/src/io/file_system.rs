@@ -67,6 +67,12 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     /// `None` if anyone has it locked, in this process or another.
     fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>>;
 
+    /// A file for other programs, which will replace any that has the path.
+    fn draft_file(&self, path: &Path) -> io::Result<Box<dyn DraftFile>>;
+
+    /// The future content of a folder that is missing or empty.
+    fn draft_folder(&self, path: &Path) -> io::Result<Box<dyn DraftFolder>>;
+
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let file = self.open(path)?;
         let mut content = vec![0; file.size()? as usize];
@@ -84,6 +90,22 @@ pub(crate) trait ReadableFile: Send + Sync {
     fn size(&self) -> io::Result<u64>;
 
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+}
+
+/// Nobody sees it until it is published. Dropping it before that removes it.
+pub(crate) trait DraftFile: Send {
+    fn writer(&self) -> io::Result<Box<dyn Write + Send>>;
+
+    /// Gives it its name, durably.
+    fn publish(self: Box<Self>) -> io::Result<()>;
+}
+
+/// As [`DraftFile`].
+pub(crate) trait DraftFolder: Send {
+    /// Where to write meanwhile.
+    fn path(&self) -> &Path;
+
+    fn publish(self: Box<Self>) -> io::Result<()>;
 }
 
 pub(crate) fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -8,7 +8,11 @@ use std::time::SystemTime;
 
 use glob::Pattern;
 
-use super::file_system::{FileLock, FileSystem, PathKind, ReadableFile, Stream, WritableFile};
+use super::drafts::{LocalDraftFile, LocalDraftFolder};
+use super::file_system::{
+    DraftFile, DraftFolder, FileLock, FileSystem, PathKind, ReadableFile, Stream, WritableFile,
+};
+use super::folders::{names_in, sync_dir};
 
 /// Every path is a local one.
 pub(crate) fn file_system_of(_path: &Path) -> Arc<dyn FileSystem> {
@@ -57,7 +61,7 @@ impl FileSystem for LocalFileSystem {
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<String>> {
-        fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        names_in(path)
     }
 
     fn link(&self, existing: &Path, new: &Path) -> io::Result<()> {
@@ -73,8 +77,15 @@ impl FileSystem for LocalFileSystem {
     }
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
-        // Windows cannot open a folder as a file.
-        if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+        sync_dir(path)
+    }
+
+    fn draft_file(&self, path: &Path) -> io::Result<Box<dyn DraftFile>> {
+        Ok(Box::new(LocalDraftFile::create(path)?))
+    }
+
+    fn draft_folder(&self, path: &Path) -> io::Result<Box<dyn DraftFolder>> {
+        Ok(Box::new(LocalDraftFolder::create(path)?))
     }
 
     fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)> {

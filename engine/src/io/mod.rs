@@ -1,6 +1,6 @@
 //! The way to bytes. No other module opens a database's or a user's file.
 //!
-//! A database's files and the files that readers take pass the trait `FileSystem`, and `file_system_of` picks one for a path.
+//! Every file passes the trait `FileSystem`, and `file_system_of` picks one for a path.
 //! So a new kind of store is one more implementation, and tests can make any operation fail or lose what was not synced.
 //! `checksums` verifies what is read. `drafts` gives other programs only whole files, and `unfinished` lists what a
 //! dying process must remove.
@@ -8,13 +8,15 @@
 mod checksums;
 mod drafts;
 mod file_system;
+mod folders;
 mod local;
 mod unfinished;
 
 pub(crate) use checksums::{BlockHasher, Checksums, VerifiedFile};
-pub(crate) use drafts::{DraftFile, DraftFolder};
+#[cfg(test)]
+pub(crate) use file_system::DraftFolder;
 pub(crate) use file_system::{
-    FileLock, FileSystem, PathKind, Pin, ReadableFile, Stream, WritableFile, unless_missing,
+    DraftFile, FileLock, FileSystem, PathKind, Pin, ReadableFile, Stream, WritableFile, unless_missing,
 };
 #[cfg(test)]
 pub(crate) use local::LocalFileSystem;

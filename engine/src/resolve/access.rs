@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Query, SetExpr, TableFactor};
 
 use super::macros::expansion;
-use crate::catalog::{Entry, Snapshot, split_built_in_schema};
+use super::validation::VALIDATORS;
+use crate::catalog::{Entry, Snapshot, key_of};
 use crate::common::{Result, fold_case};
 use crate::formats;
 use crate::syntax::{
@@ -25,6 +26,8 @@ pub struct TableAccess {
     pub defines: BTreeSet<String>,
     /// The functions that are called, and the macros that do not exist yet.
     pub calls: BTreeSet<String>,
+    /// Whether rules are checked. Those are rows of a table, so their subqueries may read more than `reads` has.
+    pub has_rules: bool,
     /// For each view that is created, what a query of it would read.
     pub views: BTreeMap<String, BTreeSet<String>>,
 }
@@ -38,7 +41,9 @@ pub(crate) fn table_access(
     use Statement::{AlterTable, CreateMacro, CreateSchema, CreateTable, CreateView, Drop, DropSchemas};
     let creates = matches!(statement, CreateTable(_) | CreateView(_) | CreateMacro(_) | CreateSchema { .. });
     let defines = creates || matches!(statement, AlterTable { .. } | Drop { .. } | DropSchemas { .. });
-    for (name, intent) in statement.writes() {
+    let renamed = statement.new_table_name();
+    for (name, intent) in statement.writes().into_iter().chain(renamed.iter().map(|it| (it, Intent::Append)))
+    {
         let name = key_of(&name.value);
         access.defines.extend(defines.then(|| name.clone()));
         access.reads.extend((intent == Intent::Change && !creates).then(|| name.clone()));
@@ -49,6 +54,7 @@ pub(crate) fn table_access(
         let mut of_query = TableAccess::default();
         table_access(Statement::Query(view.query), snapshot, &mut of_query)?;
         access.calls.extend(of_query.calls);
+        access.has_rules |= of_query.has_rules;
         access.views.insert(key_of(&view.head.name.value), of_query.reads);
         return Ok(());
     }
@@ -59,6 +65,7 @@ pub(crate) fn table_access(
     };
     let mut named: Vec<_> =
         screening.and_then(|it| it.rules.as_ref()).map(|name| fold_case(&name.value)).into_iter().collect();
+    access.has_rules |= !named.is_empty();
     loop {
         if let Statement::CreateView(view) = statement {
             statement = Statement::Query(view.query);
@@ -66,7 +73,7 @@ pub(crate) fn table_access(
         statement.walk(&mut expansion(snapshot))?;
         let mut defined = Vec::new();
         statement.walk(&mut |node| {
-            note_names(node, &mut defined, &mut named, &mut access.calls);
+            note_names(node, &mut defined, &mut named, access);
             Ok(())
         })?;
         let next_view = std::iter::from_fn(|| named.pop()).find_map(|name| match snapshot.find(&name) {
@@ -82,10 +89,10 @@ pub(crate) fn table_access(
 }
 
 /// `defined` has the `WITH` queries in sight.
-fn note_names(node: Node, defined: &mut Vec<String>, named: &mut Vec<String>, calls: &mut BTreeSet<String>) {
+fn note_names(node: Node, defined: &mut Vec<String>, named: &mut Vec<String>, access: &mut TableAccess) {
     match node {
         Node::Expr(Expr::Function(call)) => {
-            calls.extend(full_name(&call.name).map(|name| key_of(&name.value)))
+            access.calls.extend(full_name(&call.name).map(|name| key_of(&name.value)))
         }
         Node::Query(Query { with: Some(with), .. }) => {
             // Each sees only those before it, so it is walked here and then left empty.
@@ -97,7 +104,7 @@ fn note_names(node: Node, defined: &mut Vec<String>, named: &mut Vec<String>, ca
                     query_of(SetExpr::Select(Box::new(select_from(Vec::new())))),
                 );
                 _ = walk(&mut query, &mut |node| {
-                    note_names(node, defined, named, calls);
+                    note_names(node, defined, named, access);
                     Ok(())
                 });
                 defined.extend((!with.recursive).then(|| name.clone()));
@@ -112,6 +119,7 @@ fn note_names(node: Node, defined: &mut Vec<String>, named: &mut Vec<String>, ca
             }
             // Such as `validate` and `retired_keys`, which take the names of tables.
             (Ok(name), Some(call)) if formats::reader(&name.value).is_none() => {
+                access.has_rules |= VALIDATORS.iter().any(|it| it.0 == name.value);
                 named.extend(call.args.iter().filter_map(name_in))
             }
             _ => {}
@@ -128,8 +136,4 @@ fn name_in(argument: &FunctionArg) -> Option<String> {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(name)) => table_named(name),
         _ => None,
     }
-}
-
-fn key_of(name: &str) -> String {
-    fold_case(split_built_in_schema(name).1)
 }

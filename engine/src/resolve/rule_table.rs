@@ -6,7 +6,8 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_a
 use datafusion::arrow::datatypes::{DataType, TimestampMicrosecondType};
 use datafusion::common::ScalarValue;
 
-use crate::common::{Error, OnFailure, Result, TIMESTAMP, cast, fold_case};
+use crate::catalog::key_of;
+use crate::common::{Error, OnFailure, Result, TIMESTAMP, cast};
 
 pub(super) struct RuleRow {
     pub name: String,
@@ -69,8 +70,8 @@ impl RuleSource<'_> {
                 let value = values.is_valid(row).then(|| values.as_string_view().value(row));
                 value.filter(|value| !value.trim().is_empty()).map(str::to_owned)
             };
-            let table = text(&tables).map(|name| fold_case(name.trim()));
-            if table.as_ref().is_some_and(|name| self.subjects.iter().all(|it| fold_case(it) != *name)) {
+            let table = text(&tables).map(|name| key_of(name.trim()));
+            if table.as_ref().is_some_and(|name| self.subjects.iter().all(|it| key_of(it) != *name)) {
                 names_others = true;
                 continue;
             }

@@ -85,6 +85,7 @@ impl Resolver<'_> {
         };
         let subjects = table_name.clone().map_or_else(|| names_of(&source), |name| vec![name.to_lowercase()]);
         self.table(&mut source, Some(Intake { keeps_bad_rows: true, ..Intake::default() }))?;
+        let subjects = self.with_own_names(subjects);
         let wanted = RuleSource { name: text(rules)?, as_of, subjects: &subjects };
         let (rules, are_for_others) = self.rules(&wanted)?;
         // A file's name says little of what it holds, and passing it unchecked would look like success.
@@ -93,6 +94,9 @@ impl Resolver<'_> {
                 "{} has rules for tables, and none for one of the source's name; say which it is with table_name => 'name'",
                 wanted.name
             )));
+        }
+        if rules.rules.is_empty() {
+            binder.notice(format!("no rule in {} applies to {}", wanted.name, rules.subject));
         }
         Ok(Input::Validation(Box::new(Validation { source, rules, output })))
     }
@@ -106,6 +110,7 @@ impl Resolver<'_> {
     ) -> Result<RuleSet> {
         let Some(table) = table else { return Ok(RuleSet::default()) };
         subjects.push(target.into());
+        let subjects = self.with_own_names(subjects);
         let (found, are_for_others) =
             self.rules(&RuleSource { name: table.value.clone(), as_of: None, subjects: &subjects })?;
         let table = self.binder.spellings.of(table);
@@ -116,6 +121,18 @@ impl Resolver<'_> {
                 .notice(format!("no rule in {table} names {target}, so only those for every table apply"));
         }
         Ok(found)
+    }
+
+    /// A rule may leave out the schema, unless the bare name is another table's.
+    fn with_own_names(&self, mut subjects: Vec<String>) -> Vec<String> {
+        let snapshot = self.binder.snapshot;
+        let own_name = |name: &String| {
+            let (persistence, entry) = snapshot.find(name)?;
+            let own = snapshot.split_name(persistence, entry.name()).1;
+            snapshot.find(own).is_none().then(|| fold_case(own))
+        };
+        subjects.extend(subjects.iter().filter_map(own_name).collect::<Vec<_>>());
+        subjects
     }
 
     /// Also tells whether there are rules for particular tables, but none for this one.

@@ -16,18 +16,24 @@ use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::optimizer::propagate_empty_relation::PropagateEmptyRelation;
 use datafusion::optimizer::push_down_limit::PushDownLimit;
 use datafusion::optimizer::replace_distinct_aggregate::ReplaceDistinctWithAggregate;
-use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
+use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerRule};
 
+use super::decorrelate::Decorrelate;
 use super::upstream::{
-    AmendAggregates, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys, FlattenUnions,
-    ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, ProjectWindowKeys, PushDownFilters,
-    SettleJoinKeys, Simplify,
+    AmendAggregates, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys, FlattenUnions,
+    ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, OrderNestedValues, ProjectWindowKeys,
+    PushDownFilters, SettleJoinKeys, Simplify, UnifyFloats,
 };
 use crate::common::{Planning, check_interrupt};
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
 const MAX_PASSES: usize = 3;
+
+/// These run once, before the optimiser, and after those that `tpcdi_udfs::install` adds for its functions.
+pub(crate) fn analyzer_rules() -> Vec<Arc<dyn AnalyzerRule + Send + Sync>> {
+    vec![Arc::new(Decorrelate), Arc::new(DrawOnce), Arc::new(UnifyFloats), Arc::new(OrderNestedValues)]
+}
 
 /// The session must ask for one pass. No subquery is left by now, except the scalar ones that refer to no outer row.
 pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {

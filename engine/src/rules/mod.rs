@@ -12,10 +12,8 @@ mod physical;
 mod upstream;
 
 pub(crate) use coerce::{Operands, coerce, coerce_expression, coerce_operator};
-pub(crate) use decorrelate::{Decorrelate, computed_once, is_lateral, outer_columns, outer_columns_of};
+pub(crate) use decorrelate::{computed_once, is_lateral, outer_columns, outer_columns_of};
 pub(crate) use limits::check_subqueries;
-pub(crate) use logical::logical_rules;
+pub(crate) use logical::{analyzer_rules, logical_rules};
 pub(crate) use physical::{PhysicalRules, naming_errors};
-pub(crate) use upstream::{
-    DrawOnce, OrderNestedValues, PICKS_A_ROW, UnifyFloats, exclude_from_frames, exclusion_key,
-};
+pub(crate) use upstream::{PICKS_A_ROW, exclude_from_frames, exclusion_key};

@@ -104,7 +104,8 @@ pub(super) fn parse_drop(parser: &mut Parser) -> Parse<Option<Statement>> {
     let Some(kind) = KINDS[..3].iter().find(|kind| take_words(parser, kind)) else { return Ok(None) };
     let if_exists = take_words(parser, "if exists");
     let names = parser.parse_comma_separated(parse_name)?;
-    take_words(parser, "restrict");
+    // Nothing hangs on these: a view looks up its tables each time it is read.
+    _ = take_words(parser, "restrict") || take_words(parser, "cascade");
     Ok(Some(Statement::Drop { kind, names, if_exists }))
 }
 

@@ -81,7 +81,8 @@ fn parse_statement(parser: &mut Parser) -> Parse<Statement> {
         "drop" => parse_drop(parser)?,
         "explain" => Some(parse_explain(parser)?),
         "describe" | "desc" => Some(parse_describe(parser)?),
-        "show" if take_words(parser, "loads from") => {
+        "show" if take_words(parser, "loads") => {
+            expect_one_of(parser, &["from"])?;
             let table = FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(parse_name(parser)?)));
             Some(Statement::Query(Box::new(select_all(table_call("table_loads", vec![table])))))
         }
@@ -116,6 +117,9 @@ fn refuse_statement(parser: &mut Parser, start: usize) -> Parse<Statement> {
         parser.prev_token();
     }
     let first = parser.peek_token_ref().span;
+    if let Some(words) = ["alter view", "comment on"].into_iter().find(|words| peek_words(parser, words)) {
+        return fault(format!("{} is not supported", words.to_uppercase()), first);
+    }
     let text: String = parser.parse_statement()?.to_string().chars().take(60).collect();
     fault(format!("the statement {text} is not supported"), first)
 }

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use datafusion::sql::sqlparser::ast::{
-    AlterColumnOperation, AlterTableOperation, ColumnDef, Expr, Ident, ObjectName, Query, Select,
-    TableConstraint, TableFactor, TableWithJoins,
+    AlterColumnOperation, AlterTableOperation, ColumnDef, Expr, Ident, ObjectName, Query,
+    RenameTableNameKind, Select, TableConstraint, TableFactor, TableWithJoins,
 };
 
+use super::build::{full_name, is_qualified};
 use super::caps::Cap;
 use super::walk::{Node, walk};
 use crate::common::Result;
@@ -102,6 +103,19 @@ impl Statement {
             Self::Drop { names, .. } | Self::DropSchemas { names, .. } => names.iter().collect(),
         };
         changed.into_iter().map(|name| (name, Intent::Change)).collect()
+    }
+
+    /// What `RENAME TO` calls its table, which stays in its schema unless the new name has one.
+    pub fn new_table_name(&self) -> Option<Ident> {
+        let Self::AlterTable { table, operations, .. } = self else { return None };
+        let new = operations.iter().rev().find_map(|operation| match operation {
+            AlterTableOperation::RenameTable {
+                table_name: RenameTableNameKind::As(name) | RenameTableNameKind::To(name),
+            } => full_name(name).ok(),
+            _ => None,
+        })?;
+        let schema = table.value.split_once('.').filter(|_| !is_qualified(&new));
+        Some(schema.map_or(new.clone(), |(schema, _)| Ident::new(format!("{schema}.{}", new.value))))
     }
 
     /// Visits each query and expression that it computes. A view's query and a column's default are only stored.

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::prelude::SessionContext;
 use libtest_mimic::Trial;
-use tpcdi_engine::OpenOptions;
+use tpcdi_engine::{OpenOptions, Planning};
 
 use crate::{rows, trials};
 
@@ -13,9 +13,9 @@ pub fn trials() -> Vec<Trial> {
     trials![joins_agree, sorts_agree, windows_agree]
 }
 
-/// Keys repeat and have NULLs, `wide` spans all of BIGINT, and `big` fills several batches.
-fn tables() -> [String; 3] {
-    [("big", 20_000), ("small", 300), ("none", 0)].map(|(name, rows)| {
+/// Keys repeat and have NULLs, `wide` spans all of BIGINT.
+fn tables(big_rows: usize) -> [String; 3] {
+    [("big", big_rows), ("small", 300), ("none", 0)].map(|(name, rows)| {
         format!(
             "CREATE TABLE {name} AS SELECT
                 value AS id,
@@ -30,17 +30,35 @@ fn tables() -> [String; 3] {
     })
 }
 
+/// With several batches, with several row groups and buckets, and with batches of two rows.
 fn assert_agreement(operator: &str, ordered: bool, queries: &[&str]) {
+    for size in [(Planning::Auto, 20_000), (Planning::Auto, 270_000), (Planning::Stress, 400)] {
+        assert_agreement_at(size, operator, ordered, queries);
+    }
+}
+
+fn assert_agreement_at(
+    (planning, big_rows): (Planning, usize),
+    operator: &str,
+    ordered: bool,
+    queries: &[&str],
+) {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let stock = SessionContext::new();
     let run = |sql: &str| runtime.block_on(async { stock.sql(sql).await.unwrap().collect().await.unwrap() });
-    let ours = OpenOptions::new().threads(NonZeroUsize::new(3).unwrap()).open_temporary().unwrap().connect();
-    for create in tables() {
+    let ours = OpenOptions::new()
+        .planning(planning)
+        .threads(NonZeroUsize::new(3).unwrap())
+        .open_temporary()
+        .unwrap()
+        .connect();
+    for create in tables(big_rows) {
         run(&create);
         ours.execute(&create).unwrap();
     }
     for sql in queries {
-        assert!(rows(&ours, &format!("EXPLAIN {sql}")).concat().contains(operator), "no {operator} in {sql}");
+        let plan = rows(&ours, &format!("EXPLAIN {sql}")).concat();
+        assert!(planning == Planning::Stress || plan.contains(operator), "no {operator} in {sql}");
         let mut expected = Vec::new();
         for batch in run(sql) {
             let cell = |array: &_, row| match datafusion::arrow::array::Array::is_null(array, row) {

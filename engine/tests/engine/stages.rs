@@ -35,6 +35,7 @@ fn access_goes_through_views_macros_and_subqueries() {
         ("APPLY SNAPSHOT INTO a FROM b KEYS (k) VALIDATE WITH c REJECTS INTO d", ["a b c d", "a d", ""]),
         ("CREATE OR REPLACE TABLE a AS FROM validate('b', 'c')", ["b c", "a", "a"]),
         ("CREATE VIEW a AS FROM rates", ["", "a", "a"]),
+        ("ALTER TABLE s.a RENAME TO b", ["s s.a", "s.a s.b", "s.a s.b"]),
     ] {
         let access = connection.table_access(sql).unwrap();
         assert_eq!([&access.reads, &access.writes, &access.defines].map(shown), expected, "{sql}");

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         a_history_of_format_1_takes_late_loads,
         every_version_of_format_1_reads_as_it_did,
         every_version_of_format_2_reads_as_it_did,
+        the_loss_of_every_manifest_names_the_repair,
         macros_and_checks_are_stored,
         a_commit_records_its_changes_by_table_id,
         changes_write_in_proportion_and_scans_keep_order,
@@ -168,7 +169,18 @@ pub fn copy_of_fixture(name: &str) -> TempDir {
             fs::copy(file.path(), copy.path().join(folder).join(file.file_name())).unwrap();
         }
     }
+    if let Ok(last_commit) = fs::read(fixture.join("last-commit.json")) {
+        fs::write(copy.path().join("last-commit.json"), last_commit).unwrap();
+    }
     copy
+}
+
+fn the_loss_of_every_manifest_names_the_repair() {
+    let copy = copy_of_fixture("format_1_history");
+    fs::remove_dir_all(copy.path().join("manifests")).unwrap();
+    for error in [Database::open(copy.path()).err(), Database::check(copy.path()).err()] {
+        assert!(error.unwrap().to_string().contains("last-commit.json there to get that commit back"));
+    }
 }
 
 /// Likewise made once. A fresh database that ran the same script must be its equal, also after further loads.
@@ -179,8 +191,6 @@ fn every_version_of_format_1_reads_as_it_did() {
 /// `format_1_versions.sql` made this one too.
 fn every_version_of_format_2_reads_as_it_did() {
     let copy = copy_of_fixture("format_2");
-    fs::write(copy.path().join("last-commit.json"), include_bytes!("../fixtures/format_2/last-commit.json"))
-        .unwrap();
     assert!(Database::check(copy.path()).unwrap().problems.is_empty());
     check_every_version(&copy);
 }

@@ -80,11 +80,10 @@ impl Diff {
     pub fn table(&self, name: &str) -> Result<TableDiff> {
         let only =
             |difference: String| Ok(TableDiff { definitions: vec![difference], ..TableDiff::default() });
-        match self
-            .sides
-            .each_ref()
-            .map(|side| side.tables.get(&name.to_lowercase()).map(|(_, is_view)| *is_view))
-        {
+        let key = name.to_lowercase();
+        let keys = [&key, key.strip_prefix("main.").unwrap_or(&key)];
+        let is_view = |side: &Side| keys.iter().find_map(|&key| Some(side.tables.get(key)?.1));
+        match self.sides.each_ref().map(is_view) {
             [None, None] => Err(Error::Setup(format!("neither database has a table {name}"))),
             [first, second] if first.is_none() || second.is_none() => {
                 only(format!("it is only in the {}", ORDINALS[usize::from(first.is_none())]))

@@ -87,11 +87,20 @@ fn a_step_waits_for_the_writers_of_what_it_reads() {
             "CREATE TABLE Counted (whole BOOLEAN); CREATE TEMPORARY VIEW Trades AS SELECT TradeID FROM DimTrade",
         ),
         ("C", "CREATE TEMPORARY MACRO is_whole(n) AS n = (SELECT count(*) FROM TradeFile)"),
+        ("D", "CREATE TABLE Checked AS FROM validate('Renamed', 'Rules')"),
+        (
+            "E",
+            "CREATE TABLE Rules AS SELECT 'late' AS name, 'EXISTS (FROM FactHoldings)' AS condition;
+            CREATE TABLE Draft AS SELECT 1 AS n; ALTER TABLE Draft RENAME TO Renamed",
+        ),
+        ("F", "CREATE OR REPLACE TABLE Twice AS SELECT 'earlier' AS step FROM DimTrade LIMIT 1"),
+        ("G", "CREATE OR REPLACE TABLE Twice AS SELECT 'later' AS step"),
     ] {
         fs::write(folder.path().join(format!("mine/historical/{name}.sql")), step).unwrap();
     }
     assert_eq!(run(folder.path(), &["--until-batch", "1"]).code, 0);
-    assert_holds(&tpcdi(folder.path(), &["sql", "warehouse", "-c", "FROM Counted"]).stdout, &["true"]);
+    let found = tpcdi(folder.path(), &["sql", "warehouse", "-c", "FROM Counted, Checked, Twice"]).stdout;
+    assert_holds(&found, &["true", r#"{"late":1}"#, "later"]);
 }
 
 fn the_page_shows_every_check_and_keeps_text_as_text() {

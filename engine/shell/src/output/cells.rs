@@ -1,22 +1,14 @@
 //! Values as text.
 
 use tpcdi_engine::arrow::array::{Array, RecordBatch};
-use tpcdi_engine::arrow::util::display::{ArrayFormatter, FormatOptions};
+use tpcdi_engine::arrow::util::display::ArrayFormatter;
+use tpcdi_engine::shown_as;
 
 pub(super) type Batches<'a> = &'a mut dyn Iterator<Item = tpcdi_engine::Result<RecordBatch>>;
 
-pub const NULL: &str = "NULL";
-
-pub const FORMAT_OPTIONS: FormatOptions = FormatOptions::new()
-    .with_display_error(false)
-    .with_null(NULL)
-    .with_datetime_format(Some("%Y-%m-%d %H:%M:%S%.f"))
-    .with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.f"))
-    .with_timestamp_tz_format(Some("%Y-%m-%d %H:%M:%S%.f%:z"));
-
 #[derive(Clone, Default)]
 pub struct Cell {
-    /// [`NULL`] for a null.
+    /// `NULL` for a null.
     pub text: String,
     pub is_null: bool,
 }
@@ -26,9 +18,10 @@ pub fn each_row(
     batch: &RecordBatch,
     mut visit: impl FnMut(&[Cell]) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
+    let options = shown_as();
     let mut columns = Vec::new();
     for column in batch.columns() {
-        columns.push((ArrayFormatter::try_new(column, &FORMAT_OPTIONS)?, column.logical_nulls()));
+        columns.push((ArrayFormatter::try_new(column, &options)?, column.logical_nulls()));
     }
     let mut cells = vec![Cell::default(); columns.len()];
     for row in 0..batch.num_rows() {

@@ -1,17 +1,15 @@
 //! Printing a result. Every format streams, so memory stays flat however many rows there are.
 
 mod cells;
-mod delimited;
-mod json;
 mod layout;
 mod lines;
 mod markdown;
 mod palette;
 mod preview;
 mod screen;
+mod streamed;
 mod table;
 pub mod text;
-mod type_names;
 
 use std::io::Write;
 
@@ -72,10 +70,10 @@ fn print_batches(
 ) -> anyhow::Result<Option<String>> {
     match format {
         Format::Table => return table::print(schema, batches, screen, out),
-        Format::Csv => delimited::print(schema, batches, ',', screen.is_some(), out)?,
-        Format::Tsv => delimited::print(schema, batches, '\t', screen.is_some(), out)?,
-        Format::Json => json::print_array(schema, batches, out)?,
-        Format::Jsonl => json::print_lines(schema, batches, out)?,
+        Format::Csv => streamed::print_delimited(schema, batches, ',', screen.is_some(), out)?,
+        Format::Tsv => streamed::print_delimited(schema, batches, '\t', screen.is_some(), out)?,
+        Format::Json => streamed::print_json_array(batches, out)?,
+        Format::Jsonl => streamed::print_json_lines(batches, out)?,
         Format::Markdown => markdown::print(schema, batches, out)?,
         Format::Line => lines::print(schema, batches, out)?,
     }

@@ -5,13 +5,13 @@
 use std::io::{self, Write};
 
 use tpcdi_engine::arrow::datatypes::Schema;
+use tpcdi_engine::type_name;
 
 use super::cells::{Batches, Cell, each_row};
 use super::layout::{self, Slot, Widths};
 use super::palette::{Ink, Palette};
 use super::screen::Screen;
 use super::text;
-use super::type_names::sql_name;
 
 /// The memory that rows may take while they wait to be printed.
 const PAGE_BYTES: usize = 8 << 20;
@@ -85,7 +85,7 @@ impl Table {
         let columns = schema.fields().iter().map(|field| Column {
             name: text::printable(field.name()).into(),
             type_name: screen
-                .map(|_| text::printable(&sql_name(field.data_type())).into())
+                .map(|_| text::printable(&type_name(field.data_type()).to_lowercase()).into())
                 .unwrap_or_default(),
             is_numeric: field.data_type().is_numeric(),
             widest_value: 0,

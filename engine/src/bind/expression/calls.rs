@@ -22,7 +22,8 @@ use super::shorthands::{SCALAR_SHORTHANDS, aggregate_shorthand, in_some_order, n
 use crate::bind::binder::Binder;
 use crate::bind::scope::Scope;
 use crate::bind::trees::{forbid, is_computed_over_rows, is_unnest, is_window};
-use crate::common::{Error, Result, type_name};
+use crate::catalog::Entry;
+use crate::common::{Error, INTERVAL, Result, type_name};
 use crate::functions::round_average_once;
 use crate::rules::{PICKS_A_ROW, exclusion_key};
 use crate::syntax::{Exclusion, WINDOWS_THAT_SKIP_NULLS, full_name, named};
@@ -35,6 +36,9 @@ const RANKS: [&str; 4] = ["row_number", "rank", "dense_rank", "ntile"];
 
 const BLIND_TO_FRAME: [&str; 8] =
     ["row_number", "rank", "dense_rank", "ntile", "percent_rank", "cume_dist", "lag", "lead"];
+
+/// In an interval's epoch a month has 30 days, and a year 365¼. DataFusion gives it 360.
+const SECONDS_BEYOND_TWELVE_MONTHS: f64 = 5.25 * 86_400.0;
 
 /// NULL is the greatest value.
 pub(in crate::bind) fn sorted(value: Expr, options: ast::OrderByOptions) -> SortExpr {
@@ -53,7 +57,7 @@ impl Binder<'_> {
         let aggregate = self.session.aggregate_functions().get(name);
         let window = self.session.window_functions().get(name);
         let is_scalar = self.session.scalar_functions().contains_key(name);
-        if (name == "mode" || !is_scalar && aggregate.is_none() && window.is_none())
+        if (name == "mode" || name == "list" || !is_scalar && aggregate.is_none() && window.is_none())
             && let Some(mut meant) = aggregate_shorthand(name, call)
         {
             // The window function `max_by` needs an order to settle ties.
@@ -113,6 +117,9 @@ impl Binder<'_> {
         if session.higher_order_functions().contains_key(&name.value) {
             return Error::unsupported(format!("{name}, which takes a lambda,")).at(name.span);
         }
+        if matches!(self.snapshot.find(&name.value), Some((_, Entry::Macro(_)))) {
+            return Error::unsupported(format!("the macro {name} in a DEFAULT or a CHECK")).at(name.span);
+        }
         let known = session.scalar_functions().keys().chain(session.aggregate_functions().keys());
         let known = known.chain(session.window_functions().keys()).map(String::as_str);
         let known = known.chain(SCALAR_SHORTHANDS.map(|(syntax, _)| name_in(syntax)));
@@ -150,6 +157,10 @@ impl Binder<'_> {
             {
                 *index = self.builtin("concat", vec![lit("$["), index.clone(), lit("]")])?
             }
+            ("list", [value]) if value.any_column_refs() => self.notice(
+                "list(x) is a list of that one value; array_agg(x) gathers those of many rows".into(),
+            ),
+            ("date_part", [part, value]) => return self.date_part(part.clone(), value.clone(), scope),
             ("round", [value]) => round_average_once(value, 0),
             ("round", [value, Expr::Literal(ScalarValue::Int64(Some(places)), _)]) => {
                 round_average_once(value, *places)
@@ -157,6 +168,18 @@ impl Binder<'_> {
             _ => {}
         }
         self.builtin(name, arguments)
+    }
+
+    pub(super) fn date_part(&self, part: Expr, value: Expr, scope: &Scope) -> Result<Expr> {
+        let name = part.as_literal().and_then(|it| it.try_as_str().flatten());
+        if name.is_some_and(|name| name.eq_ignore_ascii_case("epoch"))
+            && value.get_type(scope.schema).is_ok_and(|kind| kind == INTERVAL)
+        {
+            let [seconds, years] =
+                [part, lit("year")].map(|part| self.builtin("date_part", vec![part, value.clone()]));
+            return Ok(seconds? + cast(years?, DataType::Float64) * lit(SECONDS_BEYOND_TWELVE_MONTHS));
+        }
+        self.builtin("date_part", vec![part, value])
     }
 
     pub(in crate::bind) fn unnest(&self, value: Expr, outer: bool, scope: &Scope) -> Result<Expr> {

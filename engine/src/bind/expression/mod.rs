@@ -1,4 +1,7 @@
-//! Expressions. Their types are settled later, with the operator that computes them.
+//! Expressions, from `sqlparser`'s tree to DataFusion's, with each name looked up in a `Scope`.
+//!
+//! Their types are settled later, with the operator that computes them, since only then are its input's types final.
+//! A form that has no arm here is refused, and never dropped.
 
 mod call_clauses;
 mod calls;
@@ -146,9 +149,7 @@ impl Binder<'_> {
                 map.entries.iter().flat_map(|it| [&*it.key, &*it.value]).map(bind).collect::<Result<_>>()?,
             )?,
 
-            Sql::Extract { field, expr, .. } => {
-                self.builtin("date_part", vec![lit(field.to_string()), bind(expr)?])?
-            }
+            Sql::Extract { field, expr, .. } => self.date_part(lit(field.to_string()), bind(expr)?, scope)?,
             Sql::AtTimeZone { timestamp, time_zone } => {
                 call("timezone", &[Some(time_zone), Some(timestamp)])?
             }

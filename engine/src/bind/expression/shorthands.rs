@@ -11,15 +11,23 @@ use crate::common::{Error, Result};
 use crate::syntax::parse_expression;
 
 /// The form of a call, and the expression that it stands for.
-pub(crate) const SCALAR_SHORTHANDS: [(&str, &str); 8] = [
+pub(crate) const SCALAR_SHORTHANDS: [(&str, &str); 16] = [
+    ("current_database()", "'tpcdi'"),
+    ("current_schema()", "'main'"),
     ("date_add(moment, length)", "moment + length"),
     ("datediff(part, start, finish)", "date_diff(part, start, finish)"),
+    ("dayname(moment)", "to_char(moment, '%A')"),
+    ("epoch(moment)", "date_part('epoch', moment)"),
     ("if(condition, yes, no)", "CASE WHEN condition THEN yes ELSE no END"),
     ("len(x)", "length(x)"),
     ("mod(x, y)", "x % y"),
+    ("monthname(moment)", "to_char(moment, '%B')"),
     ("nvl2(x, yes, no)", "CASE WHEN x IS NOT NULL THEN yes ELSE no END"),
+    ("regexp_matches(text, pattern)", "regexp_like(text, pattern)"),
     ("strftime(moment, pattern)", "to_char(moment, pattern)"),
+    ("string_split(text, separator)", "string_to_array(text, separator)"),
     ("strptime(text, pattern)", "to_timestamp(text, pattern)"),
+    ("try_strptime(text, pattern)", "try_to_timestamp(text, pattern)"),
 ];
 
 /// The form of a call, the function that computes it, and its manual.
@@ -98,6 +106,12 @@ pub(super) fn aggregate_shorthand(name: &str, call: &Function) -> Option<Functio
             within_group: Vec::new(),
             ..call.clone()
         });
+    }
+    if name == "list" {
+        // Any of these clauses shows that DuckDB's aggregate is meant, and not our list of the arguments.
+        let gathers = call.over.is_some() || call.filter.is_some();
+        return (gathers || list.duplicate_treatment.is_some() || !list.clauses.is_empty())
+            .then(|| Function { name: Ident::new("array_agg").into(), ..call.clone() });
     }
     let (_, meant, _) = AGGREGATE_SHORTHANDS.into_iter().find(|(syntax, ..)| name_in(syntax) == name)?;
     if let [

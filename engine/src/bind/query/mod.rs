@@ -1,4 +1,7 @@
 //! Queries. `select` applies the clauses of one `SELECT` in their order, and each of the other files binds one of them.
+//!
+//! Each step gives a `Relation`: a plan, and the columns that SQL may name in it. The two are kept apart, so that a name's meaning
+//! never depends on what DataFusion calls a column.
 
 mod filtering;
 mod from;

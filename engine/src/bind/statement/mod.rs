@@ -1,4 +1,7 @@
 //! Statements. One that changes rows becomes a query, whose rows say what to delete and what to add.
+//!
+//! So a write gets the same joins, subqueries and optimiser as any query, and `execute` needs only one way to store it.
+//! `target` finds the table and converts values for its columns. A change to the catalog alone needs no query.
 
 mod afterwards;
 mod alter;

@@ -1,4 +1,6 @@
 //! Copying every table out, for other tools.
+//!
+//! All tables come from one snapshot, and go into a draft of the folder, so that a reader sees no half of a table.
 
 mod delta;
 
@@ -9,7 +11,7 @@ use std::sync::Arc;
 use crate::catalog::{Entry, Persistence, Table};
 use crate::common::{Error, MAIN, Result, read_all};
 use crate::formats::{FileKind, FileWriter, Options};
-use crate::io::{DraftFolder, file_system_of};
+use crate::io::file_system_of;
 use crate::storage::{Store, TableSource, TemporaryCatalog, Transaction};
 
 /// What [`Database::export`](crate::Database::export) writes into each table's folder.
@@ -32,7 +34,7 @@ pub(crate) async fn export(
 ) -> Result<Vec<(String, u64)>> {
     let snapshot = Transaction::begin(store.clone(), TemporaryCatalog::default())?.snapshot()?;
     let failed = |cause| Error::io("export to", &folder, cause);
-    let draft = DraftFolder::create(&folder).map_err(failed)?;
+    let draft = file_system_of(&folder).draft_folder(&folder).map_err(failed)?;
     let mut exported = Vec::new();
     let mut tasks = Vec::new();
     for entry in snapshot.entries(Persistence::Stored) {

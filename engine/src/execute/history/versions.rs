@@ -47,7 +47,12 @@ impl Versions {
         } else {
             self.compare_latest(chunk, timeline, output, counts);
         }
-        counts.changed_keys += u64::from(!timeline.rows.is_empty() && counts.changed_rows() > before);
+        let is_current = |&row: &Entry| {
+            !chunk.load.rules.keeps_versions
+                || chunk.end_of(row).is_none_or(|end| chunk.compare_times(end, chunk.end_of_time()).is_eq())
+        };
+        counts.changed_keys +=
+            u64::from(timeline.rows.last().is_some_and(is_current) && counts.changed_rows() > before);
         let is_effective = |(event, matters): &(&Event, &bool)| **matters && event.origin == Origin::Incoming;
         counts.effective += timeline.events.iter().zip(&self.matters).filter(is_effective).count() as u64;
         if chunk.load.keeps_record {

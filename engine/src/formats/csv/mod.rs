@@ -1,4 +1,8 @@
 //! `read_csv`. Each file gets a [`layout`] of its own, by which its [`rows`] are cut into fields.
+//!
+//! The layout comes from the options in `dialect`, and then from a `sample` of the first records: the `delimiter`, the `titles`
+//! and the `start` of the table. Where the sample allows two readings, a `doubt` names the option that settles it.
+//! Types come from all rows, in `detect`, so that a late value cannot surprise.
 
 mod delimiter;
 mod detect;

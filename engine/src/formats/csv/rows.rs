@@ -1,8 +1,4 @@
 //! The data rows of one file, block by block.
-//!
-//! A reader that starts in the middle of a file first passes over all that comes before. That costs
-//! little where there are no quotes, and is the only way to know both its line and whether a line
-//! end lies within quotes.
 
 use std::collections::VecDeque;
 use std::ops::Range;

@@ -1,7 +1,9 @@
 //! `read_json`: one pass to find the fields and their types, and another to read them.
+//!
+//! `records` cuts out each object, so that a damaged one spoils no other. In the first pass `shape` notes what each field holds,
+//! since a field may first occur in the last record. In the second, `builder` keeps each value's text for the shared converter.
 
 mod builder;
-mod float_words;
 mod records;
 mod shape;
 mod syntax;
@@ -14,7 +16,6 @@ use datafusion::arrow::datatypes::{DataType, Field, Fields, SchemaRef};
 use datafusion::common::stats::Precision;
 
 pub(super) use builder::read_cells;
-pub(super) use float_words::FloatWords;
 
 use super::convert::GivenForms;
 use super::drift::Drift;

@@ -1,4 +1,7 @@
-//! `read_parquet`.
+//! `read_parquet`, for files that other programs wrote.
+//!
+//! They may have any type and encoding, so Arrow decodes them, and `columns` gives them our types. Stored files are ours alone,
+//! and have the narrower and faster reader of `crate::parquet`. Both skip row groups by the same code.
 
 mod chunks;
 mod columns;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use quick_xml::events::Event;
 
 use crate::common::{Result, check_interrupt};
@@ -79,8 +79,45 @@ pub(super) fn undecided_length(bytes: &[u8]) -> usize {
     memchr::memchr(ESCAPE, &bytes[..ascii]).unwrap_or(ascii)
 }
 
+#[derive(Debug, Clone)]
+pub(super) struct Guess {
+    pub encoding: &'static Encoding,
+    /// The first that is not ASCII, by which a user can judge it.
+    pub word: String,
+}
+
+impl Guess {
+    /// The detector knows no code page of DOS or the Mac, and takes them for Windows-1252.
+    fn unless_garbled<'a>(
+        encoding: &'static Encoding,
+        words: impl Iterator<Item = &'a str>,
+    ) -> Result<Self, String> {
+        let mut words = words.filter(|word| !word.is_ascii()).peekable();
+        let word = words.peek().map_or(String::new(), |word| quote(word));
+        match words.find(|word| encoding == WINDOWS_1252 && is_no_word(word)) {
+            Some(odd) => Err(format!(
+                "it is not UTF-8, and as windows-1252 it has {}; give the option encoding, such as 'macintosh', or convert it",
+                quote(odd)
+            )),
+            None => Ok(Self { encoding, word }),
+        }
+    }
+}
+
+/// It has a control character, an accented capital after a small letter, or quotation marks between letters.
+fn is_no_word(word: &str) -> bool {
+    let letters: Vec<_> = word.chars().collect();
+    word.contains(char::is_control)
+        || letters
+            .windows(2)
+            .any(|pair| pair[0].is_lowercase() && pair[1].is_uppercase() && !pair[1].is_ascii())
+        || letters
+            .windows(3)
+            .any(|run| run[0].is_alphabetic() && "„”".contains(run[1]) && run[2].is_lowercase())
+}
+
 /// One line that is valid UTF-8 and no ASCII shows UTF-8, in which the reader then reports any other.
-pub(super) fn guess(bytes: impl Read) -> Result<&'static Encoding, String> {
+pub(super) fn guess(bytes: impl Read) -> Result<Guess, String> {
     let mut bytes = BufReader::new(bytes);
     let mut chunk = Vec::new();
     let mut sample = Vec::new();
@@ -104,7 +141,7 @@ pub(super) fn guess(bytes: impl Read) -> Result<&'static Encoding, String> {
                     .err()
                     .is_none_or(|fault| fault.error_len().is_none() && fault.valid_up_to() > SAMPLE_BYTES)
             {
-                return Ok(UTF_8);
+                return Ok(Guess { encoding: UTF_8, word: String::new() });
             } else if sample.len() < SAMPLE_BYTES || !line.is_ascii() && sample.is_ascii() {
                 sample.extend(line);
             }
@@ -114,7 +151,7 @@ pub(super) fn guess(bytes: impl Read) -> Result<&'static Encoding, String> {
 }
 
 /// On a few letters the detector errs, and takes `Bodø` for `Bodų`. So it must say the same of a file from Western Europe.
-fn detect(sample: &[u8]) -> Result<&'static Encoding, String> {
+fn detect(sample: &[u8]) -> Result<Guess, String> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
     detector.feed(sample, true);
     let guesses = [Some(&b"fr"[..]), None].map(|country| detector.guess(country, Utf8Detection::Allow));
@@ -126,8 +163,8 @@ fn detect(sample: &[u8]) -> Result<&'static Encoding, String> {
     let telling = letters.into_iter().filter(|&letter| !western.contains(letter)).count();
     // A sign that stands by itself, such as `£`, says nothing of a language.
     match disputed.iter().find(|(word, _)| word.contains(char::is_alphabetic)) {
-        _ if telling >= TELLING_LETTERS => Ok(guesses[1]),
-        None => Ok(guesses[0]),
+        _ if telling >= TELLING_LETTERS => Guess::unless_garbled(guesses[1], words(&anywhere)),
+        None => Guess::unless_garbled(guesses[0], words(&western)),
         Some((one, other)) => {
             let [first, second] = guesses.map(|guess| guess.name().to_lowercase());
             let [one, other] = [one, other].map(|word| quote(word));

@@ -9,7 +9,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use parking_lot::Mutex;
 
 use super::bytes::{Bytes, bad_content};
-use super::encoding::{self, Unmarked};
+use super::encoding::{self, Guess, Unmarked};
 use crate::common::{Error, Result};
 use crate::formats::findings::Findings;
 use crate::formats::options::Options;
@@ -29,7 +29,7 @@ pub(crate) struct TextFile {
     pub(super) record_starts: Mutex<BTreeMap<u64, u64>>,
     fs: Arc<dyn FileSystem>,
     unmarked: Unmarked,
-    guess: OnceLock<Result<&'static Encoding, String>>,
+    guess: OnceLock<Result<Guess, String>>,
     findings: Findings,
 }
 
@@ -105,12 +105,12 @@ impl TextFile {
 
     fn guess(&self) -> io::Result<&'static Encoding> {
         let bytes = self.bytes()?;
-        let guessed =
+        let Guess { encoding: guessed, word } =
             self.guess.get_or_init(|| encoding::guess(bytes.into_stream())).clone().map_err(bad_content)?;
         if guessed != UTF_8 {
             let name = guessed.name().to_lowercase();
             self.notice(format!(
-                "it is not UTF-8, and is read as {name}; if its letters look wrong, give the option encoding"
+                "it is not UTF-8, and is read as {name}; if {word} looks wrong, give the option encoding"
             ));
         }
         Ok(guessed)

@@ -1,4 +1,7 @@
 //! From a file's bytes to blocks of whole lines in UTF-8, whatever its compression and encoding.
+//!
+//! `bytes` decompresses. `file` decodes, and asks `encoding` for a guess only at the first byte that is not ASCII, so that plain
+//! files pay nothing. `blocks` keeps records whole, and finds where each thread that shares a file starts.
 
 mod blocks;
 mod bytes;

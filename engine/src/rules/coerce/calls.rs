@@ -133,7 +133,8 @@ fn fit_frame(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()>
         && (is_offset(&frame.start_bound) || is_offset(&frame.end_bound))
     {
         let kind = window.order_by.first().map_or(Ok(DataType::Null), |key| key.expr.get_type(schema))?;
-        if kind.is_numeric() || kind.is_temporal() || kind.is_null() {
+        let is_length = matches!(kind, DataType::Interval(_) | DataType::Duration(_));
+        if kind.is_numeric() || kind.is_temporal() && !is_length || kind.is_null() {
             return Ok(());
         }
         return plan_err!(

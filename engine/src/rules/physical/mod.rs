@@ -8,6 +8,7 @@ mod join_sides;
 mod named_errors;
 mod placement;
 mod row_groups;
+mod semi_joins;
 
 use datafusion::common::tree_node::TreeNode;
 use datafusion::config::ConfigOptions;
@@ -19,13 +20,14 @@ use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 
 pub(crate) use named_errors::naming_errors;
 
-use super::upstream::{count_from_statistics, thin_semi_joins};
+use super::upstream::count_from_statistics;
 use crate::common::{Planning, ROW_GROUP_ROWS, Tuning};
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
 use join_sides::choose_join_sides;
 use named_errors::name_errors;
 use placement::Placement;
 use row_groups::skip_row_groups;
+use semi_joins::thin_semi_joins;
 
 /// Past this, building one index on one thread and missing the cache costs more than a shuffle.
 const MAX_SHARED_BYTES: usize = 256 << 20;

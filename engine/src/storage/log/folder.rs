@@ -132,7 +132,12 @@ impl Folder {
     }
 
     pub fn no_database(&self) -> Error {
-        Error::new(ErrorKind::Storage, format!("there is no database in {}", self.root.display()))
+        match self.last_commit() {
+            Some(version) => self.lost_commit(version),
+            None => {
+                Error::new(ErrorKind::Storage, format!("there is no database in {}", self.root.display()))
+            }
+        }
     }
 
     /// `None` if the version is gone.
@@ -156,6 +161,8 @@ impl Folder {
         } else if self.holds_database()? {
             // Another process has just created it.
             Ok(())
+        } else if let Some(version) = self.last_commit() {
+            Err(self.lost_commit(version))
         } else {
             Err(Error::new(
                 ErrorKind::Storage,

@@ -1,4 +1,7 @@
-//! Reading and writing one table's rows. A deleted row is masked by a deletion vector, and stays in its file.
+//! Reading and writing one table's rows.
+//!
+//! A data file never changes, so that every kept version can be read. A deleted row stays in its file, and a vector of
+//! `deletions` masks it. `source` scans the files, and can give each row the id by which a write deletes it. `writer` makes new ones.
 
 mod data_files;
 mod deletions;

@@ -13,7 +13,10 @@ use parking_lot::Mutex;
 
 use crate::api::{Database, OpenOptions};
 use crate::common::Result;
-use crate::io::{FileLock, FileSystem, LocalFileSystem, PathKind, ReadableFile, Stream, WritableFile};
+use crate::io::{
+    DraftFile, DraftFolder, FileLock, FileSystem, LocalFileSystem, PathKind, ReadableFile, Stream,
+    WritableFile,
+};
 
 /// Fails one operation, and watches what a power cut would lose.
 #[derive(Debug, Clone, Default)]
@@ -52,6 +55,14 @@ impl Faulty {
 }
 
 impl FileSystem for Faulty {
+    fn draft_file(&self, path: &Path) -> io::Result<Box<dyn DraftFile>> {
+        LocalFileSystem.draft_file(path)
+    }
+
+    fn draft_folder(&self, path: &Path) -> io::Result<Box<dyn DraftFolder>> {
+        LocalFileSystem.draft_folder(path)
+    }
+
     fn create_dir(&self, path: &Path) -> io::Result<()> {
         self.operate(|faults| _ = faults.unsynced_names.insert(path.into()))?;
         LocalFileSystem.create_dir(path)

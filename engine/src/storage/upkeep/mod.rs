@@ -1,4 +1,6 @@
 //! Work that changes no row: verifying files, merging small ones, and removing those that no version needs.
+//!
+//! `compaction` is part of each commit, so no table needs a schedule. `vacuum` and `check` run only when asked, and beside any readers and writers.
 
 mod check;
 mod compaction;
