@@ -4,12 +4,13 @@ use std::io::Write;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, Float64Array, StringArray};
-use datafusion::arrow::compute::cast;
+use datafusion::arrow::compute::{SortOptions, cast, sort_limit};
 use datafusion::arrow::datatypes::{DataType, FieldRef, Float64Type};
 use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::json::writer::{
     Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder,
 };
+use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 
 pub(super) const TIMESTAMP_FORM: &str = "%Y-%m-%d %H:%M:%S%.f";
 pub(super) const ZONED_FORM: &str = "%Y-%m-%d %H:%M:%S%.f%:z";
@@ -50,10 +51,24 @@ impl EncoderFactory for Amendments {
             let are_narrow = *array.data_type() == DataType::Float32;
             Box::new(Floats { values, are_narrow, quote: if self.is_shown { "\"" } else { "" } })
         } else {
+            check_is_within_calendar(array)?;
             return Ok(None);
         };
         Ok(Some(NullableEncoder::new(encoder, array.nulls().cloned())))
     }
+}
+
+/// Arrow would write its error as the value.
+fn check_is_within_calendar(array: &dyn Array) -> Result<(), ArrowError> {
+    if matches!(array.data_type(), DataType::Date32 | DataType::Date64 | DataType::Timestamp(..))
+        && !array.is_empty()
+    {
+        for descending in [false, true] {
+            let extreme = sort_limit(array, Some(SortOptions { descending, nulls_first: false }), Some(1))?;
+            ArrayFormatter::try_new(&extreme, &FormatOptions::new())?.value(0).try_to_string()?;
+        }
+    }
+    Ok(())
 }
 
 struct Floats {

@@ -1,5 +1,6 @@
 //! Rows as lines of CSV or JSON.
 
+use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::sync::Arc;
 
@@ -78,7 +79,10 @@ impl TextFormat {
     fn objects(&self, batch: &RecordBatch) -> Result<String> {
         // Readers keep one value for each key.
         let fields = batch.schema_ref().fields();
-        let names = distinct_names(&fields.iter().map(|field| field.name().clone()).collect::<Vec<_>>());
+        let mut names: Vec<_> = fields.iter().map(|field| field.name().clone()).collect();
+        if names.iter().collect::<HashSet<_>>().len() < names.len() {
+            names = distinct_names(&names);
+        }
         let fields =
             fields.iter().zip(names).map(|(field, name)| Field::clone(field).with_name(name)).collect();
         let rows = StructArray::try_new_with_length(fields, batch.columns().into(), None, batch.num_rows())?;
