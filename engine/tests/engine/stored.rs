@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         a_history_of_format_1_takes_late_loads,
         every_version_of_format_1_reads_as_it_did,
         every_version_of_format_2_reads_as_it_did,
+        format_2_keeps_schemas_intervals_and_records,
         the_loss_of_every_manifest_names_the_repair,
         macros_and_checks_are_stored,
         a_commit_records_its_changes_by_table_id,
@@ -193,6 +194,25 @@ fn every_version_of_format_2_reads_as_it_did() {
     let copy = copy_of_fixture("format_2");
     assert!(Database::check(copy.path()).unwrap().problems.is_empty());
     check_every_version(&copy);
+}
+
+fn format_2_keeps_schemas_intervals_and_records() {
+    let copy = copy_of_fixture("format_2_records");
+    let stored = Database::open(copy.path()).unwrap().connect();
+    let fresh = Database::temporary().unwrap().connect();
+    fresh.execute(include_str!("../fixtures/format_2_records.sql")).unwrap();
+    for sql in [
+        "SHOW TABLES FROM Shop",
+        "FROM Shop.Plan JOIN Shop.Fees USING (id) ORDER BY id",
+        "FROM retired_keys('Shop.Visit')",
+        "SELECT * EXCLUDE (loaded_at) FROM table_loads('Shop.Member')",
+        "APPLY SNAPSHOT INTO Shop.Member FROM (VALUES (1, 'Bern')) AS v (id, city) KEYS (id) AS OF 20",
+        "FROM Shop.Member ORDER BY sk",
+    ] {
+        let expected = rows(&fresh, sql);
+        assert!(!expected.is_empty() && rows(&stored, sql) == expected, "{sql}");
+    }
+    assert!(stored.execute("UPDATE Shop.Plan SET fee = 0").unwrap_err().to_string().contains("fee > 0"));
 }
 
 fn check_every_version(copy: &TempDir) {

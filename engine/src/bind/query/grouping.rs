@@ -13,7 +13,7 @@ use super::select_list::SelectList;
 use super::unnest::compute_unnests;
 use crate::bind::binder::Binder;
 use crate::bind::relation::{extend, settle};
-use crate::bind::scope::{Rank, Scope};
+use crate::bind::scope::{Column, Rank, Scope};
 use crate::bind::trees::{
     aliased, collect, column, contains, described, forbid, has_subquery, is_aggregate, is_unnest, is_window,
     replace, use_columns, with_names,
@@ -142,6 +142,7 @@ pub(super) fn aggregate(
     mut plan: LogicalPlan,
     mut keys: Keys,
     uses: &mut [&mut Expr],
+    columns: &[Column],
 ) -> Result<LogicalPlan> {
     if keys.keys.iter().any(|key| contains(key, is_unnest)) {
         let mut calls = collect(&keys.keys.iter_mut().collect::<Vec<_>>(), is_unnest);
@@ -201,7 +202,7 @@ pub(super) fn aggregate(
                 .filter(|_| may_be_key)
                 .map(|(_, name)| column(name)))
         })?;
-        check_is_grouped(expr, &input, plan.schema())?;
+        check_is_grouped(expr, &input, plan.schema(), columns)?;
     }
     Ok(plan)
 }
@@ -210,13 +211,18 @@ fn is_constant(value: &Expr) -> bool {
     !(value.any_column_refs() || contains(value, is_aggregate) || has_subquery(value) || value.is_volatile())
 }
 
-fn check_is_grouped(value: &Expr, input: &DFSchema, groups: &DFSchema) -> Result<()> {
+fn check_is_grouped(value: &Expr, input: &DFSchema, groups: &DFSchema, columns: &[Column]) -> Result<()> {
     let in_subqueries = outer_columns_of(value)?;
     let used = value.column_refs().into_iter().chain(in_subqueries.iter().filter(|it| input.has_column(it)));
-    let Some(PlanColumn { name, spans, .. }) = used.filter(|it| !groups.has_column(it)).min() else {
+    let Some(PlanColumn { name, relation, spans }) = used.filter(|it| !groups.has_column(it)).min() else {
         return Ok(());
     };
-    let error = Error::sql(format!("{} must be in GROUP BY, or within an aggregate", described(name)));
+    // An alias of a table's columns is not in the plan.
+    let in_scope = columns
+        .iter()
+        .find(|it| it.value.try_as_col().is_some_and(|own| own.name == *name && own.relation == *relation));
+    let shown = in_scope.map_or_else(|| described(name), |it| format!("column {}", it.name));
+    let error = Error::sql(format!("{shown} must be in GROUP BY, or within an aggregate"));
     let location = |at: datafusion::common::Location| Location::new(at.line, at.column);
     Err(spans
         .first()

@@ -142,6 +142,7 @@ impl Binder<'_> {
             rows.plan.clone(),
             keys,
             &mut columns.iter_mut().map(|it| &mut it.value).collect::<Vec<_>>(),
+            &rows.columns,
         )?;
         Relation::select(plan, columns, Vec::new())
     }

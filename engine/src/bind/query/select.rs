@@ -76,7 +76,7 @@ impl Binder<'_> {
         let mut uses: Vec<_> =
             list.values().chain(order.values()).chain(&mut having).chain(&mut qualify).collect();
         let mut plan = match is_grouped || uses.iter().any(|it| contains(it, is_aggregate)) {
-            true => aggregate(plan, keys, &mut uses)?,
+            true => aggregate(plan, keys, &mut uses, scope.columns)?,
             false => plan,
         };
         if let Some(having) = having {
