@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::alias::AliasGenerator;
 use datafusion::common::{DataFusionError, Result, not_impl_err};
@@ -100,8 +100,10 @@ struct SharedRows {
 
 #[async_trait]
 impl TableProvider for SharedRows {
+    /// Until it is a join, a subquery of a constant is taken never to be NULL.
     fn schema(&self) -> SchemaRef {
-        self.plan.schema().inner().clone()
+        let nullable = |field: &FieldRef| Field::clone(field).with_nullable(true);
+        Arc::new(Schema::new(self.plan.schema().fields().iter().map(nullable).collect::<Vec<_>>()))
     }
 
     fn table_type(&self) -> TableType {
