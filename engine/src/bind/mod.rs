@@ -15,6 +15,7 @@ mod expression;
 mod inputs;
 mod load;
 mod origins;
+mod period;
 mod plan;
 mod query;
 mod relation;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::common::TableReference;
-use datafusion::logical_expr::{Expr, ExprSchemable, Filter, LogicalPlan, Projection, SubqueryAlias};
+use datafusion::common::{JoinConstraint, JoinType, NullEquality, TableReference};
+use datafusion::logical_expr::{Expr, ExprSchemable, Filter, Join, LogicalPlan, Projection, SubqueryAlias};
 
 use super::scope::{Column, Scope};
 use super::trees::all_columns;
@@ -45,6 +45,19 @@ pub(super) fn filter(input: LogicalPlan, condition: Expr) -> Result<LogicalPlan>
         _ => Error::from(cause),
     };
     settle(LogicalPlan::Filter(Filter::try_new(condition.clone(), input.clone()).map_err(explain)?))
+}
+
+pub(super) fn join_plans(
+    left: LogicalPlan,
+    kind: JoinType,
+    right: LogicalPlan,
+    condition: Option<Expr>,
+) -> Result<LogicalPlan> {
+    let left = Arc::new(left);
+    let right = Arc::new(right);
+    let nulls = NullEquality::NullEqualsNothing;
+    let join = Join::try_new(left, right, Vec::new(), condition, kind, JoinConstraint::On, nulls, false)?;
+    settle(LogicalPlan::Join(join))
 }
 
 /// One of the engine's own columns.

@@ -20,11 +20,12 @@ use crate::formats::{self, FileKind, OpenedFiles, Options};
 use crate::storage::TableSource;
 use crate::syntax::{
     MAX_NESTING, SUMMARIZE, Statement, alias, alias_of, aliased_table, exceeded, named, parse, quoted,
-    simple_name, walk,
+    simple_name, walk, without_moment,
 };
 
 impl Resolver<'_> {
     pub fn table(&mut self, item: &mut TableFactor, intake: Option<Intake>) -> Result<()> {
+        let item = without_moment(item);
         let given = alias_of(item).cloned();
         let intake =
             intake.map(|it| it.before_renaming(given.iter().flat_map(|it| &it.columns).map(|it| &it.name)));

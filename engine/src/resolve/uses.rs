@@ -154,8 +154,10 @@ impl Uses {
             .iter()
             .any(|it| is_nested(&it.relation) || it.joins.iter().any(|it| is_nested(&it.relation)));
         for join in select.from.iter_mut().flat_map(|table| &mut table.joins) {
-            use JoinOperator::{FullOuter, Join, Left, Right};
-            if let Join(on) | Left(on) | Right(on) | FullOuter(on) = &join.join_operator {
+            use JoinOperator::{AsOf, FullOuter, Join, Left, Right};
+            if let Join(on) | Left(on) | Right(on) | FullOuter(on) | AsOf { constraint: on, .. } =
+                &join.join_operator
+            {
                 self.is_unknown |= *on == JoinConstraint::Natural;
                 if let JoinConstraint::Using(names) = on {
                     self.typed.extend(names.iter().flat_map(simple_name).map(|name| (name.value.clone(), 1)));

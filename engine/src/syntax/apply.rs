@@ -1,13 +1,13 @@
 //! The syntax of `APPLY CHANGES` and `APPLY SNAPSHOT`.
 
-use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Ident};
+use datafusion::sql::sqlparser::ast::{Expr, Ident};
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
-use super::build::is_number;
 use super::caps::Cap;
 use super::queries::parse_table;
 use super::statement::{Apply, Clauses, Selection};
+use super::time::parse_moment;
 use super::words::{expect_one_of, parse_name, take_words};
 use super::writes::parse_into;
 
@@ -74,21 +74,6 @@ impl Clauses {
             _ => self.tracked = Some(parse_selection(parser)?),
         }
         Ok(())
-    }
-}
-
-/// `2024-03-02` is 2019.
-fn parse_moment(parser: &mut Parser) -> Result<Expr, ParserError> {
-    let start = parser.peek_token();
-    let moment = parser.parse_expr()?;
-    match &moment {
-        Expr::BinaryOp { left, op: BinaryOperator::Minus | BinaryOperator::Divide, right }
-            if is_number(right)
-                && matches!(&**left, Expr::BinaryOp { left, right, .. } if is_number(left) && is_number(right)) =>
-        {
-            parser.expected("a date in quotes, as in DATE '2024-03-02'", start)
-        }
-        _ => Ok(moment),
     }
 }
 

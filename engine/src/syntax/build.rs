@@ -10,6 +10,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion::sql::sqlparser::tokenizer::Span;
 
+use super::time::without_moment;
 use crate::common::{DATABASE, Error, Result, fold_case};
 
 pub(crate) fn quoted(name: &str) -> Ident {
@@ -208,6 +209,7 @@ pub(crate) fn is_number(expr: &Expr) -> bool {
 
 pub(crate) fn alias_of(table: &TableFactor) -> Option<&TableAlias> {
     match table {
+        TableFactor::MatchRecognize { table, .. } => alias_of(table),
         TableFactor::Table { alias, .. }
         | TableFactor::Derived { alias, .. }
         | TableFactor::NestedJoin { alias, .. }
@@ -245,7 +247,7 @@ pub(crate) fn tables_of(from: &mut [TableWithJoins]) -> Vec<&mut TableFactor> {
     let mut tables = Vec::new();
     for TableWithJoins { relation, joins } in from {
         for table in [relation].into_iter().chain(joins.iter_mut().map(|join| &mut join.relation)) {
-            match table {
+            match without_moment(table) {
                 TableFactor::NestedJoin { table_with_joins, .. } => {
                     tables.extend(tables_of(slice::from_mut(table_with_joins)))
                 }

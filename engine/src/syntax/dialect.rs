@@ -88,10 +88,12 @@ impl Dialect for OurDialect {
             .then(|| Ok(self.prec_value(Precedence::PlusMinus) - 1))
     }
 
-    /// `KEYS (` ends the source of an `APPLY`.
+    /// `KEYS (` ends the source of an `APPLY`, and `TEMPORAL` may start a join.
     fn is_table_factor_alias(&self, explicit: bool, word: &Keyword, parser: &mut Parser) -> bool {
         let starts_keys = *word == Keyword::KEYS && parser.peek_token_ref().token == Token::LParen;
-        explicit || !starts_keys && self.is_table_alias(word, parser)
+        let starts_join = is_word(&parser.get_current_token().token, "temporal")
+            && ["join", "left join", "inner join"].iter().any(|words| peek_words(parser, words));
+        explicit || !starts_keys && !starts_join && self.is_table_alias(word, parser)
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Parse<Expr>> {

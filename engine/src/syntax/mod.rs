@@ -24,6 +24,7 @@ mod queries;
 mod reshaping;
 mod script;
 mod statement;
+mod time;
 mod walk;
 mod windows;
 mod words;
@@ -48,6 +49,7 @@ pub(crate) use statement::{
     Delete, Insert, Intent, Match, Merge, MergeAction, MergeClause, OnConflict, Screening, Selection, Show,
     Statement, Update,
 };
+pub(crate) use time::{TimedJoin, as_valid_at, without_moment};
 pub(crate) use walk::{Node, walk, walk_expressions, walk_own_expressions};
 pub(crate) use windows::Exclusion;
 pub use words::{keywords, quote_name};

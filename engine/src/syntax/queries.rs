@@ -13,6 +13,7 @@ use super::build::{alias, alias_slot, is_qualified, query_of, select_all, select
 use super::errors::{Parse, fault};
 use super::pipes::parse_pipes;
 use super::reshaping::{SUMMARIZE, parse_reshaping, parse_table_suffix, starts_reshaping, summary_of};
+use super::time::{TimedJoin, parse_moment, valid_at};
 use super::windows::parse_named_window;
 use super::words::{after_words, in_brackets, is_word, parse_name, peek_words, take_words};
 
@@ -221,6 +222,15 @@ fn parse_join(parser: &mut Parser) -> Parse<Option<Join>> {
         ("cross join", JoinOperator::CrossJoin),
     ];
     let start = parser.peek_token_ref().span;
+    if let Some(kind) = TimedJoin::take(parser) {
+        let relation = parse_table(parser)?;
+        return match parser.parse_join_constraint(false)? {
+            JoinConstraint::None => parser.expected("ON or USING", parser.peek_token()),
+            constraint => Ok(Some(Join { relation, global: false, join_operator: kind.with(constraint) })),
+        };
+    } else if ["asof", "right temporal", "full temporal"].iter().any(|words| peek_words(parser, words)) {
+        return fault("the joins over time are ASOF [LEFT] JOIN and [LEFT] TEMPORAL JOIN", start);
+    }
     let is_natural = take_words(parser, "natural");
     let Some((words, kind)) = JOINS.into_iter().find(|(words, _)| take_words(parser, words)) else {
         return if is_natural { parser.expected("JOIN", parser.peek_token()) } else { Ok(None) };
@@ -264,6 +274,7 @@ pub(super) fn parse_table(parser: &mut Parser) -> Parse<TableFactor> {
     } else {
         parse_named_table(parser)?
     };
+    let mut moment = after_words(parser, "for valid_time as of", parse_moment)?;
     let start = parser.peek_token_ref().span;
     if let Some(given) = parser.maybe_parse_table_alias()? {
         if given.columns.iter().any(|column| column.data_type.is_some()) {
@@ -271,11 +282,18 @@ pub(super) fn parse_table(parser: &mut Parser) -> Parse<TableFactor> {
         }
         alias_slot(&mut item).into_iter().for_each(|slot| *slot = Some(given.clone()));
     }
-    parse_table_suffix(parser, item)
+    if moment.is_none() {
+        moment = after_words(parser, "for valid_time as of", parse_moment)?;
+    }
+    parse_table_suffix(parser, moment.into_iter().fold(item, valid_at))
 }
 
 /// A table, a view, a path in single quotes, or a call of a table function.
 fn parse_named_table(parser: &mut Parser) -> Parse<TableFactor> {
+    if let Token::Placeholder(_) = parser.peek_token_ref().token {
+        return parser
+            .expected("a table; for a path, call a reader, as in read_csv($path)", parser.peek_token());
+    }
     let mut name = parse_name(parser)?;
     if is_qualified(&name) {
         // So that it can be printed, whatever its parts are.

@@ -16,6 +16,8 @@ pub(crate) enum Node<'a> {
     QueryEnd(&'a mut Query),
     Select(&'a mut Select),
     Table(&'a mut TableFactor),
+    /// The same table again, after its parts.
+    TableEnd(&'a mut TableFactor),
     Expr(&'a mut Expr),
     Value(&'a mut ValueWithSpan),
 }
@@ -74,6 +76,10 @@ impl VisitorMut for Walker<'_> {
 
     fn pre_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<Error> {
         self.visit(Node::Table(table))
+    }
+
+    fn post_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<Error> {
+        self.visit(Node::TableEnd(table))
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use datafusion::common::{Spans, TableReference};
+use datafusion::common::{JoinType, Spans, TableReference};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, Subquery};
 use datafusion::sql::sqlparser::ast::{Ident, TableAlias, TableFactor, TableWithJoins};
 
 use crate::bind::binder::Binder;
 use crate::bind::inputs::{Input, ViewQuery, position_of};
-use crate::bind::relation::Relation;
+use crate::bind::relation::{Relation, join_plans};
 use crate::bind::scope::{Scope, unique_qualifier};
 use crate::common::{Error, Result};
 use crate::rules::outer_columns;
-use crate::syntax::{MAX_JOINED, PIPE_STEP, alias_of, exceeded, table_name};
+use crate::syntax::{MAX_JOINED, PIPE_STEP, alias_of, as_valid_at, exceeded, table_name};
 
 /// What an item of `FROM` may refer to.
 #[derive(Clone, Copy)]
@@ -26,6 +26,19 @@ pub(in crate::bind) struct Place<'a> {
 impl<'a> Place<'a> {
     pub fn around(self) -> Option<&'a Scope<'a>> {
         self.left.or(self.outer)
+    }
+
+    /// DataFusion knows a lateral item by its being a subquery.
+    pub(super) fn marked_if_lateral(self, plan: LogicalPlan) -> Result<LogicalPlan> {
+        if self.left.is_none() || outer_columns(&plan)?.is_empty() {
+            return Ok(plan);
+        }
+        let outer_ref_columns = plan.all_out_ref_exprs();
+        Ok(LogicalPlan::Subquery(Subquery {
+            subquery: Arc::new(plan),
+            outer_ref_columns,
+            spans: Spans::new(),
+        }))
     }
 }
 
@@ -42,6 +55,14 @@ impl Binder<'_> {
         }
         let mut all = first;
         for item in items {
+            if let (Some(left), []) = (&all, &item.joins[..])
+                && let Some((right, in_force)) =
+                    self.history_beside(left, &item.relation, Place { outer, left: None })?
+            {
+                let plan = join_plans(left.plan.clone(), JoinType::Inner, right.plan, Some(in_force))?;
+                all = Some(Relation { plan, columns: [&left.columns[..], &right.columns].concat() });
+                continue;
+            }
             let left = all.as_ref().map(|left| left.scope(outer));
             let right = self.joined_tables(item, Place { outer, left: left.as_ref() })?;
             all = Some(match all {
@@ -62,6 +83,9 @@ impl Binder<'_> {
     }
 
     pub(super) fn table(&self, item: &TableFactor, place: Place) -> Result<Relation> {
+        if let Some((history, moment)) = as_valid_at(item) {
+            return self.history_alone(history, moment, place);
+        }
         let mut rows = match item {
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
                 return self.joined_tables(table_with_joins, place);
@@ -90,13 +114,8 @@ impl Binder<'_> {
         }
         let may_be_lateral =
             matches!(item, TableFactor::Derived { lateral: true, .. } | TableFactor::UNNEST { .. });
-        if may_be_lateral && place.left.is_some() && !outer_columns(&rows.plan)?.is_empty() {
-            let outer_ref_columns = rows.plan.all_out_ref_exprs();
-            rows.plan = LogicalPlan::Subquery(Subquery {
-                subquery: Arc::new(rows.plan),
-                outer_ref_columns,
-                spans: Spans::new(),
-            });
+        if may_be_lateral {
+            rows.plan = place.marked_if_lateral(rows.plan)?;
         }
         let name = Some(table_name(item)).filter(|name| !name.is_empty());
         let qualifier = unique_qualifier(name.as_deref().unwrap_or("UNNAMED"), place.around());

@@ -1,20 +1,19 @@
 //! Joins.
 
-use std::sync::Arc;
-
-use datafusion::common::{JoinConstraint as PlanConstraint, JoinType, NullEquality};
-use datafusion::logical_expr::{self, Expr, LogicalPlan, lit};
+use datafusion::common::JoinType;
+use datafusion::logical_expr::{Expr, lit};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Ident, Join, JoinConstraint, JoinOperator, TableWithJoins,
 };
 
+use super::asof::asof_join;
 use super::from::Place;
 use crate::bind::binder::Binder;
-use crate::bind::relation::{Relation, settle};
+use crate::bind::relation::{Relation, join_plans};
 use crate::bind::scope::{Column, Scope};
 use crate::common::{Error, Result};
 use crate::rules::is_lateral;
-use crate::syntax::{quoted, simple_name};
+use crate::syntax::{TimedJoin, quoted, simple_name};
 
 impl Binder<'_> {
     pub(super) fn joined_tables(&self, item: &TableWithJoins, place: Place) -> Result<Relation> {
@@ -32,6 +31,7 @@ impl Binder<'_> {
     }
 
     fn join(&self, mut left: Relation, join: &Join, place: Place) -> Result<Relation> {
+        let timed = TimedJoin::of(&join.join_operator);
         let (kind, constraint) = match &join.join_operator {
             JoinOperator::Join(on) | JoinOperator::CrossJoin(on) => (JoinType::Inner, on),
             JoinOperator::Left(on) => (JoinType::Left, on),
@@ -41,13 +41,27 @@ impl Binder<'_> {
             JoinOperator::LeftAnti(on) => (JoinType::LeftAnti, on),
             JoinOperator::RightSemi(on) => (JoinType::RightSemi, on),
             JoinOperator::RightAnti(on) => (JoinType::RightAnti, on),
-            _ => return Err(Error::unsupported(join)),
+            _ => match timed.ok_or_else(|| Error::unsupported(join))? {
+                (TimedJoin::AsOf | TimedJoin::Temporal, on) => (JoinType::Inner, on),
+                (TimedJoin::AsOfLeft | TimedJoin::LeftTemporal, on) => (JoinType::Left, on),
+            },
         };
-        let mut right =
-            self.table(&join.relation, Place { left: Some(&left.scope(place.around())), ..place })?;
+        let is_asof = matches!(timed, Some((TimedJoin::AsOf | TimedJoin::AsOfLeft, _)));
         let keeps_right =
             matches!(kind, JoinType::Right | JoinType::Full | JoinType::RightSemi | JoinType::RightAnti);
-        Error::refuse(&[("LATERAL after RIGHT JOIN or FULL JOIN", keeps_right && is_lateral(&right.plan))])?;
+        let history =
+            if keeps_right || is_asof { None } else { self.history_beside(&left, &join.relation, place)? };
+        let (mut right, in_force) = match history {
+            Some((right, in_force)) => (right, Some(in_force)),
+            None => (
+                self.table(&join.relation, Place { left: Some(&left.scope(place.around())), ..place })?,
+                None,
+            ),
+        };
+        Error::refuse(&[(
+            "a table that refers to those on its left, after RIGHT JOIN, FULL JOIN or ASOF JOIN,",
+            (keeps_right || is_asof) && is_lateral(&right.plan),
+        )])?;
 
         let schema = left.plan.schema().join(right.plan.schema())?;
         let condition = match constraint {
@@ -58,17 +72,26 @@ impl Binder<'_> {
             }
             JoinConstraint::Using(_) | JoinConstraint::Natural => {
                 let mut equalities = Vec::new();
-                for key in shared_names(constraint, &left, &right)? {
+                let keys = shared_names(constraint, &left, &right)?;
+                for (position, key) in keys.iter().enumerate() {
                     let both = [&left.columns[..], &right.columns].concat();
                     let [one, other] = self.comparable(
-                        self.share(&key, kind, &mut left, &mut right)?,
+                        self.share(key, kind, &mut left, &mut right)?,
                         &Scope::new(&both, &schema, None),
                     )?;
-                    equalities.push(self.binary(one, &BinaryOperator::Eq, other, &schema)?);
+                    let is_time = is_asof && position + 1 == keys.len();
+                    let op = if is_time { BinaryOperator::GtEq } else { BinaryOperator::Eq };
+                    equalities.push(self.binary(one, &op, other, &schema)?);
                 }
                 Some(equalities.into_iter().reduce(Expr::and).unwrap_or(lit(true)))
             }
         };
+        let condition = in_force.into_iter().chain(condition).reduce(Expr::and);
+        match (timed, &condition) {
+            (Some(_), Some(on)) if is_asof => return asof_join(left, kind, right, on.clone()),
+            (Some(_), Some(on)) => return self.temporal_join(left, kind, right, on.clone()),
+            _ => {}
+        }
         let columns = match kind {
             JoinType::LeftSemi | JoinType::LeftAnti => left.columns,
             JoinType::RightSemi | JoinType::RightAnti => right.columns,
@@ -101,28 +124,6 @@ impl Binder<'_> {
         left.columns.insert(on_left, shared);
         Ok(values)
     }
-}
-
-pub(in crate::bind) fn join_plans(
-    left: LogicalPlan,
-    kind: JoinType,
-    right: LogicalPlan,
-    condition: Option<Expr>,
-) -> Result<LogicalPlan> {
-    let left = Arc::new(left);
-    let right = Arc::new(right);
-    let nulls = NullEquality::NullEqualsNothing;
-    let join = logical_expr::Join::try_new(
-        left,
-        right,
-        Vec::new(),
-        condition,
-        kind,
-        PlanConstraint::On,
-        nulls,
-        false,
-    )?;
-    settle(LogicalPlan::Join(join))
 }
 
 fn shared_names(constraint: &JoinConstraint, left: &Relation, right: &Relation) -> Result<Vec<Ident>> {

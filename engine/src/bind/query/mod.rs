@@ -3,6 +3,7 @@
 //! Each step gives a `Relation`: a plan, and the columns that SQL may name in it. The two are kept apart, so that a name's meaning
 //! never depends on what DataFusion calls a column.
 
+mod asof;
 mod filtering;
 mod from;
 mod grouping;
@@ -13,7 +14,9 @@ mod select;
 mod select_list;
 mod set_operations;
 mod summarize;
+mod temporal;
 mod unnest;
+mod valid_time;
 mod values;
 mod windows;
 mod with;
@@ -22,7 +25,6 @@ use datafusion::common::DFSchema;
 use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion::sql::sqlparser::ast::{self, LimitClause, Query, SetExpr};
 
-pub(super) use joins::join_plans;
 pub(crate) use pivots::MAX_PIVOTED;
 pub(super) use windows::compute_windows;
 

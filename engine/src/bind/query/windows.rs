@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::utils::{compare_sort_expr, group_window_expr_by_sort_keys};
-use datafusion::logical_expr::{Expr, LogicalPlan, Window};
+use datafusion::logical_expr::{Expr, LogicalPlan, Window, WindowFrame, WindowUDF};
 
 use crate::bind::relation::settle;
 use crate::bind::trees::{aliased, collect, is_window, use_columns, with_names};
@@ -27,4 +28,13 @@ pub(in crate::bind) fn compute_windows(mut plan: LogicalPlan, uses: &mut [&mut E
         use_columns(uses, &calls)?;
     }
     Ok(plan)
+}
+
+/// `function(value) OVER (PARTITION BY keys ORDER BY order ROWS UNBOUNDED PRECEDING)`.
+pub(super) fn running(function: Arc<WindowUDF>, value: Expr, keys: Vec<Expr>, order: Expr) -> Expr {
+    let mut call = WindowFunction::new(function, vec![value]);
+    call.params.partition_by = keys;
+    call.params.order_by = vec![order.sort(true, false)];
+    call.params.window_frame = WindowFrame::new(Some(true));
+    call.into()
 }

@@ -8,7 +8,7 @@ use super::target::positions;
 use crate::bind::binder::Binder;
 use crate::bind::plan::Write;
 use crate::bind::query::compute_windows;
-use crate::bind::relation::{Relation, filter};
+use crate::bind::relation::{Relation, filter, join_plans};
 use crate::bind::scope::Column;
 use crate::catalog::{Key, Table};
 use crate::common::{Error, Result};
@@ -94,12 +94,7 @@ impl Binder<'_> {
         let stored = self.stored_rows(table, alias, Some(&source.scope(None)))?;
         let both = self.cross_join(source.clone(), stored.clone())?;
         let on = self.row_value(on, &both.scope(None), "ON")?;
-        let plan = crate::bind::query::join_plans(
-            source.plan,
-            datafusion::common::JoinType::LeftAnti,
-            stored.plan,
-            Some(on),
-        )?;
+        let plan = join_plans(source.plan, datafusion::common::JoinType::LeftAnti, stored.plan, Some(on))?;
         Ok(Relation { plan, ..source })
     }
 }

@@ -3,10 +3,34 @@
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::arrow::compute::take;
-use datafusion::common::JoinSide;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::cast::as_boolean_array;
+use datafusion::common::{JoinSide, JoinType};
 use datafusion::error::Result;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::joins::utils::JoinFilter;
 
 use super::index::Pairs;
+use crate::operators::batches::with_columns;
+
+/// Where each column of a join's result comes from. The left side is the held one.
+pub(super) fn output_columns(
+    join: &dyn ExecutionPlan,
+    kind: JoinType,
+    projection: Option<&[usize]>,
+) -> Vec<(JoinSide, usize)> {
+    let sides = match kind {
+        JoinType::LeftSemi | JoinType::LeftAnti => 0..1,
+        JoinType::RightSemi | JoinType::RightAnti => 1..2,
+        _ => 0..2,
+    };
+    let of_side = |side: usize| {
+        (0..join.children()[side].schema().fields().len())
+            .map(move |at| ([JoinSide::Left, JoinSide::Right][side], at))
+    };
+    let all: Vec<_> = sides.flat_map(of_side).collect();
+    projection.map_or(all.clone(), |kept| kept.iter().map(|&at| all[at]).collect())
+}
 
 pub(super) struct Gather<'a> {
     held: &'a RecordBatch,
@@ -24,12 +48,37 @@ impl<'a> Gather<'a> {
         Self { held, streamed, held_rows: pairs.held.into(), streamed_rows }
     }
 
-    pub fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.held_rows.len()
     }
 
-    /// Keeps the pairs that are `accepted`.
-    pub fn filter(self, accepted: &BooleanBuffer) -> Self {
+    /// The positions of each pair's held and streamed row.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        let streamed =
+            |pair: usize| self.streamed_rows.as_ref().map_or(pair, |rows| rows.value(pair) as usize);
+        self.held_rows.values().iter().enumerate().map(move |(pair, &held)| (held as usize, streamed(pair)))
+    }
+
+    pub fn matching(self, filter: &JoinFilter) -> Result<Self> {
+        if self.len() == 0 {
+            return Ok(self);
+        }
+        let sides = filter.column_indices().iter().map(|column| self.column(column.side, column.index));
+        let candidates = with_columns(filter.schema().clone(), sides.collect::<Result<_>>()?, self.len())?;
+        let verdicts = filter.expression().evaluate(&candidates)?.into_array(candidates.num_rows())?;
+        let verdicts = as_boolean_array(&verdicts)?;
+        let accepted = verdicts
+            .nulls()
+            .map_or_else(|| verdicts.values().clone(), |known| verdicts.values() & known.inner());
+        Ok(self.filter(&accepted))
+    }
+
+    pub fn into_batch(self, columns: &[(JoinSide, usize)], schema: &SchemaRef) -> Result<RecordBatch> {
+        let columns = columns.iter().map(|&(side, position)| self.column(side, position));
+        with_columns(schema.clone(), columns.collect::<Result<_>>()?, self.len())
+    }
+
+    fn filter(self, accepted: &BooleanBuffer) -> Self {
         let count = accepted.count_set_bits();
         if count == self.len() {
             return self;
@@ -71,7 +120,7 @@ impl<'a> Gather<'a> {
         Self { held_rows: UInt32Array::new(held.into(), Some(nulls.into())), streamed_rows, ..self }
     }
 
-    pub fn column(&self, side: JoinSide, position: usize) -> Result<ArrayRef> {
+    fn column(&self, side: JoinSide, position: usize) -> Result<ArrayRef> {
         Ok(match (side, &self.streamed_rows) {
             (JoinSide::Left, _) if self.held.num_rows() == 0 => {
                 new_null_array(self.held.column(position).data_type(), self.len())

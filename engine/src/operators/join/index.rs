@@ -11,7 +11,7 @@ use super::keys::Keys;
 /// In place of a row.
 const NONE: u32 = u32::MAX;
 /// Bounds a result batch when rows have many partners.
-const MAX_PAIRS: usize = 64 * 1024;
+pub(super) const MAX_PAIRS: usize = 64 * 1024;
 /// So many partners are copied at once, whether or not a key has as many, which spares a branch for each.
 const STRIDE: usize = 8;
 
@@ -41,10 +41,10 @@ struct Slot {
 }
 
 /// The rows of each key, side by side.
-struct Groups {
+pub(super) struct Groups {
     /// For a key's first row, where the key's rows start. They end where the next row's start.
-    starts: Vec<u32>,
-    rows: Vec<u32>,
+    pub starts: Vec<u32>,
+    pub rows: Vec<u32>,
 }
 
 /// Rows that match, in the order of the streamed ones.
@@ -57,12 +57,23 @@ pub(super) struct Pairs {
 
 /// How far the pairing of one batch has come.
 pub(super) struct Probe {
-    first_rows: Vec<u32>,
+    pub first_rows: Vec<u32>,
     next_row: usize,
 }
 
 impl Index {
     pub fn new(arrays: Vec<ArrayRef>, holds_nulls: bool) -> Result<Self> {
+        let (index, firsts) = Self::with_first_rows(arrays, holds_nulls)?;
+        let repeats = firsts.iter().zip(0..).any(|(&first, row)| first < row);
+        Ok(Self { groups: repeats.then(|| Groups::new(&firsts)), ..index })
+    }
+
+    /// For a caller that orders each key's rows in its own way.
+    pub fn beside_groups(arrays: Vec<ArrayRef>, holds_nulls: bool) -> Result<(Self, Groups)> {
+        Self::with_first_rows(arrays, holds_nulls).map(|(index, firsts)| (index, Groups::new(&firsts)))
+    }
+
+    fn with_first_rows(arrays: Vec<ArrayRef>, holds_nulls: bool) -> Result<(Self, Vec<u32>)> {
         let keys = Keys::new(arrays, holds_nulls)?;
         if keys.len() >= NONE as usize {
             return exec_err!("a join cannot hold more than {NONE} rows");
@@ -91,8 +102,7 @@ impl Index {
                 FirstRows::Hashed(slots)
             }
         };
-        let repeats = firsts.iter().zip(0..).any(|(&first, row)| first < row);
-        Ok(Self { keys, holds_nulls, first_rows, groups: repeats.then(|| Groups::new(&firsts)) })
+        Ok((Self { keys, holds_nulls, first_rows, groups: None }, firsts))
     }
 
     pub fn probe(&self, arrays: Vec<ArrayRef>) -> Result<Probe> {
@@ -153,6 +163,11 @@ fn find(slots: &[Slot], hash: u64, has_key: impl Fn(usize) -> bool) -> usize {
 }
 
 impl Groups {
+    /// All rows have the key whose first row is 0.
+    pub fn one(rows: u32) -> Self {
+        Self { starts: vec![0, rows], rows: (0..rows).collect() }
+    }
+
     fn new(firsts: &[u32]) -> Self {
         let keyed = || firsts.iter().zip(0..).filter(|(first, _)| **first != NONE);
         let mut starts = vec![0_u32; firsts.len() + 2];
@@ -168,7 +183,7 @@ impl Groups {
     }
 
     #[inline]
-    fn of(&self, first_row: u32) -> Range<usize> {
+    pub fn of(&self, first_row: u32) -> Range<usize> {
         let bounds = self.starts.get(first_row as usize..).and_then(<[u32]>::first_chunk);
         bounds.map_or(0..0, |&[start, end]| start as usize..end as usize)
     }

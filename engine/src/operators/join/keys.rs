@@ -1,13 +1,19 @@
 //! The key columns of some rows, in a form that is quick to compare.
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, RecordBatch};
 use datafusion::arrow::buffer::{NullBuffer, ScalarBuffer};
 use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::compute::{cast, is_null};
 use datafusion::arrow::datatypes::{DataType, Date32Type, Int64Type};
+use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::ScalarValue;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
+use datafusion::physical_expr::PhysicalExpr;
+
+use crate::operators::batches::is_integral;
 
 /// A view holds text up to this length itself.
 const INLINE_BYTES: u32 = 12;
@@ -20,24 +26,29 @@ pub(super) struct Keys {
 
 enum Column {
     Integers(ScalarBuffer<i64>),
-    Texts(StringViewArray),
+    Texts(BinaryViewArray),
 }
 
 impl Keys {
-    /// There is at least one array, and each is integral or text.
+    /// There is at least one array, and none is nested.
     pub fn new(mut arrays: Vec<ArrayRef>, null_is_value: bool) -> Result<Self> {
         if null_is_value {
             arrays = arrays.iter().map(without_nulls).collect::<Result<Vec<_>>>()?.concat();
         }
         let column = |array: &ArrayRef| {
             Ok(match array.data_type() {
-                DataType::Utf8View => Column::Texts(array.as_string_view().clone()),
+                DataType::Utf8View => Column::Texts(array.as_string_view().clone().to_binary_view()),
                 DataType::Date32 => Column::Integers(
                     array.as_primitive::<Date32Type>().values().iter().map(|&day| i64::from(day)).collect(),
                 ),
-                _ => Column::Integers(
+                kind if is_integral(kind) => Column::Integers(
                     cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().clone(),
                 ),
+                kind => {
+                    let rows = RowConverter::new(vec![SortField::new(kind.clone())])?
+                        .convert_columns(std::slice::from_ref(array))?;
+                    Column::Texts(BinaryViewArray::from_iter_values(rows.iter()))
+                }
             })
         };
         let nulls = arrays.iter().fold(None, |nulls, array| NullBuffer::union(nulls.as_ref(), array.nulls()));
@@ -74,11 +85,15 @@ impl Keys {
             (Column::Integers(ours), Column::Integers(theirs)) => ours[row] == theirs[other_row],
             (Column::Texts(ours), Column::Texts(theirs)) => match ours.views()[row] {
                 view if view as u32 <= INLINE_BYTES => view == theirs.views()[other_row],
-                _ => equal_text(ours.value(row).as_bytes(), theirs.value(other_row).as_bytes()),
+                _ => equal_text(ours.value(row), theirs.value(other_row)),
             },
             _ => false,
         })
     }
+}
+
+pub(super) fn evaluate(keys: &[Arc<dyn PhysicalExpr>], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+    keys.iter().map(|key| key.evaluate(batch)?.into_array(batch.num_rows())).collect()
 }
 
 /// As two keys: whether it is NULL, and the value or else a fixed one.

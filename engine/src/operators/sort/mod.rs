@@ -22,7 +22,7 @@ use super::batches::{concat_by_column, with_columns};
 use super::operator::{Batches, Operator};
 use super::spill::Spill;
 use crate::common::{Tuning, bytes_of};
-use order::sorted_order;
+pub(super) use order::sorted_order;
 
 /// What finding the order takes for each row.
 const ORDER_BYTES: usize = 32;
@@ -41,7 +41,12 @@ impl Sort {
         Some(Arc::new(Self { input: sort.input().clone(), keys: sort.expr().clone() }))
     }
 
-    async fn run(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
+    pub fn new(input: Arc<dyn ExecutionPlan>, keys: LexOrdering) -> Self {
+        Self { input, keys }
+    }
+
+    /// Sorts rows of one partition of its input.
+    pub async fn run(&self, mut input: Batches, task: &TaskContext, busy: Time) -> Result<Batches> {
         let memory = MemoryConsumer::new("a sort").register(task.memory_pool());
         let tuning = Tuning::of(task.session_config());
         // All threads together leave most of the memory to other work.
@@ -51,7 +56,6 @@ impl Sort {
         let mut batches = Vec::new();
         let mut spill = Spill::default();
         let mut runs = 0;
-        let mut input = self.input.execute(partition, task)?;
         while let Some(batch) = input.try_next().await? {
             let bytes = bytes_of(batch.columns()) + ORDER_BYTES * batch.num_rows();
             if memory.size() + bytes > run_bytes(runs) || memory.try_grow(bytes).is_err() {
@@ -135,6 +139,8 @@ impl Operator for Sort {
     }
 
     fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
-        Ok(self.run(partition, task, busy).try_flatten_stream().boxed())
+        let sorted =
+            async move { self.run(self.input.execute(partition, task.clone())?.boxed(), &task, busy).await };
+        Ok(sorted.try_flatten_stream().boxed())
     }
 }

@@ -19,7 +19,7 @@ const DIGIT_BITS: u32 = 11;
 /// With more digits, comparing is faster than counting.
 const MAX_DIGITS: u32 = 4;
 
-pub(super) fn sorted_order(keys: &[SortColumn], rows: usize) -> Result<UInt32Array> {
+pub(in crate::operators) fn sorted_order(keys: &[SortColumn], rows: usize) -> Result<UInt32Array> {
     if u32::try_from(rows).is_err() {
         return exec_err!("cannot sort more than {} rows on one thread", u32::MAX);
     }

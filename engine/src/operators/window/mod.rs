@@ -2,28 +2,28 @@
 //!
 //! DataFusion keeps state for each partition and computes row by row. After a sort all rows are at hand, so
 //! here a run of whole partitions is computed at once, and the commonest functions in one pass over it.
+//! Those that pick a nearby row need no whole partition, so for them a partition may have any size.
+
+mod function;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64Array};
-use datafusion::arrow::compute::{concat, partition, take};
+use datafusion::arrow::array::{Array, RecordBatch, UInt32Array};
+use datafusion::arrow::compute::{partition, take_arrays};
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::MemoryConsumer;
-use datafusion::functions_window::{lead_lag, nth_value, row_number};
 use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::expressions::Literal;
-use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
+use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::metrics::Time;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
-use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, WindowUDFExpr};
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -32,6 +32,7 @@ use super::estimate::estimate_rows;
 use super::operator::{Batches, Operator};
 use super::substitute::original;
 use crate::common::{Tuning, bytes_of};
+use function::{Function, values};
 
 const MAX_UNPARTITIONED_ROWS: f64 = 2_000_000.0;
 
@@ -41,16 +42,15 @@ pub(super) struct Window {
     schema: SchemaRef,
     keys: Vec<Arc<dyn PhysicalExpr>>,
     functions: Vec<Function>,
+    reach: Option<[usize; 2]>,
 }
 
-#[derive(Debug)]
-enum Function {
-    RowNumber,
-    /// The value so many rows later.
-    Shift(Arc<dyn PhysicalExpr>, i64),
-    /// The last value up to this row that is not NULL.
-    Latest(Arc<dyn PhysicalExpr>),
-    Other(Arc<dyn WindowExpr>),
+/// What the next batch needs of those before it.
+#[derive(Default)]
+struct Carried {
+    rows: Option<RecordBatch>,
+    /// So many of them have been given already.
+    done: usize,
 }
 
 impl Window {
@@ -69,13 +69,12 @@ impl Window {
         if !keys.iter().all(plain) || calls.iter().any(|call| call.partition_by() != keys) {
             return None;
         }
-        let functions =
-            calls.iter().map(|call| Function::fast(&**call).unwrap_or_else(|| Function::Other(call.clone())));
         Some(Arc::new(Self {
             input: input.clone(),
             schema: node.schema(),
             keys,
-            functions: functions.collect(),
+            functions: calls.iter().map(Function::of).collect(),
+            reach: reach_of(calls),
         }))
     }
 
@@ -105,23 +104,67 @@ impl Window {
         if rows == 0 {
             return Ok(Vec::new());
         }
-        let partitions = self.partitions(&batch)?;
-        let mut slices = Vec::new();
-        let mut columns = batch.columns().to_vec();
-        for function in &self.functions {
-            columns.push(function.compute(&batch, &partitions, &mut slices)?);
-        }
-        let result = with_columns(self.schema.clone(), columns, rows)?;
+        let (result, _) = self.with_values(&batch)?;
         let size = rows.div_ceil((rows / batch_rows).max(1));
         Ok((0..rows).step_by(size).map(|start| Ok(result.slice(start, size.min(rows - start)))).collect())
     }
+
+    fn with_values(&self, batch: &RecordBatch) -> Result<(RecordBatch, Vec<UInt32Array>)> {
+        let partitions = self.partitions(batch)?;
+        let mut slices = Vec::new();
+        let mut columns = batch.columns().to_vec();
+        let mut picks = Vec::new();
+        for function in &self.functions {
+            let (values, picked) = function.compute(batch, &partitions, &mut slices)?;
+            columns.push(values);
+            picks.extend(picked);
+        }
+        Ok((with_columns(self.schema.clone(), columns, batch.num_rows())?, picks))
+    }
+
+    /// Gives the rows whose neighbours have all come. There is no batch at the end.
+    fn advance(
+        &self,
+        carried: &mut Carried,
+        next: Option<RecordBatch>,
+        [before, after]: [usize; 2],
+    ) -> Result<RecordBatch> {
+        let waiting = if next.is_some() { after } else { 0 };
+        let batch =
+            concat_by_column(self.input.schema(), carried.rows.take().into_iter().chain(next).collect())?;
+        let end = batch.num_rows().saturating_sub(waiting).max(carried.done);
+        if end == carried.done {
+            carried.rows = Some(batch);
+            return Ok(RecordBatch::new_empty(self.schema.clone()));
+        }
+        let (result, picks) = self.with_values(&batch)?;
+        let result = result.slice(carried.done, end - carried.done);
+        let picked = picks.iter().filter(|rows| rows.is_valid(end - 1)).map(|rows| rows.value(end - 1));
+        let mut kept: Vec<_> =
+            picked.chain(end.saturating_sub(before) as u32..batch.num_rows() as u32).collect();
+        kept.sort_unstable();
+        kept.dedup();
+        carried.done = kept.len() - (batch.num_rows() - end);
+        let kept = UInt32Array::from(kept);
+        carried.rows =
+            Some(with_columns(batch.schema(), take_arrays(batch.columns(), &kept, None)?, kept.len())?);
+        Ok(result)
+    }
+}
+
+fn reach_of(calls: &[Arc<dyn WindowExpr>]) -> Option<[usize; 2]> {
+    calls.iter().try_fold([0, 0], |[before, after], call| {
+        Function::of(call).reach().map(|own| [before.max(own[0]), after.max(own[1])])
+    })
 }
 
 /// DataFusion can stream a huge partition, which this would hold in memory.
 fn is_at_hand(window: &BoundedWindowAggExec) -> bool {
     window.input_order_mode == InputOrderMode::Sorted
         && follows_sort(window.input())
-        && (!window.partition_keys().is_empty() || estimate_rows(window.input()) <= MAX_UNPARTITIONED_ROWS)
+        && (!window.partition_keys().is_empty()
+            || reach_of(window.window_expr()).is_some()
+            || estimate_rows(window.input()) <= MAX_UNPARTITIONED_ROWS)
 }
 
 /// Streaming, DataFusion ends such a frame before it has seen all the rows whose key is NULL.
@@ -153,6 +196,14 @@ impl Operator for Window {
         let memory = MemoryConsumer::new("one partition of a window").register(task.memory_pool());
         let batch_rows = Tuning::of(task.session_config()).batch_rows();
         let input = self.input.execute(partition, task)?.map_ok(Some).chain(stream::iter([Ok(None)]));
+        if let Some(reach) = self.reach {
+            let mut carried = Carried::default();
+            let advance = move |batch: Result<_>| {
+                let _timing = busy.timer();
+                self.advance(&mut carried, batch?, reach)
+            };
+            return Ok(input.map(advance).boxed());
+        }
         let mut waiting = Vec::new();
         let computed = input.map(move |batch| {
             let _timing = busy.timer();
@@ -170,88 +221,4 @@ impl Operator for Window {
         });
         Ok(computed.try_flatten().boxed())
     }
-}
-
-fn values(expr: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {
-    expr.evaluate(batch)?.into_array(batch.num_rows())
-}
-
-impl Function {
-    fn fast(call: &dyn WindowExpr) -> Option<Self> {
-        let standard = call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr();
-        let udf = standard.as_any().downcast_ref::<WindowUDFExpr>()?;
-        // DataFusion shows these two flags nowhere else. If their form changes, its own code computes the call.
-        let ignores_nulls = match format!("{udf:?}").rsplit_once("is_reversed: ")?.1 {
-            "false, ignore_nulls: false }" => false,
-            "false, ignore_nulls: true }" => true,
-            _ => return None,
-        };
-        let frame = call.get_window_frame();
-        let so_far = frame.units == WindowFrameUnits::Rows
-            && frame.start_bound.is_unbounded()
-            && frame.end_bound == WindowFrameBound::CurrentRow;
-        let is = |builtin| *udf.fun() == builtin;
-        let (value, rows) = match udf.args() {
-            [] if is(row_number::row_number_udwf()) => return Some(Self::RowNumber),
-            [value] if is(nth_value::last_value_udwf()) && ignores_nulls && so_far => {
-                return Some(Self::Latest(value.clone()));
-            }
-            [value] => (value, 1),
-            [value, rows] => match rows.downcast_ref::<Literal>()?.value() {
-                ScalarValue::Int64(Some(rows @ 0..=0xFFFF_FFFF)) => (value, *rows),
-                _ => return None,
-            },
-            _ => return None,
-        };
-        let direction = [(lead_lag::lead_udwf(), 1), (lead_lag::lag_udwf(), -1)]
-            .into_iter()
-            .find(|(builtin, _)| is(builtin.clone()))?
-            .1;
-        (!ignores_nulls).then(|| Self::Shift(value.clone(), direction * rows))
-    }
-
-    /// `slices` keeps the batch cut into partitions, once a function has needed that.
-    fn compute(
-        &self,
-        batch: &RecordBatch,
-        partitions: &[Range<usize>],
-        slices: &mut Vec<RecordBatch>,
-    ) -> Result<ArrayRef> {
-        let partitions = partitions.iter().cloned();
-        match self {
-            Self::RowNumber => Ok(Arc::new(UInt64Array::from(
-                partitions.flat_map(|rows| 1..=rows.len() as u64).collect::<Vec<_>>(),
-            ))),
-            Self::Shift(value, by) => {
-                let shifted = |rows: Range<usize>| {
-                    rows.clone().map(move |row| {
-                        row.checked_add_signed(*by as isize).filter(|other| rows.contains(other))
-                    })
-                };
-                pick(&values(value, batch)?, partitions.flat_map(shifted))
-            }
-            Self::Latest(value) => {
-                let values = values(value, batch)?;
-                let Some(nulls) = &values.logical_nulls() else { return Ok(values) };
-                let latest = |rows: Range<usize>| {
-                    rows.scan(None, |latest, row| {
-                        *latest = nulls.is_valid(row).then_some(row).or(*latest);
-                        Some(*latest)
-                    })
-                };
-                pick(&values, partitions.flat_map(latest))
-            }
-            Self::Other(call) => {
-                if slices.is_empty() {
-                    slices.extend(partitions.map(|rows| batch.slice(rows.start, rows.len())));
-                }
-                let results = slices.iter().map(|slice| call.evaluate(slice)).collect::<Result<Vec<_>>>()?;
-                Ok(concat(&results.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
-            }
-        }
-    }
-}
-
-fn pick(values: &ArrayRef, rows: impl Iterator<Item = Option<usize>>) -> Result<ArrayRef> {
-    Ok(take(values, &rows.map(|row| row.map(|row| row as u32)).collect::<UInt32Array>(), None)?)
 }

@@ -1,0 +1,180 @@
+//! Finds the held rows of a key that start by a limit, and end no sooner than a floor.
+
+use std::mem;
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, Int64Array, RecordBatch};
+use datafusion::arrow::compute::SortColumn;
+use datafusion::error::Result;
+
+use super::bounds::Scale;
+use super::terms::Terms;
+use crate::operators::join::index::{Groups, Index, MAX_PAIRS, Pairs};
+use crate::operators::join::keys::evaluate;
+use crate::operators::sort::sorted_order;
+
+/// What the index takes for each row, at most.
+pub(super) const INDEX_BYTES: usize = 56;
+/// Fewer rows of a key are sorted by comparing them.
+const RADIX_ROWS: usize = 4096;
+/// Of the tree of ends.
+const FAN_OUT: usize = 16;
+
+/// Each key's rows stand side by side, in the order of their starts.
+pub(super) struct RangeIndex {
+    keys: Option<Index>,
+    groups: Groups,
+    scales: [Scale; 2],
+    starts: Vec<i64>,
+    /// The latest end among the key's rows up to this one.
+    reach: Vec<i64>,
+    /// The ends, then the latest of each few, and so on. It is empty if they are the same as `reach`, as in a history.
+    ends: Vec<Vec<i64>>,
+}
+
+/// How far the pairing of one batch has come.
+pub(super) struct Search {
+    /// For each streamed row, the places of the rows that start by its limit.
+    places: Vec<Range<u32>>,
+    floors: Vec<i64>,
+    next_row: usize,
+    /// Each pair meets both bounds for certain.
+    pub is_exact: bool,
+}
+
+impl RangeIndex {
+    pub fn new(terms: &Terms, rows: &RecordBatch) -> Result<Self> {
+        let keys = evaluate(&terms.held_keys, rows)?;
+        let holds_nulls = terms.nulls_match && keys.iter().any(|key| key.null_count() > 0);
+        let (keys, mut groups) = match keys.is_empty() {
+            true => (None, Groups::one(rows.num_rows() as u32)),
+            false => Index::beside_groups(keys, holds_nulls).map(|(index, groups)| (Some(index), groups))?,
+        };
+        let (start_scale, starts) = terms.bounds.start.held_codes(rows)?;
+        let (end_scale, ends) = terms.bounds.end.held_codes(rows)?;
+        let mut order = mem::take(&mut groups.rows);
+        order.truncate(groups.starts.last().map_or(0, |&end| end as usize));
+        let keys_places =
+            || groups.starts.windows(2).map(|it| it[0] as usize..it[1] as usize).filter(|it| it.len() > 1);
+        keys_places().try_for_each(|places| sort_by_start(&mut order[places], &starts))?;
+        let in_order = |codes: Vec<i64>| order.iter().map(|&row| codes[row as usize]).collect::<Vec<_>>();
+        let (mut starts, ends) = (in_order(starts), in_order(ends));
+        // The search reads one place even for a key without rows.
+        starts.push(i64::MAX);
+        let (reach, ends) = if keys_places().all(|places| ends[places].is_sorted()) {
+            (ends, Vec::new())
+        } else {
+            let mut reach = ends.clone();
+            keys_places()
+                .flat_map(|places| places.skip(1))
+                .for_each(|at| reach[at] = reach[at].max(reach[at - 1]));
+            let above = |level: &Vec<i64>| {
+                (level.len() > 1)
+                    .then(|| level.chunks(FAN_OUT).flat_map(|few| few.iter().copied().max()).collect())
+            };
+            (reach, std::iter::successors(Some(ends), above).collect())
+        };
+        groups.rows = order;
+        Ok(Self { keys, groups, scales: [start_scale, end_scale], starts, reach, ends })
+    }
+
+    /// The earliest start, and the latest end.
+    pub fn span(&self) -> [i64; 2] {
+        [
+            self.starts.iter().copied().fold(i64::MAX, i64::min),
+            self.reach.iter().copied().fold(i64::MIN, i64::max),
+        ]
+    }
+
+    pub fn search(&self, terms: &Terms, batch: &RecordBatch) -> Result<Search> {
+        let first_rows = match &self.keys {
+            Some(index) => index.probe(evaluate(&terms.streamed_keys, batch)?)?.first_rows,
+            None => vec![0; batch.num_rows()],
+        };
+        let (limits, are_limits_exact) = terms.bounds.start.streamed_codes(&self.scales[0], batch)?;
+        let (floors, are_floors_exact) = terms.bounds.end.streamed_codes(&self.scales[1], batch)?;
+        let of_key = |&first: &u32| self.groups.of(first);
+        let mut places: Vec<_> =
+            first_rows.iter().map(of_key).map(|it| it.start as u32..it.end as u32).collect();
+        // All rows halve their ranges in step and without a branch, so that many loads from memory are under way at once.
+        let mut ranges: Vec<_> = places.iter().map(|it| (it.start, it.end - it.start)).collect();
+        let longest = ranges.iter().map(|&(_, length)| length).max().unwrap_or(0);
+        for _ in 0..longest.next_power_of_two().trailing_zeros() {
+            for ((base, length), &limit) in ranges.iter_mut().zip(&limits) {
+                let half = *length / 2;
+                *base += half & u32::from(self.starts[(*base + half) as usize] <= limit).wrapping_neg();
+                *length -= half;
+            }
+        }
+        for ((places, (base, length)), &limit) in places.iter_mut().zip(ranges).zip(&limits) {
+            places.end = base + (length & u32::from(self.starts[base as usize] <= limit));
+        }
+        Ok(Search { places, floors, next_row: 0, is_exact: are_limits_exact && are_floors_exact })
+    }
+
+    /// The last place before `end` whose row ends no sooner than `floor`. There must be one.
+    #[inline]
+    fn last_reaching(&self, end: usize, floor: i64) -> usize {
+        if self.ends.is_empty() {
+            return end - 1;
+        }
+        let last_in =
+            |level: usize, places: Range<usize>| places.rev().find(|&at| self.ends[level][at] >= floor);
+        let (mut level, mut end) = (0, end);
+        let mut place = loop {
+            match last_in(level, (end - 1) / FAN_OUT * FAN_OUT..end) {
+                Some(place) => break place,
+                None => (level, end) = (level + 1, (end - 1) / FAN_OUT),
+            }
+        };
+        for level in (0..level).rev() {
+            let below = place * FAN_OUT;
+            place = last_in(level, below..below + FAN_OUT).unwrap_or(below);
+        }
+        place
+    }
+}
+
+fn sort_by_start(rows: &mut [u32], starts: &[i64]) -> Result<()> {
+    let start = |row: &u32| starts[*row as usize];
+    if rows.is_sorted_by_key(start) {
+        return Ok(());
+    } else if rows.len() < RADIX_ROWS {
+        rows.sort_unstable_by_key(|row| (start(row), *row));
+        return Ok(());
+    }
+    let values = Arc::new(Int64Array::from_iter_values(rows.iter().map(start)));
+    let order = sorted_order(&[SortColumn { values, options: None }], rows.len())?;
+    let sorted: Vec<_> = order.values().iter().map(|&place| rows[place as usize]).collect();
+    rows.copy_from_slice(&sorted);
+    Ok(())
+}
+
+impl Search {
+    pub fn is_done(&self) -> bool {
+        self.next_row == self.places.len()
+    }
+
+    /// The next streamed rows, and all their pairs, in which streamed rows count from the first of them.
+    pub fn next_pairs(&mut self, index: &RangeIndex) -> (Range<usize>, Pairs) {
+        let first = self.next_row;
+        let mut held = Vec::with_capacity(self.places.len() - first);
+        let mut streamed = Vec::with_capacity(held.capacity());
+        while !self.is_done() && held.len() < MAX_PAIRS {
+            let Range { start, end } = self.places[self.next_row];
+            let floor = self.floors[self.next_row];
+            let found = held.len();
+            let mut place = end as usize;
+            while place > start as usize && index.reach[place - 1] >= floor {
+                place = index.last_reaching(place, floor);
+                held.push(place as u32);
+                streamed.push((self.next_row - first) as u32);
+            }
+            held[found..].reverse();
+            self.next_row += 1;
+        }
+        held.iter_mut().for_each(|place| *place = index.groups.rows[*place as usize]);
+        (first..self.next_row, Pairs { held, streamed: Some(streamed) })
+    }
+}

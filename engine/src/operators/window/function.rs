@@ -1,0 +1,140 @@
+//! One window function, computed over a run of partitions.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64Array};
+use datafusion::arrow::compute::{concat, take};
+use datafusion::common::ScalarValue;
+use datafusion::error::Result;
+use datafusion::functions_window::{lead_lag, nth_value, row_number};
+use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::Literal;
+use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
+use datafusion::physical_plan::windows::WindowUDFExpr;
+
+use crate::functions::{greatest_rows, greatest_so_far};
+
+/// A function that looks further needs its whole partition at once.
+const MAX_REACH: u64 = 64;
+
+#[derive(Debug)]
+pub(super) enum Function {
+    RowNumber,
+    /// The value so many rows later.
+    Shift(Arc<dyn PhysicalExpr>, i64),
+    /// The last value up to this row that is not NULL.
+    Latest(Arc<dyn PhysicalExpr>),
+    Greatest(Arc<dyn PhysicalExpr>),
+    Other(Arc<dyn WindowExpr>),
+}
+
+pub(super) fn values(expr: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {
+    expr.evaluate(batch)?.into_array(batch.num_rows())
+}
+
+impl Function {
+    pub fn of(call: &Arc<dyn WindowExpr>) -> Self {
+        Self::fast(&**call).unwrap_or_else(|| Self::Other(call.clone()))
+    }
+
+    /// How many neighbours before and after a row it needs, if it needs no others but the one that it picks.
+    pub fn reach(&self) -> Option<[usize; 2]> {
+        match *self {
+            Self::Shift(_, by) if by.unsigned_abs() <= MAX_REACH => {
+                Some([(-by).max(0) as usize, by.max(0) as usize])
+            }
+            Self::Latest(_) | Self::Greatest(_) => Some([0, 0]),
+            _ => None,
+        }
+    }
+
+    fn fast(call: &dyn WindowExpr) -> Option<Self> {
+        let standard = call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr();
+        let udf = standard.as_any().downcast_ref::<WindowUDFExpr>()?;
+        // DataFusion shows these two flags nowhere else. If their form changes, its own code computes the call.
+        let ignores_nulls = match format!("{udf:?}").rsplit_once("is_reversed: ")?.1 {
+            "false, ignore_nulls: false }" => false,
+            "false, ignore_nulls: true }" => true,
+            _ => return None,
+        };
+        let frame = call.get_window_frame();
+        let so_far = frame.units == WindowFrameUnits::Rows
+            && frame.start_bound.is_unbounded()
+            && frame.end_bound == WindowFrameBound::CurrentRow;
+        let is = |builtin| *udf.fun() == builtin;
+        let (value, rows) = match udf.args() {
+            [] if is(row_number::row_number_udwf()) => return Some(Self::RowNumber),
+            [value] if is(nth_value::last_value_udwf()) && ignores_nulls && so_far => {
+                return Some(Self::Latest(value.clone()));
+            }
+            [value] if is(greatest_so_far()) => return Some(Self::Greatest(value.clone())),
+            [value] => (value, 1),
+            [value, rows] => match rows.downcast_ref::<Literal>()?.value() {
+                ScalarValue::Int64(Some(rows @ 0..=0xFFFF_FFFF)) => (value, *rows),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let direction = [(lead_lag::lead_udwf(), 1), (lead_lag::lag_udwf(), -1)]
+            .into_iter()
+            .find(|(builtin, _)| is(builtin.clone()))?
+            .1;
+        (!ignores_nulls).then(|| Self::Shift(value.clone(), direction * rows))
+    }
+
+    /// `slices` keeps the batch cut into partitions, once a function has needed that.
+    /// Also gives the rows that it has picked, if their values may be needed again however far back they lie.
+    pub fn compute(
+        &self,
+        batch: &RecordBatch,
+        partitions: &[Range<usize>],
+        slices: &mut Vec<RecordBatch>,
+    ) -> Result<(ArrayRef, Option<UInt32Array>)> {
+        let each = partitions.iter().cloned();
+        let (values, picked) = match self {
+            Self::RowNumber => {
+                let numbers: Vec<_> = each.flat_map(|rows| 1..=rows.len() as u64).collect();
+                return Ok((Arc::new(UInt64Array::from(numbers)), None));
+            }
+            Self::Shift(value, by) => {
+                let shifted = |rows: Range<usize>| {
+                    rows.clone().map(move |row| {
+                        row.checked_add_signed(*by as isize).filter(|other| rows.contains(other))
+                    })
+                };
+                return Ok((take(&values(value, batch)?, &positions(each.flat_map(shifted)), None)?, None));
+            }
+            Self::Latest(value) => {
+                let values = values(value, batch)?;
+                let nulls = values.logical_nulls();
+                let nulls = nulls.as_ref();
+                let latest = |rows: Range<usize>| {
+                    rows.scan(None, |latest, row| {
+                        *latest = nulls.is_none_or(|nulls| nulls.is_valid(row)).then_some(row).or(*latest);
+                        Some(*latest)
+                    })
+                };
+                (values, positions(each.flat_map(latest)))
+            }
+            Self::Greatest(value) => {
+                let values = values(value, batch)?;
+                let picked = greatest_rows(&values, partitions)?;
+                (values, picked)
+            }
+            Self::Other(call) => {
+                if slices.is_empty() {
+                    slices.extend(each.map(|rows| batch.slice(rows.start, rows.len())));
+                }
+                let results = slices.iter().map(|slice| call.evaluate(slice)).collect::<Result<Vec<_>>>()?;
+                return Ok((concat(&results.iter().map(AsRef::as_ref).collect::<Vec<_>>())?, None));
+            }
+        };
+        Ok((take(&values, &picked, None)?, Some(picked)))
+    }
+}
+
+fn positions(rows: impl Iterator<Item = Option<usize>>) -> UInt32Array {
+    rows.map(|row| row.map(|row| row as u32)).collect()
+}
