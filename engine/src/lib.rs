@@ -39,7 +39,7 @@ pub use common::{
 pub use datafusion;
 pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
-pub use execute::{ExportFormat, FunctionInfo};
+pub use execute::{ExportFormat, ExportOptions, FunctionInfo};
 pub use formats::{TextFormat, shown_as, tells_format};
 pub use io::remove_unfinished_files;
 pub use resolve::TableAccess;

@@ -1,4 +1,4 @@
--- Expressions that several steps share. docs/benchmark/transformations.md gives the rules.
+-- What several steps share. docs/benchmark/transformations.md gives the rules.
 
 -- Stopping on bad input. These read the columns filename and line of the source row in scope.
 
@@ -29,10 +29,17 @@ CREATE TEMPORARY MACRO date_of(moment) AS CAST(moment AS DATE);
 
 CREATE TEMPORARY MACRO time_of(moment) AS date_trunc('second', CAST(moment AS TIME));
 
-CREATE TEMPORARY MACRO in_force(effective_date, end_date, day) AS effective_date <= day AND day < end_date;
+CREATE TEMPORARY MACRO by_phase(historical, incremental) AS
+    CASE WHEN $batch = 1 THEN historical ELSE incremental END;
 
--- Strictly, so that a version does not meet the one that ends on its first day.
-CREATE TEMPORARY MACRO overlap(start_a, end_a, start_b, end_b) AS start_a < end_b AND start_b < end_a;
+-- The historical load looks a version up by its own day, and an update takes the current one.
+CREATE TEMPORARY MACRO key_day(day) AS by_phase(day, end_of_time() - 1);
+
+-- The dimensions, under the names that FOR VALID_TIME and TEMPORAL JOIN go by.
+CREATE TEMPORARY VIEW Companies  AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimCompany;
+CREATE TEMPORARY VIEW Securities AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimSecurity;
+CREATE TEMPORARY VIEW Customers  AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimCustomer;
+CREATE TEMPORARY VIEW Accounts   AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimAccount;
 
 -- The EndDate of a current version that this batch replaces.
 CREATE TEMPORARY MACRO closing_date(effective_date, table_name, key) AS
@@ -63,8 +70,7 @@ CREATE TEMPORARY MACRO quarter_number(calendar_year, calendar_quarter) AS
 CREATE TEMPORARY MACRO as_sent(is_present, value) AS
     CASE WHEN is_present THEN coalesce(CAST(value AS VARCHAR), '') END;
 
--- The query defines the window SoFar as a key's changes up to this one.
-CREATE TEMPORARY MACRO latest(field) AS nullif(last_value(field) IGNORE NULLS OVER SoFar, '');
+CREATE TEMPORARY MACRO filled(value) AS nullif(CAST(value AS VARCHAR), '');
 
 -- Customers and prospects.
 

@@ -16,6 +16,9 @@ pub struct Args {
     /// A file of statements to run; may be repeated, and mixed with -c
     #[arg(short = 'f', long, value_name = "FILE")]
     pub(crate) file: Vec<PathBuf>,
+    /// Binds $NAME to a text, which is never read as SQL; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
+    pub(crate) param: Vec<(String, String)>,
     /// How to print results
     #[arg(long, default_value = "table")]
     pub(crate) format: Format,
@@ -27,4 +30,11 @@ pub struct Args {
     pub(crate) quiet: bool,
     #[command(flatten)]
     pub(crate) resources: Resources,
+}
+
+fn parameter(written: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = written.split_once('=').ok_or("expected NAME=VALUE")?;
+    let name = name.strip_prefix('$').unwrap_or(name);
+    let is_name = !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || it == '_');
+    is_name.then(|| (name.into(), value.into())).ok_or("a name has only letters, digits and _")
 }

@@ -56,7 +56,7 @@ static COMMANDS: &[Command] = &[
         summary: "List the database's versions, for VERSION AS OF",
         arguments: &[],
         required: 0,
-        run: |shell, _| go_on(shell.run_statement("SHOW VERSIONS")),
+        run: |shell, _| go_on(shell.run_statement("SHOW VERSIONS", None)),
     },
     Command {
         names: &[".functions"],
@@ -152,7 +152,7 @@ pub fn run_entry(shell: &mut Shell, entry: &Entry, script: Option<&str>) -> anyh
     }
     for statement in split_script(&entry.text) {
         shell
-            .run_statement(statement.sql)
+            .run_statement(statement.sql, script.map(|name| (name, entry.first_line + statement.line - 1)))
             .map_err(|error| diagnostic::in_statement(error, script, entry, &statement))?;
     }
     Ok(Flow::Continue)
@@ -178,7 +178,7 @@ fn go_on(outcome: anyhow::Result<()>) -> anyhow::Result<Flow> {
 
 fn describe(shell: &mut Shell, table: &[String]) -> anyhow::Result<Flow> {
     let sql = table.first().map_or("SHOW TABLES".into(), |table| format!("DESCRIBE {}", quote_name(table)));
-    go_on(shell.run_statement(&sql))
+    go_on(shell.run_statement(&sql, None))
 }
 
 fn schema(shell: &mut Shell, table: &[String]) -> anyhow::Result<Flow> {

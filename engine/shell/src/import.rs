@@ -24,5 +24,5 @@ pub fn run(shell: &Shell, file: &Path, table: &str) -> anyhow::Result<()> {
         (false, true) => format!("CREATE TABLE {table} AS SELECT * FROM read_csv({literal})"),
         (false, false) => format!("CREATE TABLE {table} AS SELECT * FROM {literal}"),
     };
-    shell.run_statement(&sql)
+    shell.run_statement(&sql, None)
 }

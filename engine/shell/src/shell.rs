@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::time::Instant;
 
-use tpcdi_engine::{Connection, Rows};
+use tpcdi_engine::{Connection, Params, Rows};
 
 use crate::args::Args;
 use crate::cancel::Cancel;
@@ -38,6 +38,7 @@ pub struct Shell {
     pub resources: Resources,
     /// How many `.read` commands are running.
     pub nested_scripts: usize,
+    params: Params,
     shows_notices: bool,
 }
 
@@ -53,6 +54,10 @@ impl Shell {
             read_only: args.read_only,
             resources: args.resources,
             nested_scripts: 0,
+            params: args
+                .param
+                .iter()
+                .fold(Params::new(), |all, (name, value)| all.with(name, value.as_str())),
             shows_notices: !args.quiet && io::stderr().is_terminal(),
         }
     }
@@ -61,13 +66,16 @@ impl Shell {
         &self.database.connection
     }
 
-    pub fn run_statement(&self, sql: &str) -> anyhow::Result<()> {
+    /// `place` is its script and line, if it has any.
+    pub fn run_statement(&self, sql: &str, place: Option<(&str, u64)>) -> anyhow::Result<()> {
         self.cancel.check()?;
         let start = Instant::now();
-        let rows = self.connection().query(sql)?;
+        let rows = self.connection().query_with(sql, &self.params)?;
+        let place = place
+            .map_or(String::new(), |(script, line)| format!("{}:{line}: ", text::printable_lines(script)));
         rows.notices()
             .iter()
-            .for_each(|message| notice(format_args!("notice: {}", text::printable_lines(message))));
+            .for_each(|message| notice(format_args!("notice: {place}{}", text::printable_lines(message))));
         let mut words = lexer::words(sql).map(str::to_ascii_uppercase);
         let [verb, object] = [words.next(), words.next()].map(Option::unwrap_or_default);
         if !rows.schema().fields().is_empty() {
@@ -128,6 +136,7 @@ fn past_tense(verb: &str) -> &'static str {
         "INSERT" => "inserted",
         "UPDATE" => "updated",
         "DELETE" | "TRUNCATE" => "deleted",
+        "ERASE" => "erased",
         "COPY" => "copied",
         "CREATE" => "written",
         _ => "changed",

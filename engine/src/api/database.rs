@@ -13,7 +13,7 @@ use super::Connection;
 use super::runtime::{Runtime, wait};
 use super::session::build_session;
 use crate::common::{Error, Planning, Result, Tuning, default_limit};
-use crate::execute::{ExportFormat, export};
+use crate::execute::{ExportOptions, export};
 use crate::io::{FileSystem, file_system_of};
 use crate::storage::{Access, CheckReport, Folder, Store};
 
@@ -60,9 +60,13 @@ impl Database {
     }
 
     /// Writes each table of the latest version to `<folder>/<Table>/`, and returns the tables' names and row
-    /// counts. The folder must be missing or empty, and stays empty if this fails.
-    pub fn export(&self, folder: impl AsRef<Path>, format: ExportFormat) -> Result<Vec<(String, u64)>> {
-        wait(self.runtime().spawn(export(self.store().clone(), folder.as_ref().into(), format)))?
+    /// counts. If this fails, the folder stays as it was.
+    pub fn export(
+        &self,
+        folder: impl AsRef<Path>,
+        options: impl Into<ExportOptions>,
+    ) -> Result<Vec<(String, u64)>> {
+        wait(self.runtime().spawn(export(self.store().clone(), folder.as_ref().into(), options.into())))?
     }
 
     pub(super) fn store(&self) -> &Arc<Store> {
@@ -165,6 +169,8 @@ impl OpenOptions {
         if self.overwrite {
             store.clear()?;
         }
+        // An `ERASE` may have been killed. If this fails, the database is still whole, and `VACUUM` tells why.
+        _ = store.finish_erasing();
         self.start(store, None)
     }
 

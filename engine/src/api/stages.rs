@@ -11,7 +11,7 @@ use crate::catalog::split_built_in_schema;
 use crate::common::{Params, Result, fold_case};
 use crate::execute::{Context, Outcome, execute};
 use crate::formats::Findings;
-use crate::resolve::resolve;
+use crate::resolve::{purpose_of, resolve};
 use crate::storage::{TableLock, Transaction};
 use crate::syntax::{Intent, Spellings, Statement, parse};
 
@@ -28,7 +28,8 @@ pub(super) async fn run_statement(
     let written = statement.writes().into_iter().map(|(name, intent)| (name.value.clone(), intent));
     let _turn = take_turn(&transaction, written.collect()).await?;
     let snapshot = transaction.snapshot()?;
-    let findings = Findings::new(matches!(statement, Statement::Query(_)));
+    let purpose = purpose_of(&statement, &snapshot, transaction.store());
+    let findings = Findings::new(matches!(statement, Statement::Query(_)), purpose);
     let plan = {
         let binder = Binder::new(&session, transaction.store(), &snapshot, &findings, &spellings, &params);
         binder.bind(&resolve(statement, sql, &binder)?)?

@@ -84,7 +84,10 @@ impl<'a> Binder<'a> {
 
     /// Computes an expression that refers to no column.
     pub fn constant(&self, expr: &ast::Expr) -> Result<ScalarValue> {
-        let expr = self.standalone(expr)?;
+        self.computed(self.standalone(expr)?)
+    }
+
+    pub(super) fn computed(&self, expr: Expr) -> Result<ScalarValue> {
         if let Expr::Literal(value, _) = expr {
             return Ok(value);
         }

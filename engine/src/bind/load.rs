@@ -10,7 +10,7 @@ use crate::catalog::{Persistence, Rules, Subtable, Table};
 use crate::common::ColumnType;
 use crate::syntax::Cap;
 
-/// What one `APPLY` works with: the target as it will be, and the rules.
+/// What one `APPLY` or `WITHDRAW` works with: the target as it will be, and the rules.
 pub(crate) struct Load {
     pub persistence: Persistence,
     /// `None` if the target is new.
@@ -20,8 +20,11 @@ pub(crate) struct Load {
     /// A mirror without `AS OF` remembers nothing, and its table stays a plain one.
     pub keeps_record: bool,
     pub is_scoped: bool,
-    /// A snapshot's date. It is a constant if there is no `AS OF`.
-    pub date: ScalarValue,
+    /// A snapshot's date, unless its rows have their own, or the point that is withdrawn. A mirror's is a constant.
+    pub date: Option<ScalarValue>,
+    pub withdraws: bool,
+    /// It wins over an earlier load for the same point.
+    pub replaces: bool,
     /// The table's positions of the columns that come from the source. An event's values are numbered like this list.
     pub values: Vec<usize>,
     /// The positions of `History::BOOKKEEPING`, for type 2.
@@ -33,13 +36,40 @@ pub(crate) struct Load {
     pub allows_empty: bool,
     pub max_delete: Option<Cap>,
     pub max_change: Option<Cap>,
-    /// The snapshot deletes no key.
-    pub spares_absent: bool,
     /// The table that is taken over marks the end of a current version in its own way.
     pub mends_open_ends: bool,
 }
 
 impl Load {
+    /// One without any of the clauses.
+    pub fn new(
+        persistence: Persistence,
+        seen: Option<Arc<Table>>,
+        table: Arc<Table>,
+        rules: Rules,
+        bookkeeping: Option<[usize; 4]>,
+    ) -> Self {
+        Self {
+            persistence,
+            seen,
+            values: table.value_columns(&rules),
+            keeps_record: table.history.is_some(),
+            table,
+            rules,
+            is_scoped: false,
+            date: None,
+            withdraws: false,
+            replaces: false,
+            bookkeeping,
+            rejects: None,
+            is_preview: false,
+            allows_empty: false,
+            max_delete: None,
+            max_change: None,
+            mends_open_ends: false,
+        }
+    }
+
     /// Whether the target has versions that `APPLY` did not write.
     pub fn takes_over(&self) -> bool {
         self.bookkeeping.is_some()
@@ -83,6 +113,13 @@ pub(crate) const REJECT_COLUMNS: [(&str, ColumnType); 6] = [
     ("table_name", ColumnType::Text),
     ("rejected_at", ColumnType::Timestamp),
 ];
+
+pub(crate) fn takes_rejects(table: &Table) -> bool {
+    table.keys.is_empty()
+        && table.history.is_none()
+        && table.view.is_none()
+        && REJECT_COLUMNS[..4].iter().all(|(name, _)| table.column_position(name).is_ok())
+}
 
 pub(crate) struct Rejects {
     /// Without one, the first bad row fails the statement.

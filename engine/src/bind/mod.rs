@@ -27,9 +27,9 @@ mod validation;
 pub(crate) use binder::Binder;
 pub(crate) use expression::{AGGREGATE_SHORTHANDS, MACRO_ARGUMENT, MACRO_CALL, SCALAR_SHORTHANDS, name_in};
 pub(crate) use inputs::{Input, Resolved, Rule, RuleSet, Validation, ValidationOutput, ViewQuery, handle};
-pub(crate) use load::{Destination, Load, REJECT_COLUMNS, Rejects, end_of_time};
+pub(crate) use load::{Destination, Load, REJECT_COLUMNS, Rejects, end_of_time, takes_rejects};
 pub(crate) use plan::{
-    Action, Afterwards, Listing, Output, Plan, Retype, Target, Write, numbered, value_name,
+    Action, Afterwards, Erase, Listing, Output, Plan, Retype, Target, Write, numbered, value_name,
 };
 pub(crate) use query::MAX_PIVOTED;
 pub(crate) use statement::positions;

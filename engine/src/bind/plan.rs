@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::arrow::datatypes::Field;
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
 use super::changed_rows::ChangedRows;
@@ -28,6 +29,18 @@ pub(crate) enum Plan {
     Write(Box<Write>, Afterwards),
     /// The plan gives the source as the columns of [`Subtable::Events`], not yet cast, and then its notes if it has rejects.
     Apply(Box<Load>, Box<LogicalPlan>),
+    Withdraw(Box<Load>),
+    Restore {
+        /// In the catalog, where `seen` has it unless the table has been dropped.
+        name: String,
+        seen: Option<Arc<Table>>,
+        version: u64,
+    },
+    Erase(Box<Erase>),
+    /// A load with `only_new` that has nothing to read.
+    NoNewFile {
+        is_apply: bool,
+    },
     Retype(Retype),
     /// Puts the target's new definition in the place of the one that was seen.
     Alter(Target),
@@ -57,7 +70,10 @@ impl Plan {
         match self {
             Self::Explain { plan, analyze, .. } => *analyze && plan.writes_stored(),
             Self::Write(write, _) => stored(&write.target.persistence) || has_stored(&write.rejects),
-            Self::Apply(load, _) => {
+            Self::Restore { .. } => true,
+            Self::Erase(erase) => stored(&erase.target.persistence),
+            Self::NoNewFile { .. } => false,
+            Self::Apply(load, _) | Self::Withdraw(load) => {
                 !load.is_preview && (stored(&load.persistence) || has_stored(&load.rejects))
             }
             Self::Retype(Retype { target, .. }) | Self::Alter(target) | Self::Truncate(target) => {
@@ -137,6 +153,18 @@ pub(crate) struct Retype {
     pub copies: Vec<(Subtable, Arc<Table>, LogicalPlan)>,
     /// If the column identifies rows: its name, and a query of each old value with its new one.
     pub identities: Option<(String, Box<LogicalPlan>)>,
+}
+
+pub(crate) struct Erase {
+    pub target: Target,
+    /// Gives the ids of the rows that match.
+    pub rows: LogicalPlan,
+    /// Gives the ids of a history's events that match, unless the condition has no meaning for them.
+    pub events: Option<LogicalPlan>,
+    /// The positions of the columns that tell whose row it is.
+    pub identity: Vec<usize>,
+    /// The values, by the positions of their columns, that the condition spells out for each row that it means.
+    pub named: Vec<Vec<(usize, ScalarValue)>>,
 }
 
 /// The name of a computed column that goes by its position.

@@ -23,6 +23,7 @@ impl Table {
             keys: self.keys.clone(),
             checks: self.checks.clone(),
             history,
+            inherited_key: self.inherited_key,
             loads: self.loads.clone(),
             view: self.view.clone(),
             lineage: self.lineage,

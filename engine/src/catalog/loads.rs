@@ -26,7 +26,7 @@ impl Loads {
     }
 }
 
-/// An `APPLY`, or another statement that has written rows from files.
+/// An `APPLY`, another statement that has written rows from files, or one that has mended the table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LoadRecord {
@@ -34,19 +34,50 @@ pub(crate) struct LoadRecord {
     pub version: Option<u64>,
     /// Microseconds since 1970, UTC.
     pub loaded_at: i64,
+    #[serde(default)]
+    pub kind: LoadKind,
     pub files: Vec<LoadedFile>,
-    /// A snapshot's date, as text.
+    /// As text: a snapshot's date, the first and last of several, or what a mending statement has named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub as_of: Option<String>,
     pub counts: LoadCounts,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum LoadKind {
+    #[default]
+    Load,
+    Snapshot,
+    /// Several snapshots.
+    Backfill,
+    Withdraw,
+    Restore,
+    Erase,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
 pub(crate) struct LoadedFile {
     /// As the statement found it.
     pub path: String,
+    /// The same from any working folder.
+    pub full_path: String,
     pub bytes: u64,
+    /// Nanoseconds since 1970.
+    pub modified: u64,
+    /// The XXH3 of its content. A large file has one only if `only_new` has read it.
+    pub checksum: Option<u64>,
+    /// Of a delimited file whose load had rejects, so that `ERASE` can find the fields in their text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<FieldNames>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FieldNames {
+    pub delimiter: u8,
+    pub names: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]

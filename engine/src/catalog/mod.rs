@@ -18,12 +18,12 @@ mod table;
 pub(crate) use column::Column;
 pub(crate) use conform::{check_length, conform};
 pub(crate) use history::{History, Rules, Term};
-pub(crate) use loads::{LoadCounts, LoadRecord, LoadedFile, Loads};
+pub(crate) use loads::{FieldNames, LoadCounts, LoadKind, LoadRecord, LoadedFile, Loads};
 pub(crate) use parts::{DataFile, FooterPlace, Part, StoredFile};
 pub(crate) use schema::{merge_ignoring_case, widen};
 pub(crate) use snapshot::{
     Catalog, Entry, Macro, Persistence, Snapshot, View, key_of, keys_in_schema, split_built_in_schema,
-    stored_files,
+    stored_files, tables_in,
 };
 pub(crate) use subtables::Subtable;
 pub(crate) use table::{Key, Table, unique_id};

@@ -15,9 +15,11 @@ pub(crate) type Catalog = BTreeMap<String, Entry>;
 
 /// By name.
 pub(crate) fn stored_files(catalog: &Catalog) -> HashMap<&str, &StoredFile> {
-    let tables =
-        catalog.values().filter_map(|entry| if let Entry::Table(table) = entry { Some(table) } else { None });
-    tables.flat_map(|table| table.files()).map(|file| (file.name.as_str(), file)).collect()
+    tables_in(catalog).flat_map(|table| table.files()).map(|file| (file.name.as_str(), file)).collect()
+}
+
+pub(crate) fn tables_in(catalog: &Catalog) -> impl Iterator<Item = &Arc<Table>> {
+    catalog.values().filter_map(|entry| if let Entry::Table(table) = entry { Some(table) } else { None })
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -123,6 +125,8 @@ pub(crate) struct Snapshot {
     pub stored: Catalog,
     pub temporary: Catalog,
     pub pin: Option<Pin>,
+    /// Of an earlier version: the tables that it had, until `ERASE` gave them up.
+    pub given_up: Vec<Arc<Table>>,
 }
 
 impl Snapshot {
@@ -182,11 +186,19 @@ impl Snapshot {
 
     /// What every other connection sees too.
     pub fn without_temporary(&self) -> Self {
-        Self { stored: self.stored.clone(), temporary: Catalog::new(), pin: self.pin.clone() }
+        Self {
+            stored: self.stored.clone(),
+            temporary: Catalog::new(),
+            pin: self.pin.clone(),
+            given_up: self.given_up.clone(),
+        }
     }
 
     /// The error for a name that is not there, with the nearest one that is.
     pub fn not_found(&self, kind: &str, name: &str) -> Error {
+        if let Some(table) = self.given_up.iter().find(|table| fold_case(&table.name) == key_of(name)) {
+            return Error::sql(format!("ERASE has given up this version of table {}", table.name));
+        }
         let entries = self.stored.values().chain(self.temporary.values());
         Error::not_found(
             kind,

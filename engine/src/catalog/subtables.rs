@@ -60,11 +60,22 @@ impl Table {
             keys: Vec::new(),
             checks: Vec::new(),
             history: None,
+            inherited_key: None,
             loads: Loads::default(),
             view: None,
             lineage,
             parts: parts.unwrap_or_default(),
         }
+    }
+
+    /// The positions of the columns that a load gives, in the order in which its events have them.
+    pub fn value_columns(&self, rules: &Rules) -> Vec<usize> {
+        (0..self.columns.len()).filter(|&at| !rules.is_bookkeeping(&self.columns[at])).collect()
+    }
+
+    pub fn stored_positions(&self, stored_names: &[String]) -> Vec<usize> {
+        let position = |name: &String| self.columns.iter().position(|column| column.stored_as == *name);
+        stored_names.iter().filter_map(position).collect()
     }
 
     pub fn parts_of(&mut self, subtable: Subtable) -> Option<&mut Vec<Part>> {
@@ -91,7 +102,7 @@ impl Table {
             return Ok(());
         }
         Err(Error::sql(format!(
-            "only APPLY can change the rows of {0}; CREATE OR REPLACE TABLE {0} AS FROM {0} makes it a plain table, but loses the record by which late changes find their place",
+            "only APPLY can change the rows of {}; to mend its history, APPLY with ON CONFLICT REPLACE corrects a load, WITHDRAW or RESTORE undoes one, and ERASE removes a key",
             self.name
         )))
     }

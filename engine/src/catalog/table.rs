@@ -27,6 +27,9 @@ pub(crate) struct Table {
     /// Set once `APPLY` has begun to keep a record for the table.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
+    /// The next surrogate key of a history whose place it has taken, from which `APPLY` would go on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited_key: Option<i64>,
     #[serde(default, skip_serializing_if = "Loads::is_empty")]
     pub loads: Loads,
     /// Set if its rows are the result of a query.
@@ -50,6 +53,7 @@ impl Table {
             keys: Vec::new(),
             checks: Vec::new(),
             history: None,
+            inherited_key: None,
             loads: Loads::default(),
             view: None,
             lineage: unique_id()?,
@@ -90,6 +94,11 @@ impl Table {
             .all_parts()
             .filter_map(|part| if let Part::Parquet(data) = part { Some(data) } else { None });
         data.flat_map(|data| [&data.file].into_iter().chain(&data.deletions)).chain(&self.loads.earlier)
+    }
+
+    /// No version in it has had this surrogate key, or a higher one.
+    pub fn next_key(&self) -> Option<i64> {
+        self.history.as_ref().map(|history| history.next_key).or(self.inherited_key)
     }
 
     pub fn live_rows(&self) -> u64 {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use datafusion::execution::SessionState;
 
+use crate::catalog::{Persistence, Table};
 use crate::formats::Findings;
-use crate::storage::Transaction;
+use crate::storage::{TableWriter, Transaction};
 
 pub(crate) struct Context {
     pub session: SessionState,
@@ -14,6 +15,15 @@ pub(crate) struct Context {
 }
 
 impl Context {
+    pub(super) fn writer(&self, persistence: Persistence, table: Arc<Table>) -> TableWriter {
+        TableWriter::new(
+            self.transaction.store().clone(),
+            table,
+            persistence,
+            &self.session.runtime_env().memory_pool,
+        )
+    }
+
     pub fn notice(&self, message: String) {
         self.findings.notice(message);
     }

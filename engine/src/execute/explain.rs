@@ -21,7 +21,7 @@ pub(super) async fn explain(context: &Context, plan: Plan, analyze: bool, verbos
             return Query::of_text(context, ["plan_type", "plan"], &rows).map(Outcome::Query);
         }
         Plan::Write(change, _) => change.plan,
-        Plan::Nothing => return Err(Error::sql("the statement would do nothing")),
+        Plan::Nothing | Plan::NoNewFile { .. } => return Err(Error::sql("the statement would do nothing")),
         _ => return Err(Error::unsupported("EXPLAIN of this statement")),
     };
     let plan = LogicalPlanBuilder::from(plan).explain(verbose, analyze)?.build()?;

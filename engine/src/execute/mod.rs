@@ -7,6 +7,7 @@
 mod afterwards;
 mod context;
 mod copy;
+mod erase;
 mod explain;
 mod export;
 mod function_list;
@@ -17,14 +18,15 @@ mod outcome;
 mod plans;
 mod query;
 mod rejects;
+mod restore;
 mod retype;
 mod show;
 mod vacuum;
 mod write;
 
 pub(crate) use context::Context;
-pub use export::ExportFormat;
 pub(crate) use export::export;
+pub use export::{ExportFormat, ExportOptions};
 pub use function_list::FunctionInfo;
 pub(crate) use function_list::list_functions;
 pub(crate) use outcome::Outcome;
@@ -32,7 +34,7 @@ pub(crate) use query::Query;
 pub(crate) use vacuum::vacuum;
 
 use crate::bind::{Action, Plan, Target};
-use crate::catalog::{Loads, Table};
+use crate::catalog::{LoadCounts, Loads, Table};
 use crate::common::Result;
 use crate::storage::Written;
 
@@ -58,6 +60,11 @@ pub(crate) async fn execute(plan: Plan, context: &Context) -> Result<Outcome> {
             })
         }
         Plan::Apply(load, events) => history::apply(context, *load, *events).await,
+        Plan::Withdraw(load) => history::withdraw(context, *load).await,
+        Plan::Restore { name, seen, version } => restore::restore(context, name, seen, version).await,
+        Plan::Erase(erasure) => erase::erase(context, *erasure).await,
+        Plan::NoNewFile { is_apply: true } => history::report(context, LoadCounts::default(), 0),
+        Plan::NoNewFile { is_apply: false } => Ok(Outcome::Changed(0)),
         Plan::Retype(change) => retype::retype(context, change).await,
         Plan::Alter(Target { persistence, table, seen }) => transaction
             .alter(persistence, &seen, Table::clone(&table), Written::default())

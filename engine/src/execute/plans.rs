@@ -1,15 +1,16 @@
-//! Pieces of the queries that `APPLY` and the check of keys run. Their columns go by position, so that no user's name can clash.
+//! Pieces of the queries that statements run for themselves. Their columns go by position, so that no user's name can clash.
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::concat_batches;
+use datafusion::arrow::datatypes::UInt64Type;
 use datafusion::common::{Column, JoinType, NullEquality};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, LogicalPlanBuilder as Plan};
 
 use super::context::Context;
-use super::query::Query;
+use super::query::{Query, Sink};
 use crate::bind::{numbered, value_name};
 use crate::catalog::Table;
 use crate::common::{Result, SourceTable};
@@ -37,6 +38,20 @@ pub(super) fn pick(plan: Plan, positions: impl IntoIterator<Item = usize>) -> Re
 
 /// NULL equals NULL. The right side's columns are numbered on from the left's.
 pub(super) fn join(left: Plan, left_keys: &[usize], right: Plan, right_keys: &[usize]) -> Result<Plan> {
+    join_as(JoinType::Inner, (left, left_keys), (right, right_keys), None)
+}
+
+/// The left rows whose keys the right side lacks.
+pub(super) fn without(left: Plan, left_keys: &[usize], right: Plan, right_keys: &[usize]) -> Result<Plan> {
+    join_as(JoinType::LeftAnti, (left, left_keys), (right, right_keys), None)
+}
+
+pub(super) fn join_as(
+    kind: JoinType,
+    (left, left_keys): (Plan, &[usize]),
+    (right, right_keys): (Plan, &[usize]),
+    condition: Option<Expr>,
+) -> Result<Plan> {
     let width = left.schema().fields().len();
     let names = |keys: &[usize], first: usize| {
         keys.iter().map(|key| Column::new_unqualified(value_name(first + key))).collect()
@@ -44,9 +59,9 @@ pub(super) fn join(left: Plan, left_keys: &[usize], right: Plan, right_keys: &[u
     let keys: (Vec<_>, Vec<_>) = (names(left_keys, 0), names(right_keys, width));
     Ok(left.join_detailed(
         renumber(right, width)?.build()?,
-        JoinType::Inner,
+        kind,
         keys,
-        None,
+        condition,
         NullEquality::NullEqualsNull,
     )?)
 }
@@ -63,4 +78,32 @@ pub(super) async fn start(context: &Context, plan: Plan) -> Result<Query> {
 pub(super) async fn collect(context: &Context, plan: Plan) -> Result<RecordBatch> {
     let query = start(context, plan).await?;
     Ok(concat_batches(&query.plan.schema(), &query.drain(|| Ok(Vec::new())).await?.concat())?)
+}
+
+/// Runs a plan for the ids in one of its columns.
+pub(super) async fn row_ids(context: &Context, plan: Plan, position: usize) -> Result<RowIds> {
+    let found = start(context, pick(plan, [position])?).await?.drain(|| Ok(RowIds::new())).await?;
+    Ok(found.into_iter().fold(RowIds::new(), |all, more| all | more))
+}
+
+/// The rows of `table` that have one of the keys.
+pub(super) async fn find(
+    context: &Context,
+    table: &Arc<Table>,
+    positions: &[usize],
+    keys: &Plan,
+) -> Result<RowIds> {
+    if table.live_rows() == 0 {
+        return Ok(RowIds::new());
+    }
+    let own: Vec<_> = (0..positions.len()).collect();
+    row_ids(context, join(scan(context, table, None)?, positions, keys.clone(), &own)?, table.columns.len())
+        .await
+}
+
+impl Sink for RowIds {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.extend(batch.column(0).as_primitive::<UInt64Type>().values().iter().copied());
+        Ok(())
+    }
 }

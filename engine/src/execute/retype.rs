@@ -25,14 +25,7 @@ pub(super) async fn retype(
     let mut changes = Vec::new();
     for (subtable, into, rows) in copies {
         let query = Query::new(context, rows, Vec::new()).await?;
-        let writer = || {
-            TableWriter::new(
-                context.transaction.store().clone(),
-                into.clone(),
-                target.persistence,
-                query.task.memory_pool(),
-            )
-        };
+        let writer = || context.writer(target.persistence, into.clone());
         let mut all = writer();
         for share in query.drain(|| Ok(Share { table: into.clone(), writer: writer() })).await? {
             all.extend(share.writer)?;

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::function_list::list_functions;
 use super::query::Query;
 use crate::bind::Listing;
-use crate::catalog::{Column, Entry, Persistence, Snapshot, Table};
+use crate::catalog::{Column, Entry, History, Persistence, Snapshot, Table, Term};
 use crate::common::{MAIN, Result, TEMP, fold_case, type_name};
 use crate::syntax::quote_name;
 
@@ -128,5 +128,39 @@ fn create_table(snapshot: &Snapshot, persistence: Persistence, table: &Table) ->
         (MAIN | TEMP, name) => quote_name(name),
         (schema, name) => format!("{}.{}", quote_name(schema), quote_name(name)),
     };
-    format!("CREATE {temporary}TABLE {name} (\n    {}\n)", parts.join(",\n    "))
+    format!("CREATE {temporary}TABLE {name} (\n    {}{}\n)", parts.join(",\n    "), history_comment(table))
+}
+
+/// The clauses that every `APPLY` must repeat.
+fn history_comment(table: &Table) -> String {
+    let Some(History { rules, .. }) = &table.history else { return String::new() };
+    let names = |stored: &[String]| {
+        let names = table.stored_positions(stored).into_iter().map(|at| quote_name(&table.columns[at].name));
+        names.collect::<Vec<_>>().join(", ")
+    };
+    let term = |term: &Term| match &term.column {
+        Some(stored) => names(std::slice::from_ref(stored)),
+        None if term.sources.is_empty() => format!("a {}", term.data_type),
+        None => term.sources.iter().flat_map(|name| name.split('#').next()).collect::<Vec<_>>().join(" and "),
+    };
+    let sequence = rules.sequence.iter().map(term).collect::<Vec<_>>().join(", ");
+    let clauses = [
+        (
+            true,
+            format!(
+                "APPLY {} KEYS ({})",
+                if rules.from_snapshots { "SNAPSHOT" } else { "CHANGES" },
+                names(&rules.keys)
+            ),
+        ),
+        (rules.ignores_nulls, "IGNORE NULL UPDATES".into()),
+        (true, format!("{} {sequence}", if rules.from_snapshots { "AS OF" } else { "SEQUENCE BY" })),
+        (!rules.scope.is_empty(), format!("SCOPE ({})", names(&rules.scope))),
+        (true, format!("STORED AS SCD TYPE {}", 1 + u8::from(rules.keeps_versions))),
+        (rules.keeps_versions, format!("TRACK HISTORY ON ({})", names(&rules.tracked))),
+    ];
+    let clauses: Vec<_> =
+        clauses.into_iter().filter_map(|(applies, clause)| applies.then_some(clause)).collect();
+    // A line end within a name would end the comment.
+    format!("\n    -- {}", clauses.join(" ").replace(['\n', '\r'], " "))
 }

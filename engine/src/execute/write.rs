@@ -15,7 +15,7 @@ use super::loads::record_load;
 use super::query::{Query, Sink};
 use super::rejects::{Faults, RejectFilter, Rejected};
 use crate::bind::{Action, Afterwards, Write};
-use crate::catalog::{Entry, LoadCounts, Part, Subtable, Table};
+use crate::catalog::{Entry, LoadCounts, LoadKind, Part, Subtable, Table};
 use crate::common::{Error, Result, read_columns};
 use crate::storage::{Change, RowIds, TableSource, TableWriter};
 
@@ -50,13 +50,8 @@ pub(super) async fn write(
     let empty_share = || Share {
         action: action.clone(),
         table: target.table.clone(),
-        reject_filter: rejects.as_ref().map(|rejects| RejectFilter::new(rejects, context, &query.task)),
-        writer: TableWriter::new(
-            store.clone(),
-            target.table.clone(),
-            target.persistence,
-            query.task.memory_pool(),
-        ),
+        reject_filter: rejects.as_ref().map(|rejects| RejectFilter::new(rejects, context)),
+        writer: context.writer(target.persistence, target.table.clone()),
         deleted: RowIds::new(),
         repeated: None,
         rows: 0,
@@ -98,18 +93,24 @@ pub(super) async fn write(
         }
         // With a key it has read the table, so it is no plain append.
         Action::Insert if target.table.keys.is_empty() && target.table.has_definition_of(&target.seen) => {
-            transaction.append(target.persistence, &target.table, written)?
+            transaction.append(
+                target.persistence,
+                &target.table,
+                written,
+                context.findings.new_files().is_some(),
+            )?
         }
         Action::Insert | Action::Delete | Action::Replace { .. } => {
             if let Action::Delete = action {
                 all.rows = all.deleted.len();
             }
             let change = Change { subtable: Subtable::Rows, deleted: all.deleted, written };
-            transaction.modify(target.persistence, Some(&target.seen), &target.table, vec![change])?
+            transaction.modify(target.persistence, Some(&target.seen), &target.table, vec![change])?;
         }
     }
     if !context.findings.files().is_empty() {
-        record_load(context, (target.persistence, &target.table), None, counts)?;
+        let has_changed = counts.inserted + counts.deleted > 0;
+        record_load(context, (target.persistence, &target.table), has_changed, LoadKind::Load, None, counts)?;
     }
     rejected.keep(context)?;
     Ok(Done { rows: all.rows, returned, plan: query.plan })

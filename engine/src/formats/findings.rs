@@ -1,12 +1,13 @@
 //! What a statement learns on its way that is no row: notices for the user, which files it reads, and which types were guessed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::purpose::Purpose;
 use super::values::Settled;
-use crate::catalog::LoadedFile;
+use crate::catalog::{FieldNames, LoadedFile};
 use crate::common::fold_case;
 
 /// Clones share one state.
@@ -14,6 +15,7 @@ use crate::common::fold_case;
 pub(crate) struct Findings {
     /// The statement gives its notices before its rows, so a reader must look ahead for them.
     pub come_first: bool,
+    pub(super) purpose: Purpose,
     state: Arc<Mutex<State>>,
 }
 
@@ -24,12 +26,14 @@ struct State {
     /// Whether each is respelt.
     guessed: HashMap<String, bool>,
     notations: HashMap<String, Settled>,
-    files: BTreeSet<LoadedFile>,
+    files: BTreeMap<String, LoadedFile>,
+    /// Set once a reader has had `only_new`.
+    new_files: Option<usize>,
 }
 
 impl Findings {
-    pub fn new(come_first: bool) -> Self {
-        Self { come_first, ..Self::default() }
+    pub fn new(come_first: bool, purpose: Purpose) -> Self {
+        Self { come_first, purpose, ..Self::default() }
     }
 
     /// Only once, though a file may be read several times.
@@ -44,13 +48,26 @@ impl Findings {
         std::mem::take(&mut self.state.lock().notices)
     }
 
-    pub(super) fn note_file(&self, path: &str, bytes: u64) {
-        self.state.lock().files.insert(LoadedFile { path: path.into(), bytes });
+    pub(super) fn note_file(&self, file: LoadedFile) {
+        self.state.lock().files.insert(file.path.clone(), file);
     }
 
-    /// In the order of their paths.
+    pub(super) fn note_fields(&self, path: &str, fields: FieldNames) {
+        self.state.lock().files.get_mut(path).into_iter().for_each(|file| file.fields = Some(fields.clone()));
+    }
+
+    /// Those of a load, in the order of their paths.
     pub fn files(&self) -> Vec<LoadedFile> {
-        self.state.lock().files.iter().cloned().collect()
+        self.state.lock().files.values().cloned().collect()
+    }
+
+    pub(super) fn note_new_files(&self, count: usize) {
+        *self.state.lock().new_files.get_or_insert(0) += count;
+    }
+
+    /// How many the readers with `only_new` have found, if there is such a reader.
+    pub fn new_files(&self) -> Option<usize> {
+        self.state.lock().new_files
     }
 
     /// A nested field goes by its path, as in `after.id`.

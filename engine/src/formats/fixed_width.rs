@@ -13,6 +13,8 @@ use super::records::{Fault, Records, Span, quote};
 use super::text::{Block, Blocks, GARBLED, Taken, TextFile, Unmarked, lines};
 use crate::common::{BATCH_ROWS, Request, Result, fold_case};
 
+const SAMPLE_RECORDS: usize = 200;
+
 #[derive(Debug)]
 pub(super) struct FixedWidth {
     converter: Converter,
@@ -23,6 +25,8 @@ pub(super) struct FixedWidth {
     keeps_leading_spaces: bool,
     /// Only spaces may follow so many characters.
     record_length: Option<usize>,
+    /// The positions that no column has.
+    gaps: Vec<Range<usize>>,
     /// The column that holds the record type, and the type to read.
     record_type: Option<(usize, String)>,
 }
@@ -32,6 +36,8 @@ pub(super) struct Cursor {
     blocks: Blocks,
     end: u64,
     records: Records,
+    /// The gaps that the file leaves blank as a rule.
+    blanks: Vec<Range<usize>>,
 }
 
 impl Format for FixedWidth {
@@ -40,7 +46,9 @@ impl Format for FixedWidth {
     type Cursor = Cursor;
 
     fn new(options: &mut Options, converter: Converter) -> Result<Self> {
-        let positions = converter.columns.iter().map(positions).collect::<Result<_>>();
+        let positions = converter.columns.iter().map(positions).collect::<Result<Vec<_>>>();
+        let positions = positions.map_err(|error| options.error(error))?;
+        let record_length = options.count("record_length")?;
         let record_type = match (options.text("type_column")?, options.text("type_value")?) {
             (None, None) => None,
             (Some(name), Some(value)) => {
@@ -54,10 +62,11 @@ impl Format for FixedWidth {
             _ => return Err(options.error("the options type_column and type_value go together")),
         };
         Ok(Self {
-            positions: positions.map_err(|error| options.error(error))?,
+            gaps: gaps(&positions, record_length.unwrap_or(usize::MAX)),
+            positions,
             skip: options.count("skip")?.unwrap_or(0),
             keeps_leading_spaces: options.flag("keep_leading_spaces")?.unwrap_or(false),
-            record_length: options.count("record_length")?,
+            record_length,
             record_type,
             encoding: Unmarked::Guessed.or_option(options)?,
             converter,
@@ -76,24 +85,66 @@ impl Format for FixedWidth {
         self.positions.iter().map(|range| range.start as u64).max().unwrap_or(0).saturating_add(10)
     }
 
+    fn look_into(&self, file: &Arc<TextFile>) -> Result<()> {
+        for (gap, _) in self.gaps.iter().zip(self.shares_filled(file)?).filter(|(_, share)| *share > 0.0) {
+            file.notice(format!("no column reads the text at {}", shown(gap)));
+        }
+        Ok(())
+    }
+
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
         let mut blocks = Blocks::open(file, self.converter.keeps_bad_rows)?;
         blocks.skip_lines(self.skip)?;
         blocks.skip_to(range.start, |block| Ok(block.take_lines()))?;
-        Ok(Cursor { path: file.path.clone(), blocks, end: range.end, records: Records::default() })
+        // A gap that most records fill holds fields that the user has no need of.
+        let blanks = self
+            .gaps
+            .iter()
+            .zip(self.shares_filled(file)?)
+            .filter(|(_, share)| *share <= 0.5)
+            .map(|(gap, _)| gap.clone());
+        Ok(Cursor {
+            path: file.path.clone(),
+            blocks,
+            end: range.end,
+            records: Records::default(),
+            blanks: blanks.collect(),
+        })
     }
 
     fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
-        let Cursor { path, blocks, end, records } = cursor;
+        let Cursor { path, blocks, end, records, blanks } = cursor;
         blocks.next(*end, |block| {
-            let taken = self.split(block, records);
+            let taken = self.split(block, records, blanks);
             Ok((taken, self.converter.convert(&self.converter.fields(path, block.text, records), request)?))
         })
     }
 }
 
 impl FixedWidth {
-    fn split(&self, block: &Block, records: &mut Records) -> Taken {
+    /// For each gap, the share of the first records that have text in it.
+    fn shares_filled(&self, file: &Arc<TextFile>) -> Result<Vec<f64>> {
+        if self.gaps.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut blocks = Blocks::open(file, true)?;
+        blocks.skip_lines(self.skip)?;
+        let mut sample = Vec::new();
+        let mut take = |block: &Block| {
+            let texts = lines(block.text)
+                .take_while(|line| line.start < block.limit)
+                .map(|line| &block.text[line.start..line.end]);
+            let is_record =
+                |text: &&str| !text.trim_ascii().is_empty() && !self.is_other_type(|at| part(text, at));
+            sample.extend(texts.filter(is_record).take(SAMPLE_RECORDS).map(String::from));
+            Ok((block.take_lines(), sample.is_empty()))
+        };
+        while blocks.next(u64::MAX, &mut take)? == Some(true) {}
+        let filled = |gap| sample.iter().filter(|text| !part(text, gap).is_empty()).count();
+        Ok(self.gaps.iter().map(|gap| filled(gap) as f64 / sample.len().max(1) as f64).collect())
+    }
+
+    fn split(&self, block: &Block, records: &mut Records, blanks: &[Range<usize>]) -> Taken {
         records.clear();
         let all_ascii = block.text.is_ascii();
         let mut taken = Taken::default();
@@ -116,7 +167,7 @@ impl FixedWidth {
                 Some((length, extra)) => {
                     Some(format!("extra text {} after the record's {length} characters", quote(extra)))
                 }
-                None => None,
+                None => blanks.iter().find_map(|gap| outgrown(text, gap)),
             };
             if let Some(message) = fault {
                 records.faults.push(Fault { row: records.len(), line: number, field: None, message });
@@ -142,6 +193,48 @@ impl FixedWidth {
         let known = &self.converter.columns[*column].allowed;
         found != wanted && known.as_ref().is_none_or(|known| known.iter().any(|kind| kind == found))
     }
+}
+
+fn gaps(positions: &[Range<usize>], length: usize) -> Vec<Range<usize>> {
+    let mut sorted = positions.to_vec();
+    sorted.sort_by_key(|range| range.start);
+    let mut covered = 0;
+    let before = |range: Range<usize>| {
+        let gap = covered..range.start.min(length);
+        covered = covered.max(range.end);
+        gap
+    };
+    sorted
+        .into_iter()
+        .chain(std::iter::once(length..length))
+        .map(before)
+        .filter(|gap| !gap.is_empty())
+        .collect()
+}
+
+/// Finds a word or number that runs across an edge of the gap, and so would be cut.
+fn outgrown(line: &str, gap: &Range<usize>) -> Option<String> {
+    let is_in_number = |it: char| it.is_ascii_digit() || ".,-".contains(it);
+    let is_cut_at = |&edge: &usize| {
+        let mut pair = line.chars().skip(edge.wrapping_sub(1));
+        matches!((pair.next(), pair.next()), (Some(a), Some(b)) if a.is_alphabetic() && b.is_alphabetic() || is_in_number(a) && is_in_number(b))
+    };
+    let lost = Some(part(line, gap))
+        .filter(|lost| !lost.is_empty() && [gap.start, gap.end].iter().any(is_cut_at))?;
+    Some(format!(
+        "a value runs on into {} with {}; widen its column, or add one for that position",
+        shown(gap),
+        quote(lost)
+    ))
+}
+
+fn shown(positions: &Range<usize>) -> String {
+    let last = if positions.end == usize::MAX { String::new() } else { positions.end.to_string() };
+    format!("POSITION({}:{last})", positions.start + 1)
+}
+
+fn part<'a>(line: &'a str, positions: &Range<usize>) -> &'a str {
+    &line[trimmed(line, byte_range(line, line.is_ascii(), positions), false)]
 }
 
 /// Reads `POSITION(first:last)`, which counts from 1 and includes both ends. `last` may be left out.

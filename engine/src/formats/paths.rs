@@ -17,8 +17,12 @@ pub(super) struct FoundFile {
     pub partitions: Vec<(String, String)>,
 }
 
-/// There is at least one for each path.
-pub(super) fn find_files(paths: Vec<String>, findings: &Findings) -> Result<Vec<FoundFile>> {
+/// There is at least one for each path, unless a folder or pattern `may_be_empty`.
+pub(super) fn find_files(
+    paths: Vec<String>,
+    may_be_empty: bool,
+    findings: &Findings,
+) -> Result<Vec<FoundFile>> {
     let mut files = Vec::new();
     for given in paths {
         let written = Path::new(&given);
@@ -30,14 +34,13 @@ pub(super) fn find_files(paths: Vec<String>, findings: &Findings) -> Result<Vec<
             false if is_pattern => matching(&*fs, &given, findings)?,
             false => vec![written.into()],
         };
-        if found.is_empty() {
+        if found.is_empty() && !(may_be_empty && is_folder(&*fs, fixed_start(written))) {
             return Err(Error::io("read", &given, io::Error::other("no file matches")));
         }
         for path in found {
             files.push(FoundFile::new(fs.clone(), &path, written)?);
         }
     }
-    files.iter().for_each(|file| findings.note_file(&file.path, file.size));
     Ok(files)
 }
 
@@ -54,6 +57,12 @@ impl FoundFile {
         let partitions = partitions.map(|(name, value)| (name.into(), value.into())).collect();
         Ok(Self { fs, path: text.into(), size, partitions })
     }
+}
+
+/// The folder in which a pattern starts to look. If even that is missing, the path is wrong.
+fn fixed_start(path: &Path) -> &Path {
+    let is_fixed = |start: &&Path| !start.to_string_lossy().contains(['*', '?', '[']);
+    path.ancestors().find(is_fixed).filter(|start| *start != Path::new("")).unwrap_or(Path::new("."))
 }
 
 fn is_folder(fs: &dyn FileSystem, path: &Path) -> bool {

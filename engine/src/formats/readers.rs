@@ -3,13 +3,18 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::Schema;
+
 use super::file_source::FileSource;
+use super::findings::Findings;
+use super::new_files::files_to_read;
 use super::opened_files::OpenedFiles;
 use super::options::Options;
 use super::partitions::{Partition, Partitioned, names_of};
 use super::paths::find_files;
 use super::{csv, fixed_width, json, parquet, xml};
-use crate::common::{Error, Result, fold_case};
+use crate::common::{Error, OneBatch, Result, fold_case};
 
 /// A table function that reads files.
 pub(crate) struct Reader {
@@ -75,7 +80,28 @@ fn open_files(
     mut options: Options,
     takes_partitions: bool,
 ) -> Result<OpenedFiles> {
-    options.files = find_files(options.paths()?, &options.findings)?;
+    let only_new = options.flag("only_new")?.unwrap_or(false);
+    let found = find_files(options.paths()?, only_new, &options.findings)?;
+    options.files = files_to_read(&found, only_new, &options.findings)?;
+    if !options.files.is_empty() {
+        return open_found(open, options, takes_partitions);
+    }
+    // The statement runs only if another reader has new files, and then this one must still have columns.
+    options.files.extend(found.last().cloned());
+    options.findings = Findings::default();
+    let last = (!found.is_empty()).then(|| open_found(open, options, takes_partitions).ok()).flatten();
+    let schema = last.as_ref().map_or_else(|| Arc::new(Schema::empty()), |last| last.source.schema());
+    Ok(OpenedFiles {
+        source: Arc::new(OneBatch("no new file", RecordBatch::new_empty(schema))),
+        column_names: last.map_or(Vec::new(), |last| last.column_names),
+    })
+}
+
+fn open_found(
+    open: fn(Options) -> Result<OpenedFiles>,
+    mut options: Options,
+    takes_partitions: bool,
+) -> Result<OpenedFiles> {
     let mut names = if takes_partitions { names_of(&options.files) } else { Vec::new() };
     let is_partition = |name: &str| names.iter().any(|it| fold_case(it) == fold_case(name));
     options.declared.iter_mut().for_each(|columns| columns.retain(|column| !is_partition(&column.name)));

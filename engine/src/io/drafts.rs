@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempDir, TempPath};
 
-use super::file_system::{DraftFile, DraftFolder};
+use super::file_system::{DraftFile, DraftFolder, unless_missing};
 use super::folders::{names_in, sync_dir};
 use super::unfinished::Unfinished;
 
@@ -22,6 +22,7 @@ pub(super) struct LocalDraftFile {
 impl LocalDraftFile {
     /// It gets the permissions of the file that it will replace, or else the usual ones and not a temporary file's.
     pub fn create(path: &Path) -> io::Result<Self> {
+        fs::create_dir_all(folder_of(path))?;
         let mut builder = Builder::new();
         builder.prefix(PREFIX);
         let (file, draft) = match fs::symlink_metadata(path) {
@@ -57,16 +58,19 @@ pub(super) struct LocalDraftFolder {
 }
 
 impl LocalDraftFolder {
-    pub fn create(folder: &Path) -> io::Result<Self> {
+    pub fn create(folder: &Path, may_have_others: bool) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
         let lock = File::open(folder)?;
         lock.try_lock().map_err(|_| io::Error::other("another export is writing there"))?;
         for name in names_in(folder)? {
-            if !name.starts_with(PREFIX) {
-                return Err(io::Error::other(format!("it is not empty, but holds {name}")));
+            if name.starts_with(PREFIX) {
+                // A writer that was killed has left it.
+                let _ = fs::remove_dir_all(folder.join(name));
+            } else if !may_have_others {
+                return Err(io::Error::other(format!(
+                    "it is not empty, but holds {name}; --overwrite replaces an earlier export"
+                )));
             }
-            // A writer that was killed has left it.
-            let _ = fs::remove_dir_all(folder.join(name));
         }
         let draft = Builder::new().prefix(PREFIX).tempdir_in(folder)?;
         Ok(Self { folder: folder.into(), _listed: Unfinished::new(draft.path()), draft, _lock: lock })
@@ -78,9 +82,12 @@ impl DraftFolder for LocalDraftFolder {
         self.draft.path()
     }
 
-    fn publish(self: Box<Self>) -> io::Result<()> {
-        for name in names_in(self.path())? {
-            fs::rename(self.path().join(&name), self.folder.join(name))?;
+    fn publish(self: Box<Self>, outdated: &[String]) -> io::Result<()> {
+        let new = names_in(self.path())?;
+        let replaced = Builder::new().prefix(PREFIX).tempdir_in(self.path())?;
+        for name in outdated.iter().chain(&new) {
+            unless_missing(fs::rename(self.folder.join(name), replaced.path().join(name)))?;
+            unless_missing(fs::rename(self.path().join(name), self.folder.join(name)))?;
         }
         sync_dir(&self.folder)
     }

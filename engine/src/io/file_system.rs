@@ -42,6 +42,11 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     /// In the order of their names.
     fn matching(&self, pattern: &Pattern) -> io::Result<Vec<PathBuf>>;
 
+    /// One spelling for all the paths that lead to a file.
+    fn full_path(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(path.into())
+    }
+
     fn exists(&self, path: &Path) -> io::Result<bool>;
 
     /// The names in a folder, in no order.
@@ -67,11 +72,11 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     /// `None` if anyone has it locked, in this process or another.
     fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>>;
 
-    /// A file for other programs, which will replace any that has the path.
+    /// A file for other programs, which will replace any that has the path. Its folder is created if it is missing.
     fn draft_file(&self, path: &Path) -> io::Result<Box<dyn DraftFile>>;
 
-    /// The future content of a folder that is missing or empty.
-    fn draft_folder(&self, path: &Path) -> io::Result<Box<dyn DraftFolder>>;
+    /// Future content of a folder, which must be missing or empty unless it `may_have_others`.
+    fn draft_folder(&self, path: &Path, may_have_others: bool) -> io::Result<Box<dyn DraftFolder>>;
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let file = self.open(path)?;
@@ -105,7 +110,8 @@ pub(crate) trait DraftFolder: Send {
     /// Where to write meanwhile.
     fn path(&self) -> &Path;
 
-    fn publish(self: Box<Self>) -> io::Result<()>;
+    /// Each entry takes the place of any that has its name. The `outdated` ones go too.
+    fn publish(self: Box<Self>, outdated: &[String]) -> io::Result<()>;
 }
 
 pub(crate) fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

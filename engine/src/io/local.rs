@@ -56,6 +56,10 @@ impl FileSystem for LocalFileSystem {
             .collect()
     }
 
+    fn full_path(&self, path: &Path) -> io::Result<PathBuf> {
+        fs::canonicalize(path)
+    }
+
     fn exists(&self, path: &Path) -> io::Result<bool> {
         fs::exists(path)
     }
@@ -84,12 +88,12 @@ impl FileSystem for LocalFileSystem {
         Ok(Box::new(LocalDraftFile::create(path)?))
     }
 
-    fn draft_folder(&self, path: &Path) -> io::Result<Box<dyn DraftFolder>> {
-        Ok(Box::new(LocalDraftFolder::create(path)?))
+    fn draft_folder(&self, path: &Path, may_have_others: bool) -> io::Result<Box<dyn DraftFolder>> {
+        Ok(Box::new(LocalDraftFolder::create(path, may_have_others)?))
     }
 
     fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)> {
-        fs::symlink_metadata(path).and_then(|facts| Ok((facts.len(), facts.modified()?)))
+        fs::metadata(path).and_then(|facts| Ok((facts.len(), facts.modified()?)))
     }
 
     fn lock_shared(&self, path: &Path) -> io::Result<FileLock> {

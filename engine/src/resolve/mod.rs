@@ -12,6 +12,7 @@ mod intake;
 mod lineage;
 mod macros;
 mod pivots;
+mod purpose;
 mod queries;
 mod records;
 mod resolver;
@@ -26,6 +27,7 @@ mod with;
 
 pub use access::TableAccess;
 pub(crate) use access::table_access;
+pub(crate) use purpose::purpose_of;
 pub(crate) use records::RECORDS;
 pub(crate) use statement::resolve;
 pub(crate) use validation::VALIDATORS;

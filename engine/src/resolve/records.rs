@@ -30,7 +30,7 @@ pub(crate) static RECORDS: [Record; 2] = [
     Record {
         name: "table_loads",
         syntax: "table_loads('table')",
-        description: "Each load that has changed a table, with its version, time, files, `AS OF` and counts.",
+        description: "Each load or mending that has changed a table, with its version, time, files, `AS OF`, counts and kind.",
         read: table_loads,
     },
 ];

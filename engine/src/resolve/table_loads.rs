@@ -27,5 +27,7 @@ pub(super) fn table_loads(store: &Arc<Store>, table: &Table) -> Result<RecordBat
         let counts = loads.iter().map(|load| load.counts.named()[position].1 as i64);
         columns.push((name, Arc::new(Int64Array::from_iter_values(counts))));
     }
+    let kinds = loads.iter().map(|load| format!("{:?}", load.kind).to_lowercase());
+    columns.push(("kind", Arc::new(StringViewArray::from_iter_values(kinds))));
     Ok(RecordBatch::try_from_iter(columns)?)
 }

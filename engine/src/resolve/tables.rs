@@ -6,7 +6,9 @@ use datafusion::catalog::TableFunctionArgs;
 use datafusion::common::ScalarValue;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::lit;
-use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Ident, TableFactor, TableVersion};
+use datafusion::sql::sqlparser::ast::{
+    Expr, FunctionArg, FunctionArgExpr, Ident, TableFactor, TableVersion, Value,
+};
 
 use super::intake::Intake;
 use super::macros::expansion;
@@ -39,7 +41,8 @@ impl Resolver<'_> {
             _ => return Ok(()),
         };
         self.count_uses(1)?;
-        let is_path = name.quote_style == Some('\'') && arguments.is_none();
+        let is_parameter = name.quote_style.is_none() && name.value.starts_with('$');
+        let is_path = (is_parameter || name.quote_style == Some('\'')) && arguments.is_none();
         let definition =
             self.definition_of(name).filter(|_| !is_path && arguments.is_none() && version.is_none());
         let mut default_name = &*name.value;
@@ -51,12 +54,19 @@ impl Resolver<'_> {
             }
             (_, Some(call), _) => self.table_function(&name.value, &call.args, intake),
             (.., Some(TableVersion::VersionAsOf(number))) => {
-                self.earlier_version(name, &self.binder.constant(number)?, intake)
+                self.earlier_version(name, self.binder.version_number(number)?, intake)
             }
-            _ if is_path => FileKind::of_path(&name.value).and_then(|kind| {
-                default_name = kind.reader();
-                kind.open(self.reader_options(kind.reader(), name.value.as_str().into(), intake)).map(files)
-            }),
+            _ if is_path => {
+                let parameter = || {
+                    self.binder
+                        .constant(&Expr::Value(Value::Placeholder(name.value.clone()).with_span(name.span)))
+                };
+                let path = if is_parameter { parameter()?.to_string() } else { name.value.clone() };
+                FileKind::of_path(&path).and_then(|kind| {
+                    default_name = kind.reader();
+                    kind.open(self.reader_options(kind.reader(), path.into(), intake)).map(files)
+                })
+            }
             _ => match name.value.split_once('.') {
                 Some((INFORMATION_SCHEMA, view)) if self.binder.snapshot.find(&name.value).is_none() => {
                     self.information_schema(view)
@@ -69,14 +79,7 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn earlier_version(
-        &mut self,
-        name: &Ident,
-        version: &ScalarValue,
-        intake: Option<Intake>,
-    ) -> Result<Input> {
-        let number =
-            version.to_string().parse().map_err(|_| Error::sql(format!("{version} is no version number")))?;
+    fn earlier_version(&mut self, name: &Ident, number: u64, intake: Option<Intake>) -> Result<Input> {
         if let Some((Persistence::Temporary, entry)) = self.binder.snapshot.find(&name.value) {
             return Err(Error::sql(format!("{} is temporary, and so has no versions", entry.name())));
         }

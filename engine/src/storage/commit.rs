@@ -11,12 +11,14 @@ use crate::common::{Error, ErrorKind, Result};
 
 impl Store {
     /// Makes the difference between `base` and `changed` the next version. Of the new `files`, it keeps those that
-    /// this version names. The caller has `base` pinned, so `VACUUM` frees no number after it.
+    /// this version names. The earlier versions of the tables with the ids `given_up` end here.
+    /// The caller has `base` pinned, so `VACUUM` frees no number after it.
     pub(super) fn commit(
         self: &Arc<Self>,
         base: &Manifest,
         changed: &Catalog,
         files: &mut [PendingFile],
+        given_up: &[u64],
     ) -> Result<()> {
         self.check_writable()?;
         let folder = &self.folder;
@@ -31,10 +33,17 @@ impl Store {
             let mut catalog = rebase(&base.catalog, changed, &latest.catalog)?;
             let mut merged = compact_appended(self, &latest.catalog, &mut catalog)?;
             merged.extend(self.settle_loads(&mut catalog, latest.version + 1)?);
-            let manifest = latest.followed_by(catalog);
+            let mut manifest = latest.followed_by(catalog);
+            let mut token =
+                (!given_up.is_empty()).then(|| self.new_data_file("erasing")?.finish(0)).transpose()?;
+            if let Some((file, _)) = &token {
+                manifest.erasures.before.extend(given_up.iter().map(|&id| (id, latest.version + 1)));
+                manifest.erasures.token = Some(file.name.clone());
+            }
             let named = stored_files(&manifest.catalog);
             let mut needed: Vec<_> =
                 files.iter_mut().chain(&mut merged).filter(|file| named.contains_key(&*file.name)).collect();
+            needed.extend(token.iter_mut().map(|(_, pending)| pending));
             needed.iter_mut().try_for_each(|file| file.wait_until_synced())?;
             if !needed.is_empty() {
                 folder.sync_dir(&folder.data())?;

@@ -9,11 +9,13 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
 use super::log::{Manifest, PendingFile, Store, changed_names, conflict, rebase};
 use super::table::{RowIds, Written, delete_rows};
-use super::upkeep::compact;
+use super::upkeep::{compact, purge};
 use crate::catalog::{
-    Catalog, Entry, LoadRecord, Persistence, Snapshot, Subtable, Table, split_built_in_schema, unique_id,
+    Catalog, Entry, LoadRecord, Part, Persistence, Snapshot, Subtable, Table, split_built_in_schema,
+    unique_id,
 };
 use crate::common::{Error, Result, begin_to_finish, fold_case};
+use crate::io::Pin;
 
 /// The temporary tables, views and macros of one connection.
 #[derive(Debug, Clone, Default)]
@@ -29,11 +31,22 @@ pub(crate) struct Transaction {
     table_locks: Mutex<HashMap<String, Arc<RwLock<()>>>>,
 }
 
+type Tidy = fn(&Arc<Store>, &Table, &mut Vec<PendingFile>) -> Result<Vec<Part>>;
+
 /// What a statement does to one subtable of a table.
 pub(crate) struct Change {
     pub subtable: Subtable,
     pub deleted: RowIds,
     pub written: Written,
+}
+
+/// A table with its changes made, which the transaction does not know of yet.
+pub(crate) struct Rewrite {
+    persistence: Persistence,
+    /// `None` if the table is new.
+    seen: Option<Arc<Table>>,
+    table: Table,
+    files: Vec<PendingFile>,
 }
 
 pub(crate) enum TableLock {
@@ -45,6 +58,10 @@ pub(crate) enum TableLock {
 struct State {
     current: Snapshot,
     files: Vec<PendingFile>,
+    /// The ids of the tables whose earlier versions end with the commit.
+    given_up: Vec<u64>,
+    /// Of earlier versions whose files the commit will name again.
+    pins: Vec<Pin>,
     ended: bool,
 }
 
@@ -52,9 +69,19 @@ impl Transaction {
     pub fn begin(store: Arc<Store>, temporary: TemporaryCatalog) -> Result<Self> {
         let (base, pin) = store.pin_latest()?;
         let base_temporary = temporary.0.lock().clone();
-        let current =
-            Snapshot { stored: base.catalog.clone(), temporary: base_temporary.clone(), pin: Some(pin) };
-        let state = Mutex::new(State { current, files: Vec::new(), ended: false });
+        let current = Snapshot {
+            stored: base.catalog.clone(),
+            temporary: base_temporary.clone(),
+            pin: Some(pin),
+            given_up: Vec::new(),
+        };
+        let state = Mutex::new(State {
+            current,
+            files: Vec::new(),
+            given_up: Vec::new(),
+            pins: Vec::new(),
+            ended: false,
+        });
         Ok(Self { store, temporary, base, base_temporary, state, table_locks: Mutex::default() })
     }
 
@@ -133,27 +160,78 @@ impl Transaction {
         Ok(())
     }
 
-    /// A plain insert, which never conflicts with another. `seen` is the table as the statement saw it.
-    pub fn append(&self, persistence: Persistence, seen: &Table, written: Written) -> Result<()> {
+    /// A plain insert, which conflicts with no other unless it `claims_files` that may be loaded only once.
+    /// `seen` is the table as the statement saw it.
+    pub fn append(
+        &self,
+        persistence: Persistence,
+        seen: &Table,
+        written: Written,
+        claims_files: bool,
+    ) -> Result<()> {
+        let lineage = claims_files.then(unique_id).transpose()?;
         let mut state = self.state_to_change()?;
-        state.table_mut(persistence, seen, |now| now.columns == seen.columns)?.parts.extend(written.parts);
+        let still_fits =
+            |now: &Table| now.columns == seen.columns && (!claims_files || now.lineage == seen.lineage);
+        let table = state.table_mut(persistence, seen, still_fits)?;
+        table.parts.extend(written.parts);
+        table.lineage = lineage.unwrap_or(table.lineage);
         state.files.extend(written.files);
         Ok(())
     }
 
     /// Puts `table` with the changes in the place of `seen`, whose rows it has and whose definition it may widen.
-    /// Without `seen` the table is new.
+    /// Without `seen` the table is new. Tells whether that has changed anything.
     pub fn modify(
         &self,
         persistence: Persistence,
-        seen: Option<&Table>,
+        seen: Option<&Arc<Table>>,
         table: &Table,
         changes: Vec<Change>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let is_idle = |change: &Change| change.deleted.is_empty() && change.written.parts.is_empty();
         if changes.iter().all(is_idle) && seen.is_some_and(|seen| seen.has_definition_of(table)) {
-            return Ok(());
+            return Ok(false);
         }
+        self.put(vec![self.rewrite(persistence, seen, table, changes, compact)?], Vec::new(), None)
+            .map(|()| true)
+    }
+
+    /// As `modify`, for a table as it was in the version that `pin` keeps.
+    pub fn restore(
+        &self,
+        seen: Option<&Arc<Table>>,
+        table: &Table,
+        changes: Vec<Change>,
+        pin: Option<Pin>,
+    ) -> Result<()> {
+        self.put(vec![self.rewrite(Persistence::Stored, seen, table, changes, compact)?], Vec::new(), pin)
+    }
+
+    /// The table without the deleted rows, and without any file that holds one.
+    pub fn purged(
+        &self,
+        persistence: Persistence,
+        table: &Arc<Table>,
+        deleted: Vec<(Subtable, RowIds)>,
+    ) -> Result<Rewrite> {
+        let change = |(subtable, deleted)| Change { subtable, deleted, written: Written::default() };
+        self.rewrite(persistence, Some(table), table, deleted.into_iter().map(change).collect(), purge)
+    }
+
+    /// The commit will also give up the earlier versions of the tables with these ids, and remove their files.
+    pub fn erase(&self, purged: Vec<Rewrite>, given_up: Vec<u64>) -> Result<()> {
+        self.put(purged, given_up, None)
+    }
+
+    fn rewrite(
+        &self,
+        persistence: Persistence,
+        seen: Option<&Arc<Table>>,
+        table: &Table,
+        changes: Vec<Change>,
+        tidy: Tidy,
+    ) -> Result<Rewrite> {
         let mut table = Table { lineage: unique_id()?, ..table.clone() };
         let mut files = Vec::new();
         for Change { subtable, deleted, written } in changes {
@@ -162,31 +240,55 @@ impl Transaction {
             parts.extend(written.parts);
             files.extend(written.files);
             let hidden = table.history.as_ref().map(|history| table.subtable(subtable, &history.rules));
-            let compacted = compact(&self.store, hidden.as_ref().unwrap_or(&table), &mut files)?;
+            let tidied = tidy(&self.store, hidden.as_ref().unwrap_or(&table), &mut files)?;
             if let Some(parts) = table.parts_of(subtable) {
-                *parts = compacted;
+                *parts = tidied;
             }
         }
+        Ok(Rewrite { persistence, seen: seen.cloned(), table, files })
+    }
+
+    /// All or none.
+    fn put(&self, rewrites: Vec<Rewrite>, given_up: Vec<u64>, pin: Option<Pin>) -> Result<()> {
         let mut state = self.state_to_change()?;
-        let key = fold_case(&table.name);
-        match seen {
-            Some(seen) => _ = state.table_mut(persistence, seen, |now| now.lineage == seen.lineage)?,
-            None if state.current.find_in(persistence, &key).is_some() => {
+        for Rewrite { persistence, seen, table, .. } in &rewrites {
+            let is_as_seen = match (state.current.find_in(*persistence, &table.name), seen) {
+                (Some(Entry::Table(now)), Some(seen)) => {
+                    now.lineage == seen.lineage && now.parts.len() == seen.parts.len()
+                }
+                (now, seen) => now.is_none() && seen.is_none(),
+            };
+            if !is_as_seen {
                 return Err(conflict(None, &table.name));
             }
-            None => {}
         }
-        state.current.catalog_mut(persistence).insert(key, Entry::Table(Arc::new(table)));
-        state.files.extend(files);
+        for Rewrite { persistence, table, files, .. } in rewrites {
+            state
+                .current
+                .catalog_mut(persistence)
+                .insert(fold_case(&table.name), Entry::Table(Arc::new(table)));
+            state.files.extend(files);
+        }
+        state.given_up.extend(given_up);
+        state.pins.extend(pin);
         Ok(())
     }
 
     /// Follows the change that the load has made, while the statement still has its turn.
-    pub fn record_load(&self, persistence: Persistence, table: &str, load: LoadRecord) -> Result<()> {
+    pub fn record_load(
+        &self,
+        persistence: Persistence,
+        table: &str,
+        load: LoadRecord,
+        is_only_change: bool,
+    ) -> Result<()> {
+        let lineage = is_only_change.then(unique_id).transpose()?;
         if let Some(Entry::Table(table)) =
             self.open_state()?.current.catalog_mut(persistence).get_mut(&fold_case(table))
         {
-            Arc::make_mut(table).loads.recent.push(Arc::new(load));
+            let table = Arc::make_mut(table);
+            table.loads.recent.push(Arc::new(load));
+            table.lineage = lineage.unwrap_or(table.lineage);
         }
         Ok(())
     }
@@ -200,19 +302,27 @@ impl Transaction {
     pub fn commit(&self) -> Result<()> {
         let mut state = self.open_state()?;
         state.ended = true;
-        let State { current, files, .. } = &mut *state;
+        let State { current, files, given_up, pins, .. } = &mut *state;
         let mut temporary = None;
         if !changed_names(&self.base_temporary, &current.temporary).is_empty() {
             let catalog = self.temporary.0.lock();
             temporary = Some((rebase(&self.base_temporary, &current.temporary, &catalog)?, catalog));
         }
         if !changed_names(&self.base.catalog, &current.stored).is_empty() {
-            self.store.commit(&self.base, &current.stored, files)?;
+            self.store.commit(&self.base, &current.stored, files, given_up)?;
         }
         if let Some((rebased, mut catalog)) = temporary {
             *catalog = rebased;
         }
-        Ok(())
+        if given_up.is_empty() {
+            return Ok(());
+        }
+        // With its own pin, what killed writers have left would look like work in progress.
+        (current.pin, *pins, *files) = Default::default();
+        let unfinished = |error: Error| {
+            error.context("the erasure is committed, but its files stay until a VACUUM can remove them")
+        };
+        self.store.finish_erasing().map_err(unfinished)
     }
 
     /// Its files are removed once the last result that reads them is dropped.

@@ -13,7 +13,7 @@ use super::writes::parse_into;
 
 const OF_CHANGES: [&str; 3] = ["ignore null updates", "apply as delete when", "sequence by"];
 const OF_SNAPSHOTS: [&str; 4] = ["as of", "scope", "max delete", "allow empty"];
-const OF_BOTH: [&str; 7] = [
+const OF_BOTH: [&str; 8] = [
     "max change",
     "max rejects",
     "columns",
@@ -21,6 +21,7 @@ const OF_BOTH: [&str; 7] = [
     "track history on",
     "validate with",
     "rejects into",
+    "on conflict replace",
 ];
 
 /// It starts after the verb.
@@ -63,6 +64,7 @@ impl Clauses {
             "max delete" => self.max_delete = Some(Cap::parse(parser)?),
             "max change" => self.max_change = Some(Cap::parse(parser)?),
             "max rejects" => self.screening.max_rejects = Some(Cap::parse(parser)?),
+            "on conflict replace" => self.replaces = true,
             "allow empty" => self.allows_empty = true,
             "columns" => self.columns = parse_selection(parser)?,
             "stored as scd type" => match parser.next_token() {

@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::tokenizer::Token;
 use super::build::{self, select};
 use super::caps::Cap;
 use super::errors::Parse;
-use super::file_options::{parse_options, parse_path};
+use super::file_options::parse_options;
 use super::queries::parse_subquery;
 use super::statement::{CopyFile, CopyFrom, Screening, Statement};
 use super::words::{expect_one_of, parse_name, take_words};
@@ -37,7 +37,7 @@ pub(super) fn parse_copy(parser: &mut Parser) -> Parse<Statement> {
 
 /// `path [WITH] [(name [value], ...)]`.
 fn parse_file(parser: &mut Parser) -> Parse<CopyFile> {
-    let path = Box::new(parse_path(parser)?);
+    let path = Box::new(parser.parse_expr()?);
     let has_options = take_words(parser, "with") || parser.peek_token_ref().token == Token::LParen;
     Ok(CopyFile { path, options: if has_options { parse_options(parser)? } else { Vec::new() } })
 }

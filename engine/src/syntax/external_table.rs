@@ -7,7 +7,7 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 
 use super::build::{quoted, select, table_call};
-use super::file_options::{parse_options, parse_path};
+use super::file_options::parse_options;
 use super::statement::{Create, CreateView};
 use super::words::take_words;
 use crate::formats::FileKind;
@@ -38,7 +38,7 @@ pub(super) fn parse_external_table(parser: &mut Parser, head: Create) -> Result<
         } else if take_words(parser, "with header row") {
             options.push((Ident::new("header"), Expr::value(Value::Boolean(true))));
         } else if take_words(parser, "location") {
-            path = Some(parse_path(parser)?);
+            path = Some(parser.parse_expr()?);
         } else if take_words(parser, "options") {
             options.extend(
                 parse_options(parser)?.into_iter().filter(|(name, _)| !NEEDLESS.contains(&&*name.value)),

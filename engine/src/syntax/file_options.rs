@@ -1,17 +1,10 @@
-//! The path and options of `COPY` and of an external table.
+//! The options of `COPY` and of an external table.
 
 use datafusion::sql::sqlparser::ast::{Expr, Ident, Value};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use super::build::joined_name;
-
-pub(super) fn parse_path(parser: &mut Parser) -> Result<Expr, ParserError> {
-    match parser.peek_token_ref().token {
-        Token::LBracket => parser.parse_expr(),
-        _ => parser.parse_value().map(Expr::Value),
-    }
-}
 
 /// An option without a value is true, and a bare word is text. PostgreSQL's and DataFusion's names become ours.
 pub(super) fn parse_options(parser: &mut Parser) -> Result<Vec<(Ident, Expr)>, ParserError> {

@@ -17,6 +17,7 @@ mod external_table;
 mod file_options;
 mod lexer;
 mod limits;
+mod mending;
 mod parse;
 mod pipes;
 mod print;
@@ -47,7 +48,7 @@ pub use script::{ScriptStatement, is_complete, split_script};
 pub(crate) use statement::{
     Apply, Assignment, Clauses, Control, CopyFile, CopyFrom, Create, CreateMacro, CreateTable, CreateView,
     Delete, Insert, Intent, Match, Merge, MergeAction, MergeClause, OnConflict, Screening, Selection, Show,
-    Statement, Update,
+    Statement, TargetName, Update,
 };
 pub(crate) use time::{TimedJoin, as_valid_at, without_moment};
 pub(crate) use walk::{Node, walk, walk_expressions, walk_own_expressions};

@@ -14,6 +14,7 @@ use super::dialect::OurDialect;
 use super::errors::{Parse, fault, syntax_error};
 use super::lexer::{Spellings, tokenize};
 use super::limits::MAX_NESTING;
+use super::mending::{parse_erase, parse_restore, parse_withdraw};
 use super::queries::{parse_query, parse_query_after, parse_with, starts_query};
 use super::reshaping::SUMMARIZE;
 use super::statement::{Control, Show, Statement};
@@ -71,6 +72,9 @@ fn parse_statement(parser: &mut Parser) -> Parse<Statement> {
         "delete" => Some(Statement::Delete(Box::new(parse_delete(parser)?))),
         "merge" => Some(Statement::Merge(Box::new(parse_merge(parser)?))),
         "apply" => Some(Statement::Apply(Box::new(parse_apply(parser, false)?))),
+        "withdraw" => Some(parse_withdraw(parser)?),
+        "restore" => Some(parse_restore(parser)?),
+        "erase" => Some(parse_erase(parser)?),
         "copy" => Some(parse_copy(parser)?),
         "truncate" => {
             take_words(parser, "table");

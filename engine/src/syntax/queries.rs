@@ -2,12 +2,12 @@
 
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    Cte, CteAsMaterialized, Expr, GroupByExpr, Join, JoinConstraint, JoinOperator, LimitClause, Query,
+    Cte, CteAsMaterialized, Expr, GroupByExpr, Ident, Join, JoinConstraint, JoinOperator, LimitClause, Query,
     Select, SetExpr, SetOperator, TableAlias, TableFactor, TableFunctionArgs, TableVersion, TableWithJoins,
     Value, With,
 };
 use datafusion::sql::sqlparser::parser::{IsOptional, Parser};
-use datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::build::{alias, alias_slot, is_qualified, query_of, select_all, select_from, table, unjoined};
 use super::errors::{Parse, fault};
@@ -290,11 +290,14 @@ pub(super) fn parse_table(parser: &mut Parser) -> Parse<TableFactor> {
 
 /// A table, a view, a path in single quotes, or a call of a table function.
 fn parse_named_table(parser: &mut Parser) -> Parse<TableFactor> {
-    if let Token::Placeholder(_) = parser.peek_token_ref().token {
-        return parser
-            .expected("a table; for a path, call a reader, as in read_csv($path)", parser.peek_token());
-    }
-    let mut name = parse_name(parser)?;
+    let mut name = match parser.peek_token() {
+        // A parameter stands for a path.
+        TokenWithSpan { token: Token::Placeholder(name), span } => {
+            parser.advance_token();
+            Ident::with_span(span, name)
+        }
+        _ => parse_name(parser)?,
+    };
     if is_qualified(&name) {
         // So that it can be printed, whatever its parts are.
         name.quote_style = Some('"');

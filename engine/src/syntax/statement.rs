@@ -31,6 +31,18 @@ pub(crate) enum Statement {
     Merge(Box<Merge>),
     Truncate(Ident),
     Apply(Box<Apply>),
+    Withdraw {
+        table: Ident,
+        moment: Box<Expr>,
+    },
+    Restore {
+        table: Ident,
+        version: Box<Expr>,
+    },
+    Erase {
+        table: TargetName,
+        condition: Box<Expr>,
+    },
     CopyFrom(Box<CopyFrom>),
     CopyTo {
         query: Box<Query>,
@@ -87,9 +99,9 @@ impl Statement {
                 let rejects = copy.screening.rejects.iter().map(|name| (name, Intent::Change));
                 return [(&copy.table, Intent::Append)].into_iter().chain(rejects).collect();
             }
-            Self::Truncate(table) | Self::AlterTable { table, .. } => {
-                vec![table]
-            }
+            Self::Truncate(table) | Self::AlterTable { table, .. } => vec![table],
+            Self::Withdraw { table, .. } | Self::Restore { table, .. } => vec![table],
+            Self::Erase { table, .. } => vec![&table.name],
             Self::Update(update) => vec![&update.table.name],
             Self::Delete(delete) => vec![&delete.table.name],
             Self::Merge(merge) => vec![&merge.table.name],
@@ -172,6 +184,9 @@ impl Statement {
                 let Clauses { sequence, delete_when, as_of, .. } = &mut apply.clauses;
                 sequence.iter_mut().chain(delete_when).chain(as_of).collect()
             }
+            Self::Withdraw { moment: value, .. }
+            | Self::Restore { version: value, .. }
+            | Self::Erase { condition: value, .. } => vec![&mut **value],
             Self::CopyFrom(copy) => copy.file.expressions(),
             Self::CopyTo { file, .. } => file.expressions(),
             Self::CreateMacro(definition) => vec![&mut *definition.body],
@@ -374,6 +389,8 @@ pub(crate) struct Clauses {
     pub max_delete: Option<Cap>,
     pub max_change: Option<Cap>,
     pub allows_empty: bool,
+    /// It says `ON CONFLICT REPLACE`.
+    pub replaces: bool,
     pub columns: Selection,
     pub is_type_1: bool,
     pub tracked: Option<Selection>,

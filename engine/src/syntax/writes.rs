@@ -112,7 +112,7 @@ fn parse_merge_clause(parser: &mut Parser) -> Parse<MergeClause> {
     Ok(MergeClause { rows, condition, action })
 }
 
-fn parse_target(parser: &mut Parser) -> Parse<TargetName> {
+pub(super) fn parse_target(parser: &mut Parser) -> Parse<TargetName> {
     let name = parse_name(parser)?;
     match parser.maybe_parse_table_alias()? {
         Some(alias) if !alias.columns.is_empty() => {

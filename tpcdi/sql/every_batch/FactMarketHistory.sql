@@ -23,7 +23,7 @@ SELECT
     DM_VOL                                                           AS Volume,
     $batch                                                           AS BatchID
 FROM MarketDays AS m
-JOIN Securities AS s ON s.SK_SecurityID = m.SK_SecurityID
+JOIN Listings AS s ON s.SK_SecurityID = m.SK_SecurityID
 LEFT JOIN TrailingEarnings AS e
     ON e.CompanyID = s.CompanyID AND e.QuarterNumber = quarter_number(year(DM_DATE), quarter(DM_DATE));
 
@@ -31,7 +31,7 @@ LEFT JOIN TrailingEarnings AS e
 INSERT INTO DImessages
 SELECT now(), $batch, 'FactMarketHistory', 'No earnings for company', 'Alert', 'DM_S_SYMB = ' || s.Symbol
 FROM FactMarketHistory AS f
-JOIN Securities AS s ON s.SK_SecurityID = f.SK_SecurityID
+JOIN Listings AS s ON s.SK_SecurityID = f.SK_SecurityID
 WHERE f.BatchID = $batch AND f.PERatio IS NULL AND NOT EXISTS (
     FROM TrailingEarnings AS e
     WHERE e.EPS = 0

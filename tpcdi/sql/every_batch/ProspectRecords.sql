@@ -18,13 +18,15 @@ SELECT
     match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
 FROM ProspectFile;
 
-SELECT repeated('Prospect.csv', 'AgencyID', AgencyID)
-FROM ProspectRecords
-GROUP BY AgencyID
-HAVING count(*) > 1;
+SELECT repeated('Prospect.csv', 'AgencyID', AgencyID) FROM ProspectRecords GROUP BY AgencyID HAVING count(*) > 1;
 
--- For Prospect.IsCustomer, to be read once the batch's customer changes are in.
-CREATE TEMPORARY VIEW ActiveCustomers AS
-SELECT DISTINCT match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
-FROM DimCustomer
-WHERE IsCurrent AND Status = 'Active';
+-- The prospect that a customer matches. One that has left the file still counts.
+CREATE TEMPORARY VIEW ProspectMatches AS
+SELECT MatchKey, AgencyID, CreditRating, NetWorth, MarketingNameplate
+FROM (
+    SELECT *, batch_date_key() AS SK_RecordDateID FROM ProspectRecords
+    UNION ALL BY NAME
+    SELECT *, match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
+    FROM Prospect ANTI JOIN ProspectRecords USING (AgencyID)
+)
+WHERE row_number() OVER (PARTITION BY MatchKey ORDER BY SK_RecordDateID DESC, AgencyID) = 1;

@@ -1,20 +1,16 @@
 -- SymbolID stands for the symbol across its versions, as a number is cheaper to sort and join by.
-CREATE TEMPORARY TABLE Securities AS
+CREATE TEMPORARY TABLE Listings AS
 SELECT
-    s.SK_SecurityID, s.Symbol, s.SK_CompanyID, c.CompanyID, s.Dividend,
-    s.IsCurrent, s.EffectiveDate, s.EndDate,
-    surrogate_key_int64() OVER (PARTITION BY s.Symbol) AS SymbolID
-FROM DimSecurity AS s
-JOIN DimCompany AS c ON c.SK_CompanyID = s.SK_CompanyID;
+    SK_SecurityID, Symbol, SK_CompanyID, CompanyID, Dividend, valid_from, valid_to,
+    surrogate_key_int64() OVER (PARTITION BY Symbol) AS SymbolID
+FROM Securities
+JOIN DimCompany USING (SK_CompanyID);
 
 CREATE TEMPORARY VIEW Quotes AS
 SELECT
-    s.SymbolID,
-    found_on(s.SK_SecurityID, 'DimSecurity', 'DM_S_SYMB', DM_S_SYMB, DM_DATE) AS SK_SecurityID,
-    found(d.SK_DateID, 'DimDate', 'DM_DATE', DM_DATE)                         AS SK_DateID,
-    DM_DATE, DM_CLOSE, DM_HIGH, DM_LOW, DM_VOL
+    SymbolID, DM_DATE, DM_CLOSE, DM_HIGH, DM_LOW, DM_VOL,
+    found_on(SK_SecurityID, 'DimSecurity', 'DM_S_SYMB', DM_S_SYMB, DM_DATE) AS SK_SecurityID,
+    found(SK_DateID, 'DimDate', 'DM_DATE', DM_DATE)                         AS SK_DateID
 FROM DailyMarketFile
-LEFT JOIN Securities AS s
-    ON s.Symbol = DM_S_SYMB
-    AND CASE WHEN $batch = 1 THEN in_force(s.EffectiveDate, s.EndDate, DM_DATE) ELSE s.IsCurrent END
-LEFT JOIN DimDate AS d ON d.DateValue = DM_DATE;
+LEFT JOIN Listings FOR VALID_TIME AS OF key_day(DM_DATE) ON Symbol = DM_S_SYMB
+LEFT JOIN DimDate ON DateValue = DM_DATE;

@@ -1,12 +1,10 @@
--- CustomerMgmt.xml, read once for DimCustomer and DimAccount. Turn is the order in which changes apply.
+-- CustomerMgmt.xml, read once for customers and accounts. Turn is the order in which changes apply.
 
 CREATE TEMPORARY TABLE Actions AS
 SELECT
     *,
     date_of(ActionTS) AS ChangedOn,
-    row_number() OVER (
-        ORDER BY ActionTS, array_position($CustomerMgmt, filename), ActionNumber, AccountNumber
-    ) AS Turn
+    row_number() OVER (ORDER BY ActionTS, array_position($CustomerMgmt, filename), ActionNumber, AccountNumber) AS Turn
 FROM CustomerMgmtFile;
 
 -- Each action that gives a customer's fields, once, however many accounts it names.
@@ -14,7 +12,3 @@ CREATE TEMPORARY VIEW CustomerRecords AS
 SELECT *, ActionType = 'NEW' AS NeedsTier
 FROM Actions
 WHERE ActionType IN ('NEW', 'UPDCUST') AND coalesce(AccountNumber, 1) = 1;
-
--- Whatever else these actions hold is ignored.
-CREATE TEMPORARY VIEW Inactivations AS
-SELECT ActionType, C_ID, ChangedOn, Turn, filename, line FROM Actions WHERE ActionType = 'INACT';

@@ -7,7 +7,7 @@ CREATE TEMPORARY TABLE MarketDays AS
 WITH PastYears AS (
     SELECT q.QuoteID, s.SK_SecurityID, q.SK_DateID - 9999 AS FirstDay, q.SK_DateID AS LastDay
     FROM NewQuotes AS q
-    JOIN Securities AS s ON s.SymbolID = q.SymbolID
+    JOIN Listings AS s ON s.SymbolID = q.SymbolID
 ),
 Prices AS (
     SELECT SK_SecurityID, SK_DateID, DayHigh, DayLow FROM FactMarketHistory

@@ -1,6 +1,7 @@
 -- The files that only the historical load has. Each parameter is the list of a source's files.
 
 CREATE OR REPLACE TEMPORARY MACRO cdc_columns() AS '';
+CREATE OR REPLACE TEMPORARY MACRO watch_order() AS W_DTS;
 
 CREATE OR REPLACE TEMPORARY VIEW DateFile AS
 SELECT * FROM read_csv(

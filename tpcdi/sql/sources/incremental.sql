@@ -3,6 +3,7 @@
 -- The format also allows the flag D, for which no rule exists.
 CREATE OR REPLACE TEMPORARY MACRO cdc_columns() AS
     $$CDC_FLAG ENUM('I', 'U') NOT NULL, CDC_DSN BIGINT NOT NULL,$$;
+CREATE OR REPLACE TEMPORARY MACRO watch_order() AS CDC_DSN;
 
 CREATE OR REPLACE TEMPORARY VIEW AccountFile AS
 SELECT * FROM read_csv(

@@ -3,19 +3,25 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use tpcdi_engine::{ExportFormat, OpenOptions};
+use tpcdi_engine::{ExportFormat, ExportOptions, OpenOptions};
 use tpcdi_shell::{interrupt, notice};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The database's folder
     db: PathBuf,
-    /// The folder to write; it must be missing or empty
+    /// The folder to write; without --overwrite it must be missing or empty
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The format of the files
     #[arg(long, default_value = "parquet")]
     format: Format,
+    /// Replace an earlier export in that folder
+    #[arg(long)]
+    overwrite: bool,
+    /// A table to write; may be repeated [default: all]
+    #[arg(long, value_name = "TABLE")]
+    table: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -36,7 +42,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Format::Csv => ExportFormat::Csv,
         Format::Delta => ExportFormat::Delta,
     };
-    let tables = database.export(&args.out, format)?;
+    let options = ExportOptions::new(format).overwrite(args.overwrite);
+    let tables =
+        database.export(&args.out, args.table.iter().fold(options, |options, name| options.table(name)))?;
     let rows = HumanCount(tables.iter().map(|(_, rows)| rows).sum());
     notice(format_args!("Wrote {} tables with {rows} rows to {}", tables.len(), args.out.display()));
     Ok(())

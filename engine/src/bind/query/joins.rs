@@ -89,7 +89,7 @@ impl Binder<'_> {
         let condition = in_force.into_iter().chain(condition).reduce(Expr::and);
         match (timed, &condition) {
             (Some(_), Some(on)) if is_asof => return asof_join(left, kind, right, on.clone()),
-            (Some(_), Some(on)) => return self.temporal_join(left, kind, right, on.clone()),
+            (Some(_), Some(on)) => return self.temporal_join(left, kind, right, on.clone(), place),
             _ => {}
         }
         let columns = match kind {

@@ -1,16 +1,17 @@
 //! `TEMPORAL JOIN`: a join on overlapping periods, whose own period is their intersection.
 
-use datafusion::common::{DFSchema, JoinType};
+use datafusion::common::{self as plan, DFSchema, JoinType};
 use datafusion::functions_window::lead_lag::{lag_udwf, lead_udwf};
 use datafusion::logical_expr::{Expr, LogicalPlan, lit, when};
 use datafusion::sql::sqlparser::ast::BinaryOperator;
 
+use super::from::Place;
 use super::unnest::compute_unnests;
 use super::windows::{compute_windows, running};
 use crate::bind::binder::Binder;
 use crate::bind::period::Period;
 use crate::bind::relation::{Relation, extend, join_plans, project};
-use crate::bind::scope::Column;
+use crate::bind::scope::{Column, Scope, unique_qualifier};
 use crate::bind::trees::{all_columns, column, with_names};
 use crate::common::Result;
 use crate::functions::{greatest_so_far, row_identity, stretches};
@@ -23,6 +24,7 @@ impl Binder<'_> {
         kind: JoinType,
         right: Relation,
         on: Expr,
+        place: Place,
     ) -> Result<Relation> {
         let ours = Period::of(&left, "the left side of TEMPORAL JOIN")?;
         let theirs = Period::of(&right, "the right side of TEMPORAL JOIN")?;
@@ -44,17 +46,20 @@ impl Binder<'_> {
         };
 
         // They are computed here, so that a chain of joins does not repeat them.
-        let shared = with_names([from, to].into_iter().chain(is_current).collect(), plan.schema());
-        let plan = project(
-            plan,
-            kept.into_iter().chain(shared.iter().map(|(value, name)| value.clone().alias(name))).collect(),
-        )?;
+        let qualifier = unique_qualifier("PERIOD", Some(&Scope::new(&[], &schema, place.around())));
+        let shared: Vec<_> = [from, to].into_iter().chain(is_current).zip(Period::NAMES).collect();
+        let named =
+            shared.iter().map(|(value, name)| value.clone().alias_qualified(Some(qualifier.clone()), *name));
+        let plan = project(plan, kept.into_iter().chain(named).collect())?;
         let mut columns = [left.columns, right.columns].concat();
-        for (name, (_, computed)) in Period::NAMES.into_iter().zip(&shared) {
+        for (_, name) in shared {
             let is_own = |it: &Column| it.name == name && !it.needs_table;
-            let place = columns.iter().position(is_own).unwrap_or(columns.len());
+            let first = columns.iter().position(is_own).unwrap_or(columns.len());
             columns.iter_mut().for_each(|it| it.needs_table |= it.name == name);
-            columns.insert(place, Column::new(name.into(), column(computed)));
+            columns.insert(
+                first,
+                Column::new(name.into(), Expr::Column(plan::Column::new(Some(qualifier.clone()), name))),
+            );
         }
         Ok(Relation { plan, columns })
     }

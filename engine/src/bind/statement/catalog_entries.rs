@@ -30,7 +30,7 @@ impl Binder<'_> {
         let Some((persistence, name)) = self.claim(&statement.head, "table")? else {
             return Ok(Plan::Nothing);
         };
-        let (table, plan) = match &statement.query {
+        let (mut table, plan) = match &statement.query {
             Some(query) => {
                 let rows = self.query(query, None)?;
                 self.note_guesses(&rows);
@@ -40,6 +40,15 @@ impl Binder<'_> {
             }
             None => (declared_table(self, name, statement)?, LogicalPlanBuilder::empty(false).build()?),
         };
+        if let Some(Entry::Table(replaced)) = self.snapshot.find_in(persistence, &table.name) {
+            table.inherited_key = replaced.next_key();
+            if replaced.history.is_some() {
+                self.notice(format!(
+                    "the history that APPLY kept in {} ends here; RESTORE TABLE can bring it back",
+                    table.name
+                ));
+            }
+        }
         let table = Arc::new(table);
         let target = Target { persistence, seen: table.clone(), table };
         Ok(Write {

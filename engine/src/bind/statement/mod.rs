@@ -11,10 +11,12 @@ mod conflicts;
 mod conversions;
 mod copy;
 mod definition;
+mod erase;
 mod evolve;
 mod insert;
 mod merge;
 mod rejects;
+mod restore;
 mod retype;
 mod schemas;
 mod target;
@@ -33,6 +35,11 @@ use crate::syntax::Statement;
 
 impl Binder<'_> {
     pub fn bind(&self, resolved: &Resolved) -> Result<Plan> {
+        // With no rows, a snapshot or a `MERGE` might delete everything.
+        if self.findings.new_files() == Some(0) && !matches!(resolved.statement, Statement::CreateTable(_)) {
+            self.notice("there is no new file, so nothing was loaded".into());
+            return Ok(Plan::NoNewFile { is_apply: matches!(resolved.statement, Statement::Apply(_)) });
+        }
         Binder { inputs: &resolved.inputs, ..self.clone() }.statement(&resolved.statement, resolved)
     }
 
@@ -62,6 +69,9 @@ impl Binder<'_> {
             Statement::Merge(merge) => self.merge(merge)?.into(),
             Statement::Truncate(table) => Plan::Truncate(self.target(table)?),
             Statement::Apply(apply) => self.apply(apply, &resolved.rules)?,
+            Statement::Withdraw { table, moment } => self.withdraw(table, moment)?,
+            Statement::Restore { table, version } => self.restore(table, version)?,
+            Statement::Erase { table, condition } => self.erase(table, condition)?,
             Statement::CopyFrom(copy) => self.copy_from(copy, subject()?, &resolved.rules)?.into(),
             Statement::CopyTo { query, file } => {
                 let rows = self.output(query)?;

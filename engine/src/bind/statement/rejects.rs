@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::sql::sqlparser::ast::Ident;
 
 use crate::bind::binder::Binder;
-use crate::bind::load::{Destination, REJECT_COLUMNS, Rejects};
+use crate::bind::load::{Destination, REJECT_COLUMNS, Rejects, takes_rejects};
 use crate::catalog::{Column, Entry, Persistence, Table, split_built_in_schema};
 use crate::common::{Error, Result, fold_case};
 use crate::syntax::{Screening, is_qualified};
@@ -54,9 +54,7 @@ impl Binder<'_> {
             }
             Some((persistence, Entry::Table(table))) if table.view.is_none() => {
                 table.check_has_no_history()?;
-                if !table.keys.is_empty()
-                    || REJECT_COLUMNS[..4].iter().any(|(name, _)| table.column_position(name).is_err())
-                {
+                if !takes_rejects(table) {
                     let needs = "the columns file, line, raw and errors, and no key";
                     return Err(Error::sql(format!("to take rejects, table {name} needs {needs}")));
                 }

@@ -40,7 +40,7 @@ pub(super) struct Chunk<'a> {
     pub values: &'a [ArrayRef],
     /// The sequence's terms after the first.
     pub ties: &'a [ArrayRef],
-    /// Each entry's time, each entry's end, the end of time, and the calendar's dates.
+    /// Each entry's time, each entry's end, the end of time, and the calendar's dates or the point that is withdrawn.
     pub times: ArrayRef,
     pub row_ids: &'a UInt64Array,
     pub surrogate_keys: &'a Int64Array,
@@ -93,8 +93,10 @@ impl<'a> Chunk<'a> {
         let (sequence, rest) = rest.split_at(load.rules.sequence.len());
         let end = end_of_time(&load.rules.sequence[0].data_type).filter(|_| load.rules.keeps_versions);
         let end = end.map_or_else(|| Ok(new_null_array(&load.time_type(), 1)), |end| end.to_array())?;
-        let times =
-            [&sequence[0], &rest[4], &end].into_iter().chain(calendar.map(|calendar| &calendar.dates));
+        let withdrawn =
+            load.date.as_ref().filter(|_| load.withdraws).map(|moment| moment.to_array()).transpose()?;
+        let dates = calendar.map(|calendar| &calendar.dates).or(withdrawn.as_ref());
+        let times = [&sequence[0], &rest[4], &end].into_iter().chain(dates);
         let times = concat(&times.map(Arc::as_ref).collect::<Vec<_>>())?;
         let scope: Vec<_> =
             load.value_positions(&load.rules.scope).into_iter().map(|at| values[at].clone()).collect();

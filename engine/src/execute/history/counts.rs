@@ -12,10 +12,8 @@ pub(super) struct Counts {
     /// The source's rows that were folded, and those of them that changed a row.
     pub incoming: u64,
     pub effective: u64,
-    /// The folded keys that were live in the snapshot's scope, and those of them that it deletes.
-    pub standing: u64,
-    pub absent: u64,
-    pub first_absent: String,
+    /// For each day of the calendar.
+    pub snapshots: Vec<SnapshotCounts>,
     /// Keys that the snapshot lacks, but another of the same date had.
     pub kept_absent: u64,
     /// Keys that the snapshot lacks, but that may be a rejected row's.
@@ -25,11 +23,31 @@ pub(super) struct Counts {
     pub retired: u64,
 }
 
+/// Of the folded keys that were live when a snapshot came.
+#[derive(Default, Clone)]
+pub(super) struct SnapshotCounts {
+    pub live: u64,
+    pub changed: u64,
+    /// Those in its scope, and those of them that it deletes.
+    pub standing: u64,
+    pub absent: u64,
+    pub first_absent: String,
+}
+
 impl Counts {
     pub fn changed_rows(&self) -> u64 {
         self.inserted + self.updated + self.closed + self.deleted
     }
 
+    pub fn of_snapshot(&mut self, position: usize) -> &mut SnapshotCounts {
+        if self.snapshots.len() <= position {
+            self.snapshots.resize(position + 1, SnapshotCounts::default());
+        }
+        &mut self.snapshots[position]
+    }
+}
+
+impl SnapshotCounts {
     pub fn add_absent(&mut self, chunk: &Chunk, entry: Entry) -> Result<()> {
         if self.absent == 0 {
             self.first_absent = chunk.describe_key(entry)?;

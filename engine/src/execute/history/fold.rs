@@ -8,13 +8,13 @@ use datafusion::arrow::array::{
     Array, ArrayRef, BooleanArray, Int64Array, RecordBatch, UInt32Array, make_comparator,
 };
 use datafusion::arrow::compute::{SortOptions, concat_batches, partition, take};
-use datafusion::execution::TaskContext;
 
 use super::calendar::Calendar;
 use super::chunk::{Chunk, Entry};
 use super::counts::Counts;
-use super::events::{Event, Timeline};
+use super::event::Event;
 use super::output::{NewRow, Output};
+use super::timeline::Timeline;
 use super::versions::Versions;
 use crate::bind::Load;
 use crate::catalog::Subtable;
@@ -36,21 +36,10 @@ pub(super) struct Fold {
 }
 
 impl Fold {
-    pub fn new(
-        context: &Context,
-        task: &TaskContext,
-        load: Arc<Load>,
-        calendar: Option<Arc<Calendar>>,
-        is_preview: bool,
-    ) -> Self {
+    pub fn new(context: &Context, load: Arc<Load>, calendar: Option<Arc<Calendar>>) -> Self {
         let writer = |subtable| {
-            let writer = TableWriter::new(
-                context.transaction.store().clone(),
-                load.subtable(subtable),
-                load.persistence,
-                task.memory_pool(),
-            );
-            if is_preview { writer.only_checking() } else { writer }
+            let writer = context.writer(load.persistence, load.subtable(subtable));
+            if load.is_preview { writer.only_checking() } else { writer }
         };
         let next_key = load.table.history.as_ref().map_or(0, |history| history.next_key);
         Self {

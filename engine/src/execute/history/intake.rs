@@ -1,11 +1,13 @@
 //! Computes the source once, and casts its rows to events. Bad rows are set aside here, if the statement says so.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, RecordBatch, StringViewArray, UInt32Array, new_null_array,
 };
 use datafusion::arrow::compute::{filter, take, take_arrays};
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::LogicalPlan;
 
 use super::stage::{Staged, stage};
@@ -27,8 +29,8 @@ pub(super) struct Intake {
     pub staged: Staged,
     pub accepted: u64,
     pub rejected: Rejected,
-    /// A snapshot's rejected row has no legible key, so it may be that of any key that seems absent.
-    pub has_unknown_key: bool,
+    /// The dates of the snapshots with a rejected row that has no legible key. NULL stands for all.
+    pub blind: HashSet<ScalarValue>,
 }
 
 pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan) -> Result<Intake> {
@@ -39,7 +41,7 @@ pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan)
             accepted: staged.table.live_rows(),
             staged,
             rejected: Rejected::default(),
-            has_unknown_key: false,
+            blind: HashSet::new(),
         });
     };
     let query = Query::new(context, source, Vec::new()).await?;
@@ -56,30 +58,30 @@ pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan)
             keys: load.value_positions(&load.rules.keys),
             is_snapshot: load.rules.from_snapshots,
             is_mirror: !load.keeps_record,
-            reject_filter: RejectFilter::new(rejects, context, &query.task).except(earlier.clone()),
+            reject_filter: RejectFilter::new(rejects, context).except(earlier.clone()),
             writer: writer(),
             accepted: 0,
-            has_unknown_key: false,
+            blind: HashSet::new(),
             suspects: Suspects::default(),
         })
     };
     let mut all = writer();
     let mut reject_filters = Vec::new();
     let mut accepted = 0;
-    let mut has_unknown_key = false;
+    let mut blind = HashSet::new();
     let mut suspects = Vec::new();
     for share in query.drain(sifter).await? {
         all.extend(share.writer)?;
         reject_filters.push(share.reject_filter);
         suspects.push(share.suspects);
         accepted += share.accepted;
-        has_unknown_key |= share.has_unknown_key;
+        blind.extend(share.blind);
     }
     let staged = Staged::new(all.finish()?, &events);
     for share in suspects {
-        has_unknown_key = has_unknown_key || !share.are_all_placed(context, load, &staged.table).await?;
+        blind.extend(share.unplaced_dates(context, load, &staged.table).await?);
     }
-    Ok(Intake { staged, accepted, rejected: Rejected::gather(reject_filters)?, has_unknown_key })
+    Ok(Intake { staged, accepted, rejected: Rejected::gather(reject_filters)?, blind })
 }
 
 struct Sifter {
@@ -92,7 +94,7 @@ struct Sifter {
     reject_filter: RejectFilter,
     writer: TableWriter,
     accepted: u64,
-    has_unknown_key: bool,
+    blind: HashSet<ScalarValue>,
     suspects: Suspects,
 }
 
@@ -100,7 +102,8 @@ impl Sink for Sifter {
     fn take(&mut self, batch: &RecordBatch) -> Result<()> {
         let mut faults = Faults::default();
         let width = self.is_required.len();
-        let name = |at: usize| if at < width { &self.events.columns[at].name } else { "SEQUENCE BY" };
+        let clause = if self.is_snapshot { "AS OF" } else { "SEQUENCE BY" };
+        let name = |at: usize| if at < width { &self.events.columns[at].name } else { clause };
         let fit = |(at, column)| faults.fit(column, name(at), batch.column(at));
         let columns = self.events.columns.iter().enumerate().map(fit).collect::<Result<Vec<_>>>()?;
         let Some((deletes, rest)) = columns.split_last() else { return Ok(()) };
@@ -115,7 +118,6 @@ impl Sink for Sifter {
         self.writer
             .write(&columns.iter().map(|values| filter(values, &is_good)).collect::<Result<Vec<_>, _>>()?)?;
         if self.is_snapshot && is_good.false_count() > 0 {
-            self.has_unknown_key |= self.reject_filter.has_rejected_several_lines;
             self.keep_starts(batch, &columns, &is_good)?;
             self.keep_keys(&columns, &is_good)
         } else {
@@ -142,7 +144,15 @@ impl Sifter {
             batch.column(batch.num_columns() - Note::ALL.len() + note as usize).as_string_view_opt()
         };
         let (Some(raw), Some(errors)) = (note(Note::Raw), note(Note::Errors)) else { return Ok(()) };
-        let values = &columns[..self.is_required.len()];
+        let date = self.is_required.len();
+        // Two stray quotes make one record of all the rows between them.
+        for row in (!is_good.values())
+            .set_indices()
+            .filter(|&row| raw.is_valid(row) && raw.value(row).contains(['\n', '\r']))
+        {
+            self.blind.insert(ScalarValue::try_from_array(&columns[date], row)?);
+        }
+        let values = &columns[..date];
         // Of such a record the reader gives no other value.
         let is_damaged = |row: &usize| {
             values.iter().enumerate().all(|(at, it)| self.keys.contains(&at) || it.is_null(*row))
@@ -177,18 +187,23 @@ impl Sifter {
             Some(is_miscounted && (is_first_field || self.is_mirror))
         };
         let are_suspect: BooleanArray = rows.values().iter().enumerate().map(is_suspect).collect();
-        let keys =
-            self.keys.iter().map(|&key| filter(&columns[key], &are_suspect)).collect::<Result<_, _>>()?;
+        let keys = self
+            .keys
+            .iter()
+            .chain([&date])
+            .map(|&key| filter(&columns[key], &are_suspect))
+            .collect::<Result<_, _>>()?;
         self.suspects.add(filter(&rows, &are_suspect)?.as_primitive(), keys)
     }
 
     fn keep_keys(&mut self, columns: &[ArrayRef], is_good: &BooleanArray) -> Result<()> {
-        let has_key = |row: &usize| self.keys.iter().all(|&key| columns[key].is_valid(*row));
-        let rows = UInt32Array::from_iter_values(
-            (!is_good.values()).set_indices().filter(has_key).map(|row| row as u32),
-        );
-        self.has_unknown_key |= rows.len() < is_good.false_count();
         let date = self.is_required.len();
+        let has_key = |row: &usize| self.keys.iter().chain([&date]).all(|&key| columns[key].is_valid(*row));
+        let (legible, illegible): (Vec<_>, Vec<_>) = (!is_good.values()).set_indices().partition(has_key);
+        for row in illegible {
+            self.blind.insert(ScalarValue::try_from_array(&columns[date], row)?);
+        }
+        let rows = UInt32Array::from_iter_values(legible.into_iter().map(|row| row as u32));
         let keep = |(at, values): (usize, &ArrayRef)| match at == date || self.keys.contains(&at) {
             true => take(values, &rows, None),
             false => Ok(new_null_array(values.data_type(), rows.len())),

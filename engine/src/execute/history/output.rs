@@ -4,7 +4,7 @@ use datafusion::arrow::array::Array;
 
 use super::chunk::{Chunk, Entry, Time, Values};
 use super::counts::Counts;
-use super::events::Event;
+use super::event::Event;
 use crate::storage::RowIds;
 
 /// What is to be removed, and the rows and events that one chunk adds.

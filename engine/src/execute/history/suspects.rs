@@ -4,9 +4,11 @@
 //! also have it already. A history asks for less, since its outcome must not depend on what was loaded before, and a
 //! corrected snapshot can undo its deletes.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array, UInt64Array};
+use datafusion::common::ScalarValue;
 use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::logical_expr::LogicalPlanBuilder as Plan;
 
@@ -15,54 +17,61 @@ use crate::bind::value_name;
 use crate::catalog::Table;
 use crate::common::Result;
 use crate::execute::context::Context;
-use crate::execute::plans::{is_seen, join, pick, scan, start};
+use crate::execute::plans::{is_seen, join, pick, row_ids, scan, without};
 
 /// They are kept in memory. A file with more is too damaged to delete by.
-const MAX_RECORDS: u64 = 10_000;
+const MAX_RECORDS: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Suspects {
-    /// A record's number, and a key that it may have.
+    /// A record's number, a key that it may have, and its date.
     keys: Vec<RecordBatch>,
-    records: u64,
+    /// Of each record.
+    dates: Vec<ScalarValue>,
+    beyond_limit: HashSet<ScalarValue>,
 }
 
 impl Suspects {
-    /// `rows` rises, and repeats a row for each key that it may have.
-    pub fn add(&mut self, rows: &UInt32Array, keys: Vec<ArrayRef>) -> Result<()> {
+    /// `rows` rises, and repeats a row for each key that it may have. The last of the `columns` is the date.
+    pub fn add(&mut self, rows: &UInt32Array, columns: Vec<ArrayRef>) -> Result<()> {
         let mut numbers = Vec::new();
+        let is_full = self.dates.len() >= MAX_RECORDS;
         for same in rows.values().chunk_by(|a, b| a == b) {
-            self.records += 1;
-            numbers.extend(same.iter().map(|_| self.records));
+            let date = ScalarValue::try_from_array(&columns[columns.len() - 1], numbers.len())?;
+            numbers.extend(same.iter().map(|_| self.dates.len() as u64));
+            if is_full { _ = self.beyond_limit.insert(date) } else { self.dates.push(date) }
         }
-        if !rows.is_empty() && self.records <= MAX_RECORDS {
-            let columns = [Arc::new(UInt64Array::from(numbers)) as ArrayRef].into_iter().chain(keys);
+        if !rows.is_empty() && !is_full {
+            let columns = [Arc::new(UInt64Array::from(numbers)) as ArrayRef].into_iter().chain(columns);
             let named = columns.enumerate().map(|(at, values)| (value_name(at), values, true));
             self.keys.push(RecordBatch::try_from_iter_with_nullable(named)?);
         }
         Ok(())
     }
 
-    /// Whether each record has a key that can be believed.
-    pub async fn are_all_placed(self, context: &Context, load: &Load, events: &Arc<Table>) -> Result<bool> {
-        let Some(first) = self.keys.first() else { return Ok(self.records == 0) };
+    /// Those of the records that have no key which can be believed.
+    pub async fn unplaced_dates(
+        self,
+        context: &Context,
+        load: &Load,
+        events: &Arc<Table>,
+    ) -> Result<HashSet<ScalarValue>> {
+        let Some(first) = self.keys.first() else { return Ok(HashSet::new()) };
         let rows = provider_as_source(Arc::new(MemTable::try_new(first.schema(), vec![self.keys])?));
-        let in_events = load.value_positions(&load.rules.keys);
+        let mut in_events = load.value_positions(&load.rules.keys);
         let in_table: Vec<_> = in_events.iter().map(|&at| load.values[at]).collect();
+        in_events.push(load.values.len());
         let own: Vec<_> = (1..=in_events.len()).collect();
-        let among = |others: Plan, keys: &[usize]| {
-            pick(join(Plan::scan("suspects", rows.clone(), None)?, &own, others, keys)?, 0..=own.len())
-        };
-        let known = match load.keeps_record {
-            true => Plan::scan("suspects", rows.clone(), None)?,
-            false => among(scan(context, &load.table, None)?, &in_table)?,
-        };
-        let sent = among(scan(context, events, None)?.filter(is_seen(events))?, &in_events)?;
-        let placed = pick(
-            Plan::from(Plan::except(known.alias("known")?.build()?, sent.alias("sent")?.build()?, false)?),
-            [0],
-        )?
-        .distinct()?;
-        Ok(start(context, placed).await?.count().await? == self.records)
+        let mut known = Plan::scan("suspects", rows, None)?;
+        if !load.keeps_record {
+            known = pick(
+                join(known, &own[..in_table.len()], scan(context, &load.table, None)?, &in_table)?,
+                0..=own.len(),
+            )?;
+        }
+        let sent = scan(context, events, None)?.filter(is_seen(events))?;
+        let placed = row_ids(context, without(known, &own, sent, &in_events)?, 0).await?;
+        let unplaced = (0..).zip(self.dates).filter(|(record, _)| !placed.contains(*record));
+        Ok(unplaced.map(|(_, date)| date).chain(self.beyond_limit).collect())
     }
 }

@@ -34,7 +34,7 @@ pub(super) async fn take_over(load: &mut Load, context: &Context) -> Result<()> 
     if let (ScalarValue::Int64(Some(highest)), Some(history)) =
         (ScalarValue::try_from_array(&highest, 0)?, &mut Arc::make_mut(&mut load.table).history)
     {
-        history.next_key = highest.saturating_add(1);
+        history.next_key = history.next_key.max(highest.saturating_add(1));
     }
     Ok(())
 }

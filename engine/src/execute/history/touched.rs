@@ -18,7 +18,7 @@ use crate::bind::{Load, numbered};
 use crate::catalog::{Subtable, Table};
 use crate::common::Result;
 use crate::execute::context::Context;
-use crate::execute::plans::{column, is_seen, join, pick, scan, start};
+use crate::execute::plans::{column, find, is_seen, join, pick, scan, start};
 use crate::execute::query::Sink;
 use crate::storage::{RowIds, RowMarks};
 
@@ -34,9 +34,11 @@ pub(super) async fn entries(
     let keys_in_rows: Vec<_> = keys.iter().map(|&key| load.values[key]).collect();
     let mut ids = [None, None, None];
     let is_first_load = load.table.live_rows() + events.live_rows() == 0;
-    // A late snapshot is compared with a state that the current rows do not show.
-    let needs_all = load.mends_open_ends || load.spares_absent;
-    if !is_first_load && !needs_all && !calendar.is_some_and(Calendar::is_late) {
+    if let Some(moment) = load.date.as_ref().filter(|_| load.withdraws) {
+        let touched = keys_with_events_at(context, load, &lit(moment.clone()))?;
+        ids[0] = Some(find(context, &load.table, &keys_in_rows, &touched).await?);
+        ids[1] = Some(find(context, &events, &keys, &touched).await?);
+    } else if !is_first_load && !load.mends_open_ends && calendar.is_none_or(Calendar::only_goes_on) {
         let changed = match calendar {
             Some(_) => changed_keys(context, load, source, &keys).await?,
             None => Vec::new(),
@@ -73,6 +75,21 @@ pub(super) async fn entries(
     Ok(all.sort(keys.iter().map(|&key| column(key).sort(true, false)))?.build()?)
 }
 
+fn keys_with_events_at(context: &Context, load: &Load, moment: &Expr) -> Result<Plan> {
+    let keys = load.value_positions(&load.rules.keys);
+    let at_moment = |position: usize| column(position).eq(moment.clone());
+    let recorded =
+        scan(context, &load.subtable(Subtable::Events), None)?.filter(at_moment(load.values.len()))?;
+    let shown = match load.bookkeeping {
+        Some([_, valid_from, valid_to, _]) => vec![valid_from, valid_to],
+        None => load.table.stored_positions(load.rules.sequence[0].column.as_slice()),
+    };
+    let rows = scan(context, &load.table, None)?
+        .filter(shown.into_iter().map(at_moment).fold(lit(false), Expr::or))?;
+    let implied = pick(rows, keys.iter().map(|&key| load.values[key]))?;
+    Ok(pick(recorded, keys)?.union_distinct(implied.build()?)?)
+}
+
 fn null(kind: &DataType) -> Result<Expr> {
     Ok(lit(ScalarValue::try_new_null(kind)?))
 }
@@ -100,25 +117,6 @@ fn row_columns(load: &Load) -> Result<Vec<Expr>> {
     }
     let rest = [lit(false), column(load.table.columns.len()), lit(Origin::Row as i8), key, end];
     Ok(numbered(load.values.iter().copied().map(column).chain(sequence).chain(rest)))
-}
-
-/// The rows of `table` that have one of the keys.
-async fn find(context: &Context, table: &Arc<Table>, positions: &[usize], keys: &Plan) -> Result<RowIds> {
-    if table.live_rows() == 0 {
-        return Ok(RowIds::new());
-    }
-    let own: Vec<_> = (0..positions.len()).collect();
-    let matches = join(scan(context, table, None)?, positions, keys.clone(), &own)?;
-    let found =
-        start(context, pick(matches, [table.columns.len()])?).await?.drain(|| Ok(RowIds::new())).await?;
-    Ok(found.into_iter().fold(RowIds::new(), |all, more| all | more))
-}
-
-impl Sink for RowIds {
-    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.extend(batch.column(0).as_primitive::<UInt64Type>().values().iter().copied());
-        Ok(())
-    }
 }
 
 /// Lists of the keys whose row in the snapshot is not just their current one.

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::chunk::{Chunk, Entry, Origin, Values};
 use super::counts::Counts;
-use super::events::{Event, Timeline};
+use super::event::Event;
 use super::output::Output;
+use super::timeline::Timeline;
 
 /// Its events go by their position in the timeline.
 struct Version {
@@ -22,6 +23,8 @@ pub(super) struct Versions {
     list: Vec<Version>,
     /// For each event, whether a row that changes begins or ends with it, or takes its values from it.
     matters: Vec<bool>,
+    /// Each of the key's rows, and the version that succeeds it.
+    heirs: Vec<(Entry, Option<usize>)>,
 }
 
 /// The events of each time. Only the state after the last of them can be a row.
@@ -88,7 +91,33 @@ impl Versions {
         }
     }
 
-    /// A version is the successor of each row whose start it covers, and takes the surrogate key of the earliest.
+    /// A row's heir is the first version within its time that has its tracked values, or else the first at all.
+    fn find_heirs(&mut self, chunk: &Chunk, timeline: &Timeline) {
+        let time = |event: usize| timeline.events[event].time;
+        self.heirs.clear();
+        let mut first = 0;
+        for &row in &timeline.rows {
+            let is_over = |version: &Version| {
+                version.end.is_some_and(|end| chunk.compare_times(time(end), row).is_le())
+            };
+            while self.list.get(first).is_some_and(is_over) {
+                first += 1;
+            }
+            // Another program's row may be empty.
+            let has_begun = |&at: &usize| {
+                let start = time(self.list[at].first);
+                chunk.compare_times(start, row).is_le()
+                    || chunk.end_of(row).is_none_or(|end| chunk.compare_times(start, end).is_lt())
+            };
+            let within = || (first..self.list.len()).take_while(has_begun);
+            let is_same = |&at: &usize| chunk.are_one_version(&Values::Of(row), &self.list[at].values);
+            let heir = within().find(is_same).or(within().next());
+            self.heirs.push((row, heir));
+            first = heir.unwrap_or(first);
+        }
+    }
+
+    /// A version takes the surrogate key of the earliest row that it succeeds.
     fn compare_versions(
         &mut self,
         chunk: &Chunk,
@@ -97,18 +126,15 @@ impl Versions {
         counts: &mut Counts,
     ) {
         let events = &timeline.events;
-        let mut rows = timeline.rows.iter().copied().peekable();
-        for version in &self.list {
+        self.find_heirs(chunk, timeline);
+        let mut rows = self.heirs.iter().filter_map(|&(row, heir)| Some((row, heir?))).peekable();
+        for (position, version) in self.list.iter().enumerate() {
             let start = events[version.first].time;
             let end = version.end.map(|end| events[end].time);
-            while let Some(gone) = rows.next_if(|&row| chunk.compare_times(row, start).is_lt()) {
-                output.retire(chunk, gone, None, counts);
-            }
-            let is_covered = |&row: &Entry| end.is_none_or(|end| chunk.compare_times(row, end).is_lt());
-            let old = rows.next_if(is_covered);
-            while let Some(merged) = rows.next_if(is_covered) {
-                output.retire(chunk, merged, old, counts);
-            }
+            let mut succeeded =
+                std::iter::from_fn(|| rows.next_if(|(_, heir)| *heir == position)).map(|(row, _)| row);
+            let old = succeeded.next();
+            succeeded.for_each(|merged| output.retire(chunk, merged, old, counts));
             let keeps_values = old.is_some_and(|old| chunk.are_equal(&Values::Of(old), &version.values));
             let keeps_start = old.is_some_and(|old| chunk.compare_times(old, start).is_eq());
             let [old_end, new_end] =
@@ -130,7 +156,10 @@ impl Versions {
             version.end.into_iter().for_each(|end| self.matters[end] |= end_moves.is_ne());
             output.replace_row(chunk, old, &version.values, start, end);
         }
-        rows.for_each(|gone| output.retire(chunk, gone, None, counts));
+        self.heirs
+            .iter()
+            .filter(|(_, heir)| heir.is_none())
+            .for_each(|&(gone, _)| output.retire(chunk, gone, None, counts));
     }
 
     fn compare_latest(
@@ -175,7 +204,7 @@ impl Versions {
                 events[moment].iter().filter(|event| !is_implied && event.origin != Origin::Recorded);
             unrecorded.for_each(|event| output.record(*event));
         }
-        timeline.new_unseen.into_iter().for_each(|event| output.record(event));
+        timeline.new_unseen.iter().for_each(|&event| output.record(event));
         timeline.dropped.iter().for_each(|&entry| output.forget(chunk, entry));
     }
 }

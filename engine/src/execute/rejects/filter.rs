@@ -11,7 +11,6 @@ use datafusion::arrow::compute::{filter, take_arrays};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::arrow::json::WriterBuilder;
 use datafusion::arrow::json::writer::LineDelimited;
-use datafusion::execution::TaskContext;
 
 use super::earlier::identities;
 use super::faults::Faults;
@@ -30,19 +29,14 @@ pub(crate) struct RejectFilter {
     pub(super) rejected: u64,
     /// Describes the first of them.
     pub(super) first: Option<String>,
-    /// Two stray quotes make one record of all the rows between them.
-    pub has_rejected_several_lines: bool,
+    /// Those of them that an earlier run has written already.
+    pub(super) repeated: u64,
 }
 
 impl RejectFilter {
-    pub fn new(rejects: &Arc<Rejects>, context: &Context, task: &TaskContext) -> Self {
+    pub fn new(rejects: &Arc<Rejects>, context: &Context) -> Self {
         let writer = rejects.destination.as_ref().map(|Destination { persistence, table, .. }| {
-            let writer = TableWriter::new(
-                context.transaction.store().clone(),
-                table.clone(),
-                *persistence,
-                task.memory_pool(),
-            );
+            let writer = context.writer(*persistence, table.clone());
             if rejects.is_preview { writer.only_checking() } else { writer }
         });
         Self {
@@ -51,7 +45,7 @@ impl RejectFilter {
             writer,
             rejected: 0,
             first: None,
-            has_rejected_several_lines: false,
+            repeated: 0,
         }
     }
 
@@ -103,8 +97,6 @@ impl RejectFilter {
             texts if texts.logical_null_count() == 0 => cast(texts, &DataType::Utf8View, OnFailure::Error)?,
             _ => as_json(source_names, values)?,
         };
-        self.has_rejected_several_lines |=
-            raw.as_string_view().iter().flatten().any(|it| it.contains(['\n', '\r']));
         let row: String = raw.as_string_view().value(0).chars().take(300).collect();
         let at_its_place =
             |message: String| match (files.as_string_view_opt(), lines.as_primitive_opt::<Int64Type>()) {
@@ -139,6 +131,7 @@ impl RejectFilter {
             None => new_null_array(&DataType::Null, rows),
         };
         self.rejected += rows as u64;
+        self.repeated += is_new.false_count() as u64;
         let columns = destination.table.columns.iter().map(|column| filter(&fill(column), &is_new));
         writer.write(&columns.collect::<Result<Vec<_>, _>>()?)
     }

@@ -14,6 +14,8 @@ use crate::syntax::Cap;
 #[derive(Default)]
 pub(crate) struct Rejected {
     pub rows: u64,
+    /// Those that the table had already.
+    repeated: u64,
     /// What is wrong with the first.
     first: String,
     cap: Option<Cap>,
@@ -27,13 +29,20 @@ impl Rejected {
         let Some(mut all) = reject_filters.next() else { return Ok(Self::default()) };
         for later in reject_filters {
             all.rejected += later.rejected;
+            all.repeated += later.repeated;
             all.first = all.first.or(later.first);
             all.writer.iter_mut().zip(later.writer).try_for_each(|(writer, later)| writer.extend(later))?;
         }
         let written = all.writer.filter(|_| !all.rejects.is_preview).map(TableWriter::finish).transpose()?;
         let first = all.first.unwrap_or_default();
         let cap = all.rejects.cap;
-        Ok(Self { rows: all.rejected, first, cap, written: written.map(|written| (all.rejects, written)) })
+        Ok(Self {
+            rows: all.rejected,
+            repeated: all.repeated,
+            first,
+            cap,
+            written: written.map(|written| (all.rejects, written)),
+        })
     }
 
     /// Fails if there are too many.
@@ -56,11 +65,12 @@ impl Rejected {
         let Some(Destination { persistence, table, is_new }) = &rejects.destination else { return Ok(()) };
         match is_new {
             true => context.transaction.create(*persistence, Entry::Table(table.clone()), written, false)?,
-            false => context.transaction.append(*persistence, table, written)?,
+            false => context.transaction.append(*persistence, table, written, false)?,
         }
-        let rows = if self.rows == 1 { "1 row was".into() } else { format!("{} rows were", self.rows) };
-        if self.rows > 0 {
-            context.notice(format!("{rows} rejected into {}", table.name));
+        match self.rows - self.repeated {
+            0 => {}
+            1 => context.notice(format!("1 row was rejected into {}", table.name)),
+            rows => context.notice(format!("{rows} rows were rejected into {}", table.name)),
         }
         Ok(())
     }

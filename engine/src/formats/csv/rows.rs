@@ -9,6 +9,7 @@ use super::expected::Expected;
 use super::layout::Layout;
 use super::sample::Kind;
 use super::split::Record;
+use crate::catalog::FieldNames;
 use crate::common::{BATCH_ROWS, Result, fold_case};
 use crate::formats::notes::MISCOUNT;
 use crate::formats::records::{Fault, Records, Span, quote};
@@ -47,6 +48,10 @@ impl Sheet {
         keeps_bad_rows: bool,
     ) -> Result<Arc<Self>> {
         let layout = Layout::find(file, dialect, expected, keeps_bad_rows)?;
+        if keeps_bad_rows {
+            let fields = FieldNames { delimiter: layout.syntax.delimiter, names: layout.names.clone() };
+            file.findings.note_fields(&file.path, fields);
+        }
         let file = file.clone();
         let dialect = dialect.clone();
         let (marking, order) = Default::default();

@@ -30,7 +30,7 @@ pub(crate) struct TextFile {
     fs: Arc<dyn FileSystem>,
     unmarked: Unmarked,
     guess: OnceLock<Result<Guess, String>>,
-    findings: Findings,
+    pub(in crate::formats) findings: Findings,
 }
 
 pub(crate) struct Text {

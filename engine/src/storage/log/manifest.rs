@@ -1,5 +1,6 @@
 //! The manifest: one JSON file that describes a whole version of the database.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -31,12 +32,34 @@ pub(crate) struct Manifest {
     #[serde(default)]
     pub emptied_at: u64,
     pub catalog: Catalog,
+    #[serde(default, skip_serializing_if = "Erasures::is_empty")]
+    pub erasures: Erasures,
     /// Since the version before. Format version 1 has no such record.
     #[serde(default)]
     pub changes: Option<Vec<EntryChange>>,
     /// One of format version 1 may lack it.
     #[serde(default, skip_serializing)]
     checksum: Option<u64>,
+}
+
+/// What `ERASE` has done to the earlier versions, whose manifests never change.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Erasures {
+    /// For a table's id, the version before which it is given up.
+    pub before: BTreeMap<u64, u64>,
+    /// An empty data file, which is there until the files of those tables are gone.
+    pub token: Option<String>,
+}
+
+impl Erasures {
+    fn is_empty(&self) -> bool {
+        self.before.is_empty()
+    }
+
+    pub fn has_given_up(&self, table_id: u64, version: u64) -> bool {
+        self.before.get(&table_id).is_some_and(|&first| version < first)
+    }
 }
 
 /// The part that every format version has.
@@ -90,6 +113,7 @@ impl Manifest {
             committed_at,
             emptied_at: version,
             catalog,
+            erasures: Erasures::default(),
             changes: Some(Vec::new()),
             checksum: None,
         }
@@ -97,7 +121,13 @@ impl Manifest {
 
     pub fn followed_by(&self, catalog: Catalog) -> Self {
         let changes = Some(changes_between(&self.catalog, &catalog));
-        Self { emptied_at: self.emptied_at, catalog, changes, ..Self::empty(self.version + 1) }
+        Self {
+            emptied_at: self.emptied_at,
+            erasures: self.erasures.clone(),
+            catalog,
+            changes,
+            ..Self::empty(self.version + 1)
+        }
     }
 
     pub fn file_name(version: u64) -> String {
@@ -135,6 +165,9 @@ impl Manifest {
             {
                 Arc::make_mut(table).id = XxHash3_64::oneshot(key.as_bytes());
             }
+        }
+        if manifest.erasures.token.as_deref().is_some_and(|name| !NewFile::is_name(name)) {
+            return Err(Error::damaged(path, "its token is no file of a database"));
         }
         match manifest.catalog.values().find(|entry| matches!(entry, Entry::Table(table) if !is_sound(table)))
         {

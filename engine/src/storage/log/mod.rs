@@ -12,7 +12,7 @@ mod store;
 
 pub(crate) use folder::Folder;
 pub(super) use folder::missing;
-pub(super) use manifest::{Manifest, Preamble};
+pub(super) use manifest::{Erasures, Manifest, Preamble};
 pub(super) use new_file::{NewFile, PendingFile};
 pub(super) use rebase::{changed_names, conflict, rebase};
 pub(crate) use store::{Access, Store};

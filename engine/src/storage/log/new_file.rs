@@ -44,7 +44,7 @@ impl NewFile {
     pub fn is_name(name: &str) -> bool {
         let is_stem = |stem: &str| stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
         name.split_once('.').is_some_and(|(stem, kind)| {
-            is_stem(stem) && ["parquet", "deleted", "loads", "draft"].contains(&kind)
+            is_stem(stem) && ["parquet", "deleted", "loads", "erasing", "draft"].contains(&kind)
         })
     }
 

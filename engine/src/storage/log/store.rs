@@ -11,8 +11,8 @@ use super::file_cache::FileCache;
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::new_file::NewFile;
-use crate::catalog::{Catalog, Snapshot};
-use crate::common::{Error, ErrorKind, Result};
+use crate::catalog::{Catalog, Snapshot, Table, tables_in};
+use crate::common::{Error, ErrorKind, Result, fold_case};
 use crate::io::{FileLock, Pin, unless_missing};
 use crate::parquet::Footer;
 
@@ -138,12 +138,28 @@ impl Store {
     /// The stored tables and views as an earlier commit left them.
     pub fn snapshot_at(&self, version: u64) -> Result<Snapshot> {
         if let (Some(pin), Some(manifest)) = (self.folder.pin(version)?, self.folder.read_version(version)?) {
-            return Ok(Snapshot { stored: manifest.catalog, temporary: Catalog::new(), pin: Some(pin) });
+            let latest = self.latest()?;
+            let mut stored = manifest.catalog;
+            let given_up: Vec<_> = tables_in(&stored)
+                .filter(|it| latest.erasures.has_given_up(it.id, version))
+                .cloned()
+                .collect();
+            given_up.iter().for_each(|table| _ = stored.remove(&fold_case(&table.name)));
+            return Ok(Snapshot { stored, temporary: Catalog::new(), pin: Some(pin), given_up });
         }
         let newest = self.latest()?.version;
         Err(Error::sql(format!(
             "there is no version {version}; the latest is {newest}, and SHOW VERSIONS lists them"
         )))
+    }
+
+    /// Visits the tables of each version, the newest first.
+    pub fn each_table_ever(&self, mut visit: impl FnMut(&Table)) -> Result<()> {
+        for version in self.folder.versions()?.into_iter().rev() {
+            let manifest = self.folder.read_version(version)?;
+            manifest.iter().flat_map(|manifest| tables_in(&manifest.catalog)).for_each(|table| visit(table));
+        }
+        Ok(())
     }
 
     /// Every version that is kept, oldest first.

@@ -6,14 +6,26 @@
 use bytes::Bytes;
 use twox_hash::XxHash3_64;
 
-use crate::catalog::{StoredFile, Table};
-use crate::common::{Error, Result};
+use crate::catalog::{StoredFile, Table, stored_files};
+use crate::common::{Error, ErrorKind, Result};
 use crate::io::VerifiedFile;
 use crate::parquet::{Content, Footer, ParquetFile};
 use crate::storage::log::Store;
 
 pub(super) fn open_data_file(store: &Store, file: &StoredFile, table: &Table) -> Result<ParquetFile> {
-    let opened = store.folder.open(file)?;
+    let explain = |error| match store.latest() {
+        Ok(latest)
+            if latest.erasures.before.contains_key(&table.id)
+                && !stored_files(&latest.catalog).contains_key(&*file.name) =>
+        {
+            Error::new(
+                ErrorKind::Conflict,
+                format!("ERASE has given up this version of table {}; try again", table.name),
+            )
+        }
+        _ => error,
+    };
+    let opened = store.folder.open(file).map_err(explain)?;
     let footer = store.footers.get_or_load(file, || read_footer(store, file))?;
     let content = Content::new(VerifiedFile::new(opened, footer.checksums), &store.folder.data_path(file));
     Ok(ParquetFile::new(content, footer.metadata, table.columns.iter().map(|column| &*column.stored_as)))

@@ -59,8 +59,8 @@ impl FileSystem for Faulty {
         LocalFileSystem.draft_file(path)
     }
 
-    fn draft_folder(&self, path: &Path) -> io::Result<Box<dyn DraftFolder>> {
-        LocalFileSystem.draft_folder(path)
+    fn draft_folder(&self, path: &Path, may_have_others: bool) -> io::Result<Box<dyn DraftFolder>> {
+        LocalFileSystem.draft_folder(path, may_have_others)
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {

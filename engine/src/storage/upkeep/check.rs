@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::{Entry, StoredFile};
+use crate::catalog::{StoredFile, tables_in};
 use crate::common::{Error, Result};
-use crate::storage::log::{Folder, Manifest, Preamble, missing};
+use crate::storage::log::{Erasures, Folder, Manifest, Preamble, missing};
 
 /// What [`Database::check`](crate::Database::check) found.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +26,7 @@ pub struct CheckReport {
 struct Need {
     file: StoredFile,
     table: String,
+    table_id: u64,
     version: u64,
 }
 
@@ -46,22 +47,28 @@ impl Folder {
         let mut report = CheckReport::default();
         let mut needs = BTreeMap::new();
         let mut expected = None;
+        let mut erasures = Erasures::default();
         for &version in &versions {
             // One that was committed while the folder was being listed may have been passed over.
             for version in (expected.unwrap_or(version)..version).take(1).chain([version]) {
                 match self.read_version(version) {
                     Ok(Some(manifest)) => {
                         report.versions += 1;
-                        for entry in manifest.catalog.values() {
-                            let Entry::Table(table) = entry else { continue };
+                        for table in tables_in(&manifest.catalog) {
                             let need = |file: &StoredFile| {
                                 (
                                     file.name.clone(),
-                                    Need { file: file.clone(), table: table.name.clone(), version },
+                                    Need {
+                                        file: file.clone(),
+                                        table: table.name.clone(),
+                                        table_id: table.id,
+                                        version,
+                                    },
                                 )
                             };
                             needs.extend(table.files().map(need));
                         }
+                        erasures = manifest.erasures;
                     }
                     Ok(None) => report.problems.push(missing(&self.manifest_path(version))),
                     Err(problem) => report.problems.push(problem),
@@ -69,6 +76,7 @@ impl Folder {
             }
             expected = version.checked_add(1);
         }
+        needs.retain(|_, need| !erasures.has_given_up(need.table_id, need.version));
         match last_commit {
             Ok(Some(Manifest { version, .. })) if Some(&version) > versions.last() => {
                 report.problems.push(self.lost_commit(version))
@@ -79,7 +87,7 @@ impl Folder {
             }
             _ => {}
         }
-        for Need { file, table, version } in needs.values() {
+        for Need { file, table, version, .. } in needs.values() {
             (report.files, report.bytes) = (report.files + 1, report.bytes.saturating_add(file.bytes));
             let owner = match Some(version) == versions.last() {
                 true => format!("it belongs to table {table}"),

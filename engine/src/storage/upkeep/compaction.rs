@@ -33,9 +33,24 @@ pub(crate) fn compact_appended(
 
 /// The parts of `table` that are left after compaction. New files are added to `files`.
 pub(crate) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<PendingFile>) -> Result<Vec<Part>> {
+    rewrite(store, table, worth_rewriting(&table.parts), files)
+}
+
+/// The same, but no file is left that holds a deleted row.
+pub(crate) fn purge(store: &Arc<Store>, table: &Table, files: &mut Vec<PendingFile>) -> Result<Vec<Part>> {
+    let masked = (0..table.parts.len()).filter(|&at| table.parts[at].deleted_rows() > 0);
+    rewrite(store, table, masked.map(|at| at..at + 1).collect(), files)
+}
+
+fn rewrite(
+    store: &Arc<Store>,
+    table: &Table,
+    runs: Vec<Range<usize>>,
+    files: &mut Vec<PendingFile>,
+) -> Result<Vec<Part>> {
     let mut parts = Vec::new();
     let mut done = 0;
-    for range in worth_rewriting(&table.parts) {
+    for range in runs {
         let chosen = Arc::new(Table { parts: table.parts[range.clone()].to_vec(), ..table.emptied() });
         let mut writer = TableWriter::stored(store.clone(), chosen.clone());
         for batch in read_all(Arc::new(TableSource::new(store.clone(), chosen)))? {

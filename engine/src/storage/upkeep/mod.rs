@@ -7,4 +7,4 @@ mod compaction;
 mod vacuum;
 
 pub use check::CheckReport;
-pub(super) use compaction::{compact, compact_appended};
+pub(super) use compaction::{compact, compact_appended, purge};

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
-use datafusion::sql::sqlparser::ast;
 
 use super::columns::{Fitting, find_bookkeeping};
+use super::moments::time_type;
 use super::rules::{Requested, settle};
 use super::source::{Source, column_names};
 use crate::bind::binder::Binder;
@@ -16,7 +15,7 @@ use crate::bind::load::Load;
 use crate::bind::plan::Plan;
 use crate::bind::statement::conversions::check_new_keys;
 use crate::catalog::{History, Persistence, Table};
-use crate::common::{ColumnType, Error, OnFailure, Result, TIMESTAMP, cast, find_field};
+use crate::common::{ColumnType, Error, Result, find_field};
 use crate::syntax::Apply;
 
 impl Binder<'_> {
@@ -34,10 +33,6 @@ impl Binder<'_> {
             None => self.new_name(&statement.table, Persistence::Stored)?,
         };
         let seen = target.map(|target| target.seen);
-        let date = clauses
-            .as_of
-            .as_ref()
-            .map_or(Ok(ScalarValue::Int8(Some(0))), |date| snapshot_date(self, date))?;
         let screening = &clauses.screening;
         let mut rows = self.source(&statement.source)?.select_all()?;
         match &seen {
@@ -49,10 +44,19 @@ impl Binder<'_> {
         }
         self.note_guesses(&rows);
         let names = rows.names();
-        let source = Source::new(self, rows, clauses, is_snapshot.then_some(&date))?;
+        let time_type = seen.as_deref().and_then(time_type);
+        let date =
+            is_snapshot.then(|| self.snapshot_date(clauses.as_of.as_ref(), &rows, time_type)).transpose()?;
+        let source = Source::new(self, rows, clauses, date.clone())?;
 
-        let stored = source.stored_fields(&clauses.columns, keys.iter().chain(&clauses.scope))?;
-        let types = source.sequence_types()?;
+        // Like a constant, what only dates a snapshot is no part of its rows.
+        let mut dating = column_names(&date);
+        dating.retain(|name| seen.as_ref().is_none_or(|seen| seen.column_position(name).is_err()));
+        let stored = source.stored_fields(&clauses.columns, keys.iter().chain(&clauses.scope), &dating)?;
+        let mut types = source.sequence_types()?;
+        if is_snapshot && types[0] == ColumnType::Text {
+            types[0] = time_type.cloned().unwrap_or(ColumnType::Date);
+        }
         let valid_from = Some(&types[0]).filter(|_| !clauses.is_type_1);
         let fitting = Fitting { binder: self, evolves, stored: &stored, keeps_record };
         let mut table = match &seen {
@@ -66,7 +70,9 @@ impl Binder<'_> {
         check_sequence(self, seen.as_deref(), &source.sequence, &types)?;
         let bookkeeping = valid_from.map(|_| find_bookkeeping(&table)).transpose()?;
         let is_given = |expr: &Expr| match expr {
-            Expr::Column(column) if find_field(&stored, &column.name).is_some() => Some(column.name.clone()),
+            Expr::Column(column) if !is_snapshot && find_field(&stored, &column.name).is_some() => {
+                Some(column.name.clone())
+            }
             _ => None,
         };
         let requested = Requested {
@@ -88,33 +94,23 @@ impl Binder<'_> {
             ));
         }
         if keeps_record {
-            table.history.get_or_insert_with(|| History::new(rules.clone(), 0)).rules = rules.clone();
+            let first_key = table.inherited_key.take().unwrap_or(0);
+            table.history.get_or_insert_with(|| History::new(rules.clone(), first_key)).rules = rules.clone();
         }
-        let values: Vec<_> =
-            (0..table.columns.len()).filter(|&at| !rules.is_bookkeeping(&table.columns[at])).collect();
-        let events = source.into_events(values.iter().map(|&at| &table.columns[at]), &stored)?;
+        let events = source
+            .into_events(table.value_columns(&rules).into_iter().map(|at| &table.columns[at]), &stored)?;
         let rejects =
             screening.is_wanted().then(|| self.rejects(screening, (persistence, &table), names, is_preview));
-        let table = Arc::new(table);
-        let is_scoped = !clauses.scope.is_empty();
-        let rejects = rejects.transpose()?;
         let load = Load {
-            persistence,
-            seen,
-            table,
-            rules,
-            keeps_record,
-            is_scoped,
-            date,
-            values,
-            bookkeeping,
-            rejects,
+            is_scoped: !clauses.scope.is_empty(),
+            date: date.as_ref().and_then(Expr::as_literal).cloned(),
+            replaces: clauses.replaces,
+            rejects: rejects.transpose()?,
             is_preview,
             allows_empty: clauses.allows_empty,
             max_delete: clauses.max_delete,
             max_change: clauses.max_change,
-            spares_absent: false,
-            mends_open_ends: false,
+            ..Load::new(persistence, seen, Arc::new(table), rules, bookkeeping)
         };
         Ok(Plan::Apply(Box::new(load), Box::new(events)))
     }
@@ -156,18 +152,4 @@ fn check_sequence(binder: &Binder, seen: Option<&Table>, terms: &[Expr], types: 
         }
     }
     Ok(())
-}
-
-/// Text is read as a date, or else as a timestamp.
-fn snapshot_date(binder: &Binder, written: &ast::Expr) -> Result<ScalarValue> {
-    let date = binder.constant(written)?;
-    match date.try_as_str() {
-        _ if date.is_null() => Err(Error::data("AS OF is NULL")),
-        Some(text) => {
-            let kind =
-                if text.is_some_and(|text| text.trim().len() <= 10) { DataType::Date32 } else { TIMESTAMP };
-            Ok(ScalarValue::try_from_array(&cast(&date.to_array()?, &kind, OnFailure::Error)?, 0)?)
-        }
-        None => Ok(date),
-    }
 }

@@ -2,5 +2,7 @@
 
 mod columns;
 mod load;
+mod moments;
 mod rules;
 mod source;
+mod withdraw;

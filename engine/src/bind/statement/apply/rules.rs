@@ -125,7 +125,8 @@ fn sequence(table: &Table, requested: &Requested) -> Result<Vec<Term>> {
             )));
         }
     }
-    for (term, sources) in terms.iter_mut().zip(&requested.sources) {
+    // Snapshots may each be dated in their own way.
+    for (term, sources) in terms.iter_mut().zip(&requested.sources).filter(|_| !requested.is_snapshot) {
         // By their stored names where they have any, which outlast a rename.
         let stored = |name: &String| {
             table.column_position(name).map_or(name.clone(), |at| fold_case(&table.columns[at].stored_as))

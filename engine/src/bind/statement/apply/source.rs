@@ -12,41 +12,39 @@ use crate::bind::load::Rejects;
 use crate::bind::plan::numbered;
 use crate::bind::relation::{Relation, project};
 use crate::catalog::Column;
-use crate::common::{ColumnType, Error, Result, find_field};
+use crate::common::{ColumnType, Error, Result, find_field, fold_case};
 use crate::rules::coerce_expression;
 use crate::syntax::{Clauses, Selection};
 
 pub(super) struct Source {
     plan: LogicalPlan,
     fields: Fields,
+    is_snapshot: bool,
     pub sequence: Vec<Expr>,
     pub deletes: Expr,
 }
 
 impl Source {
-    pub fn new(
-        binder: &Binder,
-        rows: Relation,
-        clauses: &Clauses,
-        date: Option<&ScalarValue>,
-    ) -> Result<Self> {
+    pub fn new(binder: &Binder, rows: Relation, clauses: &Clauses, date: Option<Expr>) -> Result<Self> {
         let compile = |expr: &_| binder.row_value(expr, &rows.scope(None), "APPLY");
+        let is_snapshot = date.is_some();
         let sequence = match date {
-            Some(date) => vec![lit(date.clone())],
+            Some(date) => vec![date],
             None => clauses.sequence.iter().map(compile).collect::<Result<_>>()?,
         };
         let deletes = clauses.delete_when.as_ref().map_or(Ok(lit(false)), compile)?;
         if !matches!(deletes.get_type(rows.plan.schema())?, DataType::Boolean | DataType::Null) {
             return Err(Error::sql("APPLY AS DELETE WHEN takes a condition"));
         }
-        Ok(Self { fields: rows.fields()?.into(), plan: rows.plan, sequence, deletes })
+        Ok(Self { fields: rows.fields()?.into(), plan: rows.plan, is_snapshot, sequence, deletes })
     }
 
-    /// The columns that go into the table. The `needed` ones are always among them.
+    /// The columns that go into the table. The `needed` ones are always among them, and the `unwanted` only by name.
     pub fn stored_fields<'a>(
         &self,
         wanted: &Selection,
         needed: impl Iterator<Item = &'a Ident>,
+        unwanted: &HashSet<String>,
     ) -> Result<Fields> {
         let find = |name: &Ident| {
             let known = self.fields.iter().map(|field| field.name().as_str());
@@ -60,10 +58,16 @@ impl Source {
             false => (0..self.fields.len()).filter(|position| !named.contains(position)).collect(),
         };
         let needed = needed.map(find).collect::<Result<Vec<_>>>()?;
-        let left_out: Vec<_> = needed.into_iter().filter(|position| !positions.contains(position)).collect();
+        let left_out: Vec<_> =
+            needed.iter().copied().filter(|position| !positions.contains(position)).collect();
         if let Some(&position) = left_out.first().filter(|_| !wanted.only_these) {
             return Err(Error::sql(format!("COLUMNS cannot leave out {}", self.fields[position].name())));
         }
+        positions.retain(|at| {
+            wanted.only_these
+                || needed.contains(at)
+                || !unwanted.contains(&fold_case(self.fields[*at].name()))
+        });
         positions.splice(0..0, left_out);
         let mut seen = HashSet::new();
         Ok(positions.into_iter().filter(|&at| seen.insert(at)).map(|at| self.fields[at].clone()).collect())
@@ -89,8 +93,8 @@ impl Source {
         let errors = given.last().filter(|_| given.len() > self.fields.len());
         let mut all: Vec<_> = columns.map(value).collect();
         for steering in self.sequence.into_iter().chain([self.deletes]) {
-            // It might fail on the very value that a rule rejects.
-            all.push(match errors.filter(|_| steering.any_column_refs()) {
+            // It might fail on the very value that a rule rejects. But a snapshot must know the date of such a row too.
+            all.push(match errors.filter(|_| steering.any_column_refs() && !self.is_snapshot) {
                 Some(errors) => when(Expr::Column(errors.clone()).is_null(), steering).end()?,
                 None => steering,
             });
