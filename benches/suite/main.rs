@@ -11,6 +11,7 @@
 
 mod functions;
 mod history;
+mod joins;
 mod operators;
 mod peer;
 mod readers;
@@ -48,6 +49,7 @@ fn main() {
     ] {
         benchmarks(&mut criterion);
     }
+    joins::run();
     criterion.final_summary();
     println!("{}", tpcdi::DISCLAIMER);
 }

@@ -36,10 +36,10 @@ CREATE TEMPORARY MACRO by_phase(historical, incremental) AS
 CREATE TEMPORARY MACRO key_day(day) AS by_phase(day, end_of_time() - 1);
 
 -- The dimensions, under the names that FOR VALID_TIME and TEMPORAL JOIN go by.
-CREATE TEMPORARY VIEW Companies  AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimCompany;
-CREATE TEMPORARY VIEW Securities AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimSecurity;
-CREATE TEMPORARY VIEW Customers  AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimCustomer;
-CREATE TEMPORARY VIEW Accounts   AS SELECT *, EffectiveDate AS valid_from, EndDate AS valid_to FROM DimAccount;
+CREATE TEMPORARY VIEW Companies  AS SELECT *, EffectiveDate valid_from, EndDate valid_to FROM DimCompany;
+CREATE TEMPORARY VIEW Securities AS SELECT *, EffectiveDate valid_from, EndDate valid_to FROM DimSecurity;
+CREATE TEMPORARY VIEW Customers  AS SELECT *, EffectiveDate valid_from, EndDate valid_to FROM DimCustomer;
+CREATE TEMPORARY VIEW Accounts   AS SELECT *, EffectiveDate valid_from, EndDate valid_to FROM DimAccount;
 
 -- The EndDate of a current version that this batch replaces.
 CREATE TEMPORARY MACRO closing_date(effective_date, table_name, key) AS
@@ -71,6 +71,8 @@ CREATE TEMPORARY MACRO as_sent(is_present, value) AS
     CASE WHEN is_present THEN coalesce(CAST(value AS VARCHAR), '') END;
 
 CREATE TEMPORARY MACRO filled(value) AS nullif(CAST(value AS VARCHAR), '');
+
+CREATE TEMPORARY MACRO required(value, field) AS not_empty(filled(value), field);
 
 -- Customers and prospects.
 

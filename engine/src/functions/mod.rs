@@ -11,6 +11,7 @@ mod convert;
 mod date_patterns;
 mod date_text;
 mod everyday;
+mod extremes;
 mod field_names;
 mod gaps;
 mod interval_shares;

@@ -15,7 +15,7 @@ use datafusion::logical_expr::{
 };
 
 use super::common_type::merged_type;
-use super::{date_text, lists, moments, order_keys, series};
+use super::{date_text, extremes, lists, moments, order_keys, series};
 use crate::common::{INTERVAL, OnFailure, TIMESTAMP, cast};
 
 pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
@@ -188,6 +188,12 @@ impl ScalarUDFImpl for Redefined {
             }
             (Kind::Choice, kind) if order_keys::needs_order_key(kind) && self.name() != "nullif" => {
                 order_keys::choose(&args, self.name() == "greatest")
+            }
+            (Kind::Choice, _) if self.name() != "nullif" => {
+                match extremes::choose_of_two(&args.args, self.name() == "greatest") {
+                    Some(chosen) => Ok(ColumnarValue::Array(chosen)),
+                    None => self.stock.inner().invoke_with_args(args),
+                }
             }
             (Kind::ListTest, _) => lists::test_unless_null(&self.stock, args),
             (Kind::ListSum, sum) if !sum.is_floating() => {

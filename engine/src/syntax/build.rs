@@ -10,7 +10,6 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion::sql::sqlparser::tokenizer::Span;
 
-use super::time::without_moment;
 use crate::common::{DATABASE, Error, Result, fold_case};
 
 pub(crate) fn quoted(name: &str) -> Ident {
@@ -239,6 +238,14 @@ pub(crate) fn table_name(table: &TableFactor) -> String {
             simple_name(name).map(|it| it.value.clone()).unwrap_or_default()
         }
         _ => String::new(),
+    }
+}
+
+/// The table under a `FOR VALID_TIME`.
+pub(crate) fn without_moment(item: &mut TableFactor) -> &mut TableFactor {
+    match item {
+        TableFactor::MatchRecognize { table, .. } => table,
+        other => other,
     }
 }
 

@@ -34,7 +34,7 @@ mod writes;
 pub(crate) use build::{
     alias, alias_of, aliased_table, call, column_named, derived, excluded, full_name, is_number,
     is_qualified, joined_name, named, query_of, quoted, select_all, select_from, simple_name, table,
-    table_call, table_name, table_named, tables_of, take, unjoined,
+    table_call, table_name, table_named, tables_of, take, unjoined, without_moment,
 };
 pub(crate) use caps::Cap;
 pub(crate) use dialect::WINDOWS_THAT_SKIP_NULLS;
@@ -50,7 +50,7 @@ pub(crate) use statement::{
     Delete, Insert, Intent, Match, Merge, MergeAction, MergeClause, OnConflict, Screening, Selection, Show,
     Statement, TargetName, Update,
 };
-pub(crate) use time::{TimedJoin, as_valid_at, without_moment};
+pub(crate) use time::{TimedJoin, as_valid_at};
 pub(crate) use walk::{Node, walk, walk_expressions, walk_own_expressions};
 pub(crate) use windows::Exclusion;
 pub use words::{keywords, quote_name};

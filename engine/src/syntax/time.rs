@@ -74,13 +74,6 @@ pub(crate) fn as_valid_at(item: &TableFactor) -> Option<(&TableFactor, &Expr)> {
     Some((table, partition_by.first()?))
 }
 
-pub(crate) fn without_moment(item: &mut TableFactor) -> &mut TableFactor {
-    match item {
-        TableFactor::MatchRecognize { table, .. } => table,
-        other => other,
-    }
-}
-
 /// Refuses `2024-03-02`, which is 2019.
 pub(super) fn parse_moment(parser: &mut Parser) -> Parse<Expr> {
     let is_number = |part: &Expr| matches!(part, Expr::Value(it) if matches!(it.value, Value::Number(..)));

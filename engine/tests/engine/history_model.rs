@@ -16,22 +16,22 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Key 0 stands for NULL.
-type Key = u8;
-type Day = u8;
+pub type Key = u8;
+pub type Day = u8;
 /// Two columns, of which the second may be untracked.
-type Row = [Option<u8>; 2];
+pub type Row = [Option<u8>; 2];
 /// A key's state after each day on which something happened to it.
-type States = BTreeMap<Key, BTreeMap<Day, Option<Row>>>;
+pub type States = BTreeMap<Key, BTreeMap<Day, Option<Row>>>;
 
-fn sql(value: Option<u8>) -> String {
+pub fn sql(value: Option<u8>) -> String {
     value.map_or("NULL".into(), |value| value.to_string())
 }
 
-fn key_sql(key: Key) -> String {
+pub fn key_sql(key: Key) -> String {
     sql(Some(key).filter(|&key| key > 0))
 }
 
-fn expected(states: &States, keeps_versions: bool, tracks_both: bool) -> Vec<String> {
+pub fn expected(states: &States, keeps_versions: bool, tracks_both: bool) -> Vec<String> {
     let mut lines = Vec::new();
     for (&key, days) in states {
         let mut versions: Vec<(Row, Day, Option<Day>)> = Vec::new();
@@ -120,7 +120,7 @@ impl Target {
     }
 }
 
-fn source(columns: &str, rows: &[String]) -> String {
+pub fn source(columns: &str, rows: &[String]) -> String {
     let typed: Vec<_> = columns.split(", ").map(|name| format!("CAST({name} AS INT) AS {name}")).collect();
     format!("(SELECT {} FROM (VALUES {}) AS v ({columns}))", typed.join(", "), rows.join(", "))
 }

@@ -6,12 +6,15 @@ mod damage;
 mod dialects;
 mod dirty_files;
 mod dml_model;
+mod erasure;
 mod errors;
 mod file_limits;
 mod history_model;
 mod imports;
 mod manual;
 mod memory;
+mod mending_model;
+mod new_files;
 mod operators;
 mod plans;
 mod readers;
@@ -23,6 +26,7 @@ mod slt;
 mod stages;
 mod stored;
 mod subqueries;
+mod time_joins;
 mod transactions;
 mod upkeep;
 mod upstream;
@@ -65,6 +69,10 @@ fn main() -> std::process::ExitCode {
         dirty_files::trials(),
         dml_model::trials(),
         history_model::trials(),
+        mending_model::trials(),
+        time_joins::trials(),
+        erasure::trials(),
+        new_files::trials(),
         schemas::trials(),
         subqueries::trials(),
     ];

@@ -14,7 +14,7 @@ use tpcdi_engine::{Database, FunctionInfo};
 use crate::{cells, trial};
 
 /// The other pages show SQL that needs a warehouse.
-const PAGES: [&str; 8] = [
+const PAGES: [&str; 11] = [
     "guide/tutorial.md",
     "reference/sql.md",
     "reference/differences.md",
@@ -22,6 +22,9 @@ const PAGES: [&str; 8] = [
     "guide/validation.md",
     "guide/history.md",
     "guide/scd2.md",
+    "guide/nightly.md",
+    "reference/time.md",
+    "reference/mending.md",
     "reference/types.md",
 ];
 const OWN_FUNCTIONS: &str = "arg_max arg_min coalesce date_add date_diff day dv_hashdiff dv_hashdiff_text \
@@ -87,7 +90,9 @@ fn run_examples(text: &str) {
     for at in (1..pieces.len()).step_by(2) {
         let (kind, body) = pieces[at].split_once('\n').unwrap();
         if let Some((_, name)) = kind.split_once(" title=") {
-            fs::write(folder.path().join(name), body).unwrap();
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, body).unwrap();
         }
         if kind != "sql" {
             continue;

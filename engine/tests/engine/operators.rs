@@ -122,6 +122,8 @@ fn windows_agree() {
         "SELECT id, last_value(name) IGNORE NULLS OVER w, last_value(name) OVER w, sum(price) OVER w
         FROM big WINDOW w AS (PARTITION BY dense, few ORDER BY id ROWS UNBOUNDED PRECEDING)",
         "SELECT id, lag(id) OVER (PARTITION BY name ORDER BY id), lag(day) OVER (PARTITION BY name ORDER BY id DESC) FROM big",
+        "SELECT id, lag(name, 3) OVER w, lead(id, 2) OVER w, last_value(CASE WHEN id % 9001 = 7 THEN name END) IGNORE NULLS OVER w
+        FROM big WINDOW w AS (PARTITION BY few ORDER BY id ROWS UNBOUNDED PRECEDING)",
         "SELECT id, rank() OVER (PARTITION BY few ORDER BY price), count(name) OVER (PARTITION BY few) FROM big",
         "SELECT id, row_number() OVER (ORDER BY name, id) FROM big",
         "SELECT id, row_number() OVER (PARTITION BY name ORDER BY id) FROM none",

@@ -205,7 +205,7 @@ fn format_2_keeps_schemas_intervals_and_records() {
         "SHOW TABLES FROM Shop",
         "FROM Shop.Plan JOIN Shop.Fees USING (id) ORDER BY id",
         "FROM retired_keys('Shop.Visit')",
-        "SELECT * EXCLUDE (loaded_at) FROM table_loads('Shop.Member')",
+        "SELECT * EXCLUDE (loaded_at, kind) FROM table_loads('Shop.Member')",
         "APPLY SNAPSHOT INTO Shop.Member FROM (VALUES (1, 'Bern')) AS v (id, city) KEYS (id) AS OF 20",
         "FROM Shop.Member ORDER BY sk",
     ] {

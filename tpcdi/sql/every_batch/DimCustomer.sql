@@ -1,12 +1,14 @@
--- The versions that the batch has made, and a new one for each other customer whose matching prospect has changed.
+-- The versions that the batch has made, and one for each other customer whose matching prospect has changed.
 CREATE TEMPORARY TABLE NewCustomers AS
 WITH Changed AS (
     SELECT
-        NULL AS SK_CustomerID, C_ID, not_empty(filled(C_TAX_ID), 'C_TAX_ID'), found(Status, 'DimCustomer', 'C_ID', C_ID),
-        not_empty(filled(C_L_NAME), 'C_L_NAME'), not_empty(filled(C_F_NAME), 'C_F_NAME'), filled(C_M_NAME),
-        gender(C_GNDR), CAST(filled(C_TIER) AS TINYINT), CAST(not_empty(filled(C_DOB), 'C_DOB') AS DATE),
-        not_empty(filled(C_ADLINE1), 'C_ADLINE1'), filled(C_ADLINE2), not_empty(filled(C_ZIPCODE), 'C_ZIPCODE'),
-        not_empty(filled(C_CITY), 'C_CITY'), not_empty(filled(C_STATE_PROV), 'C_STATE_PROV'), filled(C_CTRY),
+        NULL AS SK_CustomerID, C_ID,
+        required(C_TAX_ID, 'C_TAX_ID'),
+        found(Status, 'DimCustomer', 'C_ID', C_ID),
+        required(C_L_NAME, 'C_L_NAME'), required(C_F_NAME, 'C_F_NAME'), filled(C_M_NAME),
+        gender(C_GNDR), CAST(filled(C_TIER) AS TINYINT), CAST(required(C_DOB, 'C_DOB') AS DATE),
+        required(C_ADLINE1, 'C_ADLINE1'), filled(C_ADLINE2), required(C_ZIPCODE, 'C_ZIPCODE'),
+        required(C_CITY, 'C_CITY'), required(C_STATE_PROV, 'C_STATE_PROV'), filled(C_CTRY),
         filled(Phone1), filled(Phone2), filled(Phone3), filled(C_EMAIL_1), filled(C_EMAIL_2),
         national_tax.TX_NAME, national_tax.TX_RATE, local_tax.TX_NAME, local_tax.TX_RATE,
         NULL AS AgencyID, NULL AS CreditRating, NULL AS NetWorth, NULL AS MarketingNameplate,

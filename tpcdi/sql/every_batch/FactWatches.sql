@@ -7,22 +7,26 @@ LEFT JOIN DimDate AS d ON d.DateValue = date_of(W_DTS);
 UPDATE FactWatches AS f
 SET SK_DateID_DateRemoved = x.SK_DateID, BatchID = $batch
 FROM (
-    SELECT SK_CustomerID, SK_SecurityID, min_by(SK_DateID, Turn) AS SK_DateID
+    SELECT W_C_ID, W_S_SYMB, min_by(SK_DateID, Turn) AS SK_DateID
     FROM Watches
-    JOIN DimCustomer ON CustomerID = W_C_ID
-    JOIN DimSecurity ON Symbol = W_S_SYMB
     WHERE $batch > 1 AND W_ACTION = 'CNCL'
     GROUP BY ALL
 ) AS x
-WHERE f.SK_CustomerID = x.SK_CustomerID AND f.SK_SecurityID = x.SK_SecurityID AND f.SK_DateID_DateRemoved IS NULL;
+JOIN DimCustomer AS c ON c.CustomerID = W_C_ID
+JOIN DimSecurity AS s ON s.Symbol = W_S_SYMB
+WHERE f.SK_CustomerID = c.SK_CustomerID AND f.SK_SecurityID = s.SK_SecurityID
+    AND f.SK_DateID_DateRemoved IS NULL;
 
 INSERT INTO FactWatches
 SELECT
-    found_on(c.SK_CustomerID, 'DimCustomer', 'W_C_ID', W_C_ID, date_of(W_DTS)),
-    found_on(s.SK_SecurityID, 'DimSecurity', 'W_S_SYMB', W_S_SYMB, date_of(W_DTS)),
-    placed.SK_DateID, removed.SK_DateID, $batch
+    found_on(c.SK_CustomerID, 'DimCustomer', 'W_C_ID', W_C_ID, date_of(W_DTS))     AS SK_CustomerID,
+    found_on(s.SK_SecurityID, 'DimSecurity', 'W_S_SYMB', W_S_SYMB, date_of(W_DTS)) AS SK_SecurityID,
+    placed.SK_DateID                                                               AS SK_DateID_DatePlaced,
+    removed.SK_DateID                                                              AS SK_DateID_DateRemoved,
+    $batch                                                                         AS BatchID
 FROM (FROM Watches WHERE W_ACTION = 'ACTV') AS placed
-ASOF LEFT JOIN (SELECT W_C_ID AS C_ID, W_S_SYMB AS S_SYMB, Turn, SK_DateID FROM Watches WHERE W_ACTION = 'CNCL') AS removed
-    ON C_ID = W_C_ID AND S_SYMB = W_S_SYMB AND placed.Turn <= removed.Turn
+ASOF LEFT JOIN (
+    SELECT W_C_ID AS C_ID, W_S_SYMB AS S_SYMB, Turn, SK_DateID FROM Watches WHERE W_ACTION = 'CNCL'
+) AS removed ON C_ID = W_C_ID AND S_SYMB = W_S_SYMB AND placed.Turn <= removed.Turn
 LEFT JOIN Customers FOR VALID_TIME AS OF key_day(date_of(W_DTS)) AS c ON c.CustomerID = W_C_ID
 LEFT JOIN Securities FOR VALID_TIME AS OF key_day(date_of(W_DTS)) AS s ON s.Symbol = W_S_SYMB;

@@ -1,5 +1,7 @@
 CREATE TEMPORARY MACRO time_key(value, table_name, moment) AS
-    found_if_given(value, table_name, by_phase('this trade in TradeHistory.txt, whose TH_DTS is', 'T_DTS'), moment);
+    found_if_given(
+        value, table_name, by_phase('this trade in TradeHistory.txt, whose TH_DTS is', 'T_DTS'), moment
+    );
 
 -- An update keeps its trade's keys, so it needs none.
 CREATE TEMPORARY MACRO first_key(value, table_name, field, key) AS

@@ -29,7 +29,8 @@ DELETE FROM Prospect WHERE AgencyID IN (SELECT AgencyID FROM ProspectRecords);
 UPDATE Prospect
 SET IsCustomer = NOT IsCustomer
 WHERE IsCustomer <> EXISTS (
-    FROM ActiveCustomers WHERE MatchKey = match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode)
+    FROM ActiveCustomers
+    WHERE MatchKey = match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode)
 );
 
 INSERT INTO Prospect

@@ -18,7 +18,8 @@ SELECT
     match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
 FROM ProspectFile;
 
-SELECT repeated('Prospect.csv', 'AgencyID', AgencyID) FROM ProspectRecords GROUP BY AgencyID HAVING count(*) > 1;
+SELECT repeated('Prospect.csv', 'AgencyID', AgencyID)
+FROM ProspectRecords GROUP BY AgencyID HAVING count(*) > 1;
 
 -- The prospect that a customer matches. One that has left the file still counts.
 CREATE TEMPORARY VIEW ProspectMatches AS

@@ -20,7 +20,8 @@ APPLY CHANGES INTO temp.AccountVersions FROM (
     UNION ALL BY NAME
     SELECT held.CA_ID, i.ChangedOn, i.Turn, i.filename, i.line, 'Inactive' AS Status
     FROM Actions AS i
-    JOIN Given AS held ON held.C_ID = i.C_ID AND held.Turn < i.Turn AND (i.Turn < NextTurn OR NextTurn IS NULL)
+    JOIN Given AS held
+        ON held.C_ID = i.C_ID AND held.Turn < i.Turn AND (i.Turn < NextTurn OR NextTurn IS NULL)
     WHERE i.ActionType = 'INACT'
 )
 KEYS (CA_ID) IGNORE NULL UPDATES SEQUENCE BY ChangedOn, Turn TRACK HISTORY ON ChangedOn;

@@ -4,7 +4,9 @@ CREATE TEMPORARY TABLE Actions AS
 SELECT
     *,
     date_of(ActionTS) AS ChangedOn,
-    row_number() OVER (ORDER BY ActionTS, array_position($CustomerMgmt, filename), ActionNumber, AccountNumber) AS Turn
+    row_number() OVER (
+        ORDER BY ActionTS, array_position($CustomerMgmt, filename), ActionNumber, AccountNumber
+    ) AS Turn
 FROM CustomerMgmtFile;
 
 -- Each action that gives a customer's fields, once, however many accounts it names.

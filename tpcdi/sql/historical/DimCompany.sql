@@ -12,14 +12,15 @@ SELECT
     CompanyName,
     found(IN_NAME, 'Industry', 'IndustryID', IndustryID),
     CASE WHEN is_valid_rating(SPrating) THEN SPrating END,
-    CASE WHEN is_valid_rating(SPrating) THEN NOT (SPrating LIKE 'A%' OR SPrating LIKE 'BBB%') END AS isLowGrade,
+    CASE WHEN is_valid_rating(SPrating) THEN NOT (SPrating LIKE 'A%' OR SPrating LIKE 'BBB%') END
+        AS isLowGrade,
     CEOname, AddrLine1, AddrLine2, PostalCode, City, StateProvince, Country, Description, FoundingDate,
     is_current, $batch, valid_from, valid_to
 FROM CompanyVersions
 LEFT JOIN StatusType ON ST_ID = Status
 LEFT JOIN Industry ON IN_ID = IndustryID;
 
--- The company that a name in a SEC or FIN record means from each day on: one that bears it then, or else ever.
+-- The company that a SEC or FIN record means by a name, from each day on: one that bears it then, or ever.
 CREATE TEMPORARY TABLE CompanyNames AS
 SELECT
     Name AS CompanyName,
@@ -30,6 +31,8 @@ JOIN DimCompany USING (Name)
 GROUP BY Name, Since;
 
 INSERT INTO DImessages
-SELECT now(), $batch, 'DimCompany', 'Invalid SPRating', 'Alert', concat('CO_ID = ', CIK, ', CO_SP_RATE = ', SPrating)
+SELECT
+    now(), $batch, 'DimCompany', 'Invalid SPRating', 'Alert',
+    concat('CO_ID = ', CIK, ', CO_SP_RATE = ', SPrating)
 FROM CompanyRecords
 WHERE is_valid_rating(SPrating) IS NOT TRUE;

@@ -1,4 +1,4 @@
--- A record that is posted before its company's first version waits for it, and is void if a later one overtakes it.
+-- A record from before its company's first version waits for it, and is void if a later one overtakes it.
 APPLY CHANGES INTO temp.SecurityVersions FROM (
     SELECT
         s.*,
@@ -19,7 +19,8 @@ KEYS (Symbol) SEQUENCE BY StartsOn, PTS, Place TRACK HISTORY ON StartsOn;
 INSERT INTO DimSecurity
 SELECT
     surrogate_key_int64() OVER (PARTITION BY Symbol, valid_from),
-    Symbol, IssueType, StatusName, s.Name, ExID, SK_CompanyID, ShOut, FirstTradeDate, FirstTradeExchg, Dividend,
+    Symbol, IssueType, StatusName, s.Name, ExID, SK_CompanyID,
+    ShOut, FirstTradeDate, FirstTradeExchg, Dividend,
     is_current, $batch, valid_from, valid_to
 FROM SecurityVersions AS s
 TEMPORAL JOIN Companies USING (CompanyID);

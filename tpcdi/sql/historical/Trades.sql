@@ -2,7 +2,8 @@
 CREATE TEMPORARY VIEW Trades AS
 SELECT
     t.*,
-    coalesce(greatest(PendingAt, CASE WHEN T_TT_ID IN ('TMB', 'TMS') THEN SubmittedAt END), FirstAt) AS CreatedAt,
+    coalesce(greatest(PendingAt, CASE WHEN T_TT_ID IN ('TMB', 'TMS') THEN SubmittedAt END), FirstAt)
+        AS CreatedAt,
     ClosedAt,
     found(date_of(FirstAt), 'TradeHistory.txt', 'T_ID', T_ID) AS FirstDay
 FROM TradeFile AS t

@@ -6,12 +6,14 @@ APPLY CHANGES INTO temp.AccountVersions FROM (
             earlier.SK_CustomerID,
             c.Status = 'Inactive' AND earlier.Status IS DISTINCT FROM c.Status AS TurnsInactive
         FROM DimCustomer AS c
-        LEFT JOIN DimCustomer AS earlier ON earlier.CustomerID = c.CustomerID AND earlier.EndDate = $batch_date
+        LEFT JOIN DimCustomer AS earlier
+            ON earlier.CustomerID = c.CustomerID AND earlier.EndDate = $batch_date
         WHERE c.BatchID = $batch
     ),
     Changes AS (
         SELECT
-            CA_ID, CA_B_ID, CA_C_ID AS C_ID, CA_NAME, CA_TAX_ST, found(ST_NAME, 'StatusType', 'CA_ST_ID', CA_ST_ID) AS Status,
+            CA_ID, CA_B_ID, CA_C_ID AS C_ID, CA_NAME, CA_TAX_ST,
+            found(ST_NAME, 'StatusType', 'CA_ST_ID', CA_ST_ID) AS Status,
             true AS IsOwn, CDC_DSN, place_in($Account) AS Place, filename, line
         FROM AccountFile
         LEFT JOIN StatusType ON ST_ID = CA_ST_ID

@@ -8,6 +8,7 @@ mod damage;
 mod experiments;
 mod generated;
 mod handled_sources;
+mod nightly;
 mod own_pipeline;
 mod portable_audit;
 mod recovery;
@@ -38,6 +39,7 @@ fn main() -> std::process::ExitCode {
         spoilt_columns::trials(),
         experiments::trials(),
         commands::trials(),
+        nightly::trials(),
         recovery::trials(),
         own_pipeline::trials(),
         portable_audit::trials(),

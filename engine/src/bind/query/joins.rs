@@ -13,7 +13,7 @@ use crate::bind::relation::{Relation, join_plans};
 use crate::bind::scope::{Column, Scope};
 use crate::common::{Error, Result};
 use crate::rules::is_lateral;
-use crate::syntax::{TimedJoin, quoted, simple_name};
+use crate::syntax::{TimedJoin, as_valid_at, quoted, simple_name};
 
 impl Binder<'_> {
     pub(super) fn joined_tables(&self, item: &TableWithJoins, place: Place) -> Result<Relation> {
@@ -58,10 +58,15 @@ impl Binder<'_> {
                 None,
             ),
         };
-        Error::refuse(&[(
-            "a table that refers to those on its left, after RIGHT JOIN, FULL JOIN or ASOF JOIN,",
-            (keeps_right || is_asof) && is_lateral(&right.plan),
-        )])?;
+        let is_lateral = is_lateral(&right.plan);
+        Error::refuse(&[
+            (
+                "LATERAL after RIGHT JOIN or FULL JOIN",
+                keeps_right && is_lateral && as_valid_at(&join.relation).is_none(),
+            ),
+            ("a moment from the left after RIGHT JOIN or FULL JOIN", keeps_right && is_lateral),
+            ("a table that refers to those on its left after ASOF JOIN", is_asof && is_lateral),
+        ])?;
 
         let schema = left.plan.schema().join(right.plan.schema())?;
         let condition = match constraint {

@@ -40,7 +40,7 @@ impl Binder<'_> {
 
     fn matching_ids(&self, rows: &Relation, condition: &ast::Expr) -> Result<LogicalPlan> {
         let ids = project(self.filtered(rows, Some(condition))?, numbered(hidden(&rows.plan, ROW_ID)))?;
-        check_subqueries(&ids).map(|()| ids).map_err(Into::into)
+        check_subqueries(&ids).map(|()| ids)
     }
 
     /// The condition is known to be sound, so it can fail here only for a column that events lack.

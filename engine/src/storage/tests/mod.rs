@@ -221,6 +221,38 @@ fn a_vacuum_that_fails_harms_nothing() {
     });
 }
 
+/// An operation that fails with all that follow it is what a kill leaves too.
+#[test]
+fn an_erasure_that_is_cut_short_is_undone_or_finished_by_the_next_opening() {
+    let mut seen = HashSet::new();
+    for failing in 0.. {
+        let fs = Faulty::default();
+        let folder = tempfile::tempdir().unwrap();
+        run(&fs, folder.path(), &format!("{SETUP}; {CHANGE}; UPDATE a SET n = n WHERE n = 10")).unwrap();
+        *fs.0.lock() =
+            Faults { operations_before_failure: Some(failing), keeps_failing: true, ..Faults::default() };
+        let outcome = run(&fs, folder.path(), "ERASE FROM a WHERE n = 10");
+        let state = sums(folder.path());
+        let in_files =
+            format!("FROM read_parquet('{}/data/*.parquet') WHERE n = 10", folder.path().display());
+        if state != AFTER {
+            let rows = Database::temporary().unwrap().connect().query(&in_files).unwrap();
+            assert_eq!(
+                (&*state, rows.map(|batch| batch.unwrap().num_rows()).sum()),
+                ("6 3", 0),
+                "operation {failing}"
+            );
+        }
+        assert!(outcome.is_err() || state != AFTER, "operation {failing}");
+        assert!(Database::check(folder.path()).unwrap().problems.is_empty(), "operation {failing}");
+        seen.insert((outcome.is_ok(), state));
+        if !fs.0.lock().failed {
+            break;
+        }
+    }
+    assert_eq!(seen.len(), 3);
+}
+
 #[test]
 fn a_creation_that_fails_can_be_repeated() {
     for failing in 0.. {

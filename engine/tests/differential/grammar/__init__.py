@@ -11,6 +11,7 @@ from grammar import (
     selects,
     subqueries,
     text,
+    time_joins,
     windows,
 )
 from grammar.statements import make_statement
@@ -27,5 +28,6 @@ __all__ = [
     "selects",
     "subqueries",
     "text",
+    "time_joins",
     "windows",
 ]

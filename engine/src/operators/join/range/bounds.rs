@@ -7,10 +7,11 @@ use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Date32Type, Decimal128Type, Int64Type};
 use datafusion::arrow::row::{RowConverter, Rows, SortField};
 use datafusion::common::JoinSide;
+use datafusion::common::cast::as_boolean_array;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::logical_expr::Operator;
-use datafusion::physical_expr::expressions::{BinaryExpr, CastExpr, Column, IsNullExpr};
+use datafusion::physical_expr::expressions::{BinaryExpr, Column};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
@@ -36,8 +37,8 @@ pub(super) struct Bound {
     data_type: DataType,
     held_is_less: bool,
     is_strict: bool,
-    /// The side on which a NULL meets it, as in `valid_to IS NULL OR day < valid_to`.
-    open: Option<JoinSide>,
+    /// A condition on one side that meets it too, as in `valid_to IS NULL OR day < valid_to`.
+    exemption: Option<(JoinSide, Expr)>,
 }
 
 /// Turns values into integers.
@@ -76,8 +77,11 @@ impl Bound {
             Operator::Gt => (false, true),
             Operator::GtEq => (false, false),
             Operator::Or => {
-                let open = |test, other| Self::or_null(test, other, filter);
-                return open(binary.left(), binary.right()).or_else(|| open(binary.right(), binary.left()));
+                let with = |exemption, comparison| {
+                    let bound = Self::of(comparison, filter).filter(|bound| bound.exemption.is_none())?;
+                    Some(Self { exemption: Some(of_one_side(exemption, filter)?), ..bound })
+                };
+                return with(binary.left(), binary.right()).or_else(|| with(binary.right(), binary.left()));
             }
             _ => return None,
         };
@@ -90,15 +94,7 @@ impl Bound {
                 ((JoinSide::Right, streamed), (JoinSide::Left, held)) => (held, streamed, !is_less),
                 _ => return None,
             };
-        Some(Self { held, streamed, data_type, held_is_less, is_strict, open: None })
-    }
-
-    fn or_null(test: &Expr, comparison: &Expr, filter: &JoinFilter) -> Option<Self> {
-        let (side, tested) = of_one_side(test.downcast_ref::<IsNullExpr>()?.arg(), filter)?;
-        let bound = Self::of(comparison, filter).filter(|bound| bound.open.is_none())?;
-        let compared = if side == JoinSide::Left { &bound.held } else { &bound.streamed };
-        let uncast = compared.downcast_ref::<CastExpr>().map(CastExpr::expr);
-        (compared.eq(&tested) || uncast == Some(&tested)).then_some(Self { open: Some(side), ..bound })
+        Some(Self { held, streamed, data_type, held_is_less, is_strict, exemption: None })
     }
 
     pub fn has_integers(&self) -> bool {
@@ -114,37 +110,47 @@ impl Bound {
         }
     }
 
-    fn of_null(&self, side: JoinSide) -> i64 {
-        self.extremes(side)[usize::from(self.open != Some(side))]
+    /// A side's values, and the rows that are exempt.
+    fn evaluate(&self, side: JoinSide, rows: &RecordBatch) -> Result<(ArrayRef, Vec<usize>)> {
+        let values = |expr: &Expr| expr.evaluate(rows)?.into_array(rows.num_rows());
+        let mut exempt = Vec::new();
+        if let Some((_, condition)) = self.exemption.as_ref().filter(|(own, _)| *own == side) {
+            let verdicts = values(condition)?;
+            exempt.extend(
+                as_boolean_array(&verdicts)?.values().set_indices().filter(|&row| verdicts.is_valid(row)),
+            );
+        }
+        Ok((values(if side == JoinSide::Left { &self.held } else { &self.streamed })?, exempt))
     }
 
     pub fn held_codes(&self, rows: &RecordBatch) -> Result<(Scale, Vec<i64>)> {
-        let Ok(values) = self.held.evaluate(rows) else {
-            return Ok((Scale::Unknown, vec![self.extremes(JoinSide::Left)[0]; rows.num_rows()]));
+        let [best, worst] = self.extremes(JoinSide::Left);
+        let Ok((values, exempt)) = self.evaluate(JoinSide::Left, rows) else {
+            return Ok((Scale::Unknown, vec![best; rows.num_rows()]));
         };
-        let values = values.into_array(rows.num_rows())?;
         let scale = if self.has_integers() { Scale::Integers } else { Scale::ranks(&values)? };
         let mut codes = scale.codes(&values)?;
-        null_rows(&values).into_iter().for_each(|row| codes[row] = self.of_null(JoinSide::Left));
+        null_rows(&values).into_iter().for_each(|row| codes[row] = worst);
+        exempt.into_iter().for_each(|row| codes[row] = best);
         Ok((scale, codes))
     }
 
     /// They include the value itself. The flag says that they let through no pair which the comparison would not.
     pub fn streamed_codes(&self, scale: &Scale, rows: &RecordBatch) -> Result<(Vec<i64>, bool)> {
-        let (Ok(values), false) = (self.streamed.evaluate(rows), matches!(scale, Scale::Unknown)) else {
-            return Ok((vec![self.extremes(JoinSide::Right)[0]; rows.num_rows()], false));
+        let [best, worst] = self.extremes(JoinSide::Right);
+        let (Ok((values, exempt)), false) =
+            (self.evaluate(JoinSide::Right, rows), matches!(scale, Scale::Unknown))
+        else {
+            return Ok((vec![best; rows.num_rows()], false));
         };
-        let values = values.into_array(rows.num_rows())?;
         let mut codes = scale.codes(&values)?;
         let step = i64::from(self.is_strict) * if self.held_is_less { -1 } else { 1 };
-        let mut is_exact = true;
-        for code in &mut codes {
-            *code = code.saturating_add(step);
-            is_exact &= *code != i64::MIN && *code != i64::MAX;
-        }
-        let nulls = null_rows(&values);
-        nulls.iter().for_each(|&row| codes[row] = self.of_null(JoinSide::Right));
-        Ok((codes, is_exact && (nulls.is_empty() || self.open == Some(JoinSide::Right))))
+        codes.iter_mut().for_each(|code| *code = code.saturating_add(step));
+        null_rows(&values).into_iter().for_each(|row| codes[row] = worst);
+        exempt.iter().for_each(|&row| codes[row] = best);
+        // Only an extreme code may stand for more than its value.
+        let extremes = codes.iter().filter(|&&code| code == best || code == worst).count();
+        Ok((codes, extremes == exempt.len()))
     }
 }
 
