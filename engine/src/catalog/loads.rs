@@ -40,6 +40,9 @@ pub(crate) struct LoadRecord {
     /// As text: a snapshot's date, the first and last of several, or what a mending statement has named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub as_of: Option<String>,
+    /// A snapshot in it may have further rows in a file that `only_new` would not read again with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
     pub counts: LoadCounts,
 }
 

@@ -11,7 +11,7 @@ pub(super) fn record_load(
     (persistence, table): (Persistence, &Table),
     has_changed: bool,
     kind: LoadKind,
-    as_of: Option<String>,
+    (as_of, is_partial): (Option<String>, bool),
     counts: LoadCounts,
 ) -> Result<()> {
     if !has_changed && context.findings.new_files().is_none() {
@@ -20,6 +20,6 @@ pub(super) fn record_load(
     let mut files = context.findings.files();
     files.iter_mut().filter(|_| counts.rejected == 0).for_each(|file| file.fields = None);
     let loaded_at = chrono::Utc::now().timestamp_micros();
-    let load = LoadRecord { version: None, loaded_at, kind, files, as_of, counts };
+    let load = LoadRecord { version: None, loaded_at, kind, files, as_of, is_partial, counts };
     context.transaction.record_load(persistence, &table.name, load, !has_changed)
 }

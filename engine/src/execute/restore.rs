@@ -66,7 +66,7 @@ pub(super) async fn restore(
         (Persistence::Stored, &table),
         true,
         LoadKind::Restore,
-        Some(format!("version {version}")),
+        (Some(format!("version {version}")), false),
         counts,
     )?;
     Ok(Outcome::Done)

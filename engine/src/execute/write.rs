@@ -110,7 +110,14 @@ pub(super) async fn write(
     }
     if !context.findings.files().is_empty() {
         let has_changed = counts.inserted + counts.deleted > 0;
-        record_load(context, (target.persistence, &target.table), has_changed, LoadKind::Load, None, counts)?;
+        record_load(
+            context,
+            (target.persistence, &target.table),
+            has_changed,
+            LoadKind::Load,
+            (None, false),
+            counts,
+        )?;
     }
     rejected.keep(context)?;
     Ok(Done { rows: all.rows, returned, plan: query.plan })

@@ -64,6 +64,12 @@ pub(super) fn files_to_read(
             if !replaces {
                 return Err(changed(facts, known, loads[load].version));
             }
+            if loads.iter().any(|load| load.is_partial) {
+                return Err(Error::data(format!(
+                    "{} has changed, and this table has snapshots that came in several files; give all files of its date to one APPLY with ON CONFLICT REPLACE, and without only_new",
+                    facts.path
+                )));
+            }
             // A snapshot is replaced whole, so the files that had its other rows come too.
             redone.extend((loads[load].kind == LoadKind::Snapshot).then_some(load));
         }
@@ -113,7 +119,7 @@ fn changed(now: &LoadedFile, known: &LoadedFile, version: Option<u64>) -> Error 
         if known.checksum.is_none() && now.bytes == known.bytes { "has been written" } else { "has changed" };
     let when = version.map_or(String::new(), |version| format!(" in version {version}"));
     Error::data(format!(
-        "{} {how} since it was loaded{when}; APPLY with ON CONFLICT REPLACE loads it again, and so does a load without only_new",
+        "{} {how} since it was loaded{when}; APPLY with ON CONFLICT REPLACE puts it in the place of the old one, and a load without only_new adds it",
         now.path
     ))
 }

@@ -12,6 +12,8 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_history_keeps_nothing_of_the_key,
         a_plain_table_keeps_nothing_of_what_the_rows_once_were,
+        the_pieces_of_a_damaged_line_go_too,
+        an_earlier_value_or_a_dropped_copy_is_pointed_out,
         it_takes_effect_with_the_commit,
         a_reader_of_the_old_version_is_told_why_it_fails
     ]
@@ -122,4 +124,43 @@ fn a_reader_of_the_old_version_is_told_why_it_fails() {
             .contains("ERASE has given up this version of table t")
     );
     assert_eq!(rows(&reader, "FROM u"), ["5"]);
+}
+
+fn the_pieces_of_a_damaged_line_go_too() {
+    for damaged in
+        ["ada@secret.org,Ada secret", "ada@secret.org;Ada secret;4", "Ada secret,ADA@secret.org,4,x"]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let database = folder.path().join("db");
+        let connection = Database::open(&database).unwrap().connect();
+        for (day, line) in ["ada@secret.org,Ada secret,4", damaged].into_iter().enumerate() {
+            let path = folder.path().join(format!("{day}.csv"));
+            fs::write(&path, format!("email,name,age\nbo@x.org,Bo,1\n{line}\ncy@x.org,Cy,2\n")).unwrap();
+            let source =
+                format!("read_csv('{}', columns => 'email TEXT, name TEXT, age INT')", path.display());
+            connection
+                .execute(&format!(
+                    "APPLY SNAPSHOT INTO t FROM {source} KEYS (email) AS OF {day} REJECTS INTO bad"
+                ))
+                .unwrap();
+        }
+        erase(&connection, &database, "ERASE FROM t WHERE email = 'ada@secret.org'");
+        assert_eq!(rows(&connection, "SELECT name FROM t ORDER BY name"), ["Bo", "Cy"]);
+    }
+}
+
+fn an_earlier_value_or_a_dropped_copy_is_pointed_out() {
+    let connection = Database::temporary().unwrap().connect();
+    let setup =
+        "APPLY CHANGES INTO t FROM (VALUES (1, 'a', 1), (2, 'old', 1), (2, 'new', 2)) AS v (id, mail, at)
+        KEYS (id) IGNORE NULL UPDATES SEQUENCE BY at STORED AS SCD TYPE 1;
+        CREATE TABLE stage AS FROM t; DROP TABLE stage";
+    connection.execute(setup).unwrap();
+    let refusal = connection.execute("ERASE FROM t WHERE mail = 'old'").unwrap_err().to_string();
+    assert!(refusal.contains("with id = 2 matches, but earlier values"), "{refusal}");
+    let notices = connection.query("ERASE FROM t WHERE id = 3").unwrap().notices().concat();
+    assert!(
+        notices.contains("no row of t matches") && notices.contains("(stage) go with VACUUM"),
+        "{notices}"
+    );
 }

@@ -13,7 +13,8 @@ pub fn trials() -> Vec<Trial> {
     trials![
         two_writers_cannot_both_load_a_file,
         another_path_to_a_file_is_the_same_file,
-        a_large_file_goes_by_its_content
+        a_large_file_goes_by_its_content,
+        a_changed_part_of_a_snapshot_does_not_replace_the_others
     ]
 }
 
@@ -62,4 +63,21 @@ fn a_large_file_goes_by_its_content() {
     assert_eq!(connection.execute(&insert(&path)).unwrap(), 0);
     write("b", 3);
     assert!(connection.execute(&insert(&path)).unwrap_err().to_string().contains("a.csv has changed"));
+}
+
+fn a_changed_part_of_a_snapshot_does_not_replace_the_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Database::temporary().unwrap().connect();
+    let load = |name: &str, row: &str, only_new: bool, clause: &str| {
+        fs::write(folder.path().join(name), format!("id,name\n{row}\n")).unwrap();
+        let source = format!("read_csv('{}/*.csv', only_new => {only_new})", folder.path().display());
+        connection.execute(&format!("APPLY SNAPSHOT INTO t FROM {source} KEYS (id) AS OF 1 {clause}"))
+    };
+    load("a.csv", "1,Ada", true, "").unwrap();
+    load("b.csv", "2,Bob", true, "").unwrap();
+    let refusal = load("b.csv", "2,Bo", true, "ON CONFLICT REPLACE").unwrap_err().to_string();
+    assert!(refusal.contains("came in several files"), "{refusal}");
+    load("b.csv", "2,Bo", false, "ON CONFLICT REPLACE").unwrap();
+    assert_eq!(load("b.csv", "2,Bo", true, "").unwrap(), 0);
+    assert_eq!(rows(&connection, "SELECT name FROM t ORDER BY id"), ["Ada", "Bo"]);
 }

@@ -80,11 +80,11 @@ fn a_step_waits_for_the_writers_of_what_it_reads() {
     for (name, step) in [
         (
             "A",
-            "INSERT INTO Counted SELECT is_whole(count(*)) FROM TradeType AS any_one, Trades WHERE TT_ID = 'TMB'",
+            "INSERT INTO Counted SELECT is_whole(count(*)) FROM TradeType AS any_one, Deals WHERE TT_ID = 'TMB'",
         ),
         (
             "B",
-            "CREATE TABLE Counted (whole BOOLEAN); CREATE TEMPORARY VIEW Trades AS SELECT TradeID FROM DimTrade",
+            "CREATE TABLE Counted (whole BOOLEAN); CREATE TEMPORARY VIEW Deals AS SELECT TradeID FROM DimTrade",
         ),
         ("C", "CREATE TEMPORARY MACRO is_whole(n) AS n = (SELECT count(*) FROM TradeFile)"),
         ("D", "CREATE TABLE Checked AS FROM validate('Renamed', 'Rules')"),

@@ -21,8 +21,9 @@ mod values;
 mod windows;
 mod with;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::DFSchema;
-use datafusion::logical_expr::LogicalPlanBuilder;
+use datafusion::logical_expr::{LogicalPlanBuilder, cast, lit};
 use datafusion::sql::sqlparser::ast::{self, LimitClause, Query, SetExpr};
 
 pub(crate) use pivots::MAX_PIVOTED;
@@ -91,7 +92,10 @@ impl Binder<'_> {
         let nothing = DFSchema::empty();
         let count = |expr: &ast::Expr| {
             let count = self.row_value(expr, &Scope::new(&[], &nothing, outer), "LIMIT")?;
-            Error::refuse(&[("a subquery in LIMIT or OFFSET", has_subquery(&count))]).map(|()| count)
+            Error::refuse(&[("a subquery in LIMIT or OFFSET", has_subquery(&count))])?;
+            // As a parameter of the command line is.
+            let is_text = count.as_literal().is_some_and(|it| it.data_type().is_string());
+            Ok::<_, Error>(if is_text { lit(self.computed(cast(count, DataType::Int64))?) } else { count })
         };
         let cut = LogicalPlanBuilder::from(rows.plan)
             .limit_by_expr(offset.map(count).transpose()?, limit.map(count).transpose()?)?;

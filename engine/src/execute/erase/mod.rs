@@ -5,9 +5,10 @@
 
 mod record;
 mod rejects;
+mod shreds;
 mod traces;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use datafusion::logical_expr::LogicalPlanBuilder;
 
@@ -20,16 +21,20 @@ use crate::catalog::{LoadCounts, LoadKind, Persistence, Snapshot, Subtable, Tabl
 use crate::common::{Result, fold_case};
 use record::with_record;
 use rejects::find_rejects;
+use shreds::find_shreds;
 
 pub(super) async fn erase(context: &Context, erasure: Erase) -> Result<Outcome> {
     let Erase { target, rows, events, .. } = &erasure;
     let (table, transaction) = (&target.table, &context.transaction);
     let matching = row_ids(context, LogicalPlanBuilder::from(rows.clone()), 0).await?;
-    let doomed = match &table.history {
+    let mut doomed = match &table.history {
         Some(history) => with_record(context, table, &history.rules, matching, events.clone()).await?,
         None => vec![(Subtable::Rows, matching)],
     };
     let erased = doomed[0].1.len();
+    if doomed.iter().all(|(_, ids)| ids.is_empty()) {
+        context.notice(format!("no row of {} matches; only what was deleted before is erased", table.name));
+    }
     let snapshot = transaction.snapshot()?;
     let is_stored = target.persistence == Persistence::Stored;
     let (mut given_up, names) =
@@ -37,10 +42,14 @@ pub(super) async fn erase(context: &Context, erasure: Erase) -> Result<Outcome> 
     let mut purged = Vec::new();
     for (persistence, holder, ids) in find_rejects(context, &erasure, &doomed, &names, &snapshot)? {
         if !ids.is_empty() {
-            context.notice(format!("{} of the rows in {} are erased too", ids.len(), holder.name));
+            context.notice(format!("rows erased from {} too: {}", holder.name, ids.len()));
         }
         given_up.extend((persistence == Persistence::Stored).then(|| (holder.id, holder.name.clone())));
         purged.push(transaction.purged(persistence, &holder, vec![(Subtable::Rows, ids)])?);
+    }
+    if let Some(history) = &table.history {
+        let shreds = find_shreds(context, &erasure, &history.rules, &doomed).await?;
+        doomed[1].1 |= shreds;
     }
     purged.push(transaction.purged(target.persistence, table, doomed)?);
     if !given_up.is_empty() {
@@ -53,10 +62,11 @@ pub(super) async fn erase(context: &Context, erasure: Erase) -> Result<Outcome> 
             names.join(" and ")
         ));
     }
+    let copies = where_copies_may_be(context, &erasure, &snapshot, &given_up)?;
     transaction.erase(purged, given_up.into_keys().collect())?;
     let counts = LoadCounts { deleted: erased, ..LoadCounts::default() };
-    record_load(context, (target.persistence, table), true, LoadKind::Erase, None, counts)?;
-    tell_of_copies(context, &erasure, &snapshot);
+    record_load(context, (target.persistence, table), true, LoadKind::Erase, (None, false), counts)?;
+    context.notice(copies);
     Ok(Outcome::Changed(erased))
 }
 
@@ -89,7 +99,12 @@ fn earlier_selves(
     Ok((found, names))
 }
 
-fn tell_of_copies(context: &Context, Erase { target, identity, .. }: &Erase, snapshot: &Snapshot) {
+fn where_copies_may_be(
+    context: &Context,
+    Erase { target, identity, .. }: &Erase,
+    snapshot: &Snapshot,
+    given_up: &BTreeMap<u64, String>,
+) -> Result<String> {
     let table = &target.table;
     let telling = identity.iter().map(|&at| &table.columns[at].name).map(String::as_str);
     let telling: Vec<_> =
@@ -100,8 +115,20 @@ fn tell_of_copies(context: &Context, Erase { target, identity, .. }: &Erase, sna
     let tables = tables_in(&snapshot.stored).chain(tables_in(&snapshot.temporary));
     let others: Vec<_> = tables.filter(|it| may_have_copies(it)).map(|it| it.name.as_str()).collect();
     let others = if others.is_empty() { String::new() } else { format!(", such as {}", others.join(", ")) };
-    context.notice(format!(
-        "copies may remain in the source files, which SHOW LOADS FROM {} lists, in exports and backups, and in other tables{others}",
+    let mut dropped = BTreeSet::new();
+    context.transaction.store().each_table_ever(|earlier| {
+        let is_gone =
+            !given_up.contains_key(&earlier.id) && tables_in(&snapshot.stored).all(|it| it.id != earlier.id);
+        dropped.extend((is_gone && may_have_copies(earlier)).then(|| earlier.name.clone()));
+    })?;
+    let dropped = match Vec::from_iter(dropped).join(", ") {
+        names if names.is_empty() => names,
+        names => {
+            format!("; the files of dropped or replaced tables ({names}) go with VACUUM RETAIN 0 SECONDS")
+        }
+    };
+    Ok(format!(
+        "copies may remain in the source files, which SHOW LOADS FROM {} lists, in exports and backups, and in other tables{others}{dropped}",
         table.name
-    ));
+    ))
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder as Plan};
 
 use crate::catalog::{Rules, Subtable, Table};
-use crate::common::Result;
+use crate::common::{Error, Result};
 use crate::execute::context::Context;
-use crate::execute::plans::{column, find, pick, row_ids, scan, without};
+use crate::execute::keys::describe_row;
+use crate::execute::plans::{collect, column, find, join, pick, row_ids, scan, without};
 use crate::storage::RowIds;
 
 /// The table's own rows come first. `events` gives the ids of those that match.
@@ -23,10 +24,19 @@ pub(super) async fn with_record(
     let [in_rows, in_record] = [table, &record].map(|it| it.stored_positions(&rules.keys));
     let mut keys = pick(scan(context, table, Some(&rows))?, in_rows.clone())?;
     if let Some(events) = events {
-        // A key that has rows is judged by those, since they are all that a user sees.
         let matching = scan(context, &record, Some(&row_ids(context, Plan::from(events), 0).await?))?;
-        let without_rows = without(matching, &in_record, scan(context, table, None)?, &in_rows)?;
-        keys = keys.union(pick(without_rows, in_record.clone())?.build()?)?;
+        let others = without(matching, &in_record, keys.clone(), &(0..in_rows.len()).collect::<Vec<_>>())?;
+        // A user sees only the rows, and may mean a key for what it once was, or not.
+        let with_rows = join(others.clone(), &in_record, scan(context, table, None)?, &in_rows)?;
+        let example = collect(context, pick(with_rows, in_record.clone())?.limit(0, Some(1))?).await?;
+        if example.num_rows() > 0 {
+            return Err(Error::data(format!(
+                "no row of {} with {} matches, but earlier values of it do, which the history's record holds; name the keys to erase",
+                table.name,
+                describe_row(table, &in_rows, example.columns(), 0)?
+            )));
+        }
+        keys = keys.union(pick(others, in_record.clone())?.build()?)?;
     }
     let keys = keys.distinct()?;
     let rows = find(context, table, &in_rows, &keys).await?;

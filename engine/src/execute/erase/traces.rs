@@ -9,7 +9,7 @@ use crate::catalog::{Column, FieldNames};
 use crate::common::{OnFailure, cast};
 
 /// A shorter text says nothing of whose row it is in.
-const LEAST_TELLING: usize = 3;
+pub(super) const LEAST_TELLING: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Traces {

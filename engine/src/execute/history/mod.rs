@@ -93,7 +93,16 @@ pub(super) async fn apply(context: &Context, mut load: Load, source: LogicalPlan
             }
             [] => (LoadKind::Load, None),
         };
-        record_load(context, (load.persistence, &load.table), has_changed, kind, as_of, figures)?;
+        let files = context.findings.files().len();
+        let is_partial = counts.kept_absent > 0 || dates.len() > 1 && files > 1 && files != dates.len();
+        record_load(
+            context,
+            (load.persistence, &load.table),
+            has_changed,
+            kind,
+            (as_of, is_partial),
+            figures,
+        )?;
     }
     intake.rejected.keep(context)?;
     report(context, figures, if is_preview { 0 } else { counts.changed_rows() })
@@ -115,7 +124,7 @@ pub(super) async fn withdraw(context: &Context, load: Load) -> Result<Outcome> {
         (load.persistence, &load.table),
         has_changed,
         LoadKind::Withdraw,
-        Some(moment),
+        (Some(moment), false),
         figures(&counts),
     )?;
     report(context, figures(&counts), counts.changed_rows())
