@@ -1,17 +1,13 @@
 //! The joins over time, beside the ways in which DuckDB can do the same.
-//!
-//! Criterion's ten samples of each would take a quarter of an hour, so these are medians of three alternating runs.
-
-use std::time::Instant;
 
 use tpcdi_engine::Database;
 
 use crate::answer;
+use crate::medians::{RUNS, is_asked_for, median, timed};
 use crate::peer::DuckDb;
 
 const ROWS: u64 = 10_000_000;
 const EVEN_VERSIONS: u64 = 10;
-const RUNS: usize = 3;
 
 struct Join {
     name: &'static str,
@@ -91,7 +87,7 @@ fn lookups(keys: u64, versions: u64, must_be_in_force: bool) -> (u64, u64) {
 }
 
 pub fn run() {
-    if !std::env::args().skip(1).filter(|it| it != "--bench").all(|filter| "joins".contains(&filter)) {
+    if !is_asked_for("joins") {
         return;
     }
     let mut peer = DuckDb::is_installed().then(DuckDb::start);
@@ -117,11 +113,11 @@ pub fn run() {
             let mut times = vec![Vec::new(); 2 + theirs.len()];
             for _ in 0..RUNS {
                 for size in 0..2 {
-                    times[size].push(timed(|| answer(&ours[size], join.ours), &expected[size]));
+                    times[size].push(checked(|| answer(&ours[size], join.ours), &expected[size]));
                 }
                 for (way, sql) in theirs.iter().enumerate() {
                     times[2 + way].push(
-                        peer.as_mut().map_or(f64::NAN, |peer| timed(|| peer.answer(sql), &expected[1])),
+                        peer.as_mut().map_or(f64::NAN, |peer| checked(|| peer.answer(sql), &expected[1])),
                     );
                 }
             }
@@ -138,13 +134,8 @@ pub fn run() {
     }
 }
 
-fn timed(work: impl FnOnce() -> String, expected: &str) -> f64 {
-    let start = Instant::now();
-    assert_eq!(work(), expected);
-    start.elapsed().as_secs_f64()
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
+fn checked(work: impl FnOnce() -> String, expected: &str) -> f64 {
+    let (answer, seconds) = timed(work);
+    assert_eq!(answer, expected);
+    seconds
 }

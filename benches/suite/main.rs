@@ -12,11 +12,13 @@
 mod functions;
 mod history;
 mod joins;
+mod medians;
 mod operators;
 mod peer;
 mod readers;
 mod storage;
 mod validation;
+mod views;
 mod workload;
 
 use std::time::Duration;
@@ -50,6 +52,7 @@ fn main() {
         benchmarks(&mut criterion);
     }
     joins::run();
+    views::run();
     criterion.final_summary();
     println!("{}", tpcdi::DISCLAIMER);
 }

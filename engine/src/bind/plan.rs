@@ -50,8 +50,21 @@ pub(crate) enum Plan {
         entry: Entry,
         replace: bool,
     },
-    /// By their keys.
-    Drop(Vec<(Persistence, String)>),
+    CreateMaterialized {
+        name: String,
+        sql: String,
+    },
+    /// The materialized view with this key, or all.
+    Refresh {
+        view: Option<String>,
+        is_full: bool,
+    },
+    Drop {
+        /// By their keys.
+        entries: Vec<(Persistence, String)>,
+        /// With the materialized views that need them.
+        cascade: bool,
+    },
     Control(Control),
     Vacuum {
         retention: Duration,
@@ -70,7 +83,7 @@ impl Plan {
         match self {
             Self::Explain { plan, analyze, .. } => *analyze && plan.writes_stored(),
             Self::Write(write, _) => stored(&write.target.persistence) || has_stored(&write.rejects),
-            Self::Restore { .. } => true,
+            Self::Restore { .. } | Self::CreateMaterialized { .. } | Self::Refresh { .. } => true,
             Self::Erase(erase) => stored(&erase.target.persistence),
             Self::NoNewFile { .. } => false,
             Self::Apply(load, _) | Self::Withdraw(load) => {
@@ -80,7 +93,7 @@ impl Plan {
                 stored(&target.persistence)
             }
             Self::Create { persistence, .. } => stored(persistence),
-            Self::Drop(entries) => entries.iter().any(|(persistence, _)| stored(persistence)),
+            Self::Drop { entries, .. } => entries.iter().any(|(persistence, _)| stored(persistence)),
             Self::Query(_) | Self::Show(_) | Self::CopyTo { .. } | Self::Nothing => false,
             Self::Control(_) | Self::Vacuum { .. } => false,
         }
@@ -99,6 +112,7 @@ pub(crate) enum Listing {
     Schemas,
     Versions,
     Functions,
+    MaterializedViews,
     Columns(Arc<Table>),
     Fields(Vec<Field>),
     Create(Persistence, Entry),

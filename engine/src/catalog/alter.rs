@@ -16,6 +16,8 @@ impl Table {
     pub fn emptied(&self) -> Self {
         let history =
             self.history.as_ref().map(|history| History::new(history.rules.clone(), history.next_key));
+        let mut view = self.view.clone();
+        view.iter_mut().flat_map(|view| &mut view.keys).for_each(|map| map.parts.clear());
         Self {
             id: self.id,
             name: self.name.clone(),
@@ -25,7 +27,7 @@ impl Table {
             history,
             inherited_key: self.inherited_key,
             loads: self.loads.clone(),
-            view: self.view.clone(),
+            view,
             lineage: self.lineage,
             parts: Vec::new(),
         }

@@ -9,6 +9,7 @@ mod column;
 mod conform;
 mod history;
 mod loads;
+mod materialized;
 mod parts;
 pub mod schema;
 mod snapshot;
@@ -19,6 +20,7 @@ pub(crate) use column::Column;
 pub(crate) use conform::{check_length, conform};
 pub(crate) use history::{History, Rules, Term};
 pub(crate) use loads::{FieldNames, LoadCounts, LoadKind, LoadRecord, LoadedFile, Loads};
+pub(crate) use materialized::{KeyMap, MaterializedView, SourceState};
 pub(crate) use parts::{DataFile, FooterPlace, Part, StoredFile};
 pub(crate) use schema::{merge_ignoring_case, widen};
 pub(crate) use snapshot::{

@@ -1,4 +1,4 @@
-//! A table's own rows and the hidden lists of its history, each as a table that can be read and changed.
+//! A table's own rows and the hidden lists of a history or a materialized view, each as a table that can be read and changed.
 
 use super::column::Column;
 use super::history::{History, Rules, Term};
@@ -18,6 +18,8 @@ pub(crate) enum Subtable {
     Snapshots,
     /// Each surrogate key whose version is gone, and that of the version which took it in. In the order of the loads.
     Retired,
+    /// A materialized view's surrogate keys, for its call at this position.
+    Keys(usize),
 }
 
 impl Table {
@@ -30,7 +32,7 @@ impl Table {
         let sequence = rules.sequence.iter().enumerate().map(term);
         let flag = |name: &str| Column::new(name.into(), ColumnType::Boolean);
         let columns = match subtable {
-            Subtable::Rows => return self.clone(),
+            Subtable::Rows | Subtable::Keys(_) => return self.stored_form(subtable),
             Subtable::Events => {
                 let values = self.columns.iter().filter(|column| !rules.is_bookkeeping(column));
                 values.map(plain).chain(sequence).chain([flag("deletes#")]).collect()
@@ -51,11 +53,30 @@ impl Table {
             Subtable::Retired => history.retired.clone(),
             _ => history.snapshots.clone(),
         });
-        let name = self.name.clone();
-        let lineage = self.lineage;
+        self.holding(columns, parts.unwrap_or_default())
+    }
+
+    /// That subtable with every column that its files have.
+    pub fn stored_form(&self, subtable: Subtable) -> Self {
+        match (subtable, &self.view, &self.history) {
+            (Subtable::Rows, Some(view), _) => {
+                self.holding([&self.columns[..], &view.hidden].concat(), self.parts.clone())
+            }
+            (Subtable::Keys(at), Some(view), _) => {
+                self.holding(view.keys[at].columns.clone(), view.keys[at].parts.clone())
+            }
+            (Subtable::Events | Subtable::Snapshots | Subtable::Retired, _, Some(history)) => {
+                self.subtable(subtable, &history.rules)
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// A plain table of the same name.
+    pub fn holding(&self, columns: Vec<Column>, parts: Vec<Part>) -> Self {
         Self {
             id: self.id,
-            name,
+            name: self.name.clone(),
             columns,
             keys: Vec::new(),
             checks: Vec::new(),
@@ -63,8 +84,8 @@ impl Table {
             inherited_key: None,
             loads: Loads::default(),
             view: None,
-            lineage,
-            parts: parts.unwrap_or_default(),
+            lineage: self.lineage,
+            parts,
         }
     }
 
@@ -84,6 +105,7 @@ impl Table {
             Subtable::Events => Some(&mut self.history.as_mut()?.events),
             Subtable::Snapshots => Some(&mut self.history.as_mut()?.snapshots),
             Subtable::Retired => Some(&mut self.history.as_mut()?.retired),
+            Subtable::Keys(at) => Some(&mut self.view.as_mut()?.keys.get_mut(at)?.parts),
         }
     }
 
@@ -93,7 +115,8 @@ impl Table {
             .iter()
             .flat_map(|history| [&history.events, &history.snapshots, &history.retired])
             .flatten();
-        self.parts.iter().chain(hidden)
+        let keys = self.view.iter().flat_map(|view| &view.keys).flat_map(|map| &map.parts);
+        self.parts.iter().chain(hidden).chain(keys)
     }
 
     /// Rows that other statements wrote would be at odds with the record.

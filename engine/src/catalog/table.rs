@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::column::Column;
 use super::history::History;
 use super::loads::Loads;
+use super::materialized::{MaterializedView, SourceState};
 use super::parts::{Part, StoredFile};
 use crate::common::{Error, ErrorKind, Result, fold_case};
 
@@ -101,23 +102,19 @@ impl Table {
         self.history.as_ref().map(|history| history.next_key).or(self.inherited_key)
     }
 
+    /// For a view that reads it now.
+    pub fn state(&self) -> SourceState {
+        let uncommitted = Some(Arc::new((self.columns.clone(), self.parts.clone())));
+        SourceState { id: self.id, lineage: self.lineage, rows: self.live_rows(), version: None, uncommitted }
+    }
+
+    pub fn is_in(&self, state: &SourceState) -> bool {
+        (self.id, self.lineage, self.live_rows()) == (state.id, state.lineage, state.rows)
+    }
+
     pub fn live_rows(&self) -> u64 {
         self.parts.iter().map(|part| part.rows() - part.deleted_rows()).sum()
     }
-}
-
-/// The definition of a materialized view. Its table holds the rows as of the last refresh, and no statement may change it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct MaterializedView {
-    /// The statement that created it.
-    pub sql: String,
-    /// The version of the database at which the rows were the query's.
-    pub refreshed_at: u64,
-    /// The ids of the tables that the query read then.
-    pub sources: Vec<u64>,
-    /// No row has had this surrogate key, or a higher one.
-    pub next_key: i64,
 }
 
 /// A number that no other process or call will draw.

@@ -6,6 +6,7 @@ use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use super::context::Context;
 use super::outcome::Outcome;
 use super::query::Query;
+use super::views;
 use super::write::write;
 use crate::bind::Plan;
 use crate::common::{Error, Result};
@@ -21,6 +22,9 @@ pub(super) async fn explain(context: &Context, plan: Plan, analyze: bool, verbos
             return Query::of_text(context, ["plan_type", "plan"], &rows).map(Outcome::Query);
         }
         Plan::Write(change, _) => change.plan,
+        Plan::Refresh { view, is_full } if !analyze => {
+            return views::explain(context, view, is_full).map(Outcome::Query);
+        }
         Plan::Nothing | Plan::NoNewFile { .. } => return Err(Error::sql("the statement would do nothing")),
         _ => return Err(Error::unsupported("EXPLAIN of this statement")),
     };

@@ -7,7 +7,7 @@ use datafusion::logical_expr::Documentation;
 
 use crate::bind::{AGGREGATE_SHORTHANDS, SCALAR_SHORTHANDS, name_in};
 use crate::formats::READERS;
-use crate::resolve::{RECORDS, VALIDATORS};
+use crate::resolve::{RECORDS, TABLE_CHANGES, VALIDATORS};
 
 /// What a function's manual says.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -86,7 +86,9 @@ pub(crate) fn list_functions(session: &SessionState) -> Vec<FunctionInfo> {
         ),
     ];
     let records = RECORDS.iter().map(|record| (record.name, record.syntax, record.description));
-    for (name, syntax, description) in readers.chain(VALIDATORS).chain(records).chain(series) {
+    for (name, syntax, description) in
+        readers.chain(VALIDATORS).chain(records).chain([TABLE_CHANGES]).chain(series)
+    {
         add("table", name, &[], Some(&manual(syntax, description)));
     }
     all.into_values().collect()

@@ -1,7 +1,7 @@
 //! Running a [`Plan`] within a transaction.
 //!
 //! A statement that writes is a query, whose rows say what to delete and what to add. `write` turns them into files, and
-//! `history` does so for `APPLY`. DataFusion's own `UPDATE` and `DELETE` are never used: they lose any condition that is not a
+//! `history` does so for `APPLY`, and `views` for `REFRESH`. DataFusion's own `UPDATE` and `DELETE` are never used: they lose any condition that is not a
 //! plain filter.
 
 mod afterwards;
@@ -22,6 +22,7 @@ mod restore;
 mod retype;
 mod show;
 mod vacuum;
+mod views;
 mod write;
 
 pub(crate) use context::Context;
@@ -77,7 +78,11 @@ pub(crate) async fn execute(plan: Plan, context: &Context) -> Result<Outcome> {
         Plan::Create { persistence, entry, replace } => {
             transaction.create(persistence, entry, Written::default(), replace).map(|()| Outcome::Done)
         }
-        Plan::Drop(entries) => transaction.remove(&entries).map(|()| Outcome::Done),
+        Plan::CreateMaterialized { name, sql } => views::create(context, name, sql).await,
+        Plan::Refresh { view, is_full } => views::refresh(context, view, is_full).await,
+        Plan::Drop { entries, cascade } => {
+            transaction.remove(&views::with_dependents(context, entries, cascade)?).map(|()| Outcome::Done)
+        }
         Plan::Control(control) => Ok(Outcome::Control(control)),
         Plan::Vacuum { retention } => Ok(Outcome::Vacuum { retention }),
         Plan::Nothing => Ok(Outcome::Done),

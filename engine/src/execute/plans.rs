@@ -12,12 +12,17 @@ use datafusion::logical_expr::{Expr, LogicalPlanBuilder as Plan};
 use super::context::Context;
 use super::query::{Query, Sink};
 use crate::bind::{numbered, value_name};
-use crate::catalog::Table;
+use crate::catalog::{Persistence, Table};
 use crate::common::{Result, SourceTable};
-use crate::storage::{RowIds, TableSource};
+use crate::storage::{RowIds, TableSource, TableWriter, Written};
 
 pub(super) fn column(position: usize) -> Expr {
     Expr::Column(Column::new_unqualified(value_name(position)))
+}
+
+/// The reverse of [`column`].
+pub(super) fn position_of(column: &Column) -> Option<usize> {
+    column.name.rsplit(' ').next()?.parse().ok()
 }
 
 /// The table's columns, and then its row ids.
@@ -32,8 +37,13 @@ pub(super) fn is_seen(events: &Table) -> Expr {
     column(events.columns.len() - 1).is_not_null()
 }
 
+/// DataFusion drops a projection that reads like the one below it, even if both swap two columns. The alias keeps them apart.
+pub(super) fn select(plan: Plan, values: impl IntoIterator<Item = Expr>) -> Result<Plan> {
+    Ok(plan.alias("INPUT")?.project(numbered(values))?)
+}
+
 pub(super) fn pick(plan: Plan, positions: impl IntoIterator<Item = usize>) -> Result<Plan> {
-    Ok(plan.project(numbered(positions.into_iter().map(column)))?)
+    select(plan, positions.into_iter().map(column))
 }
 
 /// NULL equals NULL. The right side's columns are numbered on from the left's.
@@ -66,7 +76,7 @@ pub(super) fn join_as(
     )?)
 }
 
-fn renumber(plan: Plan, first: usize) -> Result<Plan> {
+pub(super) fn renumber(plan: Plan, first: usize) -> Result<Plan> {
     let columns = plan.schema().columns().into_iter().zip(first..);
     Ok(plan.project(columns.map(|(column, position)| Expr::Column(column).alias(value_name(position))))?)
 }
@@ -99,6 +109,27 @@ pub(super) async fn find(
     let own: Vec<_> = (0..positions.len()).collect();
     row_ids(context, join(scan(context, table, None)?, positions, keys.clone(), &own)?, table.columns.len())
         .await
+}
+
+/// Writes the rows into new files for a table of that definition.
+pub(super) async fn store(context: &Context, plan: Plan, table: &Arc<Table>) -> Result<Written> {
+    write_with(&start(context, plan).await?, || context.writer(Persistence::Stored, table.clone())).await
+}
+
+pub(super) async fn write_with(query: &Query, writer: impl Fn() -> TableWriter) -> Result<Written> {
+    let mut all = writer();
+    query.drain(|| Ok(writer())).await?.into_iter().try_for_each(|share| all.extend(share))?;
+    all.finish()
+}
+
+impl Sink for TableWriter {
+    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.write(batch.columns())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.close_file()
+    }
 }
 
 impl Sink for RowIds {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::JoinType;
 use datafusion::execution::FunctionRegistry;
@@ -11,12 +10,11 @@ use datafusion::logical_expr::{Expr, LogicalPlanBuilder as Plan, cast, try_cast}
 use super::context::Context;
 use super::loads::record_load;
 use super::outcome::Outcome;
-use super::plans::{column, find, join_as, pick, scan, start, without};
-use super::query::Sink;
+use super::plans::{column, find, join_as, pick, scan, store, without};
 use crate::bind::numbered;
 use crate::catalog::{Entry, History, LoadCounts, LoadKind, Part, Persistence, Subtable, Table, tables_in};
 use crate::common::{Error, Result};
-use crate::storage::{Change, TableWriter};
+use crate::storage::Change;
 
 pub(super) async fn restore(
     context: &Context,
@@ -122,12 +120,7 @@ async fn retire(
     let gone = without(going, &[0], coming.clone(), &[0])?;
     let pairs = join_as(JoinType::Left, (gone, &keys), (coming, &keys), Some(overlap))?;
     let first = context.session.udaf("min_by")?.call(vec![column(width), column(width + 1)]);
-    let successors = start(context, pairs.aggregate([column(0)], [first])?).await?;
-    let mut all = context.writer(Persistence::Stored, retired.clone());
-    for share in successors.drain(|| Ok(context.writer(Persistence::Stored, retired.clone()))).await? {
-        all.extend(share)?;
-    }
-    let written = all.finish()?;
+    let written = store(context, pairs.aggregate([column(0)], [first])?, &retired).await?;
     if let gone @ 1.. = written.parts.iter().map(Part::rows).sum::<u64>() {
         context.notice(format!(
             "{gone} of the versions are gone; retired_keys('{}') gives the sk that stands for each",
@@ -135,10 +128,4 @@ async fn retire(
         ));
     }
     Ok(Change { subtable: Subtable::Retired, deleted, written })
-}
-
-impl Sink for TableWriter {
-    fn take(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.write(batch.columns())
-    }
 }

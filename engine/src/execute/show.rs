@@ -8,6 +8,7 @@ use datafusion::arrow::datatypes::Field;
 use super::context::Context;
 use super::function_list::list_functions;
 use super::query::Query;
+use super::views;
 use crate::bind::Listing;
 use crate::catalog::{Column, Entry, History, Persistence, Snapshot, Table, Term};
 use crate::common::{MAIN, Result, TEMP, fold_case, type_name};
@@ -25,6 +26,7 @@ pub(super) fn show(context: &Context, listing: Listing) -> Result<Query> {
             let rows: Vec<_> = snapshot.schema_names().map(|name| [Some(name.into())]).collect();
             Query::of_text(context, ["name"], &rows)
         }
+        Listing::MaterializedViews => views::list(context),
         Listing::Versions => versions(context),
         Listing::Functions => {
             let functions = list_functions(&context.session).into_iter();

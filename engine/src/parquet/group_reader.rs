@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
-use datafusion::arrow::compute::{concat, take};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use datafusion::parquet::errors::{ParquetError, Result};
@@ -69,12 +69,7 @@ impl Wanted {
                     let values = pages.starting_at(rows.start + done)?;
                     values.slice(0, values.len().min(rows.len() - done))
                 }
-                Self::Some(rows) if done < rows.len() => {
-                    let values = pages.starting_at(rows[done])?;
-                    let within =
-                        rows[done..].iter().map(|row| row - rows[done]).take_while(|&at| at < values.len());
-                    take(&values, &UInt32Array::from(within.map(|at| at as u32).collect::<Vec<_>>()), None)?
-                }
+                Self::Some(rows) if done < rows.len() => pages.picking(&rows[done..])?,
                 _ if pieces.len() == 1 => return Ok(pieces.remove(0)),
                 _ => return Ok(concat(&pieces.iter().map(Arc::as_ref).collect::<Vec<_>>())?),
             };

@@ -1,16 +1,17 @@
 //! Which tables a statement reads and writes, by name. It needs none of them to exist yet.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArgExpr, Query, SetExpr, TableFactor};
 
 use super::macros::expansion;
 use super::validation::VALIDATORS;
-use crate::catalog::{Entry, Snapshot, key_of};
+use crate::catalog::{Entry, Snapshot, Table, key_of, tables_in};
 use crate::common::{Result, fold_case};
 use crate::formats;
 use crate::syntax::{
-    Intent, Node, Statement, full_name, parse, query_of, select_from, simple_name, table_named, walk,
+    self, Intent, Node, Statement, full_name, parse, query_of, select_from, simple_name, table_named, walk,
 };
 
 /// The tables and views that statements use, by their names in lower case.
@@ -50,7 +51,16 @@ pub(crate) fn table_access(
         access.reads.extend(name.split_once('.').map(|(schema, _)| schema.into()));
         access.writes.insert(name);
     }
-    if let Statement::CreateView(view) = statement {
+    if let Statement::Refresh { view: named, .. } = &statement {
+        let is_meant =
+            |table: &&Arc<Table>| named.as_ref().is_none_or(|it| key_of(&it.value) == key_of(&table.name));
+        for table in tables_in(&snapshot.stored).filter(is_meant) {
+            let Some(view) = &table.view else { continue };
+            access.reads.extend(needs_of(&view.sql, snapshot).into_iter().chain([key_of(&table.name)]));
+            access.writes.insert(key_of(&table.name));
+        }
+    }
+    if let Statement::CreateView(view @ syntax::CreateView { is_materialized: false, .. }) = statement {
         let mut of_query = TableAccess::default();
         table_access(Statement::Query(view.query), snapshot, &mut of_query)?;
         access.calls.extend(of_query.calls);
@@ -86,6 +96,15 @@ pub(crate) fn table_access(
         let Some(view) = next_view else { return Ok(()) };
         statement = parse(&view.sql)?.0;
     }
+}
+
+/// The keys of the tables and views that a materialized view reads. Of a query that is at fault, those before the fault.
+pub(crate) fn needs_of(sql: &str, snapshot: &Snapshot) -> BTreeSet<String> {
+    let mut access = TableAccess::default();
+    if let Ok((Statement::CreateView(view), _)) = parse(sql) {
+        _ = table_access(Statement::Query(view.query), &snapshot.without_temporary(), &mut access);
+    }
+    access.reads
 }
 
 /// `defined` has the `WITH` queries in sight.

@@ -56,6 +56,7 @@ impl Resolver<'_> {
             "tables" => {
                 let kind = |entry: &(Persistence, &Entry)| match entry {
                     (_, Entry::View(_)) => Some("VIEW"),
+                    (_, Entry::Table(table)) if table.view.is_some() => Some("MATERIALIZED VIEW"),
                     (Persistence::Stored, _) => Some("BASE TABLE"),
                     _ => Some("LOCAL TEMPORARY"),
                 };

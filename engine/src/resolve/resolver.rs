@@ -27,6 +27,8 @@ pub(super) struct Found {
     pub table_uses: usize,
     pub file_uses: usize,
     pub copies: usize,
+    /// Whether any input is of an earlier version of the database.
+    pub reads_past: bool,
 }
 
 /// A `WITH` query. It is resolved where it is read, since what it reads its files as depends on that.
@@ -46,7 +48,12 @@ pub(super) struct SharedCopy {
     pub file_uses: usize,
 }
 
-impl Resolver<'_> {
+impl<'a> Resolver<'a> {
+    pub fn new(binder: &Binder<'a>, found: &'a mut Found) -> Self {
+        let (enclosing_views, definitions) = Default::default();
+        Self { binder: binder.clone(), outermost: binder.snapshot, enclosing_views, definitions, found }
+    }
+
     pub fn add(&mut self, input: Input, alias: TableAlias) -> TableFactor {
         self.found.file_uses += usize::from(matches!(input, Input::Rows { is_file: true, .. }));
         self.found.inputs.push(input);

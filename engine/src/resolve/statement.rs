@@ -22,14 +22,7 @@ use crate::syntax::{
 pub(crate) fn resolve(mut statement: Statement, sql: String, binder: &Binder) -> Result<Resolved> {
     statement.walk(&mut expansion(binder.snapshot))?;
     let mut found = Found::default();
-    let mut resolver = Resolver {
-        binder: binder.clone(),
-        outermost: binder.snapshot,
-        enclosing_views: Vec::new(),
-        definitions: Vec::new(),
-        found: &mut found,
-    };
-    let (subject, rules) = resolver.statement(&mut statement, &sql)?;
+    let (subject, rules) = Resolver::new(binder, &mut found).statement(&mut statement, &sql)?;
     Ok(Resolved { statement, sql, inputs: found.inputs, subject, rules })
 }
 
@@ -67,7 +60,7 @@ impl Resolver<'_> {
             {
                 self.query(query, None)?
             }
-            Statement::CreateView(view) => subject = self.new_view(view, sql)?,
+            Statement::CreateView(view) if !view.is_materialized => subject = self.new_view(view, sql)?,
             Statement::Insert(insert) => self.insert(insert)?,
             Statement::Update(update) => self.update(update)?,
             Statement::Delete(delete) => self.tables(&mut delete.using, Vec::new())?,

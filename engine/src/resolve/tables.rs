@@ -14,6 +14,7 @@ use super::intake::Intake;
 use super::macros::expansion;
 use super::records::RECORDS;
 use super::resolver::Resolver;
+use super::table_changes::{TABLE_CHANGES, table_changes};
 use super::validation::VALIDATORS;
 use crate::bind::{Binder, Input, ViewQuery};
 use crate::catalog::{Entry, Persistence, Snapshot, View};
@@ -83,6 +84,7 @@ impl Resolver<'_> {
         if let Some((Persistence::Temporary, entry)) = self.binder.snapshot.find(&name.value) {
             return Err(Error::sql(format!("{} is temporary, and so has no versions", entry.name())));
         }
+        self.found.reads_past = true;
         let snapshot = self.binder.store.snapshot_at(number)?;
         self.entry(&snapshot, name, intake).map_err(|error| error.context(format!("version {number}")))
     }
@@ -175,12 +177,16 @@ impl Resolver<'_> {
             return self.query(&mut query, None).map(|()| Input::Summary(query));
         } else if let Some(record) = RECORDS.iter().find(|record| record.name == name) {
             return record.open(&self.binder, arguments);
+        } else if name == TABLE_CHANGES.0 {
+            self.found.reads_past = true;
+            return table_changes(&self.binder, arguments);
         }
         let session = self.binder.session;
         let readers = formats::READERS.iter().map(|reader| reader.name);
         let known = readers
             .chain(RECORDS.iter().map(|record| record.name))
             .chain(VALIDATORS.map(|(name, ..)| name))
+            .chain([TABLE_CHANGES.0])
             .chain(session.table_functions().keys().map(String::as_str));
         let function = session
             .table_functions()

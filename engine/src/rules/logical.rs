@@ -81,6 +81,25 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
     ]
 }
 
+/// An analysed plan of few kinds of operator, whose joins have their keys and whose scans give only what is needed.
+/// Unlike the optimiser's, its shape depends on nothing but the query.
+pub(crate) fn with_keys_and_needed_columns(
+    plan: LogicalPlan,
+    config: &dyn OptimizerConfig,
+) -> Result<LogicalPlan> {
+    let pass: Vec<Rule> = vec![
+        Arc::new(FlattenUnions),
+        Arc::new(ForgetDependencies),
+        Arc::new(ReplaceDistinctWithAggregate::new()),
+        Arc::new(ExtractEqualKeys),
+        Arc::new(OrderJoins),
+        Arc::new(PushDownFilters),
+        Arc::new(ForgetDependencies),
+        Arc::new(OptimizeProjections::new()),
+    ];
+    Ok(PassesAsNeeded(Optimizer::with_rules(pass)).rewrite(plan, config)?.data)
+}
+
 /// Runs its rules once, and again only while a join may gain by it.
 #[derive(Debug)]
 struct PassesAsNeeded(Optimizer);

@@ -11,9 +11,11 @@ mod logical;
 mod physical;
 mod upstream;
 
-pub(crate) use coerce::{Operands, coerce, coerce_expression, coerce_operator};
-pub(crate) use decorrelate::{computed_once, is_lateral, outer_columns, outer_columns_of};
+pub(crate) use coerce::{Operands, coerce, coerce_expression, coerce_operator, is_blind_to_order};
+pub(crate) use decorrelate::{
+    computed_once, is_lateral, outer_columns, outer_columns_of, reads_recursion, unshared,
+};
 pub(crate) use limits::check_subqueries;
-pub(crate) use logical::{analyzer_rules, logical_rules};
+pub(crate) use logical::{analyzer_rules, logical_rules, with_keys_and_needed_columns};
 pub(crate) use physical::{PhysicalRules, naming_errors};
 pub(crate) use upstream::{PICKS_A_ROW, exclude_from_frames, exclusion_key};

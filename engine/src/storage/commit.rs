@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::log::{Manifest, PendingFile, Store, rebase};
 use super::upkeep::compact_appended;
+use super::views::settle_views;
 use crate::catalog::{Catalog, stored_files};
 use crate::common::{Error, ErrorKind, Result};
 
@@ -33,6 +34,7 @@ impl Store {
             let mut catalog = rebase(&base.catalog, changed, &latest.catalog)?;
             let mut merged = compact_appended(self, &latest.catalog, &mut catalog)?;
             merged.extend(self.settle_loads(&mut catalog, latest.version + 1)?);
+            settle_views(&mut catalog, latest.version + 1, base);
             let mut manifest = latest.followed_by(catalog);
             let mut token =
                 (!given_up.is_empty()).then(|| self.new_data_file("erasing")?.finish(0)).transpose()?;

@@ -14,8 +14,9 @@ mod table;
 mod tests;
 mod transaction;
 mod upkeep;
+mod views;
 
 pub(crate) use log::{Access, Folder, Store};
-pub(crate) use table::{ROW_ID, RowIds, RowMarks, TableSource, TableWriter, Written};
-pub(crate) use transaction::{Change, TableLock, TemporaryCatalog, Transaction};
+pub(crate) use table::{ChangeLog, Difference, ROW_ID, RowIds, RowMarks, TableSource, TableWriter, Written};
+pub(crate) use transaction::{Change, Rewrite, TableLock, TemporaryCatalog, Transaction};
 pub use upkeep::CheckReport;

@@ -42,10 +42,10 @@ pub(crate) struct Change {
 
 /// A table with its changes made, which the transaction does not know of yet.
 pub(crate) struct Rewrite {
-    persistence: Persistence,
+    pub persistence: Persistence,
     /// `None` if the table is new.
     seen: Option<Arc<Table>>,
-    table: Table,
+    pub table: Table,
     files: Vec<PendingFile>,
 }
 
@@ -219,6 +219,22 @@ impl Transaction {
         self.rewrite(persistence, Some(table), table, deleted.into_iter().map(change).collect(), purge)
     }
 
+    /// A materialized view with its changes made. With `purges`, no file is left that holds a deleted row.
+    pub fn refreshed(
+        &self,
+        seen: Option<&Arc<Table>>,
+        view: &Table,
+        changes: Vec<Change>,
+        purges: bool,
+    ) -> Result<Rewrite> {
+        self.rewrite(Persistence::Stored, seen, view, changes, if purges { purge } else { compact })
+    }
+
+    /// All or none.
+    pub fn put_all(&self, rewrites: Vec<Rewrite>) -> Result<()> {
+        self.put(rewrites, Vec::new(), None)
+    }
+
     /// The commit will also give up the earlier versions of the tables with these ids, and remove their files.
     pub fn erase(&self, purged: Vec<Rewrite>, given_up: Vec<u64>) -> Result<()> {
         self.put(purged, given_up, None)
@@ -239,8 +255,7 @@ impl Transaction {
             *parts = delete_rows(&self.store, parts, &deleted, &mut files)?;
             parts.extend(written.parts);
             files.extend(written.files);
-            let hidden = table.history.as_ref().map(|history| table.subtable(subtable, &history.rules));
-            let tidied = tidy(&self.store, hidden.as_ref().unwrap_or(&table), &mut files)?;
+            let tidied = tidy(&self.store, &table.stored_form(subtable), &mut files)?;
             if let Some(parts) = table.parts_of(subtable) {
                 *parts = tidied;
             }
@@ -248,7 +263,6 @@ impl Transaction {
         Ok(Rewrite { persistence, seen: seen.cloned(), table, files })
     }
 
-    /// All or none.
     fn put(&self, rewrites: Vec<Rewrite>, given_up: Vec<u64>, pin: Option<Pin>) -> Result<()> {
         let mut state = self.state_to_change()?;
         for Rewrite { persistence, seen, table, .. } in &rewrites {

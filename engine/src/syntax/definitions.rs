@@ -11,7 +11,7 @@ use super::statement::{Create, CreateMacro, CreateTable, CreateView, Statement};
 use super::words::{after_words, expect_one_of, in_brackets, parse_name, peek_words, take_words};
 use crate::common::DATABASE;
 
-const KINDS: [&str; 4] = ["table", "view", "macro", "external table"];
+const KINDS: [&str; 5] = ["table", "view", "materialized view", "macro", "external table"];
 
 /// `None` if it creates something that we do not have.
 pub(super) fn parse_create(parser: &mut Parser) -> Parse<Option<Statement>> {
@@ -26,7 +26,10 @@ pub(super) fn parse_create(parser: &mut Parser) -> Parse<Option<Statement>> {
     let head = Create { name: parse_name(parser)?, temporary, or_replace, if_not_exists };
     Ok(Some(match kind {
         "table" => Statement::CreateTable(parse_table(parser, head)?),
-        "view" => {
+        "materialized view" if temporary => {
+            return fault("a materialized view cannot be temporary", head.name.span);
+        }
+        "view" | "materialized view" => {
             let columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
             expect_one_of(parser, &["as"])?;
             Statement::CreateView(CreateView {
@@ -34,6 +37,7 @@ pub(super) fn parse_create(parser: &mut Parser) -> Parse<Option<Statement>> {
                 columns,
                 query: parse_query(parser)?,
                 is_external: false,
+                is_materialized: kind != "view",
             })
         }
         "macro" => Statement::CreateMacro(parse_macro(parser, head)?),
@@ -101,12 +105,11 @@ pub(super) fn parse_drop(parser: &mut Parser) -> Parse<Option<Statement>> {
         let cascade = !take_words(parser, "restrict") && take_words(parser, "cascade");
         return Ok(Some(Statement::DropSchemas { names, if_exists, cascade }));
     }
-    let Some(kind) = KINDS[..3].iter().find(|kind| take_words(parser, kind)) else { return Ok(None) };
+    let Some(kind) = KINDS[..4].iter().find(|kind| take_words(parser, kind)) else { return Ok(None) };
     let if_exists = take_words(parser, "if exists");
     let names = parser.parse_comma_separated(parse_name)?;
-    // Nothing hangs on these: a view looks up its tables each time it is read.
-    _ = take_words(parser, "restrict") || take_words(parser, "cascade");
-    Ok(Some(Statement::Drop { kind, names, if_exists }))
+    let cascade = !take_words(parser, "restrict") && take_words(parser, "cascade");
+    Ok(Some(Statement::Drop { kind, names, if_exists, cascade }))
 }
 
 /// It may follow the database's.

@@ -13,7 +13,7 @@ pub(super) type Parse<T> = Result<T, ParserError>;
 const FOREIGN_CLAUSES: &[&str] = &[
     "array join", "asof join", "cluster by", "connect by", "cross apply", "distribute by",
     "for share", "for system_time", "for update", "format", "global", "interpolate",
-    "lateral view", "match_recognize", "materialized", "on duplicate key", "outer apply", "output", "overwrite", "partition",
+    "lateral view", "match_recognize", "on duplicate key", "outer apply", "output", "overwrite", "partition",
     "prewhere", "sample", "settings", "sort by", "start with", "using sample", "with cube", "with fill", "with offset",
     "with ordinality", "with rollup", "with totals",
 ];

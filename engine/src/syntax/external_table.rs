@@ -77,6 +77,7 @@ pub(super) fn parse_external_table(parser: &mut Parser, head: Create) -> Result<
         columns: columns.into_iter().map(|column| column.name).collect(),
         query,
         is_external: true,
+        is_materialized: false,
     })
 }
 

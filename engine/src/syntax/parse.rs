@@ -75,6 +75,7 @@ fn parse_statement(parser: &mut Parser) -> Parse<Statement> {
         "withdraw" => Some(parse_withdraw(parser)?),
         "restore" => Some(parse_restore(parser)?),
         "erase" => Some(parse_erase(parser)?),
+        "refresh" => Some(parse_refresh(parser)?),
         "copy" => Some(parse_copy(parser)?),
         "truncate" => {
             take_words(parser, "table");
@@ -128,6 +129,13 @@ fn refuse_statement(parser: &mut Parser, start: usize) -> Parse<Statement> {
     fault(format!("the statement {text} is not supported"), first)
 }
 
+fn parse_refresh(parser: &mut Parser) -> Parse<Statement> {
+    expect_one_of(parser, &["materialized"])?;
+    let view =
+        (expect_one_of(parser, &["view", "views"])? == "view").then(|| parse_name(parser)).transpose()?;
+    Ok(Statement::Refresh { view, is_full: take_words(parser, "full") })
+}
+
 fn parse_control(parser: &mut Parser, control: Control) -> Statement {
     _ = take_words(parser, "transaction") || take_words(parser, "work");
     Statement::Control(control)
@@ -154,7 +162,9 @@ fn parse_describe(parser: &mut Parser) -> Parse<Statement> {
 }
 
 fn parse_show(parser: &mut Parser) -> Parse<Show> {
-    match expect_one_of(parser, &["tables", "schemas", "columns", "create", "versions", "functions"])? {
+    let subjects = ["tables", "schemas", "columns", "create", "versions", "functions", "materialized"];
+    match expect_one_of(parser, &subjects)? {
+        "materialized" => expect_one_of(parser, &["views"]).map(|_| Show::MaterializedViews),
         "tables" => after_words(parser, "from", parse_schema_name).map(Show::Tables),
         "schemas" => Ok(Show::Schemas),
         "versions" => Ok(Show::Versions),
@@ -162,7 +172,10 @@ fn parse_show(parser: &mut Parser) -> Parse<Show> {
         "columns" => {
             expect_one_of(parser, &["from", "in"]).and_then(|_| parse_name(parser)).map(Show::Columns)
         }
-        _ => expect_one_of(parser, &["table", "view"]).and_then(|_| parse_name(parser)).map(Show::Create),
+        _ => {
+            take_words(parser, "materialized");
+            expect_one_of(parser, &["table", "view"]).and_then(|_| parse_name(parser)).map(Show::Create)
+        }
     }
 }
 

@@ -50,6 +50,11 @@ pub(crate) enum Statement {
     },
     CreateTable(CreateTable),
     CreateView(CreateView),
+    /// Of one materialized view, or of all.
+    Refresh {
+        view: Option<Ident>,
+        is_full: bool,
+    },
     CreateMacro(CreateMacro),
     CreateSchema {
         name: Ident,
@@ -70,6 +75,8 @@ pub(crate) enum Statement {
         kind: &'static str,
         names: Vec<Ident>,
         if_exists: bool,
+        /// With the materialized views that need them.
+        cascade: bool,
     },
     Control(Control),
     Vacuum {
@@ -112,6 +119,7 @@ impl Statement {
             | Self::CreateView(CreateView { head, .. })
             | Self::CreateMacro(CreateMacro { head, .. }) => vec![&head.name],
             Self::CreateSchema { name, .. } => vec![name],
+            Self::Refresh { view, .. } => view.iter().collect(),
             Self::Drop { names, .. } | Self::DropSchemas { names, .. } => names.iter().collect(),
         };
         changed.into_iter().map(|name| (name, Intent::Change)).collect()
@@ -222,6 +230,7 @@ pub(crate) enum Show {
     Schemas,
     Versions,
     Functions,
+    MaterializedViews,
     Columns(Ident),
     Create(Ident),
 }
@@ -248,6 +257,7 @@ pub(crate) struct CreateView {
     pub query: Box<Query>,
     /// It was written as `CREATE EXTERNAL TABLE`.
     pub is_external: bool,
+    pub is_materialized: bool,
 }
 
 pub(crate) struct CreateMacro {

@@ -20,6 +20,8 @@ END_COMMAND, END_MARK = ".mode", b"jsonl\n"
 POLL_SECONDS = 0.25
 IDLE_POLLS = 6
 MOST_OUTPUT_BYTES = 50_000_000
+FAILED_REFRESH = "an incremental refresh failed: "
+REFRESH_REPORT = ("view", "method", "inserted", "deleted")
 
 TROUBLES = [
     (Trouble.INTERNAL, r"panicked|internal error|bug in DataFusion"),
@@ -98,8 +100,12 @@ class Shell:
         if isinstance(output, Failure):
             self.close()
             return output
+        # The full refresh that follows would hide the fault.
+        if cause := (self._folder / "errors").read_text(errors="replace").partition(FAILED_REFRESH)[2]:
+            self.close()
+            return _failure(1, cause)
         objects = json.loads(b"[" + output.rstrip().replace(b"\n", b",") + b"]", parse_float=Decimal)
-        return Rows([tuple(row.values()) for row in objects])
+        return Rows([tuple(row.values()) for row in objects if tuple(row) != REFRESH_REPORT])
 
     def _read(self, process: subprocess.Popen[bytes]) -> bytes | Failure:
         """Limits are in processor time, so that a busy machine causes no alarm."""

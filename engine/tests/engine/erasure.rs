@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         a_plain_table_keeps_nothing_of_what_the_rows_once_were,
         the_pieces_of_a_damaged_line_go_too,
         an_earlier_value_or_a_dropped_copy_is_pointed_out,
+        materialized_views_keep_nothing_either,
         it_takes_effect_with_the_commit,
         a_reader_of_the_old_version_is_told_why_it_fails
     ]
@@ -163,4 +164,28 @@ fn an_earlier_value_or_a_dropped_copy_is_pointed_out() {
         notices.contains("no row of t matches") && notices.contains("(stage) go with VACUUM"),
         "{notices}"
     );
+}
+
+fn materialized_views_keep_nothing_either() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Database::open(folder.path()).unwrap().connect();
+    let setup = "CREATE TABLE t AS FROM (VALUES (987654321, 'Ada secret', 'x'), (2, 'Bo', 'x')) AS v (id, name, team);
+        CREATE MATERIALIZED VIEW keyed AS SELECT surrogate_key_int64() AS sk, count(*) AS n FROM t GROUP BY name;
+        CREATE MATERIALIZED VIEW teams AS SELECT team, string_agg(name, ',') AS names FROM t GROUP BY team;
+        CREATE MATERIALIZED VIEW above AS SELECT upper(team) AS team, names FROM teams;
+        CREATE MATERIALIZED VIEW dropped AS FROM above; DROP MATERIALIZED VIEW dropped;
+        CREATE MATERIALIZED VIEW replaced AS SELECT surrogate_key_int64() OVER (PARTITION BY name) AS sk FROM t;
+        CREATE OR REPLACE MATERIALIZED VIEW replaced AS SELECT surrogate_key_int64() OVER (PARTITION BY 'Cy') AS sk;
+        UPDATE t SET name = 'Ada secret-Lund' WHERE id > 2; REFRESH MATERIALIZED VIEWS;
+        CREATE MATERIALIZED VIEW past AS FROM t VERSION AS OF 1";
+    connection.execute(setup).unwrap();
+    let erasure = "ERASE FROM t WHERE id = 987654321";
+    let refusal = connection.execute(erasure).unwrap_err().to_string();
+    assert!(refusal.contains("materialized view past: it reads earlier versions"), "{refusal}");
+    assert_eq!(rows(&connection, "DROP MATERIALIZED VIEW past; SELECT count(*) FROM t"), ["2"]);
+
+    erase(&connection, folder.path(), erasure);
+    assert_eq!(rows(&connection, "FROM keyed, above"), ["1 1 X Bo"]);
+    let refreshed = rows(&connection, "INSERT INTO t VALUES (3, 'Cy', 'y'); REFRESH MATERIALIZED VIEW keyed");
+    assert_eq!(refreshed, ["keyed incremental 1 0"]);
 }

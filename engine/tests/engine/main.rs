@@ -30,6 +30,9 @@ mod time_joins;
 mod transactions;
 mod upkeep;
 mod upstream;
+mod view_keys;
+mod view_model;
+mod views;
 
 use libtest_mimic::{Arguments, Trial};
 use proptest::strategy::Strategy;
@@ -75,6 +78,9 @@ fn main() -> std::process::ExitCode {
         new_files::trials(),
         schemas::trials(),
         subqueries::trials(),
+        views::trials(),
+        view_keys::trials(),
+        view_model::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect()).exit_code()
 }

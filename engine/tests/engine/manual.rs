@@ -14,7 +14,7 @@ use tpcdi_engine::{Database, FunctionInfo};
 use crate::{cells, trial};
 
 /// The other pages show SQL that needs a warehouse.
-const PAGES: [&str; 11] = [
+const PAGES: [&str; 13] = [
     "guide/tutorial.md",
     "reference/sql.md",
     "reference/differences.md",
@@ -23,6 +23,8 @@ const PAGES: [&str; 11] = [
     "guide/history.md",
     "guide/scd2.md",
     "guide/nightly.md",
+    "guide/views.md",
+    "reference/views.md",
     "reference/time.md",
     "reference/mending.md",
     "reference/types.md",

@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         parameters_stay_text,
         a_script_that_is_killed_loads_each_file_once,
+        a_killed_refresh_leaves_the_old_views,
         an_export_replaces_only_its_own_output
     ]
 }
@@ -66,6 +67,37 @@ fn a_script_that_is_killed_loads_each_file_once() {
         running.wait().unwrap();
     }
     assert_eq!(tpcdi(folder.path(), &job).stdout, format!("rows,files\n{},{FILES}\n", 2 * FILES));
+}
+
+/// The kills come later each time, until a refresh gets through.
+fn a_killed_refresh_leaves_the_old_views() {
+    let folder = tempfile::tempdir().unwrap();
+    let sql = |text: &str| tpcdi(folder.path(), &["sql", "db", "--format", "csv", "-c", text]).stdout;
+    sql("CREATE TABLE t AS SELECT n AS id, 0 AS amount FROM range(100000) AS v (n);
+        CREATE MATERIALIZED VIEW keyed AS SELECT surrogate_key_int64() AS sk, id, sum(amount) AS amount FROM t GROUP BY id;
+        CREATE MATERIALIZED VIEW above AS FROM keyed WHERE amount > 0;
+        INSERT INTO t SELECT n * 7, 1 FROM range(20000) AS v (n)");
+    let state = || {
+        sql(
+            "SELECT count(*) AS n, max(sk) AS sk, sum(amount) AS amount, (SELECT count(*) FROM above) AS above FROM keyed",
+        )
+    };
+    let [old, new] =
+        ["100000,99999,0,0", "105714,105713,20000,20000"].map(|row| format!("n,sk,amount,above\n{row}\n"));
+    let mut kills = 0;
+    while state() == old {
+        let mut command = Command::new(PROGRAM);
+        let command = command.args(["sql", "db", "-c", "REFRESH MATERIALIZED VIEWS"]).current_dir(&folder);
+        let mut running = command.stdout(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(Duration::from_millis(2 * kills * kills));
+        running.kill().unwrap();
+        running.wait().unwrap();
+        kills += 1;
+        assert!(kills < 100, "no refresh gets through");
+    }
+    assert!(kills > 1);
+    assert_eq!(state(), new);
+    assert_eq!(tpcdi(folder.path(), &["check", "db"]).code, 0);
 }
 
 fn an_export_replaces_only_its_own_output() {

@@ -75,6 +75,25 @@ impl Binder<'_> {
         Ok(self.claim(head, "view")?.map_or(Plan::Nothing, create))
     }
 
+    /// Its query is bound when it is refreshed, the first time too.
+    pub(super) fn create_materialized(&self, head: &Create, sql: &str) -> Result<Plan> {
+        match self.claim(head, "materialized view")? {
+            Some((Persistence::Stored, name)) => Ok(Plan::CreateMaterialized { name, sql: sql.into() }),
+            Some(_) => Err(Error::sql("a materialized view cannot be temporary").at(head.name.span)),
+            None => Ok(Plan::Nothing),
+        }
+    }
+
+    pub(super) fn materialized_key(&self, name: &Ident) -> Result<String> {
+        let kind = "materialized view";
+        let stored = self.snapshot.find_in(Persistence::Stored, &name.value);
+        match stored.or_else(|| self.snapshot.find(&name.value).map(|(_, entry)| entry)) {
+            Some(entry) if entry.kind() == kind => Ok(entry.key()),
+            Some(other) => Err(Error::sql(format!("{} is a {}, not a {kind}", other.name(), other.kind()))),
+            None => Err(self.snapshot.not_found(kind, &self.spellings.of(name)).at(name.span)),
+        }
+    }
+
     pub(super) fn create_macro(&self, CreateMacro { head, parameters, body }: &CreateMacro) -> Result<Plan> {
         let Some((persistence, name)) = self.claim(head, "macro")? else { return Ok(Plan::Nothing) };
         let parameters = parameters.iter().map(|name| name.value.clone()).collect();
@@ -83,10 +102,10 @@ impl Binder<'_> {
         Ok(Plan::Create { persistence, entry: Entry::Macro(Arc::new(definition)), replace: head.or_replace })
     }
 
-    pub(super) fn drop(&self, kind: &str, names: &[Ident], if_exists: bool) -> Result<Plan> {
+    pub(super) fn drop(&self, kind: &str, names: &[Ident], if_exists: bool, cascade: bool) -> Result<Plan> {
         let is_table = |entry: &Entry| match entry {
             Entry::View(view) => is_external_table(&view.sql),
-            other => other.is_relation(),
+            _ => false,
         };
         let mut dropped = Vec::new();
         for name in names.iter().map(|name| self.spellings.of(name)) {
@@ -101,7 +120,7 @@ impl Binder<'_> {
                 None => return Err(self.snapshot.not_found(kind, &name)),
             }
         }
-        Ok(Plan::Drop(dropped))
+        Ok(Plan::Drop { entries: dropped, cascade })
     }
 
     pub(super) fn show(&self, what: &Show) -> Result<Listing> {
@@ -115,6 +134,7 @@ impl Binder<'_> {
             Show::Schemas => Listing::Schemas,
             Show::Versions => Listing::Versions,
             Show::Functions => Listing::Functions,
+            Show::MaterializedViews => Listing::MaterializedViews,
             // `resolve` has made a query of a view.
             Show::Columns(name) => Listing::Columns(self.target(name)?.table),
             Show::Create(name) => match self.snapshot.find(&name.value) {

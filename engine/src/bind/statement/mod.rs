@@ -22,13 +22,15 @@ mod schemas;
 mod target;
 mod update;
 
-use datafusion::sql::sqlparser::ast::Query;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::sql::sqlparser::ast::{Query, TableFactor};
 
 pub(crate) use target::positions;
 
 use super::binder::Binder;
 use super::inputs::Resolved;
 use super::plan::{Afterwards, Listing, Output, Plan, Write};
+use crate::catalog::Column;
 use crate::common::{Error, Result};
 use crate::rules::check_subqueries;
 use crate::syntax::Statement;
@@ -79,6 +81,13 @@ impl Binder<'_> {
                 Plan::CopyTo { rows, kind, options: Box::new(options) }
             }
             Statement::CreateTable(table) => self.create_table(table)?,
+            Statement::CreateView(view) if view.is_materialized => {
+                self.create_materialized(&view.head, &resolved.sql)?
+            }
+            Statement::Refresh { view, is_full } => Plan::Refresh {
+                view: view.as_ref().map(|name| self.materialized_key(name)).transpose()?,
+                is_full: *is_full,
+            },
             Statement::CreateView(view) => {
                 // It is bound as it will be used, and only its text is kept.
                 resolved.subject.iter().try_for_each(|view| self.source(view).map(drop))?;
@@ -95,7 +104,9 @@ impl Binder<'_> {
                 Plan::Nothing
             }
             Statement::AlterTable { table, operations, .. } => self.alter_table(table, operations)?,
-            Statement::Drop { kind, names, if_exists } => self.drop(kind, names, *if_exists)?,
+            Statement::Drop { kind, names, if_exists, cascade } => {
+                self.drop(kind, names, *if_exists, *cascade)?
+            }
             Statement::Control(control) => Plan::Control(*control),
             Statement::Vacuum { retention } => Plan::Vacuum { retention: *retention },
         };
@@ -106,6 +117,14 @@ impl Binder<'_> {
             _ => {}
         }
         self.with_checks(plan)
+    }
+
+    /// The rows of a resolved view, and the columns that would store them.
+    pub fn stored_view(&self, view: &TableFactor) -> Result<(LogicalPlan, Vec<Column>)> {
+        let rows = self.source(view)?;
+        check_subqueries(&rows.plan)?;
+        let columns = rows.fields()?.iter().map(evolve::column_for).collect::<Result<_>>()?;
+        Ok((rows.plan, columns))
     }
 
     pub fn output(&self, query: &Query) -> Result<Output> {

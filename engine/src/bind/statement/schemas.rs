@@ -98,6 +98,9 @@ impl Binder<'_> {
             }
             dropped.extend(held.into_iter().cloned().chain([schema.key()]));
         }
-        Ok(Plan::Drop(dropped.into_iter().map(|key| (Persistence::Stored, key)).collect()))
+        Ok(Plan::Drop {
+            entries: dropped.into_iter().map(|key| (Persistence::Stored, key)).collect(),
+            cascade,
+        })
     }
 }

@@ -22,6 +22,10 @@ impl Binder<'_> {
             Some((persistence, Entry::Table(table))) if table.view.is_none() => {
                 Ok(Target { persistence, table: table.clone(), seen: table.clone() })
             }
+            Some((_, Entry::Table(view))) => Err(Error::sql(format!(
+                "{} is a materialized view, not a table; change the tables that it reads, and REFRESH it",
+                view.name
+            ))),
             Some((_, other)) => {
                 Err(Error::sql(format!("{} is a {}, not a table", other.name(), other.kind())))
             }

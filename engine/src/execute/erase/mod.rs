@@ -16,6 +16,7 @@ use super::context::Context;
 use super::loads::record_load;
 use super::outcome::Outcome;
 use super::plans::row_ids;
+use super::views::erase_from_views;
 use crate::bind::{Erase, takes_rejects};
 use crate::catalog::{LoadCounts, LoadKind, Persistence, Snapshot, Subtable, Table, tables_in};
 use crate::common::{Result, fold_case};
@@ -52,6 +53,11 @@ pub(super) async fn erase(context: &Context, erasure: Erase) -> Result<Outcome> 
         doomed[1].1 |= shreds;
     }
     purged.push(transaction.purged(target.persistence, table, doomed)?);
+    if is_stored {
+        transaction.store().check_writable()?;
+        let views = erase_from_views(context, &snapshot, &purged, &mut given_up).await?;
+        purged.extend(views);
+    }
     if !given_up.is_empty() {
         transaction.store().check_writable()?;
         let mut names: Vec<_> = given_up.values().map(String::as_str).collect();
@@ -110,7 +116,9 @@ fn where_copies_may_be(
     let telling: Vec<_> =
         telling.chain(table.history.iter().filter(|it| it.rules.keeps_versions).map(|_| "sk")).collect();
     let may_have_copies = |other: &Table| {
-        other.id != table.id && telling.iter().any(|name| other.column_position(name).is_ok())
+        other.id != table.id
+            && other.view.is_none()
+            && telling.iter().any(|name| other.column_position(name).is_ok())
     };
     let tables = tables_in(&snapshot.stored).chain(tables_in(&snapshot.temporary));
     let others: Vec<_> = tables.filter(|it| may_have_copies(it)).map(|it| it.name.as_str()).collect();

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray};
+use datafusion::arrow::array::{ArrayRef, ArrowPrimitiveType, PrimitiveArray, PrimitiveBuilder, UInt32Array};
 use datafusion::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
+use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{self as arrow, DataType, TimeUnit};
 use datafusion::parquet::basic::{Encoding, Type};
 use datafusion::parquet::column::page::{Page, PageReader};
@@ -16,7 +17,19 @@ use super::{BLOCK, MINIBLOCK, by_width};
 /// Far more than a page ever has. It bounds what a damaged one can make us allocate.
 const MAX_PAGE_ROWS: usize = 1 << 20;
 
-type Decode = fn(&[u8], usize, Option<NullBuffer>, &DataType) -> Option<ArrayRef>;
+/// If fewer than one row in so many is wanted of a page, its other values are only summed up.
+const SPARSE: usize = 32;
+
+type Decode = fn(Values, &DataType) -> Option<ArrayRef>;
+
+/// A page after its NULLs.
+struct Values<'a> {
+    bytes: &'a [u8],
+    rows: usize,
+    nulls: Option<NullBuffer>,
+    /// Rising, and not empty. `None` stands for all.
+    wanted: Option<&'a [u32]>,
+}
 
 /// One column of one row group.
 pub(crate) struct IntegerPages {
@@ -24,8 +37,9 @@ pub(crate) struct IntegerPages {
     decode: Decode,
     data_type: DataType,
     is_nullable: bool,
-    /// The rows of the page that was reached last, and their values unless it was passed over.
+    /// The rows of the page that was reached last, that page, and its values once all have been needed.
     rows: Range<usize>,
+    page: Option<Page>,
     values: Option<ArrayRef>,
 }
 
@@ -38,7 +52,7 @@ impl IntegerPages {
     ) -> Result<Option<Self>> {
         macro_rules! decoder {
             ($kind:ident, $convert:expr) => {
-                |bytes, rows, nulls, data_type| array::<arrow::$kind>(bytes, rows, nulls, data_type, $convert)
+                |page, data_type| array::<arrow::$kind>(page, data_type, $convert)
             };
         }
         // Differences wrap around in the column's own width.
@@ -68,25 +82,45 @@ impl IntegerPages {
             data_type: data_type.clone(),
             is_nullable,
             rows: 0..0,
+            page: None,
             values: None,
         }))
     }
 
     /// The values from this row to the end of its page. Rows must be asked for in order.
     pub fn starting_at(&mut self, row: usize) -> Result<ArrayRef> {
-        let damaged = || ParquetError::General("a page of integers is missing or malformed".into());
+        self.turn_to(row)?;
+        let values = self.values.take().or_else(|| self.decode_page(None)).ok_or_else(damaged)?;
+        Ok(self.values.insert(values).slice(row - self.rows.start, self.rows.end - row))
+    }
+
+    /// The values of those `rows` that share a page with the first.
+    pub fn picking(&mut self, rows: &[usize]) -> Result<ArrayRef> {
+        self.turn_to(rows[0])?;
+        let Range { start, end } = self.rows;
+        let wanted: Vec<_> =
+            rows.iter().take_while(|&&row| row < end).map(|row| (row - start) as u32).collect();
+        if SPARSE * wanted.len() < self.rows.len() {
+            return self.decode_page(Some(&wanted)).ok_or_else(damaged);
+        }
+        Ok(take(&self.starting_at(start)?, &UInt32Array::from(wanted), None)?)
+    }
+
+    fn turn_to(&mut self, row: usize) -> Result<()> {
         while row >= self.rows.end {
             let rows = self.pages.peek_next_page()?.and_then(|page| page.num_levels).ok_or_else(damaged)?;
             self.rows = self.rows.end..self.rows.end.saturating_add(rows);
-            self.values = match row >= self.rows.end {
+            self.values = None;
+            self.page = match row >= self.rows.end {
                 true => self.pages.skip_next_page().map(|()| None)?,
-                false => self.pages.get_next_page()?.and_then(|page| self.decode_page(&page, rows)),
+                false => self.pages.get_next_page()?,
             };
         }
-        Ok(self.values.as_ref().ok_or_else(damaged)?.slice(row - self.rows.start, self.rows.end - row))
+        Ok(())
     }
 
-    fn decode_page(&self, page: &Page, rows: usize) -> Option<ArrayRef> {
+    fn decode_page(&self, wanted: Option<&[u32]>) -> Option<ArrayRef> {
+        let (page, rows) = (self.page.as_ref()?, self.rows.len());
         let mut bytes = page.buffer().get(..).filter(|_| rows <= MAX_PAGE_ROWS)?;
         let mut nulls = None;
         if self.is_nullable {
@@ -96,14 +130,16 @@ impl IntegerPages {
             nulls = Some(NullBuffer::new(BooleanBuffer::new(bitmap, 0, rows)))
                 .filter(|nulls| nulls.null_count() > 0);
         }
-        (self.decode)(bytes, rows, nulls, &self.data_type)
+        (self.decode)(Values { bytes, rows, nulls, wanted }, &self.data_type)
     }
 }
 
+fn damaged() -> ParquetError {
+    ParquetError::General("a page of integers is missing or malformed".into())
+}
+
 fn array<T: ArrowPrimitiveType>(
-    mut bytes: &[u8],
-    rows: usize,
-    nulls: Option<NullBuffer>,
+    Values { mut bytes, rows, nulls, wanted }: Values,
     data_type: &DataType,
     convert: impl Fn(i64) -> T::Native,
 ) -> Option<ArrayRef> {
@@ -112,6 +148,22 @@ fn array<T: ArrowPrimitiveType>(
         (unsigned(&mut bytes)? == expected as u64).then_some(())?;
     }
     let mut value = signed(&mut bytes)?;
+    if let Some(wanted) = wanted {
+        let mut cursor = Cursor { bytes, value, passed: 0, least: 0, widths: &[], excess: [0; MINIBLOCK] };
+        let (mut row_before, mut values_before) = (0, 0);
+        let mut picked = PrimitiveBuilder::<T>::with_capacity(wanted.len()).with_data_type(data_type.clone());
+        for row in wanted.iter().map(|&row| row as usize) {
+            let between = row - row_before;
+            values_before +=
+                between - nulls.as_ref().map_or(0, |it| it.slice(row_before, between).null_count());
+            row_before = row;
+            match nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                true => picked.append_null(),
+                false => picked.append_value(convert(cursor.value_at(values_before)?)),
+            }
+        }
+        return Some(Arc::new(picked.finish()));
+    }
     let mut values = Vec::with_capacity(count + MINIBLOCK);
     let mut excess = [0; MINIBLOCK];
     values.push(convert(value));
@@ -133,6 +185,44 @@ fn array<T: ArrowPrimitiveType>(
         values = spread;
     }
     Some(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type.clone())))
+}
+
+/// Goes forward through a page's differences, and keeps only their sum.
+struct Cursor<'a> {
+    bytes: &'a [u8],
+    value: i64,
+    /// How many differences `value` has taken in.
+    passed: usize,
+    /// Of the block in hand, with the widths of its miniblocks that are still to come.
+    least: i64,
+    widths: &'a [u8],
+    excess: [u64; MINIBLOCK],
+}
+
+impl Cursor<'_> {
+    fn value_at(&mut self, position: usize) -> Option<i64> {
+        while self.passed < position {
+            let within = self.passed % MINIBLOCK;
+            if within == 0 {
+                if self.widths.is_empty() {
+                    self.least = signed(&mut self.bytes)?;
+                    self.widths = self.bytes.split_off(..BLOCK / MINIBLOCK)?;
+                }
+                unpack_miniblock(
+                    &mut self.bytes,
+                    (*self.widths.split_off_first()?).into(),
+                    &mut self.excess,
+                )?;
+            }
+            let count = (MINIBLOCK - within).min(position - self.passed);
+            let excess =
+                self.excess[within..within + count].iter().fold(0_u64, |sum, &it| sum.wrapping_add(it));
+            self.value =
+                self.value.wrapping_add(self.least.wrapping_mul(count as i64)).wrapping_add(excess as i64);
+            self.passed += count;
+        }
+        Some(self.value)
+    }
 }
 
 #[inline(never)]

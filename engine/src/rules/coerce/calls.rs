@@ -10,7 +10,9 @@ use datafusion::logical_expr::expr::{
     AggregateFunction, NullTreatment, ScalarFunction, WindowFunctionDefinition, WindowFunctionParams,
 };
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
-use datafusion::logical_expr::{Expr, ExprSchemable, WindowFrame, WindowFrameBound, WindowFrameUnits};
+use datafusion::logical_expr::{
+    AggregateUDF, Expr, ExprSchemable, WindowFrame, WindowFrameBound, WindowFrameUnits,
+};
 
 use crate::common::{INTERVAL, TIMESTAMP, type_name};
 use crate::functions::{
@@ -166,12 +168,15 @@ fn fit_order(call: &mut AggregateFunction) {
     if name == "any_value" {
         call.func = first_value_udaf();
         call.params.null_treatment = Some(NullTreatment::IgnoreNulls);
-    } else if is_average(&call.func)
-        || name.starts_with("regr_")
-        || BLIND_TO_ORDER.split(' ').any(|blind| blind == name)
-    {
+    } else if is_blind_to_order(&call.func) {
         call.params.order_by.clear();
     }
+}
+
+/// Whether the order of the rows can change its result by no more than a rounding.
+pub(crate) fn is_blind_to_order(function: &AggregateUDF) -> bool {
+    let name = function.name();
+    is_average(function) || name.starts_with("regr_") || BLIND_TO_ORDER.split(' ').any(|blind| blind == name)
 }
 
 /// A function of text would take a list or a struct as it is printed.

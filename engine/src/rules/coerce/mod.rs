@@ -23,6 +23,7 @@ use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Expr, ExprSchemable, Join, LogicalPlan, Projection, Union};
 use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
+pub(crate) use calls::is_blind_to_order;
 pub(crate) use operands::Operands;
 
 use super::limits::check_copies;

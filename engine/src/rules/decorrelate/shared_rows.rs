@@ -7,6 +7,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::alias::AliasGenerator;
+use datafusion::common::tree_node::{Transformed, TransformedResult};
 use datafusion::common::{DataFusionError, Result, not_impl_err};
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::{provider_as_source, source_as_provider};
@@ -60,6 +61,20 @@ pub(crate) fn computed_once(plan: LogicalPlan, name: &str) -> Result<LogicalPlan
     share_as(&plan, name)
 }
 
+/// The plan with a copy of the shared rows' query in each place that reads them.
+pub(crate) fn unshared(plan: LogicalPlan) -> Result<LogicalPlan> {
+    plan.transform_down_with_subqueries(|node| {
+        let LogicalPlan::TableScan(scan) = &node else { return Ok(Transformed::no(node)) };
+        let provider = source_as_provider(&scan.source)?;
+        let Some(shared) = provider.downcast_ref::<SharedRows>() else { return Ok(Transformed::no(node)) };
+        LogicalPlanBuilder::from(shared.plan.clone())
+            .alias(scan.table_name.clone())?
+            .build()
+            .map(Transformed::yes)
+    })
+    .data()
+}
+
 fn share_as(plan: &LogicalPlan, name: &str) -> Result<LogicalPlan> {
     let numbered = build::columns(plan.schema())
         .into_iter()
@@ -87,7 +102,7 @@ pub(super) fn check_can_reread(plan: &LogicalPlan) -> Result<()> {
     Ok(())
 }
 
-fn reads_recursion(operator: &LogicalPlan) -> bool {
+pub(crate) fn reads_recursion(operator: &LogicalPlan) -> bool {
     matches!(operator, LogicalPlan::TableScan(scan)
         if source_as_provider(&scan.source).is_ok_and(|table| table.is::<CteWorkTable>()))
 }

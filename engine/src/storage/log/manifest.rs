@@ -182,7 +182,9 @@ impl Manifest {
 
 /// What the rest of the engine takes for granted, and a manifest without a checksum might break.
 fn is_sound(table: &Table) -> bool {
-    table.columns.iter().all(|column| column.data_type.is_valid())
+    let hidden =
+        table.view.iter().flat_map(|view| view.keys.iter().flat_map(|it| &it.columns).chain(&view.hidden));
+    table.columns.iter().chain(hidden).all(|column| column.data_type.is_valid())
         && table.keys.iter().flat_map(|key| &key.columns).all(|&position| position < table.columns.len())
         && table.history.as_ref().is_none_or(|history| !history.rules.sequence.is_empty())
         && table.all_parts().all(|part| part.deleted_rows() <= part.rows() && part.rows() <= u32::MAX.into())

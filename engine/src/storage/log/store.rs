@@ -137,20 +137,26 @@ impl Store {
 
     /// The stored tables and views as an earlier commit left them.
     pub fn snapshot_at(&self, version: u64) -> Result<Snapshot> {
-        if let (Some(pin), Some(manifest)) = (self.folder.pin(version)?, self.folder.read_version(version)?) {
-            let latest = self.latest()?;
-            let mut stored = manifest.catalog;
-            let given_up: Vec<_> = tables_in(&stored)
-                .filter(|it| latest.erasures.has_given_up(it.id, version))
-                .cloned()
-                .collect();
-            given_up.iter().for_each(|table| _ = stored.remove(&fold_case(&table.name)));
-            return Ok(Snapshot { stored, temporary: Catalog::new(), pin: Some(pin), given_up });
+        if let Some(snapshot) = self.kept_snapshot(version)? {
+            return Ok(snapshot);
         }
         let newest = self.latest()?.version;
         Err(Error::sql(format!(
             "there is no version {version}; the latest is {newest}, and SHOW VERSIONS lists them"
         )))
+    }
+
+    pub fn kept_snapshot(&self, version: u64) -> Result<Option<Snapshot>> {
+        let (Some(pin), Some(manifest)) = (self.folder.pin(version)?, self.folder.read_version(version)?)
+        else {
+            return Ok(None);
+        };
+        let latest = self.latest()?;
+        let mut stored = manifest.catalog;
+        let given_up: Vec<_> =
+            tables_in(&stored).filter(|it| latest.erasures.has_given_up(it.id, version)).cloned().collect();
+        given_up.iter().for_each(|table| _ = stored.remove(&fold_case(&table.name)));
+        Ok(Some(Snapshot { stored, temporary: Catalog::new(), pin: Some(pin), given_up }))
     }
 
     /// Visits the tables of each version, the newest first.

@@ -2,14 +2,19 @@
 //!
 //! A data file never changes, so that every kept version can be read. A deleted row stays in its file, and a vector of
 //! `deletions` masks it. `source` scans the files, and can give each row the id by which a write deletes it. `writer` makes new ones.
+//! The `difference` of two states follows from their lists of files, and a `change_log` reads it commit by commit.
 
+mod change_log;
 mod data_files;
 mod deletions;
+mod difference;
 mod source;
 mod writer;
 
+pub(crate) use change_log::ChangeLog;
 pub(super) use deletions::delete_rows;
 pub(crate) use deletions::{RowIds, RowMarks};
+pub(crate) use difference::Difference;
 pub(crate) use source::{ROW_ID, TableSource};
 pub(super) use writer::SMALL_WRITE_ROWS;
 pub(crate) use writer::{TableWriter, Written};

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Entry, Part, Table};
+use crate::catalog::{Catalog, Entry, Part, Subtable, Table};
 use crate::common::{Result, read_all};
 use crate::storage::log::{PendingFile, Store, changed_names};
 use crate::storage::table::{SMALL_WRITE_ROWS, TableSource, TableWriter};
@@ -25,7 +25,7 @@ pub(crate) fn compact_appended(
     let mut files = Vec::new();
     for name in changed_names(before, after).into_iter().cloned().collect::<Vec<_>>() {
         if let Some(Entry::Table(table)) = after.get_mut(&name) {
-            Arc::make_mut(table).parts = compact(store, table, &mut files)?;
+            Arc::make_mut(table).parts = compact(store, &table.stored_form(Subtable::Rows), &mut files)?;
         }
     }
     Ok(files)
