@@ -43,7 +43,9 @@ pub(crate) struct SourceState {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct KeyMap {
-    /// The partition's, and then the key.
+    /// A hash of how the partition's values come of the tables' columns. It tells one call from another.
+    pub origin: u64,
+    /// The partition's, and then the key. None, if the map only keeps the counter of calls that are gone.
     pub columns: Vec<Column>,
     /// No partition has had this key, or a higher one.
     pub next_key: i64,

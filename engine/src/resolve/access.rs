@@ -100,11 +100,22 @@ pub(crate) fn table_access(
 
 /// The keys of the tables and views that a materialized view reads. Of a query that is at fault, those before the fault.
 pub(crate) fn needs_of(sql: &str, snapshot: &Snapshot) -> BTreeSet<String> {
+    access_of_view(sql, snapshot).reads
+}
+
+/// Whether a materialized view calls the stored macro with this key, also through a view or another macro.
+pub(crate) fn calls_macro(sql: &str, snapshot: &Snapshot, key: &str) -> bool {
+    let mut without = snapshot.clone();
+    matches!(without.stored.remove(key), Some(Entry::Macro(_)))
+        && access_of_view(sql, &without).calls.contains(key)
+}
+
+fn access_of_view(sql: &str, snapshot: &Snapshot) -> TableAccess {
     let mut access = TableAccess::default();
     if let Ok((Statement::CreateView(view), _)) = parse(sql) {
         _ = table_access(Statement::Query(view.query), &snapshot.without_temporary(), &mut access);
     }
-    access.reads
+    access
 }
 
 /// `defined` has the `WITH` queries in sight.

@@ -28,7 +28,7 @@ mod validation;
 mod with;
 
 pub use access::TableAccess;
-pub(crate) use access::{needs_of, table_access};
+pub(crate) use access::{calls_macro, needs_of, table_access};
 pub(crate) use materialized::{Definition, define};
 pub(crate) use purpose::purpose_of;
 pub(crate) use records::RECORDS;

@@ -85,11 +85,10 @@ fn state_in(snapshot: &Snapshot, name: &str, id: Option<u64>) -> Result<Option<A
 /// The rows of `state` under the columns of `newest`. One that it lacks is NULL.
 fn seen_as(state: Option<&Table>, newest: &Table) -> Table {
     let column = |wanted: &Column| {
-        let own =
-            state.and_then(|state| match state.columns.iter().find(|it| it.stored_as == wanted.stored_as) {
-                Some(same) if state.id == newest.id => Some(same),
-                _ => state.column_position(&wanted.name).ok().map(|at| &state.columns[at]),
-            });
+        let own = state.and_then(|state| match state.id == newest.id {
+            true => state.columns.iter().find(|it| it.stored_as == wanted.stored_as),
+            false => state.column_position(&wanted.name).ok().map(|at| &state.columns[at]),
+        });
         Column {
             stored_as: own.map_or(String::new(), |it| it.stored_as.clone()),
             nullable: true,

@@ -122,7 +122,10 @@ fn refuse_statement(parser: &mut Parser, start: usize) -> Parse<Statement> {
         parser.prev_token();
     }
     let first = parser.peek_token_ref().span;
-    if let Some(words) = ["alter view", "comment on"].into_iter().find(|words| peek_words(parser, words)) {
+    if let Some(words) = ["alter view", "alter materialized view", "comment on"]
+        .into_iter()
+        .find(|words| peek_words(parser, words))
+    {
         return fault(format!("{} is not supported", words.to_uppercase()), first);
     }
     let text: String = parser.parse_statement()?.to_string().chars().take(60).collect();

@@ -19,9 +19,9 @@ impl Binder<'_> {
             Value::HexStringLiteral(_) => self.stock_literal(ast::Expr::Value(written.clone()))?,
             Value::Placeholder(name) => {
                 let value = name.strip_prefix('$').and_then(|name| self.params.get(name));
-                lit(value
-                    .ok_or_else(|| Error::sql(format!("no value is bound to {name}")).at(written.span))?
-                    .clone())
+                let why = if self.is_in_view { "; a stored view has no parameters" } else { "" };
+                let unbound = || Error::sql(format!("no value is bound to {name}{why}")).at(written.span);
+                lit(value.ok_or_else(unbound)?.clone())
             }
             other => return Err(Error::unsupported(format!("the literal {other}")).at(written.span)),
         })

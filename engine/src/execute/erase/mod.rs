@@ -65,7 +65,7 @@ pub(super) async fn erase(context: &Context, erasure: Erase) -> Result<Outcome> 
         names.dedup();
         context.notice(format!(
             "the earlier versions of {} are given up, and can no longer be read or restored",
-            names.join(" and ")
+            names.join(", ")
         ));
     }
     let copies = where_copies_may_be(context, &erasure, &snapshot, &given_up)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::catalog::{Entry, Persistence, Snapshot, Table};
 use crate::common::{Error, Result, fold_case};
 use crate::execute::context::Context;
-use crate::resolve::needs_of;
+use crate::resolve::{calls_macro, needs_of};
 use crate::storage::Rewrite;
 
 /// The keys of the tables and views that it reads itself.
@@ -71,9 +71,11 @@ pub(in crate::execute) fn with_dependents(
     let snapshot = context.transaction.snapshot()?;
     for view in in_order(&snapshot, None) {
         let own = (Persistence::Stored, fold_case(&view.name));
-        let is_dropped = |key: &String| entries.contains(&(Persistence::Stored, key.clone()));
-        let needed =
-            needs(&view, &snapshot).into_iter().find(is_dropped).and_then(|key| snapshot.stored.get(&key));
+        let (read, sql) = (needs(&view, &snapshot), view.view.as_ref().map_or("", |it| &it.sql));
+        let is_needed = |(persistence, key): &&(Persistence, String)| {
+            *persistence == Persistence::Stored && (read.contains(key) || calls_macro(sql, &snapshot, key))
+        };
+        let needed = entries.iter().find(is_needed).and_then(|(_, key)| snapshot.stored.get(key));
         match needed.filter(|_| !entries.contains(&own)) {
             Some(needed) if !cascade => {
                 return Err(Error::sql(format!(

@@ -7,6 +7,7 @@
 mod dependents;
 mod difference;
 mod erase;
+mod key_maps;
 mod recipe;
 mod reports;
 mod run;

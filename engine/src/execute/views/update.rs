@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::dependents::check_does_not_read_itself;
 use super::difference::difference;
+use super::key_maps::carried_over;
 use super::recipe::Recipe;
 use super::run::{Recomputed, Run};
 use super::survey::Survey;
-use crate::catalog::{Column, KeyMap, MaterializedView, Part, Snapshot, Subtable, Table, widen};
+use crate::catalog::{Column, MaterializedView, Part, Snapshot, Subtable, Table};
 use crate::common::{Error, ErrorKind, Result};
 use crate::execute::context::Context;
 use crate::execute::plans::{scan, store};
@@ -144,22 +145,9 @@ fn defined(context: &Context, seen: &Table, recipe: &Recipe) -> Result<Table> {
         recipe.hidden.iter().enumerate().map(|(at, it)| Column::new(name(at), it.clone())).collect();
     let fits = seen.columns == recipe.columns && old.hidden == hidden;
 
-    let mut keys = old.keys;
-    keys.resize_with(keys.len().max(recipe.key_maps.len()), KeyMap::default);
-    for (at, map) in keys.iter_mut().enumerate() {
-        let columns = recipe.key_maps.get(at).cloned().unwrap_or_default();
-        let stays_apart = |(old, new): (&Column, &Column)| {
-            let [old, new] = [old, new].map(|it| it.data_type.to_arrow());
-            old.is_integer() && new.is_string() || widen(&old, &new) == Some(new)
-        };
-        if map.columns.len() != columns.len() || !map.columns.iter().zip(&columns).all(stays_apart) {
-            if !map.parts.is_empty() && !columns.is_empty() {
-                context
-                    .notice(format!("{} has other partitions now, which get new surrogate keys", seen.name));
-            }
-            map.parts.clear();
-        }
-        map.columns = columns;
+    let (keys, has_lost_keys) = carried_over(old.keys, &recipe.key_maps);
+    if has_lost_keys {
+        context.notice(format!("{} has other partitions now, which get new surrogate keys", seen.name));
     }
     let sources = recipe.tables.values().map(|table| table.state()).collect();
     let view =

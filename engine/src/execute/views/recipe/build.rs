@@ -11,7 +11,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, SortExpr, lit};
 
 use super::node::{Facts, Node, Op, Track, cast_column};
 use crate::bind::value_name;
-use crate::catalog::{Column, Table};
+use crate::catalog::{KeyMap, Table};
 use crate::common::{Error, Result, SourceTable, check_interrupt};
 use crate::execute::plans::{column, position_of};
 
@@ -19,10 +19,10 @@ pub(super) const ROUNDING: &str =
     "a sum of floats decides on its rows, and its last digits can differ each time";
 
 pub(super) struct Builder<'a> {
-    tables: &'a BTreeMap<String, Arc<Table>>,
+    pub tables: &'a BTreeMap<String, Arc<Table>>,
     pub breaks_ties: bool,
     nodes: usize,
-    pub key_maps: Vec<Vec<Column>>,
+    pub key_maps: Vec<KeyMap>,
     pub reach_all: BTreeMap<String, String>,
     pub refusal: Option<String>,
 }

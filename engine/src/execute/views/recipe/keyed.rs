@@ -6,12 +6,18 @@ use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Window, lit};
 
 use super::build::{Builder, ROUNDING, computed, is_rounded};
 use super::node::{Facts, Node, Op, Track};
+use super::origins::origin_of;
 use super::ties::{self, TIES};
-use crate::catalog::Column;
+use crate::catalog::{Column, KeyMap};
 use crate::common::{ColumnType, Error, Result};
 use crate::execute::plans::column;
 use crate::functions::convert;
 use crate::rules::reads_recursion;
+
+/// What a table's changes may pass through, and so reach every row.
+const TOTAL: &str = "an aggregate without GROUP BY, or a subquery that is tested as a whole";
+const ONE_PARTITION: &str = "a window or an ASOF JOIN without a key";
+const NESTED: &str = "a key that has only lists, structs, intervals or sums of floats";
 
 /// How changes pass an operator that brings the rows of a key together.
 struct Passage {
@@ -32,7 +38,7 @@ impl Builder<'_> {
         let is_settled = ties::settle_aggregates(&mut calls, self.tie_breakers(&input, &by));
 
         let input = self.with_tracks(input)?;
-        let passage = self.passage(&input, &by, false, "an aggregate without a key");
+        let passage = self.passage(&input, &by, false, if by.is_empty() { TOTAL } else { NESTED });
         let mut columns: Vec<_> =
             by.iter().map(|&at| Facts { of_row: None, ..input.columns[at].clone() }).collect();
         columns.extend(results(&calls, &input)?);
@@ -91,7 +97,7 @@ impl Builder<'_> {
             for (position, at) in positions.into_iter().zip(rows.width()..) {
                 shown[schema.fields().len() + position] = at;
             }
-            let passage = self.passage(&rows, &by, false, "a window without PARTITION BY");
+            let passage = self.passage(&rows, &by, false, if by.is_empty() { ONE_PARTITION } else { NESTED });
             let is_clear =
                 is_settled && !calls.iter().any(|call| ties::is_ordered_by_rounded(call, &rows.columns));
             let columns = [rows.columns.clone(), results(&calls, &rows)?].concat();
@@ -113,11 +119,14 @@ impl Builder<'_> {
         let by = without_repeats(&by);
         let named =
             stored.into_iter().enumerate().map(|(at, kind)| Column::new(format!("partition#{at}"), kind));
-        self.key_maps.push(named.chain([Column::new("key".into(), ColumnType::Int64)]).collect());
+        self.key_maps.push(KeyMap {
+            origin: origin_of(&input, &by, self.tables)?,
+            columns: named.chain([Column::new("key".into(), ColumnType::Int64)]).collect(),
+            ..KeyMap::default()
+        });
 
         let input = self.with_tracks(input)?;
-        let passage =
-            self.passage(&input, &by, true, "surrogate keys whose partitions have only nested values");
+        let passage = self.passage(&input, &by, true, NESTED);
         let columns = [&input.columns[..], &[Facts::new(DataType::Int64)]].concat();
         let op = Op::Number { by, keys: passage.keys.clone(), map: self.key_maps.len() - 1 };
         let node = self.node(op, vec![input], columns);

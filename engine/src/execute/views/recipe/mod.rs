@@ -7,6 +7,7 @@ mod build;
 mod joins;
 mod keyed;
 mod node;
+mod origins;
 mod ties;
 
 use std::collections::BTreeMap;
@@ -19,7 +20,7 @@ use twox_hash::XxHash3_64;
 pub(super) use node::{Join, Node, Op, cast_column};
 
 use crate::bind::Binder;
-use crate::catalog::{Column, Snapshot, Table};
+use crate::catalog::{Column, KeyMap, Snapshot, Table};
 use crate::common::{ColumnType, Error, Params, Result};
 use crate::execute::context::Context;
 use crate::formats::{Findings, Purpose};
@@ -36,8 +37,8 @@ pub(super) struct Recipe {
     pub root: Node,
     pub columns: Vec<Column>,
     pub hidden: Vec<ColumnType>,
-    /// The columns of each call's `KeyMap`.
-    pub key_maps: Vec<Vec<Column>>,
+    /// An empty one for each call of `surrogate_key_int64`.
+    pub key_maps: Vec<KeyMap>,
     pub tables: BTreeMap<String, Arc<Table>>,
     /// The tables whose every change may reach every row, and why.
     pub reach_all: BTreeMap<String, String>,

@@ -27,7 +27,9 @@ const RANKS: [&str; 5] = ["cume_dist", "dense_rank", "key_rank", "percent_rank",
 const WITHOUT_FRAME: [&str; 6] = ["lag", "lead", "ntile", "row_number", "sliding_max_by", "sliding_min_by"];
 
 fn is_blind(function: &AggregateUDF) -> bool {
-    is_blind_to_order(function) || EXACT.contains(&function.name()) || APPROXIMATE.contains(&function.name())
+    let name = function.name();
+    // DataFusion's average stands in for ours by now.
+    is_blind_to_order(function) || name == "avg" || EXACT.contains(&name) || APPROXIMATE.contains(&name)
 }
 
 fn aggregate_of(call: &Expr) -> Option<&AggregateUDF> {
