@@ -188,7 +188,7 @@ impl OpenOptions {
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let memory_limit = self.memory_limit.unwrap_or_else(default_limit);
         Ok(Database(Arc::new(Shared {
-            store: Arc::new(store),
+            store: Arc::new(store.with_memory_limit(memory_limit)),
             session: RwLock::new(build_session(Tuning { planning: self.planning, threads, memory_limit })?),
             runtime: Runtime::new(threads)?,
             _temporary_folder: temporary_folder,

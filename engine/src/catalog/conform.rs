@@ -25,7 +25,9 @@ fn conform_column(column: &Column, array: &ArrayRef) -> Result<ArrayRef> {
 
 /// The array has the column's type.
 pub(crate) fn check_length(column: &Column, array: &ArrayRef) -> Result<()> {
-    if let ColumnType::BoundedText(limit) = column.data_type {
+    if let ColumnType::BoundedText(limit) = column.data_type
+        && array.as_string_view().lengths().max().is_some_and(|bytes| u64::from(bytes) > limit)
+    {
         let too_long = |text: &&str| text.len() as u64 > limit && text.chars().count() as u64 > limit;
         if let Some(text) = array.as_string_view().iter().flatten().find(too_long) {
             return Err(Error::data(format!("{text:?} is too long for {}", column.data_type)));

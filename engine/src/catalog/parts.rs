@@ -1,10 +1,13 @@
-//! Where a table's rows are: in Parquet files with deletion vectors, or in memory.
+//! Where a table's rows are: in Parquet files with deletion vectors, or in batches that do not outlast the process.
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::execution::memory_pool::MemoryReservation;
 use serde::{Deserialize, Serialize};
+
+use crate::common::Result;
+use crate::io::{Place, SpillFile};
 
 /// Some of a table's rows.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -14,6 +17,26 @@ pub(crate) enum Part {
     /// A temporary table's. The parts of one write share what they count against the memory limit.
     #[serde(skip)]
     Memory(RecordBatch, Arc<MemoryReservation>),
+    /// A temporary table's too, once memory is short.
+    #[serde(skip)]
+    Spilled(SpilledRows),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct SpilledRows {
+    pub file: Arc<SpillFile>,
+    place: Place,
+    rows: u64,
+}
+
+impl SpilledRows {
+    pub fn new(file: &Arc<SpillFile>, batch: &RecordBatch) -> Result<Self> {
+        Ok(Self { place: file.append(batch)?, rows: batch.num_rows() as u64, file: file.clone() })
+    }
+
+    pub fn read(&self) -> Result<RecordBatch> {
+        self.file.read(self.place)
+    }
 }
 
 impl Part {
@@ -22,13 +45,14 @@ impl Part {
         match self {
             Self::Parquet(data) => data.file.rows,
             Self::Memory(batch, _) => batch.num_rows() as u64,
+            Self::Spilled(spilled) => spilled.rows,
         }
     }
 
     pub fn deleted_rows(&self) -> u64 {
         match self {
             Self::Parquet(data) => data.deletions.as_ref().map_or(0, |deletions| deletions.rows),
-            Self::Memory(..) => 0,
+            Self::Memory(..) | Self::Spilled(_) => 0,
         }
     }
 }

@@ -131,7 +131,7 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
     let arrow_cast = |array: &dyn Array, to: &DataType| Ok(cast_with_options(array, to, &options)?);
     let from = array.data_type();
     match Conversion::between(from, to) {
-        None => arrow_cast(array, to),
+        None => with_other_digits(array, to).map_or_else(|| arrow_cast(array, to), Ok),
         Some(Conversion::Round) if from.is_floating() => {
             let floats = arrow_cast(array, &DataType::Float64)?;
             arrow_cast(&floats.as_primitive::<Float64Type>().unary::<_, Float64Type>(f64::round), to)
@@ -267,6 +267,18 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
             Err(Error::sql(format!("{} cannot be cast to {}", type_name(from), type_name(to))))
         }
     }
+}
+
+/// Decimals that keep their places and all fit need no copy.
+fn with_other_digits(array: &dyn Array, to: &DataType) -> Option<ArrayRef> {
+    let (decimals, &DataType::Decimal128(digits, places)) = (array.as_primitive_opt::<Decimal128Type>()?, to)
+    else {
+        return None;
+    };
+    let limit = 10_u128.checked_pow(digits.into())?;
+    let all_fit = || decimals.values().iter().fold(true, |all, value| all & (value.unsigned_abs() < limit));
+    (decimals.scale() == places && (decimals.precision() <= digits || all_fit()))
+        .then(|| Arc::new(decimals.clone().with_data_type(to.clone())) as ArrayRef)
 }
 
 /// A cast that refuses to round a number, or to drop the time of day.

@@ -1,12 +1,12 @@
 //! The memory limit, and how much of it rows take up.
 
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fmt, fs};
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use datafusion::common::resources_err;
 use datafusion::error::Result;
-use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
 
 /// Work that can spill to disk gets half of the limit, which leaves the rest for work that cannot.
@@ -69,21 +69,32 @@ impl MemoryPool for Pool {
     }
 }
 
-pub(crate) fn limit_of(task: &TaskContext) -> usize {
-    match task.memory_pool().memory_limit() {
-        MemoryLimit::Finite(limit) => limit,
-        _ => usize::MAX,
-    }
-}
-
 /// Four fifths of the machine's or the container's memory. Only Linux tells, so elsewhere there is no limit.
 pub(crate) fn default_limit() -> usize {
-    let read = |path| fs::read_to_string(path).unwrap_or_default();
-    let machine = read("/proc/meminfo").lines().find_map(|line| {
+    let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
+    let machine = read(Path::new("/proc/meminfo")).lines().find_map(|line| {
         line.strip_prefix("MemTotal:")?.strip_suffix("kB")?.trim().parse::<usize>().ok()?.checked_mul(1024)
     });
-    let container = read("/sys/fs/cgroup/memory.max").trim().parse().ok();
-    machine.into_iter().chain(container).min().map_or(usize::MAX, |bytes| bytes / 5 * 4)
+    let groups = limit_files(&read(Path::new("/proc/self/cgroup")));
+    let containers = groups.iter().filter_map(|file| read(file).trim().parse().ok());
+    machine.into_iter().chain(containers).min().map_or(usize::MAX, |bytes| bytes / 5 * 4)
+}
+
+/// Those of the control groups that a process is in, and of all around them, in either version of the interface.
+fn limit_files(membership: &str) -> Vec<PathBuf> {
+    let files = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (root, file) = match controllers {
+            "" => ("/sys/fs/cgroup", "memory.max"),
+            _ if controllers.split(',').any(|it| it == "memory") => {
+                ("/sys/fs/cgroup/memory", "memory.limit_in_bytes")
+            }
+            _ => return None,
+        };
+        let around = Path::new(group.trim_start_matches('/')).ancestors();
+        Some(around.map(|group| Path::new(root).join(group).join(file)).collect::<Vec<_>>())
+    };
+    membership.lines().filter_map(files).flatten().collect()
 }
 
 /// Arrow's own figure counts a shared buffer whole, however little of it a slice uses.
@@ -97,4 +108,22 @@ pub(crate) fn bytes_of(columns: &[ArrayRef]) -> usize {
 
 pub(crate) fn buffer_bytes(texts: &StringViewArray) -> usize {
     texts.data_buffers().iter().map(|buffer| buffer.len()).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_service_has_the_limits_of_its_group_and_of_those_around_it() {
+        let files = limit_files("3:cpu,cpuacct:/job\n2:memory:/job\n0::/system.slice/etl.service\n");
+        let expected = [
+            "memory/job/memory.limit_in_bytes",
+            "memory/memory.limit_in_bytes",
+            "system.slice/etl.service/memory.max",
+            "system.slice/memory.max",
+            "memory.max",
+        ];
+        assert_eq!(files, expected.map(|file| Path::new("/sys/fs/cgroup").join(file)));
+    }
 }

@@ -11,6 +11,8 @@ mod memory;
 mod names;
 mod panics;
 mod params;
+mod sampler;
+mod samples;
 mod scan;
 mod timestamp_text;
 mod tuning;
@@ -25,12 +27,16 @@ pub(crate) use cast::{
 pub use error::{Error, ErrorKind, InputLocation, Position, Result};
 pub(crate) use interrupt::{Interrupt, begin_to_finish, check_interrupt, interrupted, unless_interrupted};
 pub(crate) use intervals::parse_interval;
-pub(crate) use memory::{Pool, buffer_bytes, bytes_of, default_limit, limit_of};
+pub(crate) use memory::{Pool, buffer_bytes, bytes_of, default_limit};
 pub(crate) use names::{DATABASE, INFORMATION_SCHEMA, MAIN, TEMP, as_sql, fold_case, qualifies};
 pub use panics::silence_decoder_panics;
 pub(crate) use panics::without_panic;
 pub use params::Params;
-pub(crate) use scan::{Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns};
+pub(crate) use sampler::Sampler;
+pub(crate) use samples::Samples;
+pub(crate) use scan::{
+    Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns, scanned,
+};
 pub use tuning::Planning;
 pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning};
 pub(crate) use types::{ColumnType, MAX_PRECISION};

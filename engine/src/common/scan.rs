@@ -6,6 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
@@ -28,6 +29,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
 
 use super::error::Result;
+use super::samples::Samples;
 use super::tuning::{Planning, Tuning};
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
@@ -48,6 +50,11 @@ pub(crate) trait Source: fmt::Debug + Send + Sync + 'static {
     fn least_share(&self) -> u64;
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches>;
+
+    /// Where its samples are kept, if its unit is rows and a few are cheap to read.
+    fn samples(&self) -> Option<Arc<Samples>> {
+        None
+    }
 }
 
 /// The rows that start within a range of one part.
@@ -65,13 +72,21 @@ pub(crate) struct Request {
     pub schema: SchemaRef,
     /// Conditions that the plan applies later. A source may use them to skip rows.
     pub filters: Vec<Arc<dyn PhysicalExpr>>,
+    /// A query's scan has a number, higher than any before. What others read is not worth keeping in memory.
+    pub scan: Option<u64>,
 }
 
 impl Request {
     pub fn new(source: &dyn Source, columns: Option<&Vec<usize>>) -> Result<Self> {
         let schema = source.schema();
         let columns = columns.cloned().unwrap_or_else(|| (0..schema.fields().len()).collect());
-        Ok(Self { schema: Arc::new(schema.project(&columns)?), columns, filters: Vec::new() })
+        Ok(Self { schema: Arc::new(schema.project(&columns)?), columns, filters: Vec::new(), scan: None })
+    }
+
+    /// For the columns at these positions of its own, without conditions.
+    pub fn narrowed(&self, positions: &[usize]) -> Result<Self> {
+        let columns = positions.iter().map(|&at| self.columns[at]).collect();
+        Ok(Self { schema: Arc::new(self.schema.project(positions)?), columns, filters: Vec::new(), ..*self })
     }
 
     /// The row count is explicit since `count(*)` asks for no column.
@@ -112,7 +127,7 @@ impl Source for OneBatch {
 }
 
 /// Reads pieces in turn, opening each only when it is reached.
-fn read_pieces(source: Arc<dyn Source>, pieces: Vec<Piece>, request: Arc<Request>) -> Batches {
+pub(super) fn read_pieces(source: Arc<dyn Source>, pieces: Vec<Piece>, request: Arc<Request>) -> Batches {
     Box::new(pieces.into_iter().flat_map(move |piece| {
         source.clone().read(piece, request.clone()).unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
     }))
@@ -188,10 +203,12 @@ impl TableProvider for SourceTable {
         let most = if limit.is_some() { 1 } else { tuning.scan_partitions() };
         let least_share = self.0.least_share().div_ceil(tuning.magnification() as u64);
         let worthwhile = (sizes.iter().sum::<u64>() / least_share) as usize;
+        static SCANS: AtomicU64 = AtomicU64::new(0);
+        let scan = limit.is_none().then(|| SCANS.fetch_add(1, Ordering::Relaxed));
         Ok(DataSourceExec::from_data_source(Scan {
             source: self.0.clone(),
             shares: Arc::new(share_out(&sizes, worthwhile.clamp(1, most))),
-            request: Arc::new(Request::new(&*self.0, projection)?),
+            request: Arc::new(Request { scan, ..Request::new(&*self.0, projection)? }),
         }))
     }
 }
@@ -201,6 +218,11 @@ struct Scan {
     source: Arc<dyn Source>,
     shares: Arc<Vec<Vec<Piece>>>,
     request: Arc<Request>,
+}
+
+/// The source of a scan, and the columns that it gives.
+pub(crate) fn scanned(node: &DataSourceExec) -> Option<(&Arc<dyn Source>, &[usize])> {
+    node.data_source().downcast_ref::<Scan>().map(|scan| (&scan.source, &scan.request.columns[..]))
 }
 
 impl DataSource for Scan {

@@ -16,12 +16,11 @@ pub(crate) struct Context {
 
 impl Context {
     pub(super) fn writer(&self, persistence: Persistence, table: Arc<Table>) -> TableWriter {
-        TableWriter::new(
-            self.transaction.store().clone(),
-            table,
-            persistence,
-            &self.session.runtime_env().memory_pool,
-        )
+        let store = self.transaction.store().clone();
+        match persistence {
+            Persistence::Stored => TableWriter::stored(store, table),
+            Persistence::Temporary => TableWriter::temporary(store, table, &self.session),
+        }
     }
 
     pub fn notice(&self, message: String) {

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, NullBufferBuilder, PrimitiveArray, StringViewBuilder,
-};
+use datafusion::arrow::array::{ArrayRef, BinaryArray, BooleanArray, NullBufferBuilder, PrimitiveArray};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType};
 
 use super::columns::FileColumn;
 use super::records::{Fault, Quoting, Records, Span, quote};
+use super::text_column::TextColumn;
 use super::values::notation::{dates, numbers};
 use super::values::{Mark, Marking, Notation, Pattern, Problem, parse, temporal};
 use crate::common::{ColumnType, as_sql, parse_interval};
@@ -183,13 +182,14 @@ impl Cells<'_> {
         let is_doubted = |text: &[u8]| doubts.is_some_and(|doubts| doubts(text));
         for (row, (span, value)) in spans.zip(&mut values).enumerate() {
             let text = &bytes[span.range()];
-            if let Ok(parsed) = parse(text)
-                && !is_doubted(text)
+            let unpadded = if text.first() == Some(&b' ') { text.trim_ascii() } else { text };
+            if let Some(Ok(parsed)) = (!unpadded.is_empty()).then(|| parse(unpadded))
+                && !is_doubted(unpadded)
             {
                 *value = parsed;
                 continue;
             }
-            // Spaces, NULLs and other notations are left to this second try, which keeps the usual case short.
+            // NULLs and other notations are left to this second try, which keeps the usual case short.
             if text.is_empty() && span.has(Span::PRESENT) && self.column.data_type == ColumnType::Binary {
                 continue;
             } else if text.is_empty() {
@@ -257,22 +257,29 @@ impl Cells<'_> {
     fn text(&mut self, wanted: bool) -> ArrayRef {
         let fields = self.fields;
         let spans = fields.records.column(self.field);
-        let mut builder = StringViewBuilder::with_capacity(if wanted { spans.len() } else { 0 });
-        let restricted = self.column.allowed.is_some() || self.column.data_type != ColumnType::Text;
+        let mut builder = TextColumn::new(if wanted { spans.len() } else { 0 });
+        // No shorter text can be at fault.
+        let safe_bytes = match (&self.column.allowed, &self.column.data_type) {
+            (Some(_), _) => None,
+            (None, ColumnType::BoundedText(limit)) => Some(*limit as usize),
+            _ => Some(usize::MAX),
+        };
         for (row, span) in spans.enumerate() {
             if span.is_null() {
                 self.check_nullable(row);
-                if wanted {
-                    builder.append_null();
-                }
-            } else if wanted || restricted {
+                wanted.then(|| builder.push_null());
+                continue;
+            }
+            if safe_bytes.is_none_or(|most| span.range().len() > most)
+                && let Err(message) = self.check_text(&span.text(fields.text, fields.quoting))
+            {
+                self.add_fault(row, message);
+            }
+            if wanted && span.has(Span::ESCAPED) {
                 let text = span.text(fields.text, fields.quoting);
-                if restricted && let Err(message) = self.check_text(&text) {
-                    self.add_fault(row, message);
-                }
-                if wanted {
-                    builder.append_value(&text);
-                }
+                builder.push(&text, 0..text.len());
+            } else if wanted {
+                builder.push(fields.text, span.range());
             }
         }
         Arc::new(builder.finish())

@@ -26,6 +26,7 @@ mod readers;
 mod records;
 mod targets;
 mod text;
+mod text_column;
 mod values;
 mod writers;
 mod xml;

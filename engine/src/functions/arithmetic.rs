@@ -19,6 +19,7 @@ use datafusion::logical_expr::{
 
 use super::convert::convert;
 use super::quotients::{MAX_DIGITS, divide};
+use super::short_decimals;
 use crate::common::{INTERVAL, MICROS_PER_DAY, moment, type_name};
 
 /// Replaces `date + days` and `date - days`, which DataFusion takes through nanoseconds.
@@ -72,9 +73,8 @@ pub(crate) fn check_numbers(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
                         Checked::call(mem::take(left), Operator::Divide, mem::take(right), DataType::Float64);
                     return Ok(());
                 }
-                // The simplifier takes `x % 1` for 0, and gives `x * 0` the type of the 0.
-                (DataType::Decimal128(..), Operator::Multiply | Operator::Modulo) => true,
-                (DataType::Decimal128(digits, _), _) => *digits == MAX_DIGITS || Checked::of(left).is_some(),
+                // The simplifier takes `x % 1` for 0, and gives `x * 0` the type of the 0. And ours is faster.
+                (DataType::Decimal128(..), _) => true,
                 _ if Checked::of(left).is_some() => {
                     result.is_integer() && left.get_type(schema)?.is_integer()
                 }
@@ -183,8 +183,7 @@ impl Checked {
 }
 
 impl Step {
-    fn apply(&self, left: ColumnarValue, right: ColumnarValue, rows: usize) -> Result<ColumnarValue> {
-        let values = self.compute(left, right, rows)?;
+    fn within_digits(&self, values: ArrayRef) -> Result<ArrayRef> {
         // 128 bits hold a little more than 38 digits.
         if let Some(decimals) = values.as_primitive_opt::<Decimal128Type>()
             && decimals.precision() == MAX_DIGITS
@@ -192,12 +191,16 @@ impl Step {
         {
             return exec_err!("overflow: the result of {} does not fit {}", self.op, type_name(&self.result));
         }
-        Ok(ColumnarValue::Array(values))
+        Ok(values)
     }
 
-    fn compute(&self, left: ColumnarValue, right: ColumnarValue, rows: usize) -> Result<ArrayRef> {
+    fn apply(&self, left: ColumnarValue, right: ColumnarValue, rows: usize) -> Result<ArrayRef> {
         if self.op == Operator::Divide && !self.result.is_integer() {
-            return divide(&left.into_array(rows)?, &right.into_array(rows)?, &self.result);
+            return self.within_digits(divide(
+                &left.into_array(rows)?,
+                &right.into_array(rows)?,
+                &self.result,
+            )?);
         }
         if self.result == DataType::Date32 {
             let sign = if self.op == Operator::Minus { -1 } else { 1 };
@@ -214,7 +217,10 @@ impl Step {
             ColumnarValue::Scalar(right) => Box::new(Scalar::new(right.to_array()?)),
             ColumnarValue::Array(right) => Box::new(right),
         };
-        Ok(match self.op {
+        if let Some(values) = short_decimals::compute(&*left, self.op, &*right, &self.result) {
+            return Ok(values);
+        }
+        self.within_digits(match self.op {
             Operator::Plus => numeric::add(&*left, &*right),
             Operator::Minus => numeric::sub(&*left, &*right),
             Operator::Multiply => numeric::mul(&*left, &*right),
@@ -262,10 +268,9 @@ impl ScalarUDFImpl for Checked {
         }
         let mut operands = args.args.into_iter();
         let first = operands.next().unwrap_or(ColumnarValue::Scalar(ScalarValue::Null));
-        self.steps
-            .iter()
-            .zip(operands)
-            .try_fold(first, |left, (step, right)| step.apply(left, right, args.number_rows))
+        self.steps.iter().zip(operands).try_fold(first, |left, (step, right)| {
+            step.apply(left, right, args.number_rows).map(ColumnarValue::Array)
+        })
     }
 }
 

@@ -23,6 +23,7 @@ mod quotients;
 mod replacements;
 mod rounding;
 mod series;
+mod short_decimals;
 mod spans;
 mod sum;
 mod time_zones;

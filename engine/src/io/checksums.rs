@@ -1,7 +1,7 @@
 //! Verifying every byte that is read from a file, however little of the file is read.
 //!
 //! A file is cut into blocks, and each block has a 64-bit XXH3. A [`VerifiedFile`] fetches whole blocks, and gives out
-//! no byte of one that fails its checksum. It checks at each read, so damage to a file that is in use is noticed too.
+//! no byte of one that fails its checksum. It checks at each read, so damage to a file that is in use gives no wrong value.
 
 use std::collections::VecDeque;
 use std::hash::Hasher;

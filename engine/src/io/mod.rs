@@ -10,6 +10,7 @@ mod drafts;
 mod file_system;
 mod folders;
 mod local;
+mod spill_file;
 mod unfinished;
 
 pub(crate) use checksums::{BlockHasher, Checksums, VerifiedFile};
@@ -21,5 +22,6 @@ pub(crate) use file_system::{
 #[cfg(test)]
 pub(crate) use local::LocalFileSystem;
 pub(crate) use local::file_system_of;
+pub(crate) use spill_file::{Place, SpillFile};
 pub(crate) use unfinished::list_spills;
 pub use unfinished::remove_unfinished_files;

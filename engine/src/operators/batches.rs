@@ -45,7 +45,7 @@ pub(super) fn concat_arrays(pieces: &[ArrayRef]) -> Result<ArrayRef> {
 pub(super) fn with_few_buffers(array: ArrayRef) -> ArrayRef {
     const FEW: usize = 32;
     match array.as_string_view_opt() {
-        Some(texts) if texts.data_buffers().len() > FEW => Arc::new(texts.gc()),
+        Some(texts) if texts.data_buffers().len() > FEW.max(array.len() / 1024) => Arc::new(texts.gc()),
         _ => array,
     }
 }

@@ -7,6 +7,7 @@ use datafusion::error::Result;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 
+use super::first_grouping::FirstGrouping;
 use super::join::{Join, RangeJoin};
 use super::shuffle::Shuffle;
 use super::sort::Sort;
@@ -20,6 +21,7 @@ pub(crate) fn substitute_operators(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<d
 fn substitute(original: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan>> {
     let operator = RangeJoin::replacing(&**original)
         .or_else(|| Join::replacing(&**original))
+        .or_else(|| FirstGrouping::replacing(&**original))
         .or_else(|| Sort::replacing(&**original))
         .or_else(|| Shuffle::replacing(&**original))
         .or_else(|| Window::replacing(&**original))?;

@@ -1,4 +1,6 @@
 //! Guesses the size of a plan's result from row counts alone, and so always has an answer.
+//!
+//! It takes no filter for strict, which suits the choices that must keep to the memory limit.
 
 use std::sync::Arc;
 
@@ -21,10 +23,14 @@ pub(super) const INDEX_BYTES: usize = 16;
 
 /// The memory that the rows take when they are held with an index.
 pub(crate) fn estimate_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
+    estimate_rows(node) * row_bytes(node)
+}
+
+pub(crate) fn row_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
     let schema = node.schema();
     let widths =
         schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(VARIABLE_BYTES));
-    estimate_rows(node) * (widths.sum::<usize>() + INDEX_BYTES) as f64
+    (widths.sum::<usize>() + INDEX_BYTES) as f64
 }
 
 pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {

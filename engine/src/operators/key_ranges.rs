@@ -1,9 +1,10 @@
-//! Notes the lowest and highest keys on the held side of a join, so that scans on the other side can skip row groups.
+//! Notes the keys on the held side of a join, so that scans on the other side can skip row groups by their range, and rows
+//! by a sieve.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, mem};
 
-use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::Schema;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -16,6 +17,7 @@ use futures::{TryStreamExt, stream};
 
 use super::Plan;
 use super::relay::Relay;
+use super::sieve::{MOST_KEYS, Sieve};
 
 /// One key of a join.
 #[derive(Debug, Clone)]
@@ -75,6 +77,9 @@ struct Bounds {
     lowest: MinAccumulator,
     highest: MaxAccumulator,
     has_nulls: bool,
+    /// Empty once they are too many for a sieve.
+    all: Vec<ArrayRef>,
+    count: usize,
 }
 
 impl Bounds {
@@ -85,12 +90,19 @@ impl Bounds {
             lowest: MinAccumulator::try_new(&data_type)?,
             highest: MaxAccumulator::try_new(&data_type)?,
             has_nulls: false,
+            all: Vec::new(),
+            count: 0,
         })
     }
 
     fn widen(&mut self, batch: &RecordBatch) -> Result<()> {
         let values = [self.key.held.evaluate(batch)?.into_array(batch.num_rows())?];
         self.has_nulls |= values[0].null_count() > 0;
+        self.count += batch.num_rows();
+        self.all.push(values[0].clone());
+        if self.count > MOST_KEYS {
+            self.all.clear();
+        }
         self.lowest.update_batch(&values)?;
         self.highest.update_batch(&values)
     }
@@ -102,8 +114,10 @@ impl Bounds {
             return self.key.filter.update(lit(false));
         }
         let compare = |op, bound| Arc::new(BinaryExpr::new(self.key.streamed.clone(), op, lit(bound))) as _;
-        self.key
-            .filter
-            .update(conjunction([compare(Operator::GtEq, lowest), compare(Operator::LtEq, highest)]))
+        let mut conditions = vec![compare(Operator::GtEq, lowest), compare(Operator::LtEq, highest)];
+        if !self.all.is_empty() {
+            conditions.push(Arc::new(Sieve::new(self.key.streamed.clone(), mem::take(&mut self.all))) as _);
+        }
+        self.key.filter.update(conjunction(conditions))
     }
 }

@@ -5,6 +5,7 @@
 mod batches;
 mod choice;
 mod estimate;
+mod first_grouping;
 mod join;
 mod key_ranges;
 mod lanes;
@@ -12,6 +13,7 @@ mod operator;
 mod relay;
 mod shared_work;
 mod shuffle;
+mod sieve;
 mod sort;
 mod spill;
 mod substitute;
@@ -22,7 +24,8 @@ use std::sync::Arc;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 pub(crate) use choice::substitute_operators;
-pub(crate) use estimate::{estimate_bytes, estimate_rows};
+pub(crate) use estimate::{estimate_bytes, estimate_rows, row_bytes};
+pub(crate) use join::is_looked_up;
 pub(crate) use key_ranges::{KeyRange, KeyRanges};
 pub(crate) use lanes::{InOrder, TakeTurns};
 pub(crate) use relay::{Relay, RelayExec};

@@ -1,6 +1,5 @@
-//! Puts batches together from the columns that we decode and those that the Parquet crate does.
+//! Puts batches together from the columns that are kept, those that we decode and those that the Parquet crate does.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
@@ -9,72 +8,55 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use datafusion::parquet::errors::{ParquetError, Result};
 
+use super::decoded::Decoded;
 use super::integers::IntegerPages;
-use crate::common::BATCH_ROWS;
-
-/// Positions in a row group.
-pub(super) enum Wanted {
-    All(Range<usize>),
-    Some(Vec<usize>),
-}
+use super::wanted::{Rows, Wanted};
 
 pub(super) struct GroupReader {
-    /// The integer columns come first.
+    /// In the order of the next three fields.
     pub schema: SchemaRef,
+    pub kept: Vec<Arc<Decoded>>,
     pub integers: Vec<IntegerPages>,
-    /// Gives the same rows, in batches of [`BATCH_ROWS`].
+    /// Gives the same batches.
     pub others: Option<ParquetRecordBatchReader>,
-    pub remaining: Wanted,
+    pub wanted: Wanted,
+    pub done: usize,
 }
 
 impl GroupReader {
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let (rows, wanted) = self.remaining.take_batch();
-        if rows == 0 {
+        let rows = self.wanted.batch(self.done);
+        if rows.len() == 0 {
             return Ok(None);
         }
-        let mut columns =
-            self.integers.iter_mut().map(|pages| wanted.read(pages)).collect::<Result<Vec<_>>>()?;
+        self.done += rows.len();
+        let kept = self.kept.iter().map(|column| Ok(column.read(&rows)?));
+        let integers = self.integers.iter_mut().map(|pages| decode(&rows, pages));
+        let mut columns = kept.chain(integers).collect::<Result<Vec<_>>>()?;
         if let Some(others) = &mut self.others {
             let batch =
                 others.next().ok_or_else(|| ParquetError::EOF("a row group ends too soon".into()))??;
             columns.extend_from_slice(batch.columns());
         }
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
         Ok(Some(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?))
     }
 }
 
-impl Wanted {
-    fn take_batch(&mut self) -> (usize, Self) {
-        match self {
-            Self::All(rows) => {
-                let count = rows.len().min(BATCH_ROWS);
-                rows.start += count;
-                (count, Self::All(rows.start - count..rows.start))
+fn decode(rows: &Rows, pages: &mut IntegerPages) -> Result<ArrayRef> {
+    let mut pieces = Vec::<ArrayRef>::new();
+    let mut done = 0;
+    loop {
+        let piece = match rows {
+            Rows::All(rows) if done < rows.len() => {
+                let values = pages.starting_at(rows.start + done)?;
+                values.slice(0, values.len().min(rows.len() - done))
             }
-            Self::Some(rows) => {
-                let count = rows.len().min(BATCH_ROWS);
-                (count, Self::Some(rows.drain(..count).collect()))
-            }
-        }
-    }
-
-    fn read(&self, pages: &mut IntegerPages) -> Result<ArrayRef> {
-        let mut pieces = Vec::<ArrayRef>::new();
-        let mut done = 0;
-        loop {
-            let piece = match self {
-                Self::All(rows) if done < rows.len() => {
-                    let values = pages.starting_at(rows.start + done)?;
-                    values.slice(0, values.len().min(rows.len() - done))
-                }
-                Self::Some(rows) if done < rows.len() => pages.picking(&rows[done..])?,
-                _ if pieces.len() == 1 => return Ok(pieces.remove(0)),
-                _ => return Ok(concat(&pieces.iter().map(Arc::as_ref).collect::<Vec<_>>())?),
-            };
-            done += piece.len();
-            pieces.push(piece);
-        }
+            Rows::Some(rows) if done < rows.len() => pages.picking(&rows[done..])?,
+            _ if pieces.len() == 1 => return Ok(pieces.remove(0)),
+            _ => return Ok(concat(&pieces.iter().map(Arc::as_ref).collect::<Vec<_>>())?),
+        };
+        done += piece.len();
+        pieces.push(piece);
     }
 }

@@ -2,18 +2,25 @@
 //!
 //! The Parquet crate does most of the work. Columns of integers, dates and short decimals are most of a warehouse, so
 //! `integers` encodes and decodes those itself, in the standard delta encoding, which any other tool reads too.
-//! The reader skips row groups by their statistics, and takes its bytes only from a verified file.
+//! The reader skips row groups by their statistics, and takes its bytes only from a verified file. Columns that
+//! queries read again stay in a `cache`, `decoded`.
 
+mod cache;
 mod content;
+mod decoded;
 mod footer;
 mod group_reader;
 mod integers;
 mod reader;
 mod statistics;
+mod wanted;
 mod writer;
 
+pub(crate) use cache::ColumnCache;
 pub(crate) use content::Content;
+pub(crate) use decoded::Decoded;
 pub(crate) use footer::Footer;
 pub(crate) use reader::ParquetFile;
 pub(crate) use statistics::{GroupSlice, group_slices};
+pub(crate) use wanted::Wanted;
 pub(crate) use writer::ParquetWriter;

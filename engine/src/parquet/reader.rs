@@ -6,15 +6,20 @@ use std::sync::Arc;
 
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelection,
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
 };
+use datafusion::parquet::basic::Encoding;
 use datafusion::parquet::errors::Result as ParquetResult;
 use datafusion::parquet::file::serialized_reader::SerializedPageReader;
+use datafusion::parquet::file::statistics::Statistics;
 
+use super::cache::{ColumnCache, Lookup};
 use super::content::Content;
-use super::group_reader::{GroupReader, Wanted};
+use super::decoded::Decoded;
+use super::group_reader::GroupReader;
 use super::integers::{CREATED_BY, IntegerPages};
 use super::statistics::{GroupSlice, group_slices};
+use super::wanted::Wanted;
 use crate::common::{BATCH_ROWS, Batches, Request, Result, without_panic};
 
 pub(crate) struct ParquetFile {
@@ -22,6 +27,8 @@ pub(crate) struct ParquetFile {
     footer: ArrowReaderMetadata,
     /// Where the file has each of the table's columns. It lacks those that were added later.
     positions: Vec<Option<usize>>,
+    /// With the file's name, and the number of the scan.
+    cache: Option<(Arc<ColumnCache>, Arc<str>, u64)>,
 }
 
 impl ParquetFile {
@@ -32,7 +39,11 @@ impl ParquetFile {
         columns: impl Iterator<Item = &'a str>,
     ) -> Self {
         let positions = columns.map(|name| footer.schema().index_of(name).ok()).collect();
-        Self { content, footer, positions }
+        Self { content, footer, positions, cache: None }
+    }
+
+    pub fn with_cache(self, cache: Arc<ColumnCache>, name: &str, scan: u64) -> Self {
+        Self { cache: Some((cache, name.into(), scan)), ..self }
     }
 
     /// The slices of `rows` that may hold a row that the request's filters accept.
@@ -40,67 +51,119 @@ impl ParquetFile {
         group_slices(&self.footer, &self.positions, rows, request)
     }
 
-    /// Reads those of the requested columns that the file has. `chosen` narrows the slice to some of its rows.
-    pub fn read(&self, slice: &GroupSlice, chosen: Option<&[u32]>, request: &Request) -> Result<Batches> {
-        let in_group = |row: u64| (row - slice.rows.start + slice.skipped) as usize;
-        let wanted = match chosen {
-            Some([]) => return Ok(Box::new(std::iter::empty())),
-            Some(chosen) => Wanted::Some(chosen.iter().map(|&row| in_group(row.into())).collect()),
-            None => Wanted::All(in_group(slice.rows.start)..in_group(slice.rows.end)),
-        };
-        let columns = request.columns.iter().filter_map(|&column| *self.positions.get(column)?);
+    /// Reads those of the table's `columns` that the file has.
+    pub fn read(&self, group: usize, wanted: Wanted, columns: &[usize]) -> Result<Batches> {
+        if wanted.len() == 0 {
+            return Ok(Box::new(std::iter::empty()));
+        }
+        let columns = columns.iter().filter_map(|&column| *self.positions.get(column)?);
         let content = self.content.clone();
-        let mut reader = without_panic(|| self.reader(slice.group, columns.collect(), wanted))
+        let mut reader = without_panic(|| self.reader(group, columns.collect(), wanted))
             .map_err(|cause| content.damaged(cause))?;
         Ok(Box::new(std::iter::from_fn(move || {
             without_panic(|| reader.next_batch()).map_err(|cause| content.damaged(cause)).transpose()
         })))
     }
 
-    fn reader(
+    /// One of the table's columns, if the cache has it or takes it now. So many of its `rows` are needed.
+    pub fn kept(&self, group: usize, column: usize, rows: usize) -> Result<Option<Arc<Decoded>>> {
+        let Some(&Some(column)) = self.positions.get(column) else { return Ok(None) };
+        without_panic(|| self.cached(group, column, rows)).map_err(|cause| self.content.damaged(cause))
+    }
+
+    fn cached(&self, group: usize, column: usize, needed: usize) -> ParquetResult<Option<Arc<Decoded>>> {
+        let rows = self.footer.metadata().row_group(group).num_rows() as usize;
+        let Some((cache, name, scan)) = self.cache.as_ref().filter(|it| rows >= it.0.least_rows.max(1))
+        else {
+            return Ok(None);
+        };
+        let key = (name.clone(), group, column);
+        let bounds = self.integer_bounds(group, column);
+        match cache.look_up(&key, *scan, bounds.is_some() && 2 * needed >= rows) {
+            Lookup::Kept(column) => return Ok(Some(column)),
+            Lookup::Passing => return Ok(None),
+            Lookup::WorthKeeping => {}
+        }
+        let mut pieces = Vec::new();
+        if let Some(mut pages) = self.integer_pages(group, column)? {
+            let mut done = 0;
+            while done < rows {
+                let page = pages.starting_at(done)?;
+                done += page.len();
+                pieces.push(page);
+            }
+        } else {
+            for batch in self.stock_reader(group, &[column], &Wanted::All(0..rows), rows)? {
+                pieces.push(batch?.column(0).clone());
+            }
+        }
+        let decoded = Arc::new(Decoded::new(&pieces, bounds)?);
+        cache.keep(key, decoded.clone(), *scan);
+        Ok(Some(decoded))
+    }
+
+    fn reader(&self, group: usize, columns: BTreeSet<usize>, wanted: Wanted) -> ParquetResult<GroupReader> {
+        let (mut kept, mut integers) = (Vec::new(), Vec::new());
+        let mut order: [Vec<usize>; 3] = Default::default();
+        for column in columns {
+            if let Some(decoded) = self.cached(group, column, wanted.len())? {
+                kept.push(decoded);
+                order[0].push(column);
+            } else if let Some(pages) = self.integer_pages(group, column)? {
+                integers.push(pages);
+                order[1].push(column);
+            } else {
+                order[2].push(column);
+            }
+        }
+        let schema = Arc::new(self.footer.schema().project(&order.concat())?);
+        let others = (!order[2].is_empty()).then(|| self.stock_reader(group, &order[2], &wanted, BATCH_ROWS));
+        Ok(GroupReader { schema, kept, integers, others: others.transpose()?, wanted, done: 0 })
+    }
+
+    fn stock_reader(
         &self,
         group: usize,
-        columns: BTreeSet<usize>,
-        remaining: Wanted,
-    ) -> ParquetResult<GroupReader> {
-        let mut integers = Vec::new();
-        let mut ours = Vec::new();
-        let mut theirs = Vec::new();
-        for column in columns {
-            let pages = self.integer_pages(group, column)?;
-            if pages.is_some() { &mut ours } else { &mut theirs }.push(column);
-            integers.extend(pages);
-        }
-        let schema = Arc::new(self.footer.schema().project(&[&ours[..], &theirs].concat())?);
-        let others = || {
-            let reader =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(self.content.clone(), self.footer.clone())
-                    .with_projection(ProjectionMask::roots(
-                        self.footer.parquet_schema(),
-                        theirs.iter().copied(),
-                    ))
-                    .with_row_groups(vec![group])
-                    .with_batch_size(BATCH_ROWS);
-            match &remaining {
-                Wanted::All(rows) => reader.with_offset(rows.start).with_limit(rows.len()).build(),
-                Wanted::Some(rows) => {
-                    let ranges = rows.iter().map(|&row| row..row + 1);
-                    let end = rows.last().map_or(0, |last| last + 1);
-                    reader.with_row_selection(RowSelection::from_consecutive_ranges(ranges, end)).build()
-                }
+        columns: &[usize],
+        wanted: &Wanted,
+        batch_rows: usize,
+    ) -> ParquetResult<ParquetRecordBatchReader> {
+        let reader =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.content.clone(), self.footer.clone())
+                .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
+                .with_row_groups(vec![group])
+                .with_batch_size(batch_rows);
+        match wanted {
+            Wanted::All(rows) => reader.with_offset(rows.start).with_limit(rows.len()).build(),
+            Wanted::Some(rows) => {
+                let ranges = rows.iter().map(|&row| row as usize..row as usize + 1);
+                let end = rows.last().map_or(0, |&last| last as usize + 1);
+                reader.with_row_selection(RowSelection::from_consecutive_ranges(ranges, end)).build()
             }
-        };
-        let others = (!theirs.is_empty()).then(others).transpose()?;
-        Ok(GroupReader { schema, integers, others, remaining })
+        }
+    }
+
+    /// The column's first leaf, in a file whose integers we have encoded ourselves.
+    fn own_leaf(&self, column: usize) -> Option<usize> {
+        let leaves = self.footer.parquet_schema();
+        let leaf = (column..leaves.num_columns()).find(|&leaf| leaves.get_column_root_idx(leaf) == column);
+        leaf.filter(|_| self.footer.metadata().file_metadata().created_by() == Some(CREATED_BY))
+    }
+
+    fn integer_bounds(&self, group: usize, column: usize) -> Option<[i64; 2]> {
+        let chunk = self.footer.metadata().row_group(group).column(self.own_leaf(column)?);
+        let is_plain = self.footer.schema().field(column).data_type().is_primitive();
+        let is_ours = is_plain && chunk.encodings().any(|encoding| encoding == Encoding::DELTA_BINARY_PACKED);
+        match chunk.statistics().filter(|_| is_ours)? {
+            Statistics::Int32(known) => Some([(*known.min_opt()?).into(), (*known.max_opt()?).into()]),
+            Statistics::Int64(known) => Some([*known.min_opt()?, *known.max_opt()?]),
+            _ => None,
+        }
     }
 
     fn integer_pages(&self, group: usize, column: usize) -> ParquetResult<Option<IntegerPages>> {
         let metadata = self.footer.metadata();
-        let leaves = self.footer.parquet_schema();
-        let leaf = (column..leaves.num_columns()).find(|&leaf| leaves.get_column_root_idx(leaf) == column);
-        let Some(leaf) = leaf.filter(|_| metadata.file_metadata().created_by() == Some(CREATED_BY)) else {
-            return Ok(None);
-        };
+        let Some(leaf) = self.own_leaf(column) else { return Ok(None) };
         let chunk = metadata.row_group(group).column(leaf);
         let rows = metadata.row_group(group).num_rows() as usize;
         IntegerPages::new(chunk, self.footer.schema().field(column).data_type(), || {

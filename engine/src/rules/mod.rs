@@ -13,7 +13,7 @@ mod upstream;
 
 pub(crate) use coerce::{Operands, coerce, coerce_expression, coerce_operator, is_blind_to_order};
 pub(crate) use decorrelate::{
-    computed_once, is_lateral, outer_columns, outer_columns_of, reads_recursion, unshared,
+    computed_once, is_lateral, may_vary, outer_columns, outer_columns_of, reads_recursion, unshared,
 };
 pub(crate) use limits::check_subqueries;
 pub(crate) use logical::{analyzer_rules, logical_rules, with_keys_and_needed_columns};

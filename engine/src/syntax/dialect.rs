@@ -7,7 +7,7 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, CastKind, Expr, Function, FunctionArguments, Ident, Interval,
 };
 use datafusion::sql::sqlparser::dialect::{Dialect, GenericDialect, Precedence};
-use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::keywords::{Keyword, RESERVED_FOR_COLUMN_ALIAS};
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
@@ -86,6 +86,13 @@ impl Dialect for OurDialect {
     fn get_next_precedence(&self, parser: &Parser) -> Option<Parse<u8>> {
         matches!(parser.peek_token_ref().token, Token::StringConcat | Token::Arrow | Token::LongArrow)
             .then(|| Ok(self.prec_value(Precedence::PlusMinus) - 1))
+    }
+
+    /// These start clauses only in other dialects. After a comma, a reserved word would end the select list.
+    fn is_column_alias(&self, word: &Keyword, _: &mut Parser) -> bool {
+        use Keyword as K;
+        matches!(word, K::TOP | K::SORT | K::VIEW | K::CLUSTER | K::DISTRIBUTE | K::EXPLAIN | K::ANALYZE)
+            || !RESERVED_FOR_COLUMN_ALIAS.contains(word)
     }
 
     /// `KEYS (` ends the source of an `APPLY`, and `TEMPORAL` may start a join.

@@ -62,6 +62,9 @@ impl Visit<'_> for Mentions {
         visit::visit_path(self, path);
     }
 
+    /// The path of `pub(in path)` is no import.
+    fn visit_visibility(&mut self, _: &Visibility) {}
+
     /// A module within a file holds its tests.
     fn visit_item_mod(&mut self, _: &ItemMod) {}
 }
@@ -180,8 +183,8 @@ fn only_io_opens_paths_and_binding_does_not() {
         .filter(|(_, file)| file.imports.iter().any(|path| path.starts_with(&["std".into(), "fs".into()])));
     let outside_io: Vec<_> =
         users.map(|(file, _)| file.join("::")).filter(|file| !file.starts_with("io::")).collect();
-    // The first reads the kernel's figures, and the second's files have no name.
-    assert_eq!(outside_io, ["common::memory", "operators::spill"]);
+    // It reads the kernel's figures.
+    assert_eq!(outside_io, ["common::memory"]);
     let graph = engine.graph();
     let from_binder = edges(&graph)
         .filter(|(file, other)| file.starts_with(&["bind".into()]) && other.starts_with(&["io".into()]));

@@ -11,6 +11,7 @@ mod errors;
 mod file_limits;
 mod history_model;
 mod imports;
+mod join_orders;
 mod manual;
 mod memory;
 mod mending_model;
@@ -21,6 +22,7 @@ mod readers;
 mod records;
 mod rejected_snapshots;
 mod saved_files;
+mod scans;
 mod schemas;
 mod slt;
 mod stages;
@@ -64,6 +66,8 @@ fn main() -> std::process::ExitCode {
         rejected_snapshots::trials(),
         operators::trials(),
         plans::trials(),
+        scans::trials(),
+        join_orders::trials(),
         stages::trials(),
         memory::trials(),
         errors::trials(),

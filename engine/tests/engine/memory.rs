@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         large_work_spills_and_gives_the_same_rows,
         distinct_counts_keep_to_the_limit,
         keys_are_checked_under_the_limit,
+        a_temporary_table_may_outgrow_the_limit,
         work_that_cannot_fit_fails_clearly
     ]
 }
@@ -65,13 +66,28 @@ fn distinct_counts_keep_to_the_limit() {
     assert_eq!(totals, ["250000 454545 500000"]);
 }
 
+fn a_temporary_table_may_outgrow_the_limit() {
+    let connection = limited(20_000_000).open_temporary().unwrap().connect();
+    connection.execute(&format!("{CREATE}; CREATE TEMPORARY TABLE copy AS FROM t")).unwrap();
+    let [stored, temporary] = ["t", "copy"].map(|table| {
+        let writes = format!(
+            "DELETE FROM {table} WHERE id % 7 = 0; UPDATE {table} SET name = name || '!' WHERE k < 900"
+        );
+        connection.execute(&writes).unwrap();
+        rows(
+            &connection,
+            &format!("SELECT count(*), sum(id % 5 * price), sum(id % 3 * length(name)) FROM {table}"),
+        )
+    });
+    assert_eq!(temporary, stored);
+}
+
 fn work_that_cannot_fit_fails_clearly() {
     let connection = limited(10_000_000).open_temporary().unwrap().connect();
     connection.execute(CREATE).unwrap();
     let fits = "CREATE TEMPORARY TABLE copy AS SELECT id FROM t; DROP TABLE copy;";
     connection.execute(&fits.repeat(4)).unwrap();
     for sql in [
-        "CREATE TEMPORARY TABLE copy AS SELECT * FROM t",
         "SELECT count(*), max(a.name || b.name) FROM t AS a JOIN t AS b ON a.flag = b.flag",
         "SELECT *, count(*) OVER (PARTITION BY id >= 0) FROM t",
         "SELECT array_agg(name), array_agg(id), array_agg(wide) FROM t",

@@ -11,7 +11,10 @@ pub fn trials() -> Vec<Trial> {
     trials![
         filters_and_columns_reach_the_scans,
         limits_and_subqueries_get_their_operators,
-        scans_skip_row_groups
+        scans_skip_row_groups,
+        the_strictest_join_comes_first,
+        keys_reach_a_scan_below_a_grouping,
+        conditions_with_nulls_have_keys
     ]
 }
 
@@ -46,7 +49,7 @@ fn limits_and_subqueries_get_their_operators() {
     let top = rows(&connection, "EXPLAIN SELECT id FROM sale ORDER BY qty, id LIMIT 3").concat();
     assert!(top.contains("TopK(fetch=3)") && top.contains("columns=[id, qty]"), "{top}");
     let exists = "SELECT id FROM shop WHERE EXISTS (FROM sale WHERE sale.shop = shop.id)";
-    assert_eq!(outline(&connection, exists), "HashJoin KeyRanges [id] Projection [shop]");
+    assert_eq!(outline(&connection, exists), "LookupJoin KeyRanges [id] Projection [shop]");
 }
 
 fn scans_skip_row_groups() {
@@ -57,10 +60,36 @@ fn scans_skip_row_groups() {
     for source in ["sale", &file] {
         let plan =
             rows(&connection, &format!("EXPLAIN ANALYZE SELECT qty FROM {source} WHERE id = 5")).concat();
-        assert!(plan.contains("(1/131.1 K)"), "{plan}");
+        // A stored table rules out rows too.
+        assert!(plan.contains(if source == "sale" { "(1/1)" } else { "(1/131.1 K)" }), "{plan}");
         let edges = format!(
             "SELECT id FROM {source} WHERE id BETWEEN 131071 AND 131072 OR id = 399999 OR id IS NULL"
         );
         assert_eq!(rows(&connection, &edges), ["131071", "131072", "399999"]);
+    }
+}
+
+fn the_strictest_join_comes_first() {
+    let query = "SELECT count(*) FROM sale AS a JOIN sale AS b ON a.qty = b.qty JOIN shop ON shop.id = a.id WHERE name = 's1'";
+    let found = outline(&sales(), query);
+    assert!(found.ends_with("Filter [id, name] [id, qty] [qty]"), "{found}");
+}
+
+fn keys_reach_a_scan_below_a_grouping() {
+    let query = "SELECT total FROM (SELECT shop, sum(qty) AS total FROM sale GROUP BY shop) JOIN shop ON id = shop WHERE name = 's1'";
+    let plan = rows(&sales(), &format!("EXPLAIN ANALYZE {query}")).concat();
+    let grouping = plan.lines().find(|line| line.contains("FirstGrouping")).unwrap();
+    assert!(grouping.contains("output_rows=2,"), "{plan}");
+}
+
+/// Without them, each would try the square of the rows.
+fn conditions_with_nulls_have_keys() {
+    let connection = sales();
+    for rest in [
+        "JOIN sale AS b ON a.qty = b.qty AND a.id IS NOT DISTINCT FROM b.id",
+        "JOIN sale AS b ON a.id = b.id OR (b.id IS NULL AND a.id IS NULL)",
+        "WHERE (id, qty) NOT IN (SELECT id + 1, qty FROM sale)",
+    ] {
+        assert_eq!(rows(&connection, &format!("SELECT count(*) FROM sale AS a {rest}")), ["400000"]);
     }
 }

@@ -1,3 +1,6 @@
+-- after: FactWatches
+-- Each of the large tables keeps all cores busy, and one after another they share their memory.
+
 INSERT INTO DimTrade SELECT * EXCLUDE (filename, line) FROM KeyedTrades;
 
 -- This file has one row for each trade, so the alerts can read the table in its place.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use datafusion::common::{ScalarValue, Spans};
 use datafusion::logical_expr::expr::{Exists, InSubquery, SetComparison, SetQuantifier};
+use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, LogicalPlan, Operator, Subquery, binary_expr, lit, when,
+    BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Subquery, binary_expr, lit, when,
 };
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, Query};
 
@@ -17,6 +18,7 @@ use crate::bind::relation::{filter, project};
 use crate::bind::scope::{Column, Scope, unique_qualifier};
 use crate::bind::trees::within_limit;
 use crate::common::{Error, Result};
+use crate::rules::may_vary;
 
 fn subquery(plan: LogicalPlan) -> Subquery {
     Subquery { outer_ref_columns: plan.all_out_ref_exprs(), subquery: Arc::new(plan), spans: Spans::new() }
@@ -37,6 +39,27 @@ fn holds_for_any(rows: LogicalPlan, test: Expr, negated: bool) -> Result<Expr> {
     Ok(when(is_found, lit(!negated)).when(may_be_found, unknown()).otherwise(lit(negated))?)
 }
 
+/// Whether a row differs for certain from all `rows`. The cases with a NULL are kept apart, so that the rest is a join by keys.
+fn equals_none(rows: LogicalPlan, is_equal: Expr) -> Result<Expr> {
+    let none = |condition: Expr| Ok::<_, Error>(any_row(filter(rows.clone(), condition)?, true));
+    let sides = |part: &Expr| match part {
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) => {
+            Some([left, right].map(|it| it.clone().is_null()))
+        }
+        _ => None,
+    };
+    let may_be_equal = is_equal.clone().is_not_false();
+    let pairs: Option<Vec<_>> = split_conjunction(&is_equal).into_iter().map(sides).collect();
+    let (Some(pairs), false) = (pairs, is_equal.is_volatile() || may_vary(&rows)?) else {
+        return none(may_be_equal);
+    };
+    let has_null =
+        |side: usize| pairs.iter().map(|pair| pair[side].clone()).reduce(Expr::or).unwrap_or(lit(false));
+    Ok(none(is_equal.clone())?
+        .and(none(has_null(0).and(may_be_equal.clone()))?)
+        .and(none(has_null(1).and(may_be_equal))?))
+}
+
 impl Binder<'_> {
     /// For a clause that keeps the rows where it is true, so that NULL is as good as false.
     pub(in crate::bind) fn condition(&self, written: &ast::Expr, scope: &Scope) -> Result<Expr> {
@@ -49,10 +72,11 @@ impl Binder<'_> {
             }
             ast::Expr::InSubquery { expr, subquery, negated } if row(expr).is_some() => {
                 let (rows, is_equal) = self.pair_with_rows(expr, &BinaryOperator::Eq, subquery, scope)?;
-                Ok(any_row(
-                    filter(rows, if *negated { is_equal.is_not_false() } else { is_equal })?,
-                    *negated,
-                ))
+                if *negated {
+                    equals_none(rows, is_equal)
+                } else {
+                    Ok(any_row(filter(rows, is_equal)?, false))
+                }
             }
             _ => self.expression(written, scope),
         }

@@ -120,7 +120,7 @@ impl Binder<'_> {
         let value = match kind {
             JoinType::Inner | JoinType::Left => values[0].clone(),
             JoinType::Right => values[1].clone(),
-            JoinType::Full => self.builtin("coalesce", values.to_vec())?,
+            JoinType::Full => self.builtin("coalesce", values.iter().flat_map(alternatives).collect())?,
             _ => return Ok(values),
         };
         let shared = Column { table: None, value, ..left.columns[on_left].clone() };
@@ -128,6 +128,14 @@ impl Binder<'_> {
         right.columns[on_right].needs_table = true;
         left.columns.insert(on_left, shared);
         Ok(values)
+    }
+}
+
+/// One `coalesce` within another would double the work with each join of a chain.
+fn alternatives(key: &Expr) -> Vec<Expr> {
+    match key {
+        Expr::ScalarFunction(call) if call.name() == "coalesce" => call.args.clone(),
+        _ => vec![key.clone()],
     }
 }
 

@@ -13,7 +13,7 @@ use datafusion::logical_expr::LogicalPlan;
 use super::stage::{Staged, stage};
 use super::suspects::Suspects;
 use crate::bind::Load;
-use crate::catalog::{Subtable, Table};
+use crate::catalog::{Persistence, Subtable, Table};
 use crate::common::Result;
 use crate::execute::context::Context;
 use crate::execute::query::{Query, Sink};
@@ -45,7 +45,7 @@ pub(super) async fn take_in(context: &Context, load: &Load, source: LogicalPlan)
         });
     };
     let query = Query::new(context, source, Vec::new()).await?;
-    let writer = || TableWriter::scratch(context.transaction.store().clone(), events.clone(), &query.task);
+    let writer = || context.writer(Persistence::Temporary, events.clone());
     let earlier = Arc::new(earlier_rejects(rejects, context)?);
     let sifter = || {
         Ok(Sifter {

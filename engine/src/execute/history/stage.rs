@@ -7,7 +7,7 @@ use datafusion::arrow::compute::filter_record_batch;
 use datafusion::arrow::datatypes::UInt64Type;
 use datafusion::logical_expr::LogicalPlan;
 
-use crate::catalog::{Column, Table};
+use crate::catalog::{Column, Persistence, Table};
 use crate::common::{Result, cast_exactly};
 use crate::execute::context::Context;
 use crate::execute::query::{Query, Sink};
@@ -38,8 +38,7 @@ pub(super) async fn stage_unmarked(
     marks: Option<&Arc<RowMarks>>,
 ) -> Result<Staged> {
     let query = Query::new(context, plan, Vec::new()).await?;
-    let writer =
-        || TableWriter::scratch(context.transaction.store().clone(), definition.clone(), &query.task);
+    let writer = || context.writer(Persistence::Temporary, definition.clone());
     let stager = || Ok(Stager { definition: definition.clone(), marks: marks.cloned(), writer: writer() });
     let mut all = writer();
     query.drain(stager).await?.into_iter().try_for_each(|share| all.extend(share.writer))?;

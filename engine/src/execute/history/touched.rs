@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::arrow::datatypes::{DataType, UInt64Type};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{
@@ -137,8 +138,10 @@ async fn changed_keys(
     let pairs = join(current.clone(), keys, scan(context, source, None)?, keys)?;
     let equal = |value| binary_expr(column(value), Operator::IsNotDistinctFrom, column(width + 1 + value));
     let is_accepted = column(width + source_id).is_not_null();
-    let is_equal = (0..width).filter(|value| !keys.contains(value)).map(equal).fold(is_accepted, Expr::and);
-    let pairs = pairs.project(numbered([column(width), column(width + 1 + source_id), is_equal]))?;
+    // Each in a column of its own, since DataFusion takes cubic time to plan a long chain of `AND`.
+    let tests = (0..width).filter(|value| !keys.contains(value)).map(equal).chain([is_accepted]);
+    let pairs =
+        pairs.project(numbered([column(width), column(width + 1 + source_id)].into_iter().chain(tests)))?;
     let marks = [&load.table, source].map(|table| Arc::new(RowMarks::new(table)));
     let matcher = || Ok(Matcher { marks: marks.clone(), repeats: RowIds::new() });
     let matchers = start(context, pairs).await?.drain(matcher).await?;
@@ -174,7 +177,8 @@ struct Matcher {
 impl Sink for Matcher {
     fn take(&mut self, batch: &RecordBatch) -> Result<()> {
         let [current, source] = [0, 1].map(|side| batch.column(side).as_primitive::<UInt64Type>().values());
-        for pair in batch.column(2).as_boolean().values().set_indices() {
+        let tests = batch.columns()[2..].iter().map(|test| test.as_boolean().values().clone());
+        for pair in tests.reduce(|all, test| &all & &test).iter().flat_map(BooleanBuffer::set_indices) {
             if self.marks[0].mark(current[pair]) | self.marks[1].mark(source[pair]) {
                 self.repeats.insert(source[pair]);
             }

@@ -23,8 +23,8 @@ use super::options::Options;
 use super::paths::FoundFile;
 use crate::catalog::merge_ignoring_case;
 use crate::common::{
-    BATCH_ROWS, Batches, Error, OnFailure, Piece, Request, Result, Source, cast, check_interrupt, find_field,
-    without_panic,
+    BATCH_ROWS, Batches, Error, OnFailure, Piece, Request, Result, Samples, Source, cast, check_interrupt,
+    find_field, without_panic,
 };
 use crate::parquet::{GroupSlice, group_slices};
 use chunks::Chunks;
@@ -35,6 +35,7 @@ struct ParquetFiles {
     schema: SchemaRef,
     files: Vec<ParquetFile>,
     cuts_nanoseconds: bool,
+    samples: Arc<Samples>,
 }
 
 #[derive(Debug)]
@@ -63,7 +64,12 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
         files.push(ParquetFile { found, footer });
     }
     drift.check(&targets, &findings)?;
-    Ok(OpenedFiles::new(&columns, notes, |schema| ParquetFiles { schema, files, cuts_nanoseconds }))
+    Ok(OpenedFiles::new(&columns, notes, |schema| ParquetFiles {
+        schema,
+        files,
+        cuts_nanoseconds,
+        samples: Arc::default(),
+    }))
 }
 
 fn read_footer(found: &FoundFile) -> Result<ArrowReaderMetadata> {
@@ -114,6 +120,10 @@ impl Source for ParquetFiles {
             file.footer.metadata().row_groups().iter().map(|group| group.num_rows() as u64).sum()
         };
         self.files.iter().map(rows).collect()
+    }
+
+    fn samples(&self) -> Option<Arc<Samples>> {
+        Some(self.samples.clone())
     }
 
     fn least_share(&self) -> u64 {

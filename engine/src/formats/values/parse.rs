@@ -52,6 +52,42 @@ pub(super) fn append_digits(start: u64, digits: &[u8]) -> Result<u64, Problem> {
     })
 }
 
+/// In each byte, the code of the digit 0.
+pub(super) const ZEROS: u64 = 0x3030_3030_3030_3030;
+
+/// From four to eight bytes, each less the code of 0, with the last one highest.
+#[inline]
+fn digit_word(text: &[u8]) -> Option<u64> {
+    let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes) ^ ZEROS as u32);
+    let unused = 8_usize.checked_sub(text.len())?;
+    Some(half(text.first_chunk()?) << (8 * unused) | half(text.last_chunk()?) << 32)
+}
+
+/// The four numbers of two digits in such a word, each in 16 bits. It needs no loop, whose end would be hard to predict.
+#[inline]
+pub(super) fn digit_pairs(word: u64) -> Result<u64, Problem> {
+    match (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080 {
+        0 => Ok((word * 10 + (word >> 8)) & 0x00FF_00FF_00FF_00FF),
+        _ => Err(Problem::Malformed),
+    }
+}
+
+#[inline]
+fn word_value(word: u64) -> Result<u64, Problem> {
+    let pairs = digit_pairs(word)?;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    Ok((fours & 0xFFFF) * 10_000 + (fours >> 32))
+}
+
+/// Of up to [`SHORT`] digits.
+#[inline]
+fn short_number(digits: &[u8]) -> Result<u64, Problem> {
+    if let Some((head, tail)) = digits.split_last_chunk::<8>() {
+        return Ok(append_digits(0, head)? * 100_000_000 + word_value(u64::from_le_bytes(*tail) ^ ZEROS)?);
+    }
+    digit_word(digits).map_or_else(|| append_digits(0, digits), word_value)
+}
+
 #[cold]
 fn append_many_digits(start: i128, digits: &[u8]) -> Result<i128, Problem> {
     if !digits.iter().all(u8::is_ascii_digit) {
@@ -67,7 +103,7 @@ pub(crate) fn integer<T: TryFrom<i64> + TryFrom<i128>>(text: &[u8]) -> Result<T,
     let fitted = match digits.len() {
         0 => return Err(Problem::Malformed),
         1..=SHORT => {
-            let value = append_digits(0, digits)? as i64;
+            let value = short_number(digits)? as i64;
             T::try_from(if negative { -value } else { value }).ok()
         }
         _ => {
@@ -86,7 +122,13 @@ pub(crate) fn decimal(text: &[u8], precision: u8, scale: u8) -> Result<i128, Pro
     let value = match number.len().checked_sub(scale + 1) {
         // The usual case has exactly the column's places.
         Some(point) if number.len() <= SHORT && number.len() > 1 && number[point] == b'.' => {
-            i128::from(append_digits(append_digits(0, &number[..point])?, &number[point + 1..])?)
+            i128::from(match digit_word(number) {
+                Some(word) => {
+                    let whole = (1 << (56 - 8 * scale)) - 1;
+                    word_value((word & whole) << 8 | word & !(whole << 8 | 0xFF))?
+                }
+                None => append_digits(short_number(&number[..point])?, &number[point + 1..])?,
+            })
         }
         _ => rescaled(number, scale)?,
     };
@@ -167,6 +209,29 @@ mod tests {
         assert_eq!(decimal(b".", 5, 0), Err(Malformed));
         assert_eq!(decimal(&[b'9'; 38], 38, 0), Ok(POWERS_OF_TEN[38] - 1));
         assert_eq!(decimal(&[b'9'; 39], 38, 0), Err(OutOfRange));
+    }
+
+    #[test]
+    fn every_length_and_every_stray_byte() {
+        let digits = "9081726354091827364";
+        for length in 1..=18 {
+            let text = &digits[..length];
+            assert_eq!(integer::<i64>(text.as_bytes()), Ok(text.parse().unwrap()));
+            for scale in 0..length {
+                let pointed = format!("{}.{}", &text[..length - scale], &text[length - scale..]);
+                assert_eq!(
+                    decimal(pointed.as_bytes(), 38, scale as u8),
+                    Ok(text.parse().unwrap()),
+                    "{pointed}"
+                );
+            }
+            for (at, stray) in (0..length).flat_map(|at| b"/: a\x00\xb0\xff".map(|stray| (at, stray))) {
+                let mut bytes = text.as_bytes().to_vec();
+                bytes[at] = stray;
+                assert_eq!(integer::<i64>(&bytes), Err(Malformed));
+                assert_eq!(decimal(&[&bytes[..], b".25"].concat(), 38, 2), Err(Malformed));
+            }
+        }
     }
 
     #[test]

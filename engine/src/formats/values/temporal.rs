@@ -3,7 +3,7 @@
 use chrono::format::{Item, Parsed, StrftimeItems};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Timelike};
 
-use super::parse::{Problem, append_digits};
+use super::parse::{Problem, ZEROS, append_digits, digit_pairs};
 use crate::common::{Error, Result};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
@@ -13,8 +13,9 @@ const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 #[inline]
 pub(crate) fn date(text: &[u8]) -> Result<i32, Problem> {
     match text {
-        [_, _, _, _, b'-', _, _, b'-', _, _] => {
-            days(number(&text[..4])?, number(&text[5..7])?, number(&text[8..])?)
+        &[a, b, c, d, b'-', e, f, b'-', g, h] => {
+            let [century, year, month, day] = pairs([a, b, c, d, e, f, g, h])?;
+            days(100 * century + year, month, day)
         }
         [b'+' | b'-', ..] => far_date(text).ok_or(Problem::Malformed),
         _ => Err(Problem::Malformed),
@@ -33,7 +34,10 @@ fn far_date(text: &[u8]) -> Option<i32> {
 pub(crate) fn time(text: &[u8]) -> Result<i64, Problem> {
     let (second, fraction) = match text {
         [_, _, b':', _, _] => (0, 0),
-        [_, _, b':', _, _, b':', _, _] => (number(&text[6..])?, 0),
+        &[a, b, b':', c, d, b':', e, f] => {
+            let [hour, minute, second, _] = pairs([a, b, c, d, e, f, b'0', b'0'])?;
+            return micros(hour, minute, second);
+        }
         [_, _, b':', _, _, b':', _, _, b'.', digits @ ..] => (number(&text[6..8])?, fraction(digits)?),
         _ => return Err(Problem::Malformed),
     };
@@ -66,6 +70,12 @@ pub(crate) fn timestamp_utc(text: &[u8]) -> Result<i64, Problem> {
             DateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M:%S%.f%#z").map_err(|_| problem)?.naive_utc(),
         )
     })
+}
+
+#[inline]
+fn pairs(digits: [u8; 8]) -> Result<[u32; 4], Problem> {
+    let pairs = digit_pairs(u64::from_le_bytes(digits) ^ ZEROS)?;
+    Ok([0, 16, 32, 48].map(|shift| (pairs >> shift) as u32 & 0xFF))
 }
 
 #[inline]

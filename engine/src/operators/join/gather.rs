@@ -3,34 +3,14 @@
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::arrow::compute::take;
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::JoinSide;
 use datafusion::common::cast::as_boolean_array;
-use datafusion::common::{JoinSide, JoinType};
 use datafusion::error::Result;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 
 use super::index::Pairs;
+use super::output::Output;
 use crate::operators::batches::with_columns;
-
-/// Where each column of a join's result comes from. The left side is the held one.
-pub(super) fn output_columns(
-    join: &dyn ExecutionPlan,
-    kind: JoinType,
-    projection: Option<&[usize]>,
-) -> Vec<(JoinSide, usize)> {
-    let sides = match kind {
-        JoinType::LeftSemi | JoinType::LeftAnti => 0..1,
-        JoinType::RightSemi | JoinType::RightAnti => 1..2,
-        _ => 0..2,
-    };
-    let of_side = |side: usize| {
-        (0..join.children()[side].schema().fields().len())
-            .map(move |at| ([JoinSide::Left, JoinSide::Right][side], at))
-    };
-    let all: Vec<_> = sides.flat_map(of_side).collect();
-    projection.map_or(all.clone(), |kept| kept.iter().map(|&at| all[at]).collect())
-}
 
 pub(super) struct Gather<'a> {
     held: &'a RecordBatch,
@@ -73,7 +53,7 @@ impl<'a> Gather<'a> {
         Ok(self.filter(&accepted))
     }
 
-    pub fn into_batch(self, columns: &[(JoinSide, usize)], schema: &SchemaRef) -> Result<RecordBatch> {
+    pub fn into_batch(self, Output { columns, schema, .. }: &Output) -> Result<RecordBatch> {
         let columns = columns.iter().map(|&(side, position)| self.column(side, position));
         with_columns(schema.clone(), columns.collect::<Result<_>>()?, self.len())
     }

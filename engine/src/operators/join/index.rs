@@ -9,7 +9,7 @@ use datafusion::error::Result;
 use super::keys::Keys;
 
 /// In place of a row.
-const NONE: u32 = u32::MAX;
+pub(super) const NONE: u32 = u32::MAX;
 /// Bounds a result batch when rows have many partners.
 pub(super) const MAX_PAIRS: usize = 64 * 1024;
 /// So many partners are copied at once, whether or not a key has as many, which spares a branch for each.
@@ -119,17 +119,24 @@ impl Index {
                 // Tags first and keys after, so that each loop can have many loads from memory under way.
                 let mut rows: Vec<_> =
                     hashes.iter().map(|&hash| slots[find(slots, hash, |_| true)].row).collect();
-                for (row, held) in rows.iter_mut().enumerate() {
-                    let is_equal = |held| self.keys.equal(held, &keys, row);
-                    if *held != NONE && !is_equal(*held as usize) {
-                        *held = slots[find(slots, hashes[row], is_equal)].row;
-                    }
+                for row in self.keys.unequal(&rows, &keys) {
+                    rows[row] = slots[find(slots, hashes[row], |held| self.keys.equal(held, &keys, row))].row;
                 }
                 rows
             }
         };
         keys.null_rows().for_each(|row| first_rows[row] = NONE);
         Ok(Probe { first_rows, next_row: 0 })
+    }
+
+    /// Passes the mark of each key's first row on to its other rows.
+    pub fn spread(&self, marks: &mut [bool]) {
+        let Some(groups) = &self.groups else { return };
+        for first in 0..marks.len() {
+            if marks[first] {
+                groups.rows[groups.of(first as u32)].iter().for_each(|&row| marks[row as usize] = true);
+            }
+        }
     }
 }
 
@@ -190,6 +197,16 @@ impl Groups {
 }
 
 impl Probe {
+    pub fn is_new(&self) -> bool {
+        self.next_row == 0
+    }
+
+    /// For a caller that needs no pairs.
+    pub fn finish(&mut self) -> &[u32] {
+        self.next_row = self.first_rows.len();
+        &self.first_rows
+    }
+
     pub fn is_done(&self) -> bool {
         self.next_row == self.first_rows.len()
     }
@@ -207,7 +224,7 @@ impl Probe {
     }
 }
 
-fn pair_with_one(first_rows: &[u32]) -> Pairs {
+pub(super) fn pair_with_one(first_rows: &[u32]) -> Pairs {
     if !first_rows.contains(&NONE) {
         return Pairs { held: first_rows.into(), streamed: None };
     }

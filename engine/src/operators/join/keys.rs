@@ -16,7 +16,11 @@ use datafusion::physical_expr::PhysicalExpr;
 use crate::operators::batches::is_integral;
 
 /// A view holds text up to this length itself.
-const INLINE_BYTES: u32 = 12;
+const INLINE_BYTES: usize = 12;
+/// And a digest up to this.
+const DIGEST_BYTES: usize = 15;
+/// In a digest's first byte, in place of the length.
+const LONG: u8 = u8::MAX;
 
 pub(super) struct Keys {
     arrays: Vec<ArrayRef>,
@@ -26,7 +30,30 @@ pub(super) struct Keys {
 
 enum Column {
     Integers(ScalarBuffer<i64>),
-    Texts(BinaryViewArray),
+    /// With the digest of each, which spares a second load from memory.
+    Texts(BinaryViewArray, ScalarBuffer<u128>),
+}
+
+impl Column {
+    fn of_texts(texts: BinaryViewArray) -> Self {
+        if texts.data_buffers().is_empty() {
+            return Self::Texts(texts.clone(), texts.views().clone());
+        }
+        let digest = |(row, &view): (usize, &u128)| match view as u32 as usize {
+            0..=INLINE_BYTES => view,
+            length @ ..=DIGEST_BYTES if texts.is_valid(row) => {
+                let text = texts.value(row);
+                let word =
+                    |bytes: Option<&[u8; 8]>| bytes.map_or(0, |it| u128::from(u64::from_le_bytes(*it)));
+                word(text.last_chunk()) << 64
+                    | u128::from((word(text.first_chunk()) << 8) as u64)
+                    | length as u128
+            }
+            _ => u128::from(view as u64 | u64::from(LONG)),
+        };
+        let digests = texts.views().iter().enumerate().map(digest).collect();
+        Self::Texts(texts, digests)
+    }
 }
 
 impl Keys {
@@ -37,7 +64,7 @@ impl Keys {
         }
         let column = |array: &ArrayRef| {
             Ok(match array.data_type() {
-                DataType::Utf8View => Column::Texts(array.as_string_view().clone().to_binary_view()),
+                DataType::Utf8View => Column::of_texts(array.as_string_view().clone().to_binary_view()),
                 DataType::Date32 => Column::Integers(
                     array.as_primitive::<Date32Type>().values().iter().map(|&day| i64::from(day)).collect(),
                 ),
@@ -47,7 +74,7 @@ impl Keys {
                 kind => {
                     let rows = RowConverter::new(vec![SortField::new(kind.clone())])?
                         .convert_columns(std::slice::from_ref(array))?;
-                    Column::Texts(BinaryViewArray::from_iter_values(rows.iter()))
+                    Column::of_texts(BinaryViewArray::from_iter_values(rows.iter()))
                 }
             })
         };
@@ -83,12 +110,41 @@ impl Keys {
     pub fn equal(&self, row: usize, other: &Self, other_row: usize) -> bool {
         self.columns.iter().zip(&other.columns).all(|columns| match columns {
             (Column::Integers(ours), Column::Integers(theirs)) => ours[row] == theirs[other_row],
-            (Column::Texts(ours), Column::Texts(theirs)) => match ours.views()[row] {
-                view if view as u32 <= INLINE_BYTES => view == theirs.views()[other_row],
-                _ => equal_text(ours.value(row), theirs.value(other_row)),
-            },
+            (Column::Texts(ours, our_digests), Column::Texts(theirs, digests)) => {
+                let digest = digests[other_row];
+                our_digests[row] == digest
+                    && (digest as u8 != LONG || ours.value(row) == theirs.value(other_row))
+            }
             _ => false,
         })
+    }
+
+    /// The rows of `other` that differ from the own row that `rows` has for them, unless it has none. Each loop is so
+    /// short that many of its loads from memory are under way at once.
+    pub fn unequal(&self, rows: &[u32], other: &Self) -> Vec<usize> {
+        fn differing<T: PartialEq>(ours: &[T], rows: &[u32], theirs: &[T], found: &mut Vec<usize>) {
+            for (other_row, (&row, value)) in rows.iter().zip(theirs).enumerate() {
+                if ours.get(row as usize).is_some_and(|own| own != value) {
+                    found.push(other_row);
+                }
+            }
+        }
+        let mut found = Vec::new();
+        for columns in self.columns.iter().zip(&other.columns) {
+            match columns {
+                (Column::Integers(ours), Column::Integers(theirs)) => {
+                    differing(ours, rows, theirs, &mut found)
+                }
+                (Column::Texts(ours, our_digests), Column::Texts(theirs, digests)) => {
+                    differing(our_digests, rows, digests, &mut found);
+                    let long = (0..rows.len())
+                        .filter(|&at| digests[at] as u8 == LONG && (rows[at] as usize) < ours.len());
+                    found.extend(long.filter(|&at| ours.value(rows[at] as usize) != theirs.value(at)));
+                }
+                _ => found.extend(0..rows.len()),
+            }
+        }
+        found
     }
 }
 
@@ -101,17 +157,4 @@ fn without_nulls(key: &ArrayRef) -> Result<Vec<ArrayRef>> {
     let missing = is_null(key)?;
     let filler = ScalarValue::new_default(key.data_type())?.to_scalar()?;
     Ok(vec![cast(&missing, &DataType::Int64)?, zip(&missing, &filler, key)?])
-}
-
-/// Most keys are so short that a call to compare them would cost more than the comparison.
-#[inline]
-fn equal_text(a: &[u8], b: &[u8]) -> bool {
-    match a.len() {
-        8..=16 => {
-            a.len() == b.len()
-                && a.first_chunk::<8>() == b.first_chunk()
-                && a.last_chunk::<8>() == b.last_chunk()
-        }
-        _ => a == b,
-    }
 }

@@ -4,7 +4,9 @@ mod gather;
 mod index;
 mod keys;
 mod lookup;
+mod output;
 mod range;
 
 pub(super) use lookup::Join;
+pub(crate) use lookup::is_looked_up;
 pub(super) use range::RangeJoin;

@@ -1,9 +1,10 @@
 //! A batch whose rows are ordered by bucket, and the collecting of one bucket's rows from many.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayData, ArrayRef, NullBufferBuilder, RecordBatch, UInt32Array, make_array,
+    Array, ArrayData, ArrayRef, AsArray, NullBufferBuilder, RecordBatch, UInt32Array, make_array,
 };
 use datafusion::arrow::buffer::{Buffer, NullBuffer};
 use datafusion::arrow::compute::take;
@@ -26,6 +27,8 @@ enum Column {
         distances: Vec<u32>,
         nulls: Option<NullBuffer>,
     },
+    /// One row of a text that all share, as they do the name of their file.
+    Same(ArrayRef),
     Plain(ArrayRef),
 }
 
@@ -72,7 +75,7 @@ impl BucketedBatch {
                 Some(4) => narrow::<i32>(array, order.values()),
                 Some(8) => narrow::<i64>(array, order.values()),
                 Some(16) => narrow::<i128>(array, order.values()),
-                _ => None,
+                _ => same_text(array),
             };
             narrowed.map_or_else(|| take(array, &order, None).map(with_few_buffers).map(Column::Plain), Ok)
         };
@@ -82,7 +85,7 @@ impl BucketedBatch {
     pub fn bytes(&self) -> usize {
         let bytes = |column: &Column| match column {
             Column::Narrow { distances, .. } => size_of_val(&distances[..]),
-            Column::Plain(array) => bytes_of(std::slice::from_ref(array)),
+            Column::Plain(array) | Column::Same(array) => bytes_of(std::slice::from_ref(array)),
         };
         size_of_val(&self.starts[..]) + self.columns.iter().map(bytes).sum::<usize>()
     }
@@ -95,6 +98,12 @@ impl BucketedBatch {
 /// An interval is a struct, which need not be aligned as an integer of its width is.
 fn fixed_width(data_type: &DataType) -> Option<usize> {
     data_type.primitive_width().filter(|_| !matches!(data_type, DataType::Interval(_)))
+}
+
+fn same_text(array: &ArrayRef) -> Option<Column> {
+    let texts = array.as_string_view_opt().filter(|texts| texts.null_count() == 0)?;
+    let (first, others) = texts.views().split_first()?;
+    others.iter().all(|view| view == first).then(|| Column::Same(Arc::new(texts.slice(0, 1).gc())))
 }
 
 fn narrow<T: Bits>(array: &ArrayRef, order: &[u32]) -> Option<Column> {
@@ -138,15 +147,28 @@ pub(super) fn collect(schema: &SchemaRef, batches: &[BucketedBatch], bucket: usi
             Some(8) => widen::<i64>(field.data_type(), pieces, rows),
             Some(16) => widen::<i128>(field.data_type(), pieces, rows),
             _ => {
+                if let [first, others @ ..] = &filled[..]
+                    && let Column::Same(text) = &first.columns[position]
+                    && others
+                        .iter()
+                        .all(|it| matches!(&it.columns[position], Column::Same(own) if own == text))
+                {
+                    return repeated(text, rows);
+                }
                 let slices = pieces.filter_map(|(column, rows)| match column {
-                    Column::Plain(array) => Some(array.slice(rows.start, rows.len())),
+                    Column::Plain(array) => Some(Ok(array.slice(rows.start, rows.len()))),
+                    Column::Same(text) => Some(repeated(text, rows.len())),
                     Column::Narrow { .. } => None,
                 });
-                concat_arrays(&slices.collect::<Vec<_>>())
+                concat_arrays(&slices.collect::<Result<Vec<_>>>()?)
             }
         }
     };
     with_columns(schema.clone(), schema.fields().iter().enumerate().map(column).collect::<Result<_>>()?, rows)
+}
+
+fn repeated(value: &ArrayRef, rows: usize) -> Result<ArrayRef> {
+    Ok(take(value, &UInt32Array::from(vec![0; rows]), None)?)
 }
 
 fn widen<'a, T: Bits>(
@@ -164,7 +186,7 @@ fn widen<'a, T: Bits>(
                 values.extend(distances[rows.clone()].iter().map(value));
                 nulls.as_ref()
             }
-            Column::Plain(array) => {
+            Column::Plain(array) | Column::Same(array) => {
                 values.extend_from_slice(&array.to_data().buffer::<T>(0)[rows.clone()]);
                 array.nulls()
             }

@@ -23,8 +23,9 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::operator::{Batches, Operator};
 use super::shared_work::SharedWork;
-use super::spill::{Place, Spill};
+use super::spill::Spill;
 use crate::common::Tuning;
+use crate::io::Place;
 use bucketed::{BucketedBatch, collect, spans};
 
 #[derive(Debug)]

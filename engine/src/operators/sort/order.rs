@@ -143,7 +143,10 @@ fn text_ranks(texts: &ArrayRef) -> Vec<u32> {
         *ids.entry(text).or_insert(next)
     };
     let row_ids: Vec<_> = texts.as_string_view().iter().map(id).collect();
-    let mut distinct: Vec<_> = ids.into_iter().collect();
+    // Most comparisons end with the first bytes, and so need not fetch the texts.
+    let head =
+        |text: &str| text.bytes().chain([0; 8]).take(8).fold(0, |head, byte| head << 8 | u64::from(byte));
+    let mut distinct: Vec<_> = ids.into_iter().map(|(text, id)| ((text.map(head), text), id)).collect();
     distinct.sort_unstable();
     let mut ranks = vec![0; distinct.len()];
     distinct.iter().zip(0..).for_each(|(&(_, id), rank)| ranks[id as usize] = rank);

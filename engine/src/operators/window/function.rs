@@ -14,6 +14,7 @@ use datafusion::physical_expr::expressions::Literal;
 use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
 use datafusion::physical_plan::windows::WindowUDFExpr;
 
+use super::running_sum::{is_running_sum, running_sums};
 use crate::functions::{greatest_rows, greatest_so_far};
 
 /// A function that looks further needs its whole partition at once.
@@ -27,6 +28,7 @@ pub(super) enum Function {
     /// The last value up to this row that is not NULL.
     Latest(Arc<dyn PhysicalExpr>),
     Greatest(Arc<dyn PhysicalExpr>),
+    RunningSum(Arc<dyn WindowExpr>),
     Other(Arc<dyn WindowExpr>),
 }
 
@@ -36,6 +38,9 @@ pub(super) fn values(expr: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Resul
 
 impl Function {
     pub fn of(call: &Arc<dyn WindowExpr>) -> Self {
+        if is_running_sum(&**call) {
+            return Self::RunningSum(call.clone());
+        }
         Self::fast(&**call).unwrap_or_else(|| Self::Other(call.clone()))
     }
 
@@ -122,6 +127,17 @@ impl Function {
                 let values = values(value, batch)?;
                 let picked = greatest_rows(&values, partitions)?;
                 (values, picked)
+            }
+            Self::RunningSum(call) => {
+                let sums = running_sums(
+                    &values(&call.expressions()[0], batch)?,
+                    partitions,
+                    call.field()?.data_type(),
+                );
+                return sums.map_or_else(
+                    || Self::Other(call.clone()).compute(batch, partitions, slices),
+                    |it| Ok((it, None)),
+                );
             }
             Self::Other(call) => {
                 if slices.is_empty() {

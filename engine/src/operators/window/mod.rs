@@ -5,6 +5,7 @@
 //! Those that pick a nearby row need no whole partition, so for them a partition may have any size.
 
 mod function;
+mod running_sum;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -95,11 +95,11 @@ impl IntegerPages {
     }
 
     /// The values of those `rows` that share a page with the first.
-    pub fn picking(&mut self, rows: &[usize]) -> Result<ArrayRef> {
-        self.turn_to(rows[0])?;
+    pub fn picking(&mut self, rows: &[u32]) -> Result<ArrayRef> {
+        self.turn_to(rows[0] as usize)?;
         let Range { start, end } = self.rows;
-        let wanted: Vec<_> =
-            rows.iter().take_while(|&&row| row < end).map(|row| (row - start) as u32).collect();
+        let in_page = rows.partition_point(|&row| (row as usize) < end);
+        let wanted: Vec<_> = rows[..in_page].iter().map(|row| row - start as u32).collect();
         if SPARSE * wanted.len() < self.rows.len() {
             return self.decode_page(Some(&wanted)).ok_or_else(damaged);
         }

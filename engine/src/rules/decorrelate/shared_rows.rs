@@ -24,7 +24,7 @@ use super::build;
 use super::references::outer_columns;
 
 /// Whether the rows can depend on chance, on how ties are broken, or on the order in which floats are added.
-pub(super) fn may_vary(plan: &LogicalPlan) -> Result<bool> {
+pub(crate) fn may_vary(plan: &LogicalPlan) -> Result<bool> {
     build::any_operator(plan, |operator| match operator {
         LogicalPlan::Limit(_) | LogicalPlan::Window(_) | LogicalPlan::Distinct(Distinct::On(_)) => Ok(true),
         _ => build::operator_contains(operator, |part| match part {

@@ -8,24 +8,45 @@ use datafusion::error::Result;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode};
 
+use super::cardinality::Estimator;
 use crate::operators::{Plan, estimate_bytes};
 
-/// Up to `shared_bytes` the smaller side is held whole, which spares the other from being shuffled.
-/// With `None` it is always the left side that is held, and whole.
-pub(super) fn choose_join_sides(plan: Plan, shared_bytes: Option<usize>) -> Result<Plan> {
+pub(super) enum Holding<'a> {
+    /// It is always the left side that is held, and whole.
+    AsWritten,
+    /// All is small, so row counts will do.
+    Smaller,
+    /// The smaller side is held whole, which spares the other from being shuffled, if it is expected to take no more than
+    /// `shared_bytes`, and would fit in `safe_bytes` though its filters did little.
+    Expected { estimator: &'a Estimator, shared_bytes: f64, safe_bytes: f64 },
+}
+
+pub(super) fn choose_join_sides(plan: Plan, holding: Holding) -> Result<Plan> {
     plan.transform_up(|node| {
-        Ok(choose_sides(&*node, shared_bytes)?.map_or(Transformed::no(node), Transformed::yes))
+        Ok(choose_sides(&*node, &holding)?.map_or(Transformed::no(node), Transformed::yes))
     })
     .data()
 }
 
-fn choose_sides(node: &dyn ExecutionPlan, shared_bytes: Option<usize>) -> Result<Option<Plan>> {
-    let size = |side: &Plan| shared_bytes.map_or(0.0, |_| estimate_bytes(side));
+fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Plan>> {
+    let size = |side: &Plan| match holding {
+        Holding::AsWritten => 0.0,
+        Holding::Smaller => estimate_bytes(side),
+        Holding::Expected { estimator, .. } => estimator.bytes(side),
+    };
     if let Some(join) = node.downcast_ref::<HashJoinExec>() {
-        let left = size(join.left());
-        let right = size(join.right());
-        let swap = right < left && join.join_type().supports_swap();
-        let shared = (if swap { right } else { left }) <= shared_bytes.unwrap_or(0) as f64;
+        let swap = size(join.right()) < size(join.left()) && join.join_type().supports_swap();
+        let held = if swap { join.right() } else { join.left() };
+        let shared = match *holding {
+            Holding::Expected { estimator, shared_bytes, safe_bytes } => {
+                let [left, right] = [join.left(), join.right()].map(|side| estimator.expect(side));
+                // Then each lookup is next to the last one, and no size misses the cache.
+                let are_in_order =
+                    || matches!(join.on(), [(a, b)] if left.is_in_order(a) && right.is_in_order(b));
+                estimate_bytes(held) <= safe_bytes && (size(held) <= shared_bytes || are_in_order())
+            }
+            _ => true,
+        };
         let mode = if shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned };
         return if swap {
             join.swap_inputs(mode)

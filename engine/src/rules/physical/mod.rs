@@ -3,7 +3,9 @@
 //! DataFusion's planner gives operators that do not yet fit together: a window whose input is not sorted, say.
 //! [`placement`] mends that. All other rules only save time, and can be left out.
 
+mod cardinality;
 mod columns;
+mod join_order;
 mod join_sides;
 mod named_errors;
 mod placement;
@@ -23,7 +25,9 @@ pub(crate) use named_errors::naming_errors;
 use super::upstream::count_from_statistics;
 use crate::common::{Planning, ROW_GROUP_ROWS, Tuning};
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
-use join_sides::choose_join_sides;
+use cardinality::Estimator;
+use join_order::order_joins;
+use join_sides::{Holding, choose_join_sides};
 use named_errors::name_errors;
 use placement::Placement;
 use row_groups::skip_row_groups;
@@ -40,19 +44,24 @@ impl PhysicalOptimizerRule for PhysicalRules {
         let tuning = self.0;
         let plan = name_errors(plan)?;
         if tuning.planning == Planning::Plain {
-            let plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, None)?)?;
+            let plan =
+                Placement::without_buckets(tuning).place(choose_join_sides(plan, Holding::AsWritten)?)?;
             return EnsureCooperative::new().optimize(plan, config);
         }
         let mut plan = count_from_statistics(plan, config)?;
         // Each rule copies much of a plan, which for a small table takes longer than running it.
         if tuning.planning == Planning::Stress || is_large(&plan)? {
-            let shared_bytes = MAX_SHARED_BYTES.min(tuning.memory_limit / 16) / tuning.magnification();
-            plan = choose_join_sides(plan, Some(shared_bytes))?;
+            let estimator = &Estimator::default();
+            let shared_bytes =
+                (MAX_SHARED_BYTES.min(tuning.memory_limit / 16) / tuning.magnification()) as f64;
+            let safe_bytes = (tuning.planned_memory() / 8) as f64;
+            plan = order_joins(plan, estimator, tuning.planning)?;
+            plan = choose_join_sides(plan, Holding::Expected { estimator, shared_bytes, safe_bytes })?;
             plan = ProjectionPushdown::new().optimize(plan, config)?;
-            plan = Placement::with_buckets_for(&plan, tuning)?.place(plan)?;
+            plan = Placement::with_buckets_for(&plan, estimator, tuning)?.place(plan)?;
             plan = skip_row_groups(plan, tuning, config)?;
         } else {
-            plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, Some(usize::MAX))?)?;
+            plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, Holding::Smaller)?)?;
         }
         plan = CombinePartialFinalAggregate::new().optimize(plan, config)?;
         plan = thin_semi_joins(plan, tuning)?;

@@ -27,6 +27,7 @@ use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMerge
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec, WindowExpr};
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, replace_children_if_necessary};
 
+use super::cardinality::Estimator;
 use super::columns::{Expr, column, replace_columns, sources};
 use crate::common::{Planning, Tuning};
 use crate::operators::{InOrder, Plan, Relay, TakeTurns, estimate_bytes, estimate_rows, partitions};
@@ -40,6 +41,8 @@ const MEMORY_SHARE: f64 = 1.0 / 32.0;
 const MAX_BUCKETS: usize = 256;
 /// Fewer rows are not worth sharing out.
 const SINGLE_BUCKET_ROWS: f64 = 8192.0;
+/// Too few buckets cost more than too many, so there are enough for so many times the expected rows.
+const SHORTFALL: f64 = 2.0;
 /// Up to this `LIMIT` a sort keeps only its best rows, in a heap that cannot spill.
 const MAX_HEAP_ROWS: usize = 100_000;
 
@@ -69,12 +72,13 @@ impl Placement {
         Self { tuning, buckets: 1 }
     }
 
-    pub fn with_buckets_for(plan: &Plan, tuning: Tuning) -> Result<Self> {
+    pub fn with_buckets_for(plan: &Plan, estimator: &Estimator, tuning: Tuning) -> Result<Self> {
         let mut rows = 0.0_f64;
         let mut bytes = 0.0_f64;
         plan.apply(|node| {
             for input in node.children().into_iter().filter(|_| !keys_of_inputs(node).is_empty()) {
-                (rows, bytes) = (rows.max(estimate_rows(input)), bytes.max(estimate_bytes(input)));
+                rows = rows.max(estimate_rows(input).min(SHORTFALL * estimator.expect(input).rows));
+                bytes = bytes.max(estimate_bytes(input));
             }
             Ok(TreeNodeRecursion::Continue)
         })?;
@@ -84,7 +88,10 @@ impl Placement {
         let most = if tuning.planning == Planning::Stress { 4 * tuning.lanes() } else { MAX_BUCKETS };
         let wanted = f64::max(rows / BUCKET_ROWS, bytes / bucket_bytes) as usize;
         let buckets = wanted.min(most).next_power_of_two().max(tuning.lanes());
-        Ok(Self { tuning, buckets: if rows < SINGLE_BUCKET_ROWS { 1 } else { buckets } })
+        Ok(Self {
+            tuning,
+            buckets: if rows < SINGLE_BUCKET_ROWS && bytes < bucket_bytes { 1 } else { buckets },
+        })
     }
 
     pub fn place(&self, plan: Plan) -> Result<Plan> {

@@ -1,12 +1,13 @@
-//! Tells each scan the conditions that its rows must meet further up, so that it can skip row groups.
+//! Tells each scan the conditions that its rows must meet further up, so that it can skip row groups and rows.
 //!
-//! The conditions come from filters, and from the range of keys that the held side of a join turns out to have. They
+//! The conditions come from filters, and from the keys that the held side of a join turns out to have. They
 //! are only hints: each is still tested where it was.
 
 use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{JoinType, NullEquality};
@@ -21,8 +22,8 @@ use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
-use datafusion::physical_plan::replace_children_if_necessary;
 use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 
 use super::columns::{Expr, column, replace_columns, source_in_join, sources};
 use crate::common::Tuning;
@@ -61,7 +62,7 @@ impl Descent<'_> {
     fn large_scan(self, node: &Plan) -> Option<&DataSourceExec> {
         let scan = node.downcast_ref::<DataSourceExec>()?;
         let rows = scan.data_source().partition_statistics(None).ok()?.num_rows;
-        matches!(rows, Precision::Exact(rows) if rows > self.row_group_rows).then_some(scan)
+        matches!(rows, Precision::Exact(rows) if rows > self.row_group_rows / 8).then_some(scan)
     }
 
     /// The `hints` are about the columns of `node`.
@@ -104,11 +105,14 @@ fn key_ranges(join: &HashJoinExec) -> Result<Vec<(KeyRange, Hint)>> {
     use JoinType as J;
     let mut ranges = Vec::new();
     if join.mode == PartitionMode::CollectLeft
-        && matches!(join.join_type, J::Inner | J::Left | J::LeftSemi | J::LeftAnti | J::RightSemi)
+        && matches!(
+            join.join_type,
+            J::Inner | J::Left | J::LeftSemi | J::LeftAnti | J::LeftMark | J::RightSemi
+        )
     {
         for (held, streamed) in &join.on {
             let kind = held.data_type(&join.left.schema())?;
-            if kind.is_integer() || kind.is_decimal() || kind.is_string() || kind.is_temporal() {
+            if has_one_form(&kind) && kind == streamed.data_type(&join.right.schema())? {
                 let range = KeyRange::new(held.clone(), streamed.clone());
                 ranges.push((range.clone(), Hint::new(range.filter)));
             }
@@ -134,7 +138,7 @@ fn hints_for_input(node: &Plan, side: usize, hints: &[Hint]) -> Vec<Hint> {
     let join = node.downcast_ref::<HashJoinExec>();
     let source = |position: usize| match (&computed, join) {
         (Some(computed), _) => computed.get(position).filter(|source| has_statistics(source)).cloned(),
-        (_, Some(join)) => source_in_join(join, side, position),
+        (_, Some(join)) => source_in_join(join, side, position).or_else(|| partner_key(join, side, position)),
         _ => only_moves_rows.then(|| column(node.children()[side], position)),
     };
     let moved = |hint: &Hint| {
@@ -143,6 +147,25 @@ fn hints_for_input(node: &Plan, side: usize, hints: &[Hint]) -> Vec<Hint> {
         Some(Hint { condition: replace_columns(&hint.condition, &source)?, ..hint.clone() })
     };
     hints.iter().filter_map(moved).collect()
+}
+
+/// The key of the input `side` that equals the other side's column at `position`. A row that fails a condition on it could
+/// only meet partners that fail it.
+fn partner_key(join: &HashJoinExec, side: usize, position: usize) -> Option<Expr> {
+    let theirs = source_in_join(join, 1 - side, position)?;
+    let mut keys = join.on.iter().map(|(left, right)| [left, right]);
+    let ours = keys.find(|pair| pair[1 - side].eq(&theirs))?[side];
+    let kind = ours.data_type(&join.children()[side].schema()).ok()?;
+    let is_alike = kind == theirs.data_type(&join.children()[1 - side].schema()).ok()?;
+    (is_alike && has_one_form(&kind) && has_statistics(ours)).then(|| ours.clone())
+}
+
+/// Equal values of it are alike in every way.
+fn has_one_form(kind: &DataType) -> bool {
+    kind.is_integer()
+        || kind.is_decimal()
+        || kind.is_string()
+        || kind.is_temporal() && !matches!(kind, DataType::Interval(_))
 }
 
 fn has_statistics(value: &Expr) -> bool {

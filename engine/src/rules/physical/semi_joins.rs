@@ -1,6 +1,6 @@
 //! Thins out the side of a semi, anti or mark join that is only looked into.
 //!
-//! DataFusion lists every pair of rows that match, though one would do. If keys repeat on both sides, that
+//! A join with a further condition lists every pair of rows that match, though one would do. If keys repeat on both sides, that
 //! costs the square of the rows. Answers are right without this module.
 
 use std::sync::Arc;
@@ -16,13 +16,17 @@ use datafusion::physical_plan::limit::LocalLimitExec;
 use datafusion::physical_plan::{ChildrenPropertiesMode, ReplaceChildrenOptions};
 
 use crate::common::Tuning;
-use crate::operators::{Plan, estimate_rows};
+use crate::operators::{Plan, estimate_rows, is_looked_up};
 
 /// If either side has fewer rows, the pairs grow only with the other.
 const FEW_ROWS: f64 = 256.0;
 
 pub(crate) fn thin_semi_joins(plan: Plan, tuning: Tuning) -> Result<Plan> {
     plan.transform_up(|node| {
+        if node.downcast_ref::<HashJoinExec>().is_some_and(|join| join.filter.is_none() && is_looked_up(join))
+        {
+            return Ok(Transformed::no(node));
+        }
         let hashed = node.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type);
         let looped = node.downcast_ref::<NestedLoopJoinExec>().map(NestedLoopJoinExec::join_type);
         let side = match hashed.or(looped) {

@@ -6,9 +6,16 @@
 
 use std::mem;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::Transformed;
-use datafusion::common::{NullEquality, Result};
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::common::{JoinType, NullEquality, Result, ScalarValue};
+use datafusion::logical_expr::utils::{
+    can_hash, conjunction, find_valid_equijoin_key_pair, split_binary, split_conjunction,
+    split_conjunction_owned,
+};
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, ExprSchemable, Join, LogicalPlan, Operator, binary_expr, cast, lit, when,
+};
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
@@ -54,10 +61,18 @@ impl OptimizerRule for SettleJoinKeys {
         mut plan: LogicalPlan,
         config: &dyn OptimizerConfig,
     ) -> Result<Transformed<LogicalPlan>> {
+        if let (LogicalPlan::Join(Join { filter: Some(filter), .. }), true) = (&mut plan, self.finds_keys) {
+            *filter = conjunction(split_conjunction_owned(mem::take(filter)).into_iter().map(as_null_safe))
+                .unwrap_or_default();
+        }
         if self.finds_keys && !nulls_match(&plan) {
             plan = ExtractEquijoinPredicate::new().rewrite(plan, config)?.data;
         }
         let LogicalPlan::Join(join) = &mut plan else { return Ok(Transformed::no(plan)) };
+        if self.finds_keys {
+            add_null_safe_keys(join)?;
+            add_one_sided_key(join);
+        }
         for key in join.on.iter_mut().flat_map(|(left, right)| [left, right]) {
             *key = match mem::take(key).unalias() {
                 column @ Expr::Column(_) => column,
@@ -66,6 +81,65 @@ impl OptimizerRule for SettleJoinKeys {
         }
         Ok(Transformed::yes(plan))
     }
+}
+
+/// In a join's condition, `a = b OR a IS NULL AND b IS NULL` is `a IS NOT DISTINCT FROM b`.
+fn as_null_safe(condition: Expr) -> Expr {
+    let is_both_null = |test: &Expr, a: &Expr, b: &Expr| {
+        [[a, b], [b, a]].iter().any(|[a, b]| *test == (*a).clone().is_null().and((*b).clone().is_null()))
+    };
+    if let [x, y] = split_binary(&condition, Operator::Or)[..] {
+        for (equality, other) in [(x, y), (y, x)] {
+            if let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = equality
+                && is_both_null(other, left, right)
+                && !condition.is_volatile()
+            {
+                return binary_expr(*left.clone(), Operator::IsNotDistinctFrom, *right.clone());
+            }
+        }
+    }
+    condition
+}
+
+/// Beside keys from `=`, the sides of an `IS NOT DISTINCT FROM` are keys once a value stands in for NULL. The condition
+/// stays, and tells the two apart.
+fn add_null_safe_keys(join: &mut Join) -> Result<()> {
+    let schemas = [join.left.schema(), join.right.schema()];
+    for part in join.filter.iter().flat_map(split_conjunction).filter(|part| !part.is_volatile()) {
+        if let Expr::BinaryExpr(BinaryExpr { left, op: Operator::IsNotDistinctFrom, right }) = part
+            && let Some((a, b)) = find_valid_equijoin_key_pair(left, right, schemas[0], schemas[1])?
+            && let kind = a.get_type(schemas[0])?
+            && (kind.is_numeric() || kind.is_string() || kind.is_temporal() || kind == DataType::Boolean)
+            && can_hash(&kind)
+            && kind == b.get_type(schemas[1])?
+        {
+            let filler = lit(ScalarValue::new_default(&kind)?);
+            let filled = |value: Expr| when(value.clone().is_null(), filler.clone()).otherwise(value);
+            join.on.push((filled(a)?, filled(b)?));
+        }
+    }
+    Ok(())
+}
+
+/// An anti join cannot drop the rows that fail a condition of their own, but as a key it spares them every pair.
+fn add_one_sided_key(join: &mut Join) {
+    let is_of_left = |part: &&Expr| {
+        let columns = part.column_refs();
+        !columns.is_empty()
+            && columns.iter().all(|it| join.left.schema().has_column(it))
+            && is_null_test(part)
+    };
+    if join.on.is_empty() && join.join_type == JoinType::LeftAnti {
+        let test = join.filter.iter().flat_map(split_conjunction).find(is_of_left);
+        join.on.extend(test.map(|test| (cast(test.clone(), DataType::Int8), lit(1_i8))));
+    }
+}
+
+/// Such a condition cannot fail.
+fn is_null_test(condition: &Expr) -> bool {
+    split_binary(condition, Operator::Or)
+        .iter()
+        .all(|it| matches!(it, Expr::IsNull(value) if value.try_as_col().is_some()))
 }
 
 fn nulls_match(plan: &LogicalPlan) -> bool {

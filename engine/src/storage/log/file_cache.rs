@@ -4,31 +4,28 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 
-use crate::catalog::StoredFile;
 use crate::common::Result;
 
 #[derive(Debug)]
-pub(crate) struct FileCache<T>(Mutex<HashMap<String, T>>);
+pub(crate) struct FileCache<T, const CAPACITY: usize = 4096>(Mutex<HashMap<String, T>>);
 
-impl<T> Default for FileCache<T> {
+impl<T, const CAPACITY: usize> Default for FileCache<T, CAPACITY> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T: Clone> FileCache<T> {
-    const CAPACITY: usize = 4096;
-
-    pub fn get_or_load(&self, file: &StoredFile, load: impl FnOnce() -> Result<T>) -> Result<T> {
-        if let Some(known) = self.0.lock().get(&file.name) {
+impl<T: Clone, const CAPACITY: usize> FileCache<T, CAPACITY> {
+    pub fn get_or_load(&self, name: &str, load: impl FnOnce() -> Result<T>) -> Result<T> {
+        if let Some(known) = self.0.lock().get(name) {
             return Ok(known.clone());
         }
         let loaded = load()?;
         let mut entries = self.0.lock();
-        if entries.len() >= Self::CAPACITY {
+        if entries.len() >= CAPACITY {
             entries.clear();
         }
-        entries.insert(file.name.clone(), loaded.clone());
+        entries.insert(name.into(), loaded.clone());
         Ok(loaded)
     }
 }

@@ -12,9 +12,11 @@ use super::folder::Folder;
 use super::manifest::Manifest;
 use super::new_file::NewFile;
 use crate::catalog::{Catalog, Snapshot, Table, tables_in};
-use crate::common::{Error, ErrorKind, Result, fold_case};
+use crate::common::{Error, ErrorKind, Result, Samples, fold_case};
 use crate::io::{FileLock, Pin, unless_missing};
-use crate::parquet::Footer;
+use crate::parquet::{ColumnCache, Footer};
+
+const MAX_CACHE_BYTES: usize = 1 << 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -44,6 +46,9 @@ pub(crate) struct Store {
     pub committing: Mutex<()>,
     pub footers: FileCache<Footer>,
     pub deletion_vectors: FileCache<Arc<RoaringBitmap>>,
+    /// For each state of a table.
+    pub samples: FileCache<Arc<Samples>, 128>,
+    pub columns: Arc<ColumnCache>,
 }
 
 impl Store {
@@ -56,7 +61,7 @@ impl Store {
         if access == Access::ReadWrite {
             folder.create_dir(&folder.data())?;
         }
-        let (last_pin, committing, footers, deletion_vectors) = Default::default();
+        let (last_pin, committing, footers, deletion_vectors, samples, columns) = Default::default();
         Ok(Self {
             folder,
             access,
@@ -66,7 +71,14 @@ impl Store {
             committing,
             footers,
             deletion_vectors,
+            samples,
+            columns,
         })
+    }
+
+    pub fn with_memory_limit(self, limit: usize) -> Self {
+        let cache = ColumnCache::new((limit / 16).min(MAX_CACHE_BYTES), self.row_group_rows / 32);
+        Self { columns: Arc::new(cache), ..self }
     }
 
     pub fn root(&self) -> &Path {

@@ -26,7 +26,7 @@ pub(super) fn open_data_file(store: &Store, file: &StoredFile, table: &Table) ->
         _ => error,
     };
     let opened = store.folder.open(file).map_err(explain)?;
-    let footer = store.footers.get_or_load(file, || read_footer(store, file))?;
+    let footer = store.footers.get_or_load(&file.name, || read_footer(store, file))?;
     let content = Content::new(VerifiedFile::new(opened, footer.checksums), &store.folder.data_path(file));
     Ok(ParquetFile::new(content, footer.metadata, table.columns.iter().map(|column| &*column.stored_as)))
 }

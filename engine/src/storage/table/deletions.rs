@@ -8,7 +8,7 @@ use datafusion::arrow::array::{BooleanArray, BooleanBufferBuilder};
 use datafusion::arrow::compute::filter_record_batch;
 use roaring::{RoaringBitmap, RoaringTreemap};
 
-use crate::catalog::{DataFile, Part, Table};
+use crate::catalog::{DataFile, Part, SpilledRows, Table};
 use crate::common::{Error, Result};
 use crate::storage::log::{PendingFile, Store};
 
@@ -45,7 +45,7 @@ impl RowMarks {
 
 pub(super) fn deletion_vector(store: &Store, data: &DataFile) -> Result<Arc<RoaringBitmap>> {
     let Some(file) = &data.deletions else { return Ok(Arc::default()) };
-    store.deletion_vectors.get_or_load(file, || {
+    store.deletion_vectors.get_or_load(&file.name, || {
         let rows = RoaringBitmap::deserialize_from(&store.folder.read_verified(file)?[..]);
         Ok(Arc::new(rows.map_err(|cause| Error::damaged(&store.folder.data_path(file), cause))?))
     })
@@ -82,6 +82,13 @@ pub(crate) fn delete_rows(
         remaining.push(match part {
             Part::Memory(batch, memory) => match live_rows(rows, 0..part.rows()) {
                 Some(live) => Part::Memory(filter_record_batch(batch, &live)?, memory.clone()),
+                None => part.clone(),
+            },
+            Part::Spilled(spilled) => match live_rows(rows, 0..part.rows()) {
+                Some(live) => Part::Spilled(SpilledRows::new(
+                    &spilled.file,
+                    &filter_record_batch(&spilled.read()?, &live)?,
+                )?),
                 None => part.clone(),
             },
             Part::Parquet(data) => {

@@ -1,13 +1,15 @@
 //! Reading and writing one table's rows.
 //!
 //! A data file never changes, so that every kept version can be read. A deleted row stays in its file, and a vector of
-//! `deletions` masks it. `source` scans the files, and can give each row the id by which a write deletes it. `writer` makes new ones.
+//! `deletions` masks it. `source` scans the files, and can give each row the id by which a write deletes it.
+//! It lets `sift` rule out rows first. `writer` makes new ones.
 //! The `difference` of two states follows from their lists of files, and a `change_log` reads it commit by commit.
 
 mod change_log;
 mod data_files;
 mod deletions;
 mod difference;
+mod sift;
 mod source;
 mod writer;
 

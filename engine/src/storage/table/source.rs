@@ -1,6 +1,7 @@
 //! One state of a table, as a source of rows.
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,12 +10,17 @@ use datafusion::arrow::compute::{filter_record_batch, take_arrays};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, SchemaBuilder, SchemaRef};
 use datafusion::common::stats::Precision;
 use roaring::RoaringBitmap;
+use twox_hash::XxHash3_64;
 
 use super::data_files::open_data_file;
 use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
+use super::sift::Sift;
 use crate::catalog::{DataFile, Part, Snapshot, Table};
-use crate::common::{Batches, OnFailure, Piece, ROW_GROUP_ROWS, Request, Result, Source, cast, fold_case};
+use crate::common::{
+    Batches, OnFailure, Piece, ROW_GROUP_ROWS, Request, Result, Samples, Source, cast, fold_case,
+};
 use crate::io::Pin;
+use crate::parquet::{GroupSlice, ParquetFile, Wanted};
 use crate::storage::log::Store;
 
 /// The column that tells `UPDATE`, `DELETE` and `MERGE` which row they are looking at.
@@ -87,39 +93,61 @@ impl TableSource {
     }
 
     fn read_file(self: Arc<Self>, data: &DataFile, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let file = open_data_file(&self.store, &data.file, &self.table)?;
+        let mut file = open_data_file(&self.store, &data.file, &self.table)?;
+        if let Some(scan) = request.scan {
+            file = file.with_cache(self.store.columns.clone(), &data.file.name, scan);
+        }
         let deleted = deletion_vector(&self.store, data)?;
         let slices = file.slices(piece.range, &request);
         Ok(Box::new(slices.into_iter().flat_map(move |slice| -> Batches {
-            let chosen = self.chosen_among(piece.part, &slice.rows);
-            let batches = match file.read(&slice, chosen.as_deref(), &request) {
+            let first = slice.rows.start - slice.skipped;
+            let wanted = self.wanted_in(&file, &slice, piece.part, &deleted, &request);
+            let batches = match file.read(slice.group, wanted.clone(), &request.columns) {
                 Ok(batches) => batches,
                 Err(error) => return Box::new([Err(error)].into_iter()),
             };
-            let source = self.clone();
-            let request = request.clone();
-            let deleted = deleted.clone();
+            let (source, request, deleted) = (self.clone(), request.clone(), deleted.clone());
             let mut done = 0;
             Box::new(batches.map(move |batch| {
                 let batch = batch?;
                 let start = done;
                 done += batch.num_rows();
-                if let Some(chosen) = &chosen {
-                    let ids = chosen[start..done].iter().map(|&row| row_id(piece.part, row.into()));
+                if let Wanted::Some(rows) = &wanted {
+                    let ids = rows[start..done].iter().map(|&row| row_id(piece.part, first + u64::from(row)));
                     return source.assemble(&request, &batch, ids);
                 }
                 let rows = slice.rows.start + start as u64..slice.rows.start + done as u64;
-                let batch = source.assemble(
-                    &request,
-                    &batch,
-                    row_id(piece.part, rows.start)..row_id(piece.part, rows.end),
-                )?;
+                let ids = row_id(piece.part, rows.start)..row_id(piece.part, rows.end);
+                let batch = source.assemble(&request, &batch, ids)?;
                 match live_rows(&deleted, rows) {
                     Some(live) => Ok(filter_record_batch(&batch, &live)?),
                     None => Ok(batch),
                 }
             }))
         })))
+    }
+
+    /// If it lists rows, none of them is deleted.
+    fn wanted_in(
+        &self,
+        file: &ParquetFile,
+        slice: &GroupSlice,
+        part: usize,
+        deleted: &RoaringBitmap,
+        request: &Request,
+    ) -> Wanted {
+        let first = (slice.rows.start - slice.skipped) as u32;
+        if let Some(chosen) = self.chosen_among(part, &slice.rows) {
+            return chosen.iter().map(|row| row - first).collect::<Vec<_>>().into();
+        }
+        let assemble = |request: &Request, written: &RecordBatch| self.assemble(request, written, 0..0);
+        let all = Wanted::All(slice.skipped as usize..(slice.rows.end - u64::from(first)) as usize);
+        let sift = Sift { file, group: slice.group, assemble: &assemble };
+        let mut wanted = sift.narrow(all, request, self.table.columns.len());
+        if let (Wanted::Some(rows), false) = (&mut wanted, deleted.is_empty()) {
+            Arc::make_mut(rows).retain(|row| !deleted.contains(first + row));
+        }
+        wanted
     }
 
     fn read_memory(
@@ -167,6 +195,23 @@ impl Source for TableSource {
         match self.table.parts[piece.part].clone() {
             Part::Parquet(data) => self.read_file(&data, piece, request),
             Part::Memory(batch, _) => Ok(Box::new([self.read_memory(&batch, piece, &request)].into_iter())),
+            Part::Spilled(rows) => {
+                Ok(Box::new([self.read_memory(&rows.read()?, piece, &request)].into_iter()))
+            }
         }
+    }
+
+    fn samples(&self) -> Option<Arc<Samples>> {
+        if self.chosen.is_some() {
+            return None;
+        }
+        let mut state = XxHash3_64::new();
+        for part in &self.table.parts {
+            let Part::Parquet(data) = part else { return Some(Arc::default()) };
+            (&data.file.name, part.deleted_rows()).hash(&mut state);
+        }
+        self.table.columns.iter().for_each(|column| column.stored_as.hash(&mut state));
+        self.schema.hash(&mut state);
+        self.store.samples.get_or_load(&format!("{:x}", state.finish()), || Ok(Arc::default())).ok()
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::execution::TaskContext;
+use datafusion::execution::SessionState;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
 
-use crate::catalog::{DataFile, Part, Persistence, Table, conform};
-use crate::common::{Result, Tuning, bytes_of, limit_of};
+use crate::catalog::{DataFile, Part, SpilledRows, Table, conform};
+use crate::common::{Result, Tuning, bytes_of};
+use crate::io::SpillFile;
 use crate::parquet::ParquetWriter;
 use crate::storage::log::{NewFile, PendingFile, Store};
 
@@ -36,10 +37,8 @@ impl Written {
 pub(crate) struct TableWriter {
     store: Arc<Store>,
     table: Arc<Table>,
-    /// Set for a temporary table, whose rows stay in memory.
-    memory: Option<Arc<MemoryReservation>>,
-    /// Once they take so many bytes, further rows go to files after all.
-    memory_share: usize,
+    /// Set for a temporary table, whose rows go to no file of the database.
+    temporary: Option<Temporary>,
     only_checks: bool,
     schema: SchemaRef,
     waiting: Vec<RecordBatch>,
@@ -47,40 +46,38 @@ pub(crate) struct TableWriter {
     written: Written,
 }
 
-impl TableWriter {
-    pub fn new(
-        store: Arc<Store>,
-        table: Arc<Table>,
-        persistence: Persistence,
-        pool: &Arc<dyn MemoryPool>,
-    ) -> Self {
-        let charge =
-            || Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(pool));
-        let memory = (persistence == Persistence::Temporary).then(charge);
-        Self { memory, ..Self::stored(store, table) }
-    }
+struct Temporary {
+    pool: Arc<dyn MemoryPool>,
+    room: usize,
+    memory: Arc<MemoryReservation>,
+    spill: Arc<SpillFile>,
+}
 
+impl Temporary {
+    /// Rows stay in memory while most of it is free, since they cannot be moved out when a later statement needs it.
+    fn keep(&self, batch: RecordBatch) -> Result<Part> {
+        let bytes = bytes_of(batch.columns());
+        if self.pool.reserved() + bytes <= self.room && self.memory.try_grow(bytes).is_ok() {
+            return Ok(Part::Memory(batch, self.memory.clone()));
+        }
+        SpilledRows::new(&self.spill, &batch).map(Part::Spilled)
+    }
+}
+
+impl TableWriter {
     pub fn stored(store: Arc<Store>, table: Arc<Table>) -> Self {
         let schema = table.schema(|column| column.stored_as.clone());
-        let (memory, waiting, open, written) = Default::default();
-        Self {
-            store,
-            table,
-            memory,
-            memory_share: usize::MAX,
-            only_checks: false,
-            schema,
-            waiting,
-            open,
-            written,
-        }
+        let (temporary, waiting, open, written) = Default::default();
+        Self { store, table, temporary, only_checks: false, schema, waiting, open, written }
     }
 
-    /// For rows that a statement sets aside, and never commits.
-    pub fn scratch(store: Arc<Store>, table: Arc<Table>, task: &TaskContext) -> Self {
-        let share = limit_of(task) / 8 / Tuning::of(task.session_config()).threads;
-        let memory_share = if store.check_writable().is_ok() { share } else { usize::MAX };
-        Self { memory_share, ..Self::new(store, table, Persistence::Temporary, task.memory_pool()) }
+    /// Also for rows that a statement sets aside.
+    pub fn temporary(store: Arc<Store>, table: Arc<Table>, session: &SessionState) -> Self {
+        let pool = session.runtime_env().memory_pool.clone();
+        let memory = Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(&pool));
+        let room = Tuning::of(session.config()).planned_memory() / 4;
+        let temporary = Temporary { pool, room, memory, spill: Arc::default() };
+        Self { temporary: Some(temporary), ..Self::stored(store, table) }
     }
 
     /// Holds rows against the columns' constraints, and keeps none.
@@ -97,9 +94,8 @@ impl TableWriter {
         if self.only_checks {
             return Ok(());
         }
-        if let Some(memory) = self.memory.as_ref().filter(|memory| memory.size() < self.memory_share) {
-            memory.try_grow(bytes_of(batch.columns()))?;
-            self.written.parts.push(Part::Memory(batch, memory.clone()));
+        if let Some(temporary) = &self.temporary {
+            self.written.parts.push(temporary.keep(batch)?);
             return Ok(());
         }
         self.waiting.push(batch);

@@ -64,6 +64,9 @@ def link(scope: Scope, left: tuple[Node, ...], right: tuple[Node, ...]) -> Node:
         one = replace(scope.simple(), columns=left, group=None).computed(one.family)
     if scope.chance(0.1):
         other = replace(scope.simple(), columns=right, group=None).computed(other.family)
+    if scope.chance(0.05):
+        tests = (expression(BOOL, "({0} IS NULL)", value) for value in (one, other))
+        return expression(BOOL, "({0} OR {1} AND {2})", compare(one, "=", other), *tests).named("equal or both null")
     operator = "=" if scope.chance(0.7) else scope.pick(*COMPARISONS, "IS NOT DISTINCT FROM", "IS NOT DISTINCT FROM")
     return compare(one, operator, other) if scope.chance(0.5) else compare(other, operator, one)
 
@@ -154,6 +157,23 @@ def join_on_key(scope: Scope) -> Relation | None:
     if scope.chance(0.3):
         left, right = right, left
     return _joined(left, kind, right, listing(conditions, " ON {0}", " AND ", fewest=1), rows)
+
+
+@RELATIONS.add(2)
+def chain_of_joins(scope: Scope) -> Relation | None:
+    """Enough joins by keys for the optimiser to choose their order."""
+    if not _can_join(scope) or not (left := table(replace(scope, budget=scope.budget // 2))):
+        return None
+    for _ in range(scope.pick(2, 3, 4)):
+        right, kind = keyed(scope), scope.pick("INNER", "INNER", "INNER", "LEFT", "SEMI", "ANTI")
+        foreign = replace(scope.simple(), columns=left.columns).column(Family.INT)
+        if not right.unique or not foreign or right.rows > scope.budget:
+            return None
+        further = _further_conditions(scope, "FULL", left.columns + right.columns, left.rows * right.rows)
+        conditions = listing([compare(foreign, "=", right.unique), *further], " ON {0}", " AND ", fewest=1)
+        joined = _joined(left, kind, right, conditions, left.rows)
+        left = replace(left, node=joined.node) if kind in ("SEMI", "ANTI") else joined
+    return left
 
 
 @RELATIONS.add(1)

@@ -8,7 +8,6 @@ use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::logical_expr::{LogicalPlanBuilder as Plan, try_cast};
 
 use super::scratch::Held;
-use super::sieve::sieve;
 use crate::catalog::Table;
 use crate::common::{Batches, Result, read_columns};
 use crate::execute::context::Context;
@@ -96,11 +95,7 @@ impl Among {
         let best = self.most_telling(context)?;
         let tested = best.pairs[0].0;
         let kind = |at: usize| table.columns[at].data_type.to_arrow();
-        let mut rows = scan(context, table, None)?;
-        if let Some(sieve) = sieve(&kind(tested), best.read(context)?, best.set.table.live_rows())? {
-            rows = rows.filter(sieve.call(vec![column(tested)]))?;
-        }
-        let rows = best.keep(context, rows)?;
+        let rows = best.keep(context, scan(context, table, None)?)?;
         if needed.len() <= 2 && needed.iter().all(|&at| at == tested || kind(at).is_primitive()) {
             return Ok(rows);
         }

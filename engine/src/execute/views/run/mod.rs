@@ -8,7 +8,6 @@ mod joins;
 mod keys;
 mod rows;
 mod scratch;
-mod sieve;
 mod state;
 mod touched;
 

@@ -9,12 +9,12 @@ use datafusion::logical_expr::{LogicalPlanBuilder as Plan, lit};
 use parking_lot::Mutex;
 
 use crate::bind::value_name;
-use crate::catalog::{Column, Table};
+use crate::catalog::{Column, Persistence, Table};
 use crate::common::{ColumnType, Result};
 use crate::execute::context::Context;
 use crate::execute::plans::{column, scan, select, start, write_with};
 use crate::functions::convert;
-use crate::storage::{TableWriter, Written};
+use crate::storage::Written;
 
 pub(in crate::execute::views) struct Scratch<'a> {
     context: &'a Context,
@@ -36,10 +36,8 @@ impl<'a> Scratch<'a> {
 
     pub async fn hold_as(&self, rows: Plan, definition: &Arc<Table>) -> Result<Arc<Table>> {
         let query = start(self.context, rows).await?;
-        let store = self.context.transaction.store();
         let mut written =
-            write_with(&query, || TableWriter::scratch(store.clone(), definition.clone(), &query.task))
-                .await?;
+            write_with(&query, || self.context.writer(Persistence::Temporary, definition.clone())).await?;
         self.kept.lock().files.extend(mem::take(&mut written.files));
         Ok(written.as_table(definition))
     }

@@ -49,7 +49,7 @@ fn indexed_bytes(batch: &RecordBatch) -> usize {
 }
 
 fn new_marks(terms: &Terms, rows: usize) -> Marks {
-    let needed = terms.gives_alone(JoinSide::Left).map_or(0, |_| rows);
+    let needed = if terms.output.gives_alone(JoinSide::Left) { rows } else { 0 };
     (0..needed).map(|_| AtomicBool::new(false)).collect()
 }
 
@@ -89,7 +89,7 @@ impl Held {
         batch_rows: usize,
     ) -> impl Iterator<Item = Result<RecordBatch>> {
         let is_due =
-            self.users.fetch_sub(1, Ordering::AcqRel) == 1 && terms.gives_alone(JoinSide::Left).is_some();
+            self.users.fetch_sub(1, Ordering::AcqRel) == 1 && terms.output.gives_alone(JoinSide::Left);
         let (marks, batches): (Vec<_>, Box<dyn Iterator<Item = _> + Send>) = match &self.pieces {
             _ if !is_due => (Vec::new(), Box::new(std::iter::empty())),
             Pieces::Whole(piece) => {
@@ -110,7 +110,7 @@ impl Held {
             .flat_map(|marks| (0..marks.len()).map(move |row| marks[row].load(Ordering::Relaxed)));
         batches.map(move |batch: Result<RecordBatch>| {
             let batch = batch?;
-            terms.alone(JoinSide::Left, &batch, has_partner.by_ref().take(batch.num_rows()))
+            terms.output.alone(JoinSide::Left, &batch, has_partner.by_ref().take(batch.num_rows()).collect())
         })
     }
 }

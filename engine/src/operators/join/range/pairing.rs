@@ -37,7 +37,7 @@ impl Pairing {
         let search = piece.index.search(&terms, &batch)?;
         drop(timing);
         let needs_marks =
-            terms.gives_alone(JoinSide::Right).is_some() && !(is_only_piece && terms.gives_pairs());
+            terms.output.gives_alone(JoinSide::Right) && !(is_only_piece && terms.output.gives_pairs());
         let has_partner = vec![false; if needs_marks { batch.num_rows() } else { 0 }];
         Ok(Self { terms, piece, batch, search, is_only_piece, has_partner, busy })
     }
@@ -57,11 +57,11 @@ impl Pairing {
         if !has_partner.is_empty() {
             gather.pairs().for_each(|(_, row)| has_partner[rows.start + row] = true);
         }
-        match (terms.gives_pairs(), self.is_only_piece && terms.gives_alone(JoinSide::Right).is_some()) {
-            (true, true) => gather.with_unmatched().into_batch(&terms.columns, &terms.schema),
-            (true, false) => gather.into_batch(&terms.columns, &terms.schema),
-            (false, true) => terms.alone(JoinSide::Right, &streamed, has_partner[rows].iter().copied()),
-            (false, false) => Ok(RecordBatch::new_empty(terms.schema.clone())),
+        match (terms.output.gives_pairs(), self.is_only_piece && terms.output.gives_alone(JoinSide::Right)) {
+            (true, true) => gather.with_unmatched().into_batch(&terms.output),
+            (true, false) => gather.into_batch(&terms.output),
+            (false, true) => terms.output.alone(JoinSide::Right, &streamed, has_partner[rows].into()),
+            (false, false) => Ok(terms.output.nothing()),
         }
     }
 }

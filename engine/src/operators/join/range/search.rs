@@ -10,7 +10,7 @@ use datafusion::error::Result;
 
 use super::bounds::Scale;
 use super::terms::Terms;
-use crate::operators::join::index::{Groups, Index, MAX_PAIRS, Pairs};
+use crate::operators::join::index::{Groups, Index, MAX_PAIRS, NONE, Pairs, pair_with_one};
 use crate::operators::join::keys::evaluate;
 use crate::operators::sort::sorted_order;
 
@@ -156,9 +156,30 @@ impl Search {
         self.next_row == self.places.len()
     }
 
+    /// Without a branch, if no row has two partners, as in a history.
+    fn single_pairs(&self, index: &RangeIndex) -> Option<Pairs> {
+        let mut has_several = false;
+        let partner = |(places, &floor): (&Range<u32>, &i64)| {
+            let reaches = |back: u32| {
+                let end = index.reach.get(places.end.saturating_sub(back) as usize);
+                (places.end - places.start >= back) & end.is_some_and(|&end| end >= floor)
+            };
+            has_several |= reaches(2);
+            let last = index.groups.rows.get(places.end.saturating_sub(1) as usize).map_or(NONE, |&row| row);
+            last | u32::from(!reaches(1)).wrapping_neg()
+        };
+        let partners: Vec<_> = self.places.iter().zip(&self.floors).map(partner).collect();
+        (!has_several).then(|| pair_with_one(&partners))
+    }
+
     /// The next streamed rows, and all their pairs, in which streamed rows count from the first of them.
     pub fn next_pairs(&mut self, index: &RangeIndex) -> (Range<usize>, Pairs) {
         let first = self.next_row;
+        if let Some(pairs) = (first == 0 && index.ends.is_empty()).then(|| self.single_pairs(index)).flatten()
+        {
+            self.next_row = self.places.len();
+            return (0..self.next_row, pairs);
+        }
         let mut held = Vec::with_capacity(self.places.len() - first);
         let mut streamed = Vec::with_capacity(held.capacity());
         while !self.is_done() && held.len() < MAX_PAIRS {

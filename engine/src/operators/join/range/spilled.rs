@@ -36,7 +36,7 @@ pub(super) fn join_by_pieces(
     task: Arc<TaskContext>,
     busy: Time,
 ) -> Batches {
-    let mut output = RecordBatchReceiverStream::builder(terms.schema.clone(), 1);
+    let mut output = RecordBatchReceiverStream::builder(terms.output.schema.clone(), 1);
     let sender = output.tx();
     output.spawn(async move {
         let by_limit =
@@ -63,7 +63,7 @@ pub(super) fn join_by_pieces(
         for (place, batch) in
             streamed.places(0).zip(waiting).filter(|(_, batch)| !batch.has_partner.is_empty())
         {
-            let alone = terms.alone(JoinSide::Right, &streamed.read(place)?, batch.has_partner.into_iter());
+            let alone = terms.output.alone(JoinSide::Right, &streamed.read(place)?, batch.has_partner.into());
             if sender.send(alone).await.is_err() {
                 break;
             }
@@ -86,7 +86,10 @@ async fn spill(terms: &Terms, mut sorted: Batches) -> Result<(Spill, Vec<Waiting
         waiting.push(Waiting {
             highest_limit: codes(&terms.bounds.start, &batch)?.fold(i64::MIN, i64::max),
             lowest_floor: codes(&terms.bounds.end, &batch)?.fold(i64::MAX, i64::min),
-            has_partner: vec![false; terms.gives_alone(JoinSide::Right).map_or(0, |_| batch.num_rows())],
+            has_partner: vec![
+                false;
+                if terms.output.gives_alone(JoinSide::Right) { batch.num_rows() } else { 0 }
+            ],
         });
     }
     Ok((spill, waiting))

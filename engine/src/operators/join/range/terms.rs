@@ -2,19 +2,15 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{BooleanArray, RecordBatch, new_null_array};
-use datafusion::arrow::compute::filter;
-use datafusion::arrow::datatypes::{DataType, FieldRef, SchemaRef};
-use datafusion::common::{JoinSide, JoinType, NullEquality};
-use datafusion::error::Result;
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::{JoinType, NullEquality};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, PartitionMode};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 use super::bounds::Bounds;
-use crate::operators::batches::with_columns;
-use crate::operators::join::gather::output_columns;
+use crate::operators::join::output::Output;
 
 /// The left side is the held one.
 #[derive(Debug)]
@@ -26,9 +22,7 @@ pub(super) struct Terms {
     pub nulls_match: bool,
     pub filter: JoinFilter,
     pub bounds: Bounds,
-    kind: JoinType,
-    pub columns: Vec<(JoinSide, usize)>,
-    pub schema: SchemaRef,
+    pub output: Output,
     /// How many partitions use the same held rows, unless each has its own.
     pub sharers: Option<usize>,
 }
@@ -58,48 +52,10 @@ impl Terms {
             streamed_keys,
             nulls_match: hashed.is_some_and(|join| join.null_equality == NullEquality::NullEqualsNull),
             filter: filter.clone(),
-            kind,
-            columns: output_columns(node, kind, projection),
-            schema: node.schema(),
+            output: Output::of(node, kind, projection),
             sharers: is_shared.then(|| streamed.output_partitioning().partition_count()),
             held,
             streamed,
         })
-    }
-
-    pub fn gives_pairs(&self) -> bool {
-        matches!(self.kind, JoinType::Inner | JoinType::Left | JoinType::Right | JoinType::Full)
-    }
-
-    /// Whether the rows of a side that come out by themselves are those with a partner. `None` if none do.
-    pub fn gives_alone(&self, side: JoinSide) -> Option<bool> {
-        use JoinType as J;
-        match (side, self.kind) {
-            (JoinSide::Left, J::Left | J::Full | J::LeftAnti)
-            | (JoinSide::Right, J::Right | J::Full | J::RightAnti) => Some(false),
-            (JoinSide::Left, J::LeftSemi) | (JoinSide::Right, J::RightSemi) => Some(true),
-            _ => None,
-        }
-    }
-
-    /// Those of a side's `rows` that come out by themselves.
-    pub fn alone(
-        &self,
-        side: JoinSide,
-        rows: &RecordBatch,
-        has_partner: impl Iterator<Item = bool>,
-    ) -> Result<RecordBatch> {
-        let wanted = self.gives_alone(side);
-        let chosen = BooleanArray::from(has_partner.map(|has| Some(has) == wanted).collect::<Vec<_>>());
-        let count = chosen.true_count();
-        if count == 0 {
-            return Ok(RecordBatch::new_empty(self.schema.clone()));
-        }
-        let column = |(&(own, position), field): (&(JoinSide, usize), &FieldRef)| match own == side {
-            true => filter(rows.column(position), &chosen),
-            false => Ok(new_null_array(field.data_type(), count)),
-        };
-        let columns = self.columns.iter().zip(self.schema.fields()).map(column);
-        with_columns(self.schema.clone(), columns.collect::<Result<_, _>>()?, count)
     }
 }

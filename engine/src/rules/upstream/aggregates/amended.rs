@@ -17,6 +17,7 @@ use datafusion_functions_aggregate_common::aggregate::groups_accumulator::prim_o
 
 use super::distinct_counts::DistinctCounts;
 use super::keyed_extreme::KeyedExtreme;
+use super::middle::Middle;
 use super::recomputed::Recomputed;
 use super::sliding::{Call, Sliding};
 use crate::functions::needs_order_key;
@@ -44,6 +45,8 @@ pub(super) enum Amendment {
     Sliding,
     /// Stock refuses a frame whose start moves.
     Recomputed,
+    /// Stock searches the whole frame for each row's median.
+    Middle,
 }
 
 /// The last rule, since others know aggregates by their names.
@@ -91,13 +94,17 @@ fn amend(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
             let kind = first_type(&call.params.args)?;
             let is_distinct = call.params.distinct;
             let moves = !call.params.window_frame.start_bound.is_unbounded();
+            let varies = moves || !call.params.window_frame.end_bound.is_unbounded();
             let WindowFunctionDefinition::AggregateUDF(function) = &mut call.fun else {
                 return Ok(Transformed::no(expr));
             };
             let is_total = FLOAT_TOTALS.iter().any(|start| function.name().starts_with(start));
             let is_logical = ["bit_", "bool_"].iter().any(|start| function.name().starts_with(start));
             let slides = !is_distinct && (kind.is_floating() && is_total || is_logical);
-            let amendment = keyed_extreme(function.name(), &kind).or(slides.then_some(Amendment::Sliding));
+            let is_median = function.name() == "median" && varies && !is_distinct && kind.is_numeric();
+            let amendment = keyed_extreme(function.name(), &kind)
+                .or(slides.then_some(Amendment::Sliding))
+                .or(is_median.then_some(Amendment::Middle));
             let retracts = RETRACTING.contains(&function.name())
                 && (!is_distinct || !["avg", "sum"].contains(&function.name()));
             (function, amendment.or((moves && !retracts).then_some(Amendment::Recomputed)))
@@ -176,11 +183,18 @@ impl AggregateUDFImpl for Amended {
             Amendment::KeyedExtreme { is_max } => {
                 Ok(Box::new(KeyedExtreme::new(args.return_type(), is_max)?))
             }
+            Amendment::Middle => {
+                let kind = args.expr_fields[0].data_type().clone();
+                Ok(Box::new(Middle::new(Call::new(self.stock.clone(), args), &kind)?))
+            }
             _ => self.stock.accumulator(args),
         }
     }
 
     fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        if self.amendment == Amendment::Middle {
+            return self.accumulator(args);
+        }
         let call = Call::new(Arc::new(self.clone().into()), args);
         Ok(match self.amendment {
             Amendment::Recomputed => Box::new(Recomputed { call, frame: Vec::new() }),

@@ -5,6 +5,7 @@ mod block_tree;
 mod distinct_counts;
 mod excluding;
 mod keyed_extreme;
+mod middle;
 mod recomputed;
 mod sliding;
 

@@ -1,0 +1,62 @@
+//! Batches in a temporary file. It has no name, so it goes when it is closed, even by a crash.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::buffer::MutableBuffer;
+use datafusion::arrow::ipc::reader::StreamDecoder;
+use datafusion::arrow::ipc::writer::StreamWriter;
+use datafusion::common::internal_datafusion_err;
+use parking_lot::Mutex;
+
+use crate::common::{Error, Result, buffer_bytes};
+
+#[derive(Debug, Default)]
+pub(crate) struct SpillFile(Mutex<Option<File>>);
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Place {
+    start: u64,
+    bytes: usize,
+}
+
+impl SpillFile {
+    pub fn append(&self, batch: &RecordBatch) -> Result<Place> {
+        let columns = batch.columns().iter().map(without_unused_text).collect();
+        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
+        writer.write(&RecordBatch::try_new_with_options(batch.schema(), columns, &options)?)?;
+        let content = writer.into_inner()?;
+        let start = self.at(SeekFrom::End(0), |file| file.write_all(&content))?;
+        Ok(Place { start, bytes: content.len() })
+    }
+
+    pub fn read(&self, place: Place) -> Result<RecordBatch> {
+        let mut content = MutableBuffer::from_len_zeroed(place.bytes);
+        self.at(SeekFrom::Start(place.start), |file| file.read_exact(&mut content))?;
+        let batch = StreamDecoder::new().decode(&mut content.into())?;
+        Ok(batch.ok_or_else(|| internal_datafusion_err!("a spilled batch is cut off"))?)
+    }
+
+    /// Tells where that is.
+    fn at(&self, position: SeekFrom, access: impl FnOnce(&mut File) -> io::Result<()>) -> Result<u64> {
+        let attempt = || {
+            let mut open = self.0.lock();
+            let file = open.take().map_or_else(tempfile::tempfile, Ok)?;
+            let file = open.insert(file);
+            let start = file.seek(position)?;
+            access(file).map(|()| start)
+        };
+        attempt().map_err(|cause| Error::io("spill to a file in", std::env::temp_dir(), cause))
+    }
+}
+
+/// A batch's text may lie in buffers that many share.
+fn without_unused_text(column: &ArrayRef) -> ArrayRef {
+    match column.as_string_view_opt() {
+        Some(texts) if texts.total_buffer_bytes_used() < buffer_bytes(texts) => Arc::new(texts.gc()),
+        _ => column.clone(),
+    }
+}

@@ -1,0 +1,109 @@
+//! The decoded columns that queries keep reading. Files never change, so nothing goes stale.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::common::HashMap;
+use parking_lot::Mutex;
+
+use super::decoded::Decoded;
+
+/// Bounds the notes on columns that are not kept.
+const MAX_NOTES: usize = 1 << 16;
+
+/// A file's name, a row group and a column.
+pub(super) type Key = (Arc<str>, usize, usize);
+
+#[derive(Default)]
+pub(crate) struct ColumnCache {
+    most_bytes: usize,
+    /// A smaller row group is decoded in no time.
+    pub(super) least_rows: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each with the scan that used it last. Scans are numbered in rising order.
+    kept: HashMap<Key, (Arc<Decoded>, u64)>,
+    missed: HashMap<Key, u64>,
+    bytes: usize,
+}
+
+pub(super) enum Lookup {
+    Kept(Arc<Decoded>),
+    WorthKeeping,
+    Passing,
+}
+
+impl ColumnCache {
+    pub fn new(most_bytes: usize, least_rows: usize) -> Self {
+        Self { most_bytes, least_rows, state: Mutex::default() }
+    }
+
+    /// A column is worth keeping if an earlier scan has read it too, or if that `costs_little` and there is room.
+    pub(super) fn look_up(&self, key: &Key, scan: u64, costs_little: bool) -> Lookup {
+        let mut state = self.state.lock();
+        if let Some((column, used)) = state.kept.get_mut(key) {
+            *used = scan;
+            return Lookup::Kept(column.clone());
+        }
+        if state.missed.len() >= MAX_NOTES {
+            state.missed.clear();
+        }
+        let earlier = state.missed.insert(key.clone(), scan).filter(|&earlier| earlier != scan);
+        // Only what has lain unused since then makes way, or a table that does not fit would push itself out.
+        while state.bytes >= self.most_bytes {
+            let oldest = earlier.and_then(|earlier| {
+                state.kept.iter().filter(|(_, (_, used))| *used < earlier).min_by_key(|(_, (_, used))| *used)
+            });
+            let Some(oldest) = oldest.map(|(key, _)| key.clone()) else { return Lookup::Passing };
+            state.bytes -= state.kept.remove(&oldest).map_or(0, |(column, _)| column.bytes());
+        }
+        if costs_little || earlier.is_some() { Lookup::WorthKeeping } else { Lookup::Passing }
+    }
+
+    pub(super) fn keep(&self, key: Key, column: Arc<Decoded>, scan: u64) {
+        let mut state = self.state.lock();
+        state.missed.remove(&key);
+        state.bytes += column.bytes();
+        state.bytes -= state.kept.insert(key, (column, scan)).map_or(0, |(twin, _)| twin.bytes());
+    }
+
+    pub fn clear(&self) {
+        *self.state.lock() = State::default();
+    }
+}
+
+impl fmt::Debug for ColumnCache {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("ColumnCache").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::arrow::array::Int64Array;
+
+    use super::*;
+
+    #[test]
+    fn a_table_that_does_not_fit_keeps_a_part_and_yields_it_when_unused() {
+        let column = Arc::new(Decoded::Plain(Arc::new(Int64Array::from(vec![0; 1000]))));
+        let cache = ColumnCache::new(3 * column.bytes(), 0);
+        let hits = |file: &str, scan| {
+            let is_kept = |group: &usize| {
+                let key = (file.into(), *group, 0);
+                let found = cache.look_up(&key, scan, false);
+                if let Lookup::WorthKeeping = found {
+                    cache.keep(key, column.clone(), scan);
+                }
+                matches!(found, Lookup::Kept(_))
+            };
+            (0..5).filter(is_kept).count()
+        };
+        assert_eq!([1, 2, 3, 4].map(|scan| hits("a", scan)), [0, 0, 3, 3]);
+        assert_eq!([5, 6, 7].map(|scan| hits("b", scan)), [0, 0, 3]);
+        assert_eq!(hits("a", 8), 0);
+    }
+}

@@ -1,0 +1,79 @@
+//! A scan that rules out rows early, or reads columns from memory, gives what a temporary copy of its table does.
+
+use libtest_mimic::Trial;
+use tpcdi_engine::Database;
+
+use crate::{rows, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![each_reading_gives_the_same_rows]
+}
+
+/// Several row groups, and columns of each width in which they are kept.
+const TABLES: &str = "
+    CREATE TABLE t AS SELECT
+        value AS id,
+        CAST(nullif(value % 255, 9) - 127 AS TINYINT) AS tiny,
+        CAST(nullif(value * 31 % 256, 300) AS SMALLINT) AS byte,
+        CAST(nullif(value * 7919 % 65536, 11) - 40000 AS INT) AS short,
+        (value % 97 - 48) * 190000000000000000 AS wide,
+        CAST((nullif(value % 1000, 34) - 500) * 0.25 AS DECIMAL(8,2)) AS price,
+        DATE '2020-01-01' + CAST(value / 1000 AS INT) AS day,
+        CASE WHEN value % 3 > 0 THEN 'a name of some length ' || (value % 50) END AS name,
+        CASE WHEN value % 5 > 0 THEN CAST(value AS VARCHAR) ELSE 'none' END AS code,
+        CAST(value % 9 AS DOUBLE) AS ratio,
+        CAST(NULL AS INT) AS nothing
+    FROM range(280000);
+    DELETE FROM t WHERE id % 17 = 0 OR id BETWEEN 131000 AND 131100;
+    ALTER TABLE t ADD COLUMN later INT;
+    INSERT INTO t (id, tiny, name, later) VALUES (-1, 5, '', 1);
+    CREATE TABLE keys AS SELECT nullif(value * 997, 0) AS id, 'a name of some length ' || nullif(value, 3) AS name FROM range(8);
+    CREATE TEMPORARY TABLE copy AS FROM t";
+
+const SOURCES: [&str; 17] = [
+    "$T",
+    "$T WHERE tiny = 5",
+    "$T WHERE tiny IS NULL OR tiny < -120",
+    "$T WHERE byte = 255 AND short BETWEEN -40000 AND -30000",
+    "$T WHERE short IS NULL",
+    "$T WHERE wide < -9000000000000000000 AND ratio = 2",
+    "$T WHERE price IN (-125, 0.25) AND day > '2020-06-01'",
+    "$T WHERE name IS NULL AND id % 100 = 1",
+    "$T WHERE coalesce(name, '') = ''",
+    "$T WHERE name LIKE '%h 7' AND tiny < byte - 200",
+    // Each fails for some value that the column's range has, or that only other rows have.
+    "$T WHERE 1000 / (tiny + 118) > 100",
+    "$T WHERE CASE WHEN code <> 'none' THEN CAST(code AS INT) END < 100",
+    "$T WHERE later = 1 OR nothing = 1",
+    "$T SEMI JOIN keys USING (id)",
+    "$T SEMI JOIN keys USING (name)",
+    "$T SEMI JOIN keys ON keys.name IS NOT DISTINCT FROM $T.name",
+    "$T SEMI JOIN (SELECT id * 1000000000000 - 9120997000000000000 AS wide FROM keys UNION ALL SELECT 0) USING (wide)",
+];
+
+fn each_reading_gives_the_same_rows() {
+    let database = Database::temporary().unwrap();
+    let connection = database.connect();
+    connection.execute(TABLES).unwrap();
+    let digest = |source: &str, table: &str| {
+        let all = "concat(id, tiny, byte, short, wide, price, day, coalesce(name, '?'), code, ratio, nothing, later)";
+        let source = source.replace("$T", table);
+        rows(
+            &connection,
+            &format!(
+                "SELECT count(*), min(md5(row)), sum(length(row)) FROM (SELECT {all} AS row FROM {source})"
+            ),
+        )
+    };
+    for source in SOURCES {
+        let expected = digest(source, "copy");
+        assert!(!expected[0].starts_with("0 "), "{source}");
+        // `ERASE` empties the cache. The first scan then decodes, the second keeps, and the third finds all in memory.
+        connection
+            .execute("CREATE OR REPLACE TABLE other AS SELECT 1 AS n; ERASE FROM other WHERE n = 1")
+            .unwrap();
+        for _ in 0..3 {
+            assert_eq!(digest(source, "t"), expected, "{source}");
+        }
+    }
+}
