@@ -19,10 +19,10 @@ pub(crate) enum Part {
     Memory(RecordBatch, Arc<MemoryReservation>),
     /// A temporary table's too, once memory is short.
     #[serde(skip)]
-    Spilled(SpilledRows),
+    Spilled(Arc<SpilledRows>),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct SpilledRows {
     pub file: Arc<SpillFile>,
     place: Place,
@@ -30,12 +30,18 @@ pub(crate) struct SpilledRows {
 }
 
 impl SpilledRows {
-    pub fn new(file: &Arc<SpillFile>, batch: &RecordBatch) -> Result<Self> {
-        Ok(Self { place: file.append(batch)?, rows: batch.num_rows() as u64, file: file.clone() })
+    pub fn new(file: &Arc<SpillFile>, batch: &RecordBatch) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { place: file.add(batch)?, rows: batch.num_rows() as u64, file: file.clone() }))
     }
 
     pub fn read(&self) -> Result<RecordBatch> {
         self.file.read(self.place)
+    }
+}
+
+impl Drop for SpilledRows {
+    fn drop(&mut self) {
+        self.file.release(self.place);
     }
 }
 

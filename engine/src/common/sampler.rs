@@ -19,6 +19,7 @@ const STRETCH_ROWS: u64 = 8192;
 const RUN_ROWS: usize = 64;
 /// A source with no more rows is its own sample.
 const FEW_ROWS: u64 = 4096;
+const MAX_SAMPLE_BYTES: usize = 512 * 1024;
 
 pub(crate) struct Sampler {
     source: Arc<dyn Source>,
@@ -35,16 +36,18 @@ impl Sampler {
         })
     }
 
-    /// `None` if the rows cannot be read. The query will say why, if it needs them.
+    /// `None` if its values are long, or cannot be read. The query will say why, if it needs them.
     pub fn sample(&self, column: usize) -> Option<Arc<Sample>> {
         if let Some(known) = self.samples.0.lock().get(&column) {
-            return Some(known.clone());
+            return known.clone();
         }
         let values = self.read(column).ok()?;
         let distinct = guess_distinct(&values, self.rows).ok()?;
-        let sample = Arc::new(Sample { distinct, is_in_order: is_in_order(&values), values });
+        let is_small = values.get_array_memory_size() <= MAX_SAMPLE_BYTES;
+        let sample =
+            is_small.then(|| Arc::new(Sample { distinct, is_in_order: is_in_order(&values), values }));
         self.samples.0.lock().insert(column, sample.clone());
-        Some(sample)
+        sample
     }
 
     fn read(&self, column: usize) -> Result<ArrayRef> {

@@ -7,7 +7,7 @@ use datafusion::arrow::array::ArrayRef;
 use parking_lot::Mutex;
 
 #[derive(Debug, Default)]
-pub(crate) struct Samples(pub(super) Mutex<HashMap<usize, Arc<Sample>>>);
+pub(crate) struct Samples(pub(super) Mutex<HashMap<usize, Option<Arc<Sample>>>>);
 
 #[derive(Debug)]
 pub(crate) struct Sample {

@@ -147,6 +147,11 @@ pub(crate) fn round_quotient_once(quotient: &mut Expr, places: i8) {
     }
 }
 
+pub(crate) fn is_arithmetic_without_division(function: &ScalarUDF) -> bool {
+    let is_harmless = |step: &Step| matches!(step.op, Operator::Plus | Operator::Minus | Operator::Multiply);
+    function.inner().downcast_ref::<Checked>().is_some_and(|chain| chain.steps.iter().all(is_harmless))
+}
+
 /// A chain of operators, applied from the left. DataFusion would take cubic time to plan as many nested calls.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 struct Checked {

@@ -35,7 +35,8 @@ use std::sync::Arc;
 use datafusion::execution::SessionStateBuilder;
 
 pub(crate) use arithmetic::{
-    check_days, check_numbers, round_quotient_once, round_quotients_for, scale_interval,
+    check_days, check_numbers, is_arithmetic_without_division, round_quotient_once, round_quotients_for,
+    scale_interval,
 };
 pub(crate) use average::{is_average, round_average_once};
 pub(crate) use casts::correct_cast;

@@ -1,5 +1,6 @@
 //! Batches in a temporary file. It has no name, so it goes when it is closed, even by a crash.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
@@ -14,23 +15,35 @@ use parking_lot::Mutex;
 use crate::common::{Error, Result, buffer_bytes};
 
 #[derive(Debug, Default)]
-pub(crate) struct SpillFile(Mutex<Option<File>>);
+pub(crate) struct SpillFile {
+    file: Mutex<Option<File>>,
+    /// The room and the start of each place that can be used again.
+    released: Mutex<BTreeSet<(usize, u64)>>,
+}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Place {
     start: u64,
     bytes: usize,
+    room: usize,
 }
 
 impl SpillFile {
-    pub fn append(&self, batch: &RecordBatch) -> Result<Place> {
+    pub fn add(&self, batch: &RecordBatch) -> Result<Place> {
         let columns = batch.columns().iter().map(without_unused_text).collect();
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
         writer.write(&RecordBatch::try_new_with_options(batch.schema(), columns, &options)?)?;
         let content = writer.into_inner()?;
-        let start = self.at(SeekFrom::End(0), |file| file.write_all(&content))?;
-        Ok(Place { start, bytes: content.len() })
+        let bytes = content.len();
+        let used = self.released.lock().extract_if((bytes, 0)..(2 * bytes, 0), |_| true).next();
+        let position = used.map_or(SeekFrom::End(0), |(_, start)| SeekFrom::Start(start));
+        let start = self.at(position, |file| file.write_all(&content))?;
+        Ok(Place { start, bytes, room: used.map_or(bytes, |(room, _)| room) })
+    }
+
+    pub fn release(&self, place: Place) {
+        self.released.lock().insert((place.room, place.start));
     }
 
     pub fn read(&self, place: Place) -> Result<RecordBatch> {
@@ -43,7 +56,7 @@ impl SpillFile {
     /// Tells where that is.
     fn at(&self, position: SeekFrom, access: impl FnOnce(&mut File) -> io::Result<()>) -> Result<u64> {
         let attempt = || {
-            let mut open = self.0.lock();
+            let mut open = self.file.lock();
             let file = open.take().map_or_else(tempfile::tempfile, Ok)?;
             let file = open.insert(file);
             let start = file.seek(position)?;
@@ -58,5 +71,27 @@ fn without_unused_text(column: &ArrayRef) -> ArrayRef {
     match column.as_string_view_opt() {
         Some(texts) if texts.total_buffer_bytes_used() < buffer_bytes(texts) => Arc::new(texts.gc()),
         _ => column.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::arrow::array::Int64Array;
+
+    use super::*;
+
+    #[test]
+    fn a_released_place_is_used_again() {
+        let batch = |rows| {
+            RecordBatch::try_from_iter([("n", Arc::new(Int64Array::from_iter_values(0..rows)) as _)]).unwrap()
+        };
+        let file = SpillFile::default();
+        let [first, second] = [1000, 500].map(|rows| file.add(&batch(rows)).unwrap());
+        file.release(first);
+        let [longer, shorter, next] = [1100, 900, 800].map(|rows| file.add(&batch(rows)).unwrap());
+        assert_eq!(shorter.start, first.start);
+        for (place, rows) in [(second, 500), (longer, 1100), (shorter, 900), (next, 800)] {
+            assert_eq!(file.read(place).unwrap(), batch(rows));
+        }
     }
 }

@@ -19,7 +19,7 @@ impl Spill {
 
     pub async fn write(&mut self, section: usize, batch: &RecordBatch) -> Result<()> {
         self.places.resize(self.places.len().max(section + 1), Vec::new());
-        self.places[section].push(self.file.append(batch)?);
+        self.places[section].push(self.file.add(batch)?);
         // So that an interrupt need not wait for all that is being spilled.
         tokio::task::coop::consume_budget().await;
         Ok(())

@@ -41,6 +41,11 @@ impl ColumnCache {
         Self { most_bytes, least_rows, state: Mutex::default() }
     }
 
+    /// Each thread may be decoding a column while the cache is full.
+    pub(super) fn most_column_bytes(&self) -> usize {
+        self.most_bytes / 16
+    }
+
     /// A column is worth keeping if an earlier scan has read it too, or if that `costs_little` and there is room.
     pub(super) fn look_up(&self, key: &Key, scan: u64, costs_little: bool) -> Lookup {
         let mut state = self.state.lock();

@@ -77,6 +77,9 @@ impl ParquetFile {
         else {
             return Ok(None);
         };
+        if self.decoded_bytes(group, column) > cache.most_column_bytes() {
+            return Ok(None);
+        }
         let key = (name.clone(), group, column);
         let bounds = self.integer_bounds(group, column);
         match cache.look_up(&key, *scan, bounds.is_some() && 2 * needed >= rows) {
@@ -141,6 +144,15 @@ impl ParquetFile {
                 reader.with_row_selection(RowSelection::from_consecutive_ranges(ranges, end)).build()
             }
         }
+    }
+
+    /// At most, roughly.
+    fn decoded_bytes(&self, group: usize, column: usize) -> usize {
+        let leaves = self.footer.parquet_schema();
+        let chunks = self.footer.metadata().row_group(group).columns().iter().enumerate().skip(column);
+        let own = chunks.skip_while(|(leaf, _)| leaves.get_column_root_idx(*leaf) < column);
+        let own = own.take_while(|(leaf, _)| leaves.get_column_root_idx(*leaf) == column);
+        own.map(|(_, chunk)| (chunk.uncompressed_size() + 16 * chunk.num_values()) as usize).sum()
     }
 
     /// The column's first leaf, in a file whose integers we have encoded ourselves.

@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         large_work_spills_and_gives_the_same_rows,
         distinct_counts_keep_to_the_limit,
         keys_are_checked_under_the_limit,
+        a_misleading_sample_costs_no_memory,
         a_temporary_table_may_outgrow_the_limit,
         work_that_cannot_fit_fails_clearly
     ]
@@ -64,6 +65,14 @@ fn distinct_counts_keep_to_the_limit() {
     let groups = "SELECT count(DISTINCT name) AS names, count(*) AS n FROM t GROUP BY id / 2";
     let totals = rows(&connection, &format!("SELECT count(*), sum(names), sum(n) FROM ({groups})"));
     assert_eq!(totals, ["250000 454545 500000"]);
+}
+
+/// The sample sees only the start of each sixteenth of the table.
+fn a_misleading_sample_costs_no_memory() {
+    let connection = limited(20_000_000).open_temporary().unwrap().connect();
+    connection.execute(&format!("{CREATE}; CREATE TABLE few AS SELECT value AS n FROM range(1000)")).unwrap();
+    let join = "SELECT count(*), max(name), max(wide), max(price) FROM t JOIN few ON n = id / 1000000 WHERE id % 31250 >= 9000";
+    assert!(rows(&connection, join)[0].starts_with("356000 "));
 }
 
 fn a_temporary_table_may_outgrow_the_limit() {

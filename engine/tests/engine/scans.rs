@@ -6,7 +6,7 @@ use tpcdi_engine::Database;
 use crate::{rows, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![each_reading_gives_the_same_rows]
+    trials![each_reading_gives_the_same_rows, nothing_fails_for_a_row_that_the_query_never_has]
 }
 
 /// Several row groups, and columns of each width in which they are kept.
@@ -75,5 +75,39 @@ fn each_reading_gives_the_same_rows() {
         for _ in 0..3 {
             assert_eq!(digest(source, "t"), expected, "{source}");
         }
+    }
+}
+
+fn nothing_fails_for_a_row_that_the_query_never_has() {
+    let connection = Database::temporary().unwrap().connect();
+    let tables = "CREATE TABLE item AS SELECT value AS id FROM range(1000);
+        CREATE TABLE price AS SELECT value AS id, 1 + value % 7 AS qty FROM range(300000);
+        CREATE TABLE few AS FROM (VALUES (0), (2)) AS v (n);
+        CREATE TABLE coded AS SELECT value AS id, value % 1000 AS k, CASE WHEN value % 2 = 0 THEN '0' ELSE 'n/a' END AS code FROM range(300000);
+        CREATE TABLE even AS SELECT 2 * value AS id FROM range(150000);
+        CREATE TABLE booking AS SELECT CASE WHEN value < 131072 THEN value % 100 ELSE value % 4 END AS id,
+            CAST(value < 131072 AS INT) AS amount
+        FROM range(262144)";
+    connection.execute(tables).unwrap();
+    for (query, expected) in [
+        (
+            "SELECT sum(share) FROM (SELECT id, 12 / coalesce(qty, 0) AS share FROM item LEFT JOIN price USING (id)) JOIN few ON n = id",
+            "16",
+        ),
+        (
+            "SELECT count(*) FROM coded JOIN even USING (id) SEMI JOIN few ON k = n AND CAST(code AS INT) <= n",
+            "600",
+        ),
+        (
+            "SELECT count(*) FROM coded JOIN few ON id = n AND CAST(code AS BIGINT) IS NOT DISTINCT FROM n",
+            "1",
+        ),
+        // The first row group is worth sifting, and the second is not.
+        (
+            "SELECT sum(share) FROM (SELECT id, 2000 / sum(amount) AS share FROM booking GROUP BY id) JOIN (FROM few UNION ALL SELECT 3) ON n = id",
+            "3",
+        ),
+    ] {
+        assert_eq!(rows(&connection, query), [expected], "{query}");
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{ScalarValue, Spans};
 use datafusion::logical_expr::expr::{Exists, InSubquery, SetComparison, SetQuantifier};
 use datafusion::logical_expr::utils::split_conjunction;
@@ -16,7 +17,7 @@ use crate::bind::binder::Binder;
 use crate::bind::origins::is_computed_text;
 use crate::bind::relation::{filter, project};
 use crate::bind::scope::{Column, Scope, unique_qualifier};
-use crate::bind::trees::within_limit;
+use crate::bind::trees::{has_subquery, within_limit};
 use crate::common::{Error, Result};
 use crate::rules::may_vary;
 
@@ -48,9 +49,11 @@ fn equals_none(rows: LogicalPlan, is_equal: Expr) -> Result<Expr> {
         }
         _ => None,
     };
+    // Each level would treble the plan.
+    let is_nested = rows.exists(|node| Ok(node.expressions().iter().any(has_subquery)))?;
     let may_be_equal = is_equal.clone().is_not_false();
     let pairs: Option<Vec<_>> = split_conjunction(&is_equal).into_iter().map(sides).collect();
-    let (Some(pairs), false) = (pairs, is_equal.is_volatile() || may_vary(&rows)?) else {
+    let (Some(pairs), false) = (pairs, is_equal.is_volatile() || is_nested || may_vary(&rows)?) else {
         return none(may_be_equal);
     };
     let has_null =

@@ -69,7 +69,7 @@ pub(super) async fn erase(context: &Context, erasure: Erase) -> Result<Outcome> 
         ));
     }
     let copies = where_copies_may_be(context, &erasure, &snapshot, &given_up)?;
-    transaction.store().columns.clear();
+    transaction.store().forget_values();
     transaction.erase(purged, given_up.into_keys().collect())?;
     let counts = LoadCounts { deleted: erased, ..LoadCounts::default() };
     record_load(context, (target.persistence, table), true, LoadKind::Erase, (None, false), counts)?;

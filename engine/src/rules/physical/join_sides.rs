@@ -29,13 +29,23 @@ pub(super) fn choose_join_sides(plan: Plan, holding: Holding) -> Result<Plan> {
 }
 
 fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Plan>> {
-    let size = |side: &Plan| match holding {
-        Holding::AsWritten => 0.0,
-        Holding::Smaller => estimate_bytes(side),
-        Holding::Expected { estimator, .. } => estimator.bytes(side),
+    let is_right_smaller = |left: &Plan, right: &Plan| {
+        let by_counts = || estimate_bytes(right) < estimate_bytes(left);
+        match *holding {
+            Holding::AsWritten => false,
+            Holding::Smaller => by_counts(),
+            Holding::Expected { estimator, safe_bytes, .. } => {
+                let by_samples = estimator.bytes(right) < estimator.bytes(left);
+                if estimate_bytes(if by_samples { right } else { left }) <= safe_bytes {
+                    by_samples
+                } else {
+                    by_counts()
+                }
+            }
+        }
     };
     if let Some(join) = node.downcast_ref::<HashJoinExec>() {
-        let swap = size(join.right()) < size(join.left()) && join.join_type().supports_swap();
+        let swap = is_right_smaller(join.left(), join.right()) && join.join_type().supports_swap();
         let held = if swap { join.right() } else { join.left() };
         let shared = match *holding {
             Holding::Expected { estimator, shared_bytes, safe_bytes } => {
@@ -43,7 +53,8 @@ fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Pl
                 // Then each lookup is next to the last one, and no size misses the cache.
                 let are_in_order =
                     || matches!(join.on(), [(a, b)] if left.is_in_order(a) && right.is_in_order(b));
-                estimate_bytes(held) <= safe_bytes && (size(held) <= shared_bytes || are_in_order())
+                estimate_bytes(held) <= safe_bytes
+                    && (estimator.bytes(held) <= shared_bytes || are_in_order())
             }
             _ => true,
         };
@@ -56,11 +67,11 @@ fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Pl
         .map(Some);
     }
     if let Some(join) = node.downcast_ref::<NestedLoopJoinExec>() {
-        let swap = size(join.right()) < size(join.left()) && join.join_type().supports_swap();
+        let swap = is_right_smaller(join.left(), join.right()) && join.join_type().supports_swap();
         return swap.then(|| join.swap_inputs()).transpose();
     }
     if let Some(join) = node.downcast_ref::<CrossJoinExec>() {
-        return (size(join.right()) < size(join.left())).then(|| join.swap_inputs()).transpose();
+        return is_right_smaller(join.left(), join.right()).then(|| join.swap_inputs()).transpose();
     }
     Ok(None)
 }

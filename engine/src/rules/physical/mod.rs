@@ -5,6 +5,7 @@
 
 mod cardinality;
 mod columns;
+mod failures;
 mod join_order;
 mod join_sides;
 mod named_errors;

@@ -26,6 +26,7 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 
 use super::columns::{Expr, column, replace_columns, source_in_join, sources};
+use super::failures::operator_may_fail;
 use crate::common::Tuning;
 use crate::operators::{KeyRange, KeyRanges, Plan, Relay, RelayExec};
 
@@ -34,11 +35,13 @@ struct Hint {
     condition: Expr,
     /// Whether a scan has taken it.
     is_used: Rc<Cell<bool>>,
+    /// It has passed an expression that may fail. A scan may drop only some rows of a group, whose totals would be made up.
+    needs_whole_groups: bool,
 }
 
 impl Hint {
     fn new(condition: Expr) -> Self {
-        Self { condition, is_used: Rc::default() }
+        Self { condition, is_used: Rc::default(), needs_whole_groups: false }
     }
 }
 
@@ -87,6 +90,9 @@ impl Descent<'_> {
             }
             if side == 1 {
                 hints.extend(ranges.iter().map(|(_, hint)| hint.clone()));
+            }
+            if !hints.is_empty() && operator_may_fail(&node) {
+                hints.iter_mut().for_each(|hint| hint.needs_whole_groups = true);
             }
             inputs.push(self.pass_down(input.clone(), hints)?);
         }
@@ -146,13 +152,15 @@ fn hints_for_input(node: &Plan, side: usize, hints: &[Hint]) -> Vec<Hint> {
         hint.condition.exists(|part| Ok(part.is::<Column>())).ok().filter(|&has_column| has_column)?;
         Some(Hint { condition: replace_columns(&hint.condition, &source)?, ..hint.clone() })
     };
-    hints.iter().filter_map(moved).collect()
+    let has_totals = node.downcast_ref::<AggregateExec>().is_some_and(|it| !it.aggr_expr().is_empty());
+    hints.iter().filter(|hint| !(has_totals && hint.needs_whole_groups)).filter_map(moved).collect()
 }
 
 /// The key of the input `side` that equals the other side's column at `position`. A row that fails a condition on it could
-/// only meet partners that fail it.
+/// only meet partners that fail it. An outer or anti join would give those as if they had no partner.
 fn partner_key(join: &HashJoinExec, side: usize, position: usize) -> Option<Expr> {
-    let theirs = source_in_join(join, 1 - side, position)?;
+    let only_matches = matches!(join.join_type, JoinType::Inner | JoinType::LeftSemi | JoinType::RightSemi);
+    let theirs = source_in_join(join, 1 - side, position).filter(|_| only_matches)?;
     let mut keys = join.on.iter().map(|(left, right)| [left, right]);
     let ours = keys.find(|pair| pair[1 - side].eq(&theirs))?[side];
     let kind = ours.data_type(&join.children()[side].schema()).ok()?;

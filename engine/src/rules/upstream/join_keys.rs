@@ -8,7 +8,7 @@ use std::mem;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::Transformed;
-use datafusion::common::{JoinType, NullEquality, Result, ScalarValue};
+use datafusion::common::{DFSchema, JoinType, NullEquality, Result, ScalarValue};
 use datafusion::logical_expr::utils::{
     can_hash, conjunction, find_valid_equijoin_key_pair, split_binary, split_conjunction,
     split_conjunction_owned,
@@ -108,6 +108,8 @@ fn add_null_safe_keys(join: &mut Join) -> Result<()> {
     for part in join.filter.iter().flat_map(split_conjunction).filter(|part| !part.is_volatile()) {
         if let Expr::BinaryExpr(BinaryExpr { left, op: Operator::IsNotDistinctFrom, right }) = part
             && let Some((a, b)) = find_valid_equijoin_key_pair(left, right, schemas[0], schemas[1])?
+            && is_stored_value(&a, schemas[0])
+            && is_stored_value(&b, schemas[1])
             && let kind = a.get_type(schemas[0])?
             && (kind.is_numeric() || kind.is_string() || kind.is_temporal() || kind == DataType::Boolean)
             && can_hash(&kind)
@@ -119,6 +121,20 @@ fn add_null_safe_keys(join: &mut Join) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A key is computed for every row, so it must not be one that fails for rows which no other key would match.
+fn is_stored_value(value: &Expr, input: &DFSchema) -> bool {
+    match value {
+        Expr::Cast(cast) => {
+            let is_widened = |from: DataType| {
+                from.is_numeric() && from.primitive_width() < cast.field.data_type().primitive_width()
+            };
+            cast.expr.get_type(input).is_ok_and(is_widened) && is_stored_value(&cast.expr, input)
+        }
+        Expr::ScalarFunction(call) => call.name() == "unified_float" && is_stored_value(&call.args[0], input),
+        other => other.try_as_col().is_some(),
+    }
 }
 
 /// An anti join cannot drop the rows that fail a condition of their own, but as a key it spares them every pair.

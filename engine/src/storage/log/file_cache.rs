@@ -16,6 +16,10 @@ impl<T, const CAPACITY: usize> Default for FileCache<T, CAPACITY> {
 }
 
 impl<T: Clone, const CAPACITY: usize> FileCache<T, CAPACITY> {
+    pub fn clear(&self) {
+        self.0.lock().clear();
+    }
+
     pub fn get_or_load(&self, name: &str, load: impl FnOnce() -> Result<T>) -> Result<T> {
         if let Some(known) = self.0.lock().get(name) {
             return Ok(known.clone());

@@ -13,7 +13,7 @@ use super::manifest::Manifest;
 use super::new_file::NewFile;
 use crate::catalog::{Catalog, Snapshot, Table, tables_in};
 use crate::common::{Error, ErrorKind, Result, Samples, fold_case};
-use crate::io::{FileLock, Pin, unless_missing};
+use crate::io::{FileLock, Pin, SpillFile, unless_missing};
 use crate::parquet::{ColumnCache, Footer};
 
 const MAX_CACHE_BYTES: usize = 1 << 30;
@@ -49,6 +49,7 @@ pub(crate) struct Store {
     /// For each state of a table.
     pub samples: FileCache<Arc<Samples>, 128>,
     pub columns: Arc<ColumnCache>,
+    spill: Mutex<Weak<SpillFile>>,
 }
 
 impl Store {
@@ -61,7 +62,7 @@ impl Store {
         if access == Access::ReadWrite {
             folder.create_dir(&folder.data())?;
         }
-        let (last_pin, committing, footers, deletion_vectors, samples, columns) = Default::default();
+        let (last_pin, committing, footers, deletion_vectors, samples, columns, spill) = Default::default();
         Ok(Self {
             folder,
             access,
@@ -73,12 +74,27 @@ impl Store {
             deletion_vectors,
             samples,
             columns,
+            spill,
         })
     }
 
     pub fn with_memory_limit(self, limit: usize) -> Self {
         let cache = ColumnCache::new((limit / 16).min(MAX_CACHE_BYTES), self.row_group_rows / 32);
         Self { columns: Arc::new(cache), ..self }
+    }
+
+    /// Drops what is kept in memory of the tables' rows.
+    pub fn forget_values(&self) {
+        self.columns.clear();
+        self.samples.clear();
+    }
+
+    /// All temporary tables share one, which is closed when none has rows in it.
+    pub fn spill_file(&self) -> Arc<SpillFile> {
+        let mut shared = self.spill.lock();
+        let file = shared.upgrade().unwrap_or_default();
+        *shared = Arc::downgrade(&file);
+        file
     }
 
     pub fn root(&self) -> &Path {

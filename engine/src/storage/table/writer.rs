@@ -76,7 +76,7 @@ impl TableWriter {
         let pool = session.runtime_env().memory_pool.clone();
         let memory = Arc::new(MemoryConsumer::new(format!("temporary table {}", table.name)).register(&pool));
         let room = Tuning::of(session.config()).planned_memory() / 4;
-        let temporary = Temporary { pool, room, memory, spill: Arc::default() };
+        let temporary = Temporary { pool, room, memory, spill: store.spill_file() };
         Self { temporary: Some(temporary), ..Self::stored(store, table) }
     }
 

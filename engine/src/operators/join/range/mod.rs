@@ -5,6 +5,7 @@
 //! fit in memory, `spilled` joins them piece by piece.
 
 mod bounds;
+mod directory;
 mod held;
 mod pairing;
 mod search;

@@ -9,15 +9,16 @@ use datafusion::arrow::compute::SortColumn;
 use datafusion::error::Result;
 
 use super::bounds::Scale;
+use super::directory::Directory;
 use super::terms::Terms;
 use crate::operators::join::index::{Groups, Index, MAX_PAIRS, NONE, Pairs, pair_with_one};
 use crate::operators::join::keys::evaluate;
 use crate::operators::sort::sorted_order;
 
 /// What the index takes for each row, at most.
-pub(super) const INDEX_BYTES: usize = 56;
-/// Fewer rows of a key are sorted by comparing them.
-const RADIX_ROWS: usize = 4096;
+pub(super) const INDEX_BYTES: usize = 64;
+/// Fewer rows of a key are sorted by comparing them, and searched without a directory.
+const MANY_ROWS: usize = 4096;
 /// Of the tree of ends.
 const FAN_OUT: usize = 16;
 
@@ -26,11 +27,21 @@ pub(super) struct RangeIndex {
     keys: Option<Index>,
     groups: Groups,
     scales: [Scale; 2],
-    starts: Vec<i64>,
-    /// The latest end among the key's rows up to this one.
-    reach: Vec<i64>,
-    /// The ends, then the latest of each few, and so on. It is empty if they are the same as `reach`, as in a history.
+    /// One more than there are rows, since the search reads a place even for a key without any.
+    entries: Vec<Entry>,
+    /// For the keys with many rows, in their order.
+    directories: Vec<Directory>,
+    /// The ends, then the latest of each few, and so on. It is empty if each is its own reach, as in a history.
     ends: Vec<Vec<i64>>,
+}
+
+/// Side by side, they take one load from memory.
+#[derive(Clone, Copy)]
+struct Entry {
+    start: i64,
+    /// The latest end among the key's rows up to this one.
+    reach: i64,
+    row: u32,
 }
 
 /// How far the pairing of one batch has come.
@@ -58,33 +69,39 @@ impl RangeIndex {
         let keys_places =
             || groups.starts.windows(2).map(|it| it[0] as usize..it[1] as usize).filter(|it| it.len() > 1);
         keys_places().try_for_each(|places| sort_by_start(&mut order[places], &starts))?;
-        let in_order = |codes: Vec<i64>| order.iter().map(|&row| codes[row as usize]).collect::<Vec<_>>();
-        let (mut starts, ends) = (in_order(starts), in_order(ends));
-        // The search reads one place even for a key without rows.
-        starts.push(i64::MAX);
-        let (reach, ends) = if keys_places().all(|places| ends[places].is_sorted()) {
-            (ends, Vec::new())
-        } else {
-            let mut reach = ends.clone();
-            keys_places()
-                .flat_map(|places| places.skip(1))
-                .for_each(|at| reach[at] = reach[at].max(reach[at - 1]));
+        let entry = |row: u32| Entry { start: starts[row as usize], reach: ends[row as usize], row };
+        let last = Entry { start: i64::MAX, reach: i64::MIN, row: NONE };
+        let mut entries: Vec<_> = order.into_iter().map(entry).chain([last]).collect();
+        let mut ends = Vec::new();
+        if !keys_places().all(|places| entries[places].is_sorted_by_key(|it| it.reach)) {
             let above = |level: &Vec<i64>| {
                 (level.len() > 1)
                     .then(|| level.chunks(FAN_OUT).flat_map(|few| few.iter().copied().max()).collect())
             };
-            (reach, std::iter::successors(Some(ends), above).collect())
-        };
-        groups.rows = order;
-        Ok(Self { keys, groups, scales: [start_scale, end_scale], starts, reach, ends })
+            ends = std::iter::successors(Some(entries.iter().map(|it| it.reach).collect()), above).collect();
+            for at in keys_places().flat_map(|places| places.skip(1)) {
+                entries[at].reach = entries[at].reach.max(entries[at - 1].reach);
+            }
+        }
+        let large = keys_places().filter(|places| places.len() >= MANY_ROWS);
+        let directories = large.map(|places| Directory::new(places, |at| entries[at].start)).collect();
+        Ok(Self { keys, groups, scales: [start_scale, end_scale], entries, directories, ends })
     }
 
     /// The earliest start, and the latest end.
     pub fn span(&self) -> [i64; 2] {
-        [
-            self.starts.iter().copied().fold(i64::MAX, i64::min),
-            self.reach.iter().copied().fold(i64::MIN, i64::max),
-        ]
+        self.entries
+            .iter()
+            .fold([i64::MAX, i64::MIN], |[start, end], it| [start.min(it.start), end.max(it.reach)])
+    }
+
+    /// Those of a key's places among which a limit falls.
+    #[inline]
+    fn narrowed(&self, places: &Range<u32>, limit: i64) -> Range<u32> {
+        if places.len() < MANY_ROWS {
+            return places.clone();
+        }
+        self.directories[self.directories.partition_point(|it| it.places[0] < places.start)].around(limit)
     }
 
     pub fn search(&self, terms: &Terms, batch: &RecordBatch) -> Result<Search> {
@@ -98,17 +115,19 @@ impl RangeIndex {
         let mut places: Vec<_> =
             first_rows.iter().map(of_key).map(|it| it.start as u32..it.end as u32).collect();
         // All rows halve their ranges in step and without a branch, so that many loads from memory are under way at once.
-        let mut ranges: Vec<_> = places.iter().map(|it| (it.start, it.end - it.start)).collect();
+        let ranges = places.iter().zip(&limits).map(|(places, &limit)| self.narrowed(places, limit));
+        let mut ranges: Vec<_> = ranges.map(|it| (it.start, it.end - it.start)).collect();
         let longest = ranges.iter().map(|&(_, length)| length).max().unwrap_or(0);
         for _ in 0..longest.next_power_of_two().trailing_zeros() {
             for ((base, length), &limit) in ranges.iter_mut().zip(&limits) {
                 let half = *length / 2;
-                *base += half & u32::from(self.starts[(*base + half) as usize] <= limit).wrapping_neg();
+                *base +=
+                    half & u32::from(self.entries[(*base + half) as usize].start <= limit).wrapping_neg();
                 *length -= half;
             }
         }
         for ((places, (base, length)), &limit) in places.iter_mut().zip(ranges).zip(&limits) {
-            places.end = base + (length & u32::from(self.starts[base as usize] <= limit));
+            places.end = base + (length & u32::from(self.entries[base as usize].start <= limit));
         }
         Ok(Search { places, floors, next_row: 0, is_exact: are_limits_exact && are_floors_exact })
     }
@@ -140,7 +159,7 @@ fn sort_by_start(rows: &mut [u32], starts: &[i64]) -> Result<()> {
     let start = |row: &u32| starts[*row as usize];
     if rows.is_sorted_by_key(start) {
         return Ok(());
-    } else if rows.len() < RADIX_ROWS {
+    } else if rows.len() < MANY_ROWS {
         rows.sort_unstable_by_key(|row| (start(row), *row));
         return Ok(());
     }
@@ -160,13 +179,10 @@ impl Search {
     fn single_pairs(&self, index: &RangeIndex) -> Option<Pairs> {
         let mut has_several = false;
         let partner = |(places, &floor): (&Range<u32>, &i64)| {
-            let reaches = |back: u32| {
-                let end = index.reach.get(places.end.saturating_sub(back) as usize);
-                (places.end - places.start >= back) & end.is_some_and(|&end| end >= floor)
-            };
-            has_several |= reaches(2);
-            let last = index.groups.rows.get(places.end.saturating_sub(1) as usize).map_or(NONE, |&row| row);
-            last | u32::from(!reaches(1)).wrapping_neg()
+            let [last, before] = [1, 2].map(|back| index.entries[places.end.saturating_sub(back) as usize]);
+            let count = places.end - places.start;
+            has_several |= (count >= 2) & (before.reach >= floor);
+            last.row | u32::from((count == 0) | (last.reach < floor)).wrapping_neg()
         };
         let partners: Vec<_> = self.places.iter().zip(&self.floors).map(partner).collect();
         (!has_several).then(|| pair_with_one(&partners))
@@ -187,7 +203,7 @@ impl Search {
             let floor = self.floors[self.next_row];
             let found = held.len();
             let mut place = end as usize;
-            while place > start as usize && index.reach[place - 1] >= floor {
+            while place > start as usize && index.entries[place - 1].reach >= floor {
                 place = index.last_reaching(place, floor);
                 held.push(place as u32);
                 streamed.push((self.next_row - first) as u32);
@@ -195,7 +211,7 @@ impl Search {
             held[found..].reverse();
             self.next_row += 1;
         }
-        held.iter_mut().for_each(|place| *place = index.groups.rows[*place as usize]);
+        held.iter_mut().for_each(|place| *place = index.entries[*place as usize].row);
         (first..self.next_row, Pairs { held, streamed: Some(streamed) })
     }
 }

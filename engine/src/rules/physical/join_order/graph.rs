@@ -7,13 +7,13 @@ use datafusion::common::{JoinSide, JoinType, NullEquality};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::split_conjunction;
 use datafusion::physical_expr::utils::collect_columns;
-use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 
 use crate::operators::Plan;
 use crate::rules::physical::columns::{Expr, replace_columns};
+use crate::rules::physical::failures::operator_may_fail;
 
 /// A bit for each input.
 pub(super) type Set = u64;
@@ -109,8 +109,9 @@ impl Graph {
             let (tree, columns) = self.add(projection.input())?;
             return Some((tree, picked.iter().map(|&at| columns[at]).collect()));
         }
-        let Some(join) =
-            plan.downcast_ref::<HashJoinExec>().filter(|it| self.joins < MAX_JOINS && can_move(it))
+        let Some(join) = plan
+            .downcast_ref::<HashJoinExec>()
+            .filter(|it| self.joins < MAX_JOINS && can_move(it) && !operator_may_fail(plan))
         else {
             return Some(self.add_input(plan));
         };
@@ -169,5 +170,5 @@ fn can_move(join: &HashJoinExec) -> bool {
         && join.null_equality == NullEquality::NullEqualsNothing
         && !join.null_aware
         && join.fetch().is_none()
-        && parts.all(|part| !is_volatile(part) && !collect_columns(part).is_empty())
+        && parts.all(|part| !collect_columns(part).is_empty())
 }
