@@ -8,6 +8,7 @@ use crate::peer::DuckDb;
 
 const ROWS: u64 = 10_000_000;
 const EVEN_VERSIONS: u64 = 10;
+const GROWTH_RUNS: usize = 5;
 
 struct Join {
     name: &'static str,
@@ -91,9 +92,7 @@ pub fn run() {
         return;
     }
     let mut peer = DuckDb::is_installed().then(DuckDb::start);
-    println!(
-        "| Join of {ROWS} rows with as many | Keys | A quarter, s | Whole, s | Growth | DuckDB, s | Speed |"
-    );
+    println!("| Join of {ROWS} rows with as many | Keys | Our s | DuckDB s | Speed | Against a quarter |");
     for is_hot in [false, true] {
         let shapes = [ROWS / 4, ROWS]
             .map(|rows| if is_hot { (1, rows) } else { (rows / EVEN_VERSIONS, EVEN_VERSIONS) });
@@ -110,26 +109,23 @@ pub fn run() {
                 .map(|(keys, versions)| (join.expected)(keys, versions))
                 .map(|(count, sum)| format!("{count} {sum}"));
             let theirs = &join.theirs[..if is_hot { 1 } else { join.theirs.len() }];
-            let mut times = vec![Vec::new(); 2 + theirs.len()];
+            let our_time = |size: usize| checked(|| answer(&ours[size], join.ours), &expected[size]);
+            let mut times = vec![Vec::new(); 1 + theirs.len()];
             for _ in 0..RUNS {
-                for size in 0..2 {
-                    times[size].push(checked(|| answer(&ours[size], join.ours), &expected[size]));
-                }
+                times[0].push(our_time(1));
                 for (way, sql) in theirs.iter().enumerate() {
-                    times[2 + way].push(
+                    times[1 + way].push(
                         peer.as_mut().map_or(f64::NAN, |peer| checked(|| peer.answer(sql), &expected[1])),
                     );
                 }
             }
             let medians: Vec<_> = times.into_iter().map(median).collect();
-            let (quarter, whole, best) =
-                (medians[0], medians[1], medians[2..].iter().copied().fold(f64::NAN, f64::min));
+            let (whole, best) = (medians[0], medians[1..].iter().copied().fold(f64::NAN, f64::min));
+            // In turns of their own, since the system takes our free memory back while the peer runs.
+            let growth = median((0..GROWTH_RUNS).map(|_| our_time(1) / our_time(0)).collect());
             let keys = if is_hot { "One" } else { "Even" };
-            let (growth, speed) = (whole / quarter, best / whole);
-            println!(
-                "| {} | {keys} | {quarter:.2} | {whole:.2} | {growth:.1}× | {best:.2} | {speed:.1}× |",
-                join.name
-            );
+            let speed = best / whole;
+            println!("| {} | {keys} | {whole:.2} | {best:.2} | {speed:.1}× | {growth:.1}× |", join.name);
         }
     }
 }

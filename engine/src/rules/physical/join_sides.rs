@@ -1,7 +1,6 @@
 //! Chooses which side of a join is held in memory.
 //!
-//! DataFusion's rule needs column statistics to estimate a join's size, and without an estimate it
-//! hashes the left side, however large.
+//! DataFusion's rule needs stored statistics to estimate a join's size, and without them it hashes the left side, however large.
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
@@ -10,6 +9,8 @@ use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJo
 
 use super::cardinality::Estimator;
 use crate::operators::{Plan, estimate_bytes};
+
+const FEW_KEYS: f64 = 4.0;
 
 pub(super) enum Holding<'a> {
     /// It is always the left side that is held, and whole.
@@ -49,12 +50,8 @@ fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Pl
         let held = if swap { join.right() } else { join.left() };
         let shared = match *holding {
             Holding::Expected { estimator, shared_bytes, safe_bytes } => {
-                let [left, right] = [join.left(), join.right()].map(|side| estimator.expect(side));
-                // Then each lookup is next to the last one, and no size misses the cache.
-                let are_in_order =
-                    || matches!(join.on(), [(a, b)] if left.is_in_order(a) && right.is_in_order(b));
                 estimate_bytes(held) <= safe_bytes
-                    && (estimator.bytes(held) <= shared_bytes || are_in_order())
+                    && (estimator.bytes(held) <= shared_bytes || gains_nothing_by_buckets(join, estimator))
             }
             _ => true,
         };
@@ -74,4 +71,12 @@ fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Pl
         return is_right_smaller(join.left(), join.right()).then(|| join.swap_inputs()).transpose();
     }
     Ok(None)
+}
+
+/// If both sides come in the order of their key, each lookup is next to the last. If there are few keys, few buckets get all rows.
+fn gains_nothing_by_buckets(join: &HashJoinExec, estimator: &Estimator) -> bool {
+    let [left, right] = [join.left(), join.right()].map(|side| estimator.expect(side));
+    let keys = join.on().iter().map(|(key, _)| Some(left.spread(key)?.in_table)).product::<Option<f64>>();
+    keys.is_some_and(|keys| keys <= FEW_KEYS)
+        || matches!(join.on(), [(a, b)] if left.is_in_order(a) && right.is_in_order(b))
 }
