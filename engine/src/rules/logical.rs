@@ -20,9 +20,9 @@ use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerR
 
 use super::decorrelate::Decorrelate;
 use super::upstream::{
-    AmendAggregates, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys, FlattenUnions,
-    ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, OrderNestedValues, ProjectWindowKeys,
-    PushDownFilters, SettleJoinKeys, Simplify, UnifyFloats,
+    AmendAggregates, ComputeListItems, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys,
+    FlattenUnions, ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, OrderNestedValues,
+    ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify, UnifyFloats,
 };
 use crate::common::{Planning, check_interrupt};
 
@@ -46,6 +46,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
             Arc::new(DropRepeatedKeys),
             Arc::new(SettleJoinKeys { finds_keys: false }),
             Arc::new(ProjectWindowKeys),
+            Arc::new(ComputeListItems),
             Arc::new(AmendAggregates),
         ];
     }
@@ -77,6 +78,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(SettleJoinKeys { finds_keys: true }),
         Arc::new(ProjectWindowKeys),
         Arc::new(NullableRecursion),
+        Arc::new(ComputeListItems),
         Arc::new(AmendAggregates),
     ]
 }

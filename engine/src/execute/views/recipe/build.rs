@@ -126,7 +126,10 @@ impl<'a> Builder<'a> {
         let mut branches = Vec::new();
         for plan in plans {
             let branch = self.build(plan, order_matters)?;
-            branches.push(self.pick(branch, 0..plan.schema().fields().len())?);
+            branches.push(match plan.schema().fields().len() {
+                0 => self.project(branch, vec![lit(true)])?,
+                own => self.pick(branch, 0..own)?,
+            });
         }
         if !branches.iter().all(|branch| branch.is_row_wise) {
             branches = branches.into_iter().map(|branch| self.with_tracks(branch)).collect::<Result<_>>()?;
