@@ -13,7 +13,9 @@ pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Resu
     let mut access = steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>()?;
     read_through_new_views(&mut access);
     let pairs = || (0..access.len()).rev().flat_map(|step| (0..access.len()).map(move |other| (step, other)));
-    for needs in [needs_definition_from, needs_rows_from, defines_the_same, may_read_by_rule] {
+    for needs in
+        [drops_what_is_used, needs_definition_from, needs_rows_from, defines_the_same, may_read_by_rule]
+    {
         for (step, other) in
             pairs().filter(|&(step, other)| step != other && needs(&access[step], &access[other]))
         {
@@ -37,6 +39,10 @@ fn read_through_new_views(steps: &mut [TableAccess]) {
         }
         *has_rules |= with_rules.iter().any(|view| reads.contains(view));
     }
+}
+
+fn drops_what_is_used(own: &TableAccess, other: &TableAccess) -> bool {
+    !own.drops.is_disjoint(&other.reads) || !own.drops.is_disjoint(&other.writes)
 }
 
 fn needs_definition_from(own: &TableAccess, other: &TableAccess) -> bool {

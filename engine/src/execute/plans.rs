@@ -1,13 +1,15 @@
 //! Pieces of the queries that statements run for themselves. Their columns go by position, so that no user's name can clash.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::concat_batches;
-use datafusion::arrow::datatypes::UInt64Type;
-use datafusion::common::{Column, JoinType, NullEquality};
+use datafusion::arrow::datatypes::{Field, UInt64Type};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{Column, DFSchema, JoinType, NullEquality};
 use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{Expr, LogicalPlanBuilder as Plan};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder as Plan, Projection};
 
 use super::context::Context;
 use super::query::{Query, Sink};
@@ -37,9 +39,43 @@ pub(super) fn is_seen(events: &Table) -> Expr {
     column(events.columns.len() - 1).is_not_null()
 }
 
-/// DataFusion drops a projection that reads like the one below it, even if both swap two columns. The alias keeps them apart.
+/// DataFusion takes time for each pair of a projection's columns, and its builder walks the plan for each. So this makes as
+/// few projections as it can, and by itself.
 pub(super) fn select(plan: Plan, values: impl IntoIterator<Item = Expr>) -> Result<Plan> {
-    Ok(plan.alias("INPUT")?.project(numbered(values))?)
+    let Numbered { input, columns } = Numbered::of(plan)?;
+    let by_name: HashMap<_, _> = columns.into_iter().collect();
+    let in_input = |part: Expr| {
+        let found = part.try_as_col().and_then(|column| by_name.get(&column.name)).cloned();
+        Ok(found.map_or(Transformed::no(part), |column| Transformed::yes(column.into())))
+    };
+    let values = values.into_iter().map(|value| value.transform_up(in_input).data());
+    let values = numbered(values.collect::<Result<Vec<_>, _>>()?);
+    Ok(Plan::new(LogicalPlan::Projection(Projection::try_new(values, input)?)))
+}
+
+/// A plan, as the name of each of its columns, and the column of an input that it is.
+struct Numbered {
+    input: Arc<LogicalPlan>,
+    columns: Vec<(String, Column)>,
+}
+
+impl Numbered {
+    fn of(plan: Plan) -> Result<Self> {
+        let names: Vec<_> = plan.schema().fields().iter().map(|field| field.name().clone()).collect();
+        let renamed = |value: &Expr| match value {
+            Expr::Alias(alias) => alias.expr.try_as_col().cloned(),
+            _ => None,
+        };
+        if let LogicalPlan::Projection(Projection { expr, input, .. }) = plan.plan()
+            && let LogicalPlan::TableScan(_) = **input
+            && let Some(columns) = expr.iter().map(renamed).collect::<Option<Vec<_>>>()
+        {
+            return Ok(Self { input: input.clone(), columns: names.into_iter().zip(columns).collect() });
+        }
+        // DataFusion drops a projection that reads like the one below it, even if both swap two columns. The alias keeps them apart.
+        let input = Arc::new(plan.alias("INPUT")?.build()?);
+        Ok(Self { columns: names.into_iter().zip(input.schema().columns()).collect(), input })
+    }
 }
 
 pub(super) fn pick(plan: Plan, positions: impl IntoIterator<Item = usize>) -> Result<Plan> {
@@ -77,8 +113,18 @@ pub(super) fn join_as(
 }
 
 pub(super) fn renumber(plan: Plan, first: usize) -> Result<Plan> {
-    let columns = plan.schema().columns().into_iter().zip(first..);
-    Ok(plan.project(columns.map(|(column, position)| Expr::Column(column).alias(value_name(position))))?)
+    let names = || (first..).map(value_name);
+    let fields =
+        plan.schema().fields().iter().zip(names()).map(|(field, name)| Field::clone(field).with_name(name));
+    let schema = Arc::new(DFSchema::from_unqualified_fields(fields.collect(), Default::default())?);
+    let input = plan.build()?;
+    let values =
+        input.schema().columns().into_iter().zip(names()).map(|(it, name)| Expr::from(it).alias(name));
+    Ok(Plan::new(LogicalPlan::Projection(Projection::try_new_with_schema(
+        values.collect(),
+        Arc::new(input),
+        schema,
+    )?)))
 }
 
 pub(super) async fn start(context: &Context, plan: Plan) -> Result<Query> {
@@ -107,8 +153,8 @@ pub(super) async fn find(
         return Ok(RowIds::new());
     }
     let own: Vec<_> = (0..positions.len()).collect();
-    row_ids(context, join(scan(context, table, None)?, positions, keys.clone(), &own)?, table.columns.len())
-        .await
+    let rows = pick(scan(context, table, None)?, positions.iter().copied().chain([table.columns.len()]))?;
+    row_ids(context, join(rows, &own, keys.clone(), &own)?, own.len()).await
 }
 
 /// Writes the rows into new files for a table of that definition.

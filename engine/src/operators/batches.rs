@@ -5,7 +5,11 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
-use datafusion::error::Result;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::error::{DataFusionError, Result};
+use futures::future::try_join_all;
+
+use crate::common::ROW_GROUP_ROWS;
 
 /// Whether a type's values are integers that fit 64 signed bits, and sort as such.
 pub(super) fn is_integral(data_type: &DataType) -> bool {
@@ -28,12 +32,31 @@ pub(super) fn concat_by_column(schema: SchemaRef, batches: Vec<RecordBatch>) -> 
     if rows == 0 {
         return Ok(RecordBatch::new_empty(schema));
     }
+    let columns = by_column(&schema, batches).into_iter().map(|pieces| concat_arrays(&pieces));
+    with_columns(schema, columns.collect::<Result<_>>()?, rows)
+}
+
+/// For rows that all other threads are waiting for.
+pub(super) async fn concat_on_all_threads(
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+) -> Result<RecordBatch> {
+    let rows = batches.iter().map(RecordBatch::num_rows).sum();
+    if rows < ROW_GROUP_ROWS {
+        return concat_by_column(schema, batches);
+    }
+    let start = |pieces: Vec<ArrayRef>| SpawnedTask::spawn(async move { concat_arrays(&pieces) });
+    let columns = try_join_all(by_column(&schema, batches).into_iter().map(start)).await;
+    let columns = columns.map_err(|cause| DataFusionError::ExecutionJoin(Box::new(cause)))?;
+    with_columns(schema, columns.into_iter().collect::<Result<_>>()?, rows)
+}
+
+fn by_column(schema: &SchemaRef, batches: Vec<RecordBatch>) -> Vec<Vec<ArrayRef>> {
     let mut pieces = vec![Vec::new(); schema.fields().len()];
     for batch in batches {
         pieces.iter_mut().zip(batch.columns()).for_each(|(pieces, piece)| pieces.push(piece.clone()));
     }
-    let whole = |pieces: Vec<ArrayRef>| concat_arrays(&pieces);
-    with_columns(schema, pieces.into_iter().map(whole).collect::<Result<_>>()?, rows)
+    pieces
 }
 
 pub(super) fn concat_arrays(pieces: &[ArrayRef]) -> Result<ArrayRef> {

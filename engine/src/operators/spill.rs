@@ -5,7 +5,7 @@ use datafusion::error::Result;
 
 use crate::io::{Place, SpillFile};
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Spill {
     file: SpillFile,
     /// For each section: a shuffle's bucket, or a sort's run.

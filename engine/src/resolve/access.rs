@@ -25,6 +25,8 @@ pub struct TableAccess {
     pub writes: BTreeSet<String>,
     /// Those of `writes` that are created, altered or dropped. Macros and schemas are among both.
     pub defines: BTreeSet<String>,
+    /// Those of `defines` that are dropped, and not created again.
+    pub drops: BTreeSet<String>,
     /// The functions that are called, and the macros that do not exist yet.
     pub calls: BTreeSet<String>,
     /// Whether rules are checked. Those are rows of a table, so their subqueries may read more than `reads` has.
@@ -47,6 +49,8 @@ pub(crate) fn table_access(
     {
         let name = key_of(&name.value);
         access.defines.extend(defines.then(|| name.clone()));
+        access.drops.remove(&name);
+        access.drops.extend(matches!(statement, Drop { .. }).then(|| name.clone()));
         access.reads.extend((intent == Intent::Change && !creates).then(|| name.clone()));
         access.reads.extend(name.split_once('.').map(|(schema, _)| schema.into()));
         access.writes.insert(name);

@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         keys_are_checked_under_the_limit,
         a_misleading_sample_costs_no_memory,
         a_temporary_table_may_outgrow_the_limit,
+        a_partition_of_a_window_may_outgrow_the_limit,
         work_that_cannot_fit_fails_clearly
     ]
 }
@@ -91,6 +92,32 @@ fn a_temporary_table_may_outgrow_the_limit() {
     assert_eq!(temporary, stored);
 }
 
+fn a_partition_of_a_window_may_outgrow_the_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    let roomy = Database::open(folder.path()).unwrap().connect();
+    roomy.execute(CREATE).unwrap();
+    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let calls = [
+        "count(*) OVER (w)",
+        "sum(price) OVER (w)",
+        "row_number() OVER (w ORDER BY id)",
+        "rank() OVER (w ORDER BY k)",
+        "ntile(7) OVER (w ORDER BY id)",
+        "sum(price) OVER (w ORDER BY id ROWS BETWEEN 100 PRECEDING AND 3 FOLLOWING)",
+        "count(*) FILTER (WHERE flag) OVER (w)",
+        "max(k) OVER (w ORDER BY id ROWS UNBOUNDED PRECEDING) + lag(k, 1000) OVER (w ORDER BY id)",
+    ];
+    // A large partition lies between small ones.
+    for call in calls {
+        let sql = format!(
+            "SELECT sum(id % 11 * v), count(v), max(name), max(wide) FROM (
+                SELECT *, {call} AS v FROM t WINDOW w AS (PARTITION BY CASE WHEN id % 1000 < 9 THEN id ELSE 250009 END)
+            )"
+        );
+        assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{call}");
+    }
+}
+
 fn work_that_cannot_fit_fails_clearly() {
     let connection = limited(10_000_000).open_temporary().unwrap().connect();
     connection.execute(CREATE).unwrap();
@@ -98,7 +125,7 @@ fn work_that_cannot_fit_fails_clearly() {
     connection.execute(&fits.repeat(4)).unwrap();
     for sql in [
         "SELECT count(*), max(a.name || b.name) FROM t AS a JOIN t AS b ON a.flag = b.flag",
-        "SELECT *, count(*) OVER (PARTITION BY id >= 0) FROM t",
+        "SELECT last_value(name) OVER (PARTITION BY id >= 0) FROM t",
         "SELECT array_agg(name), array_agg(id), array_agg(wide) FROM t",
     ] {
         let error = connection.execute(sql).expect_err(sql);

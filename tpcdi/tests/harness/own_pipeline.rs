@@ -95,12 +95,16 @@ fn a_step_waits_for_the_writers_of_what_it_reads() {
         ),
         ("F", "CREATE OR REPLACE TABLE Twice AS SELECT 'earlier' AS step FROM DimTrade LIMIT 1"),
         ("G", "CREATE OR REPLACE TABLE Twice AS SELECT 'later' AS step"),
+        ("H", "DROP TABLE Gone"),
+        ("I", "CREATE TABLE Gone AS SELECT 'in time' AS read"),
+        ("J", "CREATE TABLE Copied AS FROM Gone"),
     ] {
         fs::write(folder.path().join(format!("mine/historical/{name}.sql")), step).unwrap();
     }
     assert_eq!(run(folder.path(), &["--until-batch", "1"]).code, 0);
-    let found = tpcdi(folder.path(), &["sql", "warehouse", "-c", "FROM Counted, Checked, Twice"]).stdout;
-    assert_holds(&found, &["true", r#"{"late":1}"#, "later"]);
+    let found =
+        tpcdi(folder.path(), &["sql", "warehouse", "-c", "FROM Counted, Checked, Twice, Copied"]).stdout;
+    assert_holds(&found, &["true", r#"{"late":1}"#, "later", "in time"]);
 }
 
 fn the_page_shows_every_check_and_keeps_text_as_text() {

@@ -1,9 +1,9 @@
 //! Spells out a comparison of rows, such as `(a, b) < (1, 2)`, as comparisons of their values.
 //!
-//! DataFusion would compare them as structs, in which NULL is a value like any other.
+//! DataFusion would compare them as structs, which is slow, and in which NULL is a value like any other.
 
 use datafusion::common::DFSchema;
-use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::{Expr, Operator, binary_expr};
 use datafusion::sql::sqlparser::ast::{
     self, BinaryOperator as Op, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
 };
@@ -66,6 +66,17 @@ impl Binder<'_> {
                 }
                 _ => return Ok(None),
             },
+            ast::Expr::IsDistinctFrom(left, right) | ast::Expr::IsNotDistinctFrom(left, right) => {
+                let (Some(lefts), Some(rights)) = (row(left), row(right)) else { return Ok(None) };
+                check_lengths(lefts.len(), rights.len())?;
+                let are_alike = |(left, right)| {
+                    let values = [self.expression(left, scope)?, self.expression(right, scope)?];
+                    let [left, right] = self.comparable(values, scope)?;
+                    Ok(binary_expr(left, Operator::IsNotDistinctFrom, right))
+                };
+                let tests = lefts.into_iter().zip(rights).map(are_alike).collect::<Result<_>>()?;
+                (balanced(tests, Expr::and), matches!(expr, ast::Expr::IsDistinctFrom(..)))
+            }
             ast::Expr::InList { expr: tested, list, negated } if row(tested).is_some() => {
                 let tested = self.operand(tested, scope)?;
                 (

@@ -5,21 +5,22 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
-use datafusion::arrow::buffer::BooleanBuffer;
+use datafusion::arrow::compute::{filter_record_batch, is_not_null};
 use datafusion::arrow::datatypes::{DataType, UInt64Type};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{
-    Expr, LogicalPlan, LogicalPlanBuilder as Plan, Operator, binary_expr, cast, lit, not, when,
+    Expr, LogicalPlan, LogicalPlanBuilder as Plan, Operator, cast, lit, not, when,
 };
+use datafusion::physical_expr_common::datum::apply_cmp;
 
 use super::calendar::Calendar;
 use super::chunk::Origin;
 use super::stage::{Staged, stage_unmarked};
-use crate::bind::{Load, numbered};
+use crate::bind::Load;
 use crate::catalog::{Subtable, Table};
 use crate::common::Result;
 use crate::execute::context::Context;
-use crate::execute::plans::{column, find, is_seen, join, pick, scan, start};
+use crate::execute::plans::{column, find, is_seen, join, pick, scan, select, start};
 use crate::execute::query::Sink;
 use crate::storage::{RowIds, RowMarks};
 
@@ -63,14 +64,13 @@ pub(super) async fn entries(
     }
     let [rows, recorded, incoming] = &ids;
     let mut all =
-        scan(context, source, incoming.as_ref())?.project(event_columns(load, &events, Origin::Incoming)?)?;
+        select(scan(context, source, incoming.as_ref())?, event_columns(load, &events, Origin::Incoming)?)?;
     if !is_first_load {
-        let recorded = scan(context, &events, recorded.as_ref())?.project(event_columns(
-            load,
-            &events,
-            Origin::Recorded,
-        )?)?;
-        let rows = scan(context, &load.table, rows.as_ref())?.project(row_columns(load)?)?;
+        let recorded = select(
+            scan(context, &events, recorded.as_ref())?,
+            event_columns(load, &events, Origin::Recorded)?,
+        )?;
+        let rows = select(scan(context, &load.table, rows.as_ref())?, row_columns(load)?)?;
         all = all.union(recorded.build()?)?.union(rows.build()?)?;
     }
     Ok(all.sort(keys.iter().map(|&key| column(key).sort(true, false)))?.build()?)
@@ -97,7 +97,7 @@ fn null(kind: &DataType) -> Result<Expr> {
 
 fn event_columns(load: &Load, events: &Table, origin: Origin) -> Result<Vec<Expr>> {
     let rest = [lit(origin as i8), null(&DataType::Int64)?, null(&load.time_type())?];
-    Ok(numbered((0..=events.columns.len()).map(column).chain(rest)))
+    Ok((0..=events.columns.len()).map(column).chain(rest).collect())
 }
 
 /// A row shows its sequence where the table has columns for it.
@@ -117,7 +117,7 @@ fn row_columns(load: &Load) -> Result<Vec<Expr>> {
         end = when(not(column(is_current)), column(valid_to)).end()?;
     }
     let rest = [lit(false), column(load.table.columns.len()), lit(Origin::Row as i8), key, end];
-    Ok(numbered(load.values.iter().copied().map(column).chain(sequence).chain(rest)))
+    Ok(load.values.iter().copied().map(column).chain(sequence).chain(rest).collect())
 }
 
 /// Lists of the keys whose row in the snapshot is not just their current one.
@@ -129,46 +129,54 @@ async fn changed_keys(
 ) -> Result<Vec<Staged>> {
     let source_id = source.columns.len();
     let width = load.values.len();
-    let mut current = scan(context, &load.table, None)?;
-    if let Some([.., is_current]) = load.bookkeeping {
-        current = current.filter(column(is_current).is_not_false())?;
-    }
-    let current = pick(current, load.values.iter().copied().chain([load.table.columns.len()]))?;
-
-    let pairs = join(current.clone(), keys, scan(context, source, None)?, keys)?;
-    let equal = |value| binary_expr(column(value), Operator::IsNotDistinctFrom, column(width + 1 + value));
-    let is_accepted = column(width + source_id).is_not_null();
-    // Each in a column of its own, since DataFusion takes cubic time to plan a long chain of `AND`.
-    let tests = (0..width).filter(|value| !keys.contains(value)).map(equal).chain([is_accepted]);
-    let pairs =
-        pairs.project(numbered([column(width), column(width + 1 + source_id)].into_iter().chain(tests)))?;
+    let current = current_rows(context, load, 0..width)?;
+    let first = current.schema().fields().len();
+    let pairs = join(current, keys, scan(context, source, None)?, keys)?;
     let marks = [&load.table, source].map(|table| Arc::new(RowMarks::new(table)));
-    let matcher = || Ok(Matcher { marks: marks.clone(), repeats: RowIds::new() });
+    let compared: Vec<_> =
+        (0..width).filter(|value| !keys.contains(value)).map(|at| [at, first + at]).collect();
+    let ids = [width, first + source_id];
+    let matcher =
+        || Ok(Matcher { compared: compared.clone(), ids, marks: marks.clone(), repeats: RowIds::new() });
     let matchers = start(context, pairs).await?.drain(matcher).await?;
     let repeats = matchers.into_iter().fold(RowIds::new(), |all, matcher| all | matcher.repeats);
 
-    let mut in_scope = current;
+    let scope = load.value_positions(&load.rules.scope);
+    let mut in_scope = current_rows(context, load, keys.iter().chain(&scope).copied())?;
+    let id = keys.len() + scope.len();
     if load.is_scoped {
-        let scope = load.value_positions(&load.rules.scope);
         let seen = pick(scan(context, source, None)?, scope.clone())?.distinct()?;
-        in_scope = join(in_scope, &scope, seen, &(0..scope.len()).collect::<Vec<_>>())?;
+        in_scope = join(in_scope, &Vec::from_iter(keys.len()..id), seen, &Vec::from_iter(0..scope.len()))?;
     }
+    let source_keys = |only| pick(scan(context, source, only)?, keys.iter().copied().chain([source_id]));
     let key_column = |&key: &usize| source.columns[key].clone();
     let definition = Arc::new(Table::new(source.name.clone(), keys.iter().map(key_column).collect())?);
     let mut lists = Vec::new();
-    for (rows, id, marks) in [
-        (in_scope, width, Some(&marks[0])),
-        (scan(context, source, None)?, source_id, Some(&marks[1])),
-        (scan(context, source, Some(&repeats))?, source_id, None),
+    for (rows, marks) in [
+        (pick(in_scope, (0..keys.len()).chain([id]))?, Some(&marks[0])),
+        (source_keys(None)?, Some(&marks[1])),
+        (source_keys(Some(&repeats))?, None),
     ] {
-        let plan = pick(rows, keys.iter().copied().chain([id]))?.build()?;
-        lists.push(stage_unmarked(context, plan, &definition, marks).await?);
+        lists.push(stage_unmarked(context, rows.build()?, &definition, marks).await?);
     }
     Ok(lists)
 }
 
+/// Their first columns are these of the load's values, and then the row's id.
+fn current_rows(context: &Context, load: &Load, values: impl Iterator<Item = usize>) -> Result<Plan> {
+    let mut columns: Vec<_> =
+        values.map(|value| load.values[value]).chain([load.table.columns.len()]).collect();
+    let flag = column(columns.len());
+    columns.extend(load.bookkeeping.map(|[.., is_current]| is_current));
+    let rows = pick(scan(context, &load.table, None)?, columns)?;
+    Ok(if load.bookkeeping.is_some() { rows.filter(flag.is_not_false())? } else { rows })
+}
+
 /// Marks the current rows and source rows that are equal.
 struct Matcher {
+    /// The positions of each value in both. A plan would take long to bind so many comparisons.
+    compared: Vec<[usize; 2]>,
+    ids: [usize; 2],
     marks: [Arc<RowMarks>; 2],
     /// Source rows whose key one side has twice, which the fold must look into.
     repeats: RowIds,
@@ -176,13 +184,18 @@ struct Matcher {
 
 impl Sink for Matcher {
     fn take(&mut self, batch: &RecordBatch) -> Result<()> {
-        let [current, source] = [0, 1].map(|side| batch.column(side).as_primitive::<UInt64Type>().values());
-        let tests = batch.columns()[2..].iter().map(|test| test.as_boolean().values().clone());
-        for pair in tests.reduce(|all, test| &all & &test).iter().flat_map(BooleanBuffer::set_indices) {
-            if self.marks[0].mark(current[pair]) | self.marks[1].mark(source[pair]) {
-                self.repeats.insert(source[pair]);
-            }
+        // A rejected row does not say whether it deletes.
+        let mut are_equal = is_not_null(batch.column(self.ids[1] - 1))?.values().clone();
+        for positions in &self.compared {
+            let [ours, theirs] = positions.map(|at| batch.column(at).clone().into());
+            let verdicts =
+                apply_cmp(Operator::IsNotDistinctFrom, &ours, &theirs)?.into_array(batch.num_rows())?;
+            are_equal = &are_equal & verdicts.as_boolean().values();
         }
+        let equal = filter_record_batch(&batch.project(&self.ids)?, &are_equal.into())?;
+        let [current, source] = [0, 1].map(|side| equal.column(side).as_primitive::<UInt64Type>().values());
+        let repeated = [self.marks[0].mark(current), self.marks[1].mark(source)].concat();
+        self.repeats.extend(repeated.into_iter().map(|pair| source[pair]));
         Ok(())
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::arrow::datatypes::Int64Type;
 use datafusion::common::exec_err;
 use datafusion::error::Result;
 
@@ -29,6 +30,7 @@ enum FirstRows {
     Direct {
         lowest: i64,
         rows: Vec<u32>,
+        has_gaps: bool,
     },
     Hashed(Vec<Slot>),
 }
@@ -87,7 +89,7 @@ impl Index {
                     *first = (*first).min(row as u32);
                     firsts[row] = *first;
                 }
-                FirstRows::Direct { lowest, rows }
+                FirstRows::Direct { lowest, has_gaps: rows.contains(&NONE), rows }
             }
             None => {
                 // A small table is kept sparse, so that a key which it lacks meets an empty slot at once.
@@ -108,7 +110,7 @@ impl Index {
     pub fn probe(&self, arrays: Vec<ArrayRef>) -> Result<Probe> {
         let keys = Keys::new(arrays, self.holds_nulls)?;
         let mut first_rows: Vec<_> = match &self.first_rows {
-            FirstRows::Direct { lowest, rows } => {
+            FirstRows::Direct { lowest, rows, .. } => {
                 let place =
                     |value: &i64| usize::try_from(value.wrapping_sub(*lowest) as u64).unwrap_or(usize::MAX);
                 let values = keys.only_integers().unwrap_or_default();
@@ -127,6 +129,23 @@ impl Index {
         };
         keys.null_rows().for_each(|row| first_rows[row] = NONE);
         Ok(Probe { first_rows, next_row: 0 })
+    }
+
+    /// Whether each of the keys is held just once, if that is quick to see.
+    pub fn has_each_once(&self, arrays: &[ArrayRef]) -> bool {
+        let (FirstRows::Direct { lowest, rows, has_gaps }, None, [keys]) =
+            (&self.first_rows, &self.groups, arrays)
+        else {
+            return false;
+        };
+        let Some(keys) = keys.as_primitive_opt::<Int64Type>().filter(|keys| keys.null_count() == 0) else {
+            return false;
+        };
+        let places = || keys.values().iter().map(|key| key.wrapping_sub(*lowest));
+        let last = rows.len() as i64 - 1;
+        // Without a branch or a comparison, the compiler makes vector code of it.
+        let signs = places().fold(0, |signs, place| signs | place | last.wrapping_sub(place));
+        signs >= 0 && (!has_gaps || places().all(|place| rows[place as usize] != NONE))
     }
 
     /// Passes the mark of each key's first row on to its other rows.

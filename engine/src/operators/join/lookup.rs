@@ -25,7 +25,7 @@ use super::index::{Index, NONE, Probe};
 use super::keys::evaluate;
 use super::output::Output;
 use crate::common::{Tuning, bytes_of};
-use crate::operators::batches::{concat_by_column, is_integral};
+use crate::operators::batches::{concat_on_all_threads, is_integral};
 use crate::operators::estimate::INDEX_BYTES;
 use crate::operators::operator::{Batches, Operator};
 use crate::operators::shared_work::SharedWork;
@@ -109,8 +109,8 @@ impl Join {
                 .execute(partition, task)?
                 .map(|batch| batch.and_then(|batch| charge(&batch).map(|()| batch)));
             let batches = batches.try_collect().await?;
+            let rows = concat_on_all_threads(input.schema(), batches).await?;
             let _timing = busy.timer();
-            let rows = concat_by_column(input.schema(), batches)?;
             let keys = evaluate(&keys, &rows)?;
             let holds_nulls = nulls_match && keys.iter().any(|key| key.null_count() > 0);
             let marks =
@@ -204,12 +204,17 @@ impl Operator for Join {
                 let busy = busy.clone();
                 let mut probe = {
                     let _timing = busy.timer();
-                    held.index.probe(evaluate(&join.streamed_keys, &batch)?)?
+                    let keys = evaluate(&join.streamed_keys, &batch)?;
+                    if join.filter.is_none() && join.output.only_checks() && held.index.has_each_once(&keys) {
+                        return Ok(stream::iter([join.output.all_streamed(&batch)]).left_stream());
+                    }
+                    held.index.probe(keys)?
                 };
-                Result::<_>::Ok(stream::iter(std::iter::from_fn(move || {
+                let results = std::iter::from_fn(move || {
                     let _timing = busy.timer();
                     (!probe.is_done()).then(|| join.join_next(&held, &batch, &mut probe))
-                })))
+                });
+                Result::<_>::Ok(stream::iter(results).right_stream())
             });
             Result::<_>::Ok(results.try_flatten().chain(rest))
         };

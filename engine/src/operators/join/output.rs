@@ -42,6 +42,17 @@ impl Output {
         matches!(self.kind, JoinType::Inner | JoinType::Left | JoinType::Right | JoinType::Full)
     }
 
+    /// Whether a streamed row with one partner comes out once, and with nothing of that partner.
+    pub fn only_checks(&self) -> bool {
+        matches!(self.kind, JoinType::Inner | JoinType::Right | JoinType::RightSemi)
+            && self.columns.iter().all(|(side, _)| *side == JoinSide::Right)
+    }
+
+    pub fn all_streamed(&self, rows: &RecordBatch) -> Result<RecordBatch> {
+        let columns = self.columns.iter().map(|&(_, position)| rows.column(position).clone());
+        with_columns(self.schema.clone(), columns.collect(), rows.num_rows())
+    }
+
     /// Whether rows of that side come out by themselves.
     pub fn gives_alone(&self, side: JoinSide) -> bool {
         use JoinType as J;

@@ -36,9 +36,20 @@ pub(super) fn values(expr: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Resul
     expr.evaluate(batch)?.into_array(batch.num_rows())
 }
 
+/// Streaming, DataFusion ends such a frame before it has seen all the rows whose key is NULL.
+pub(super) fn ends_too_soon(call: &dyn WindowExpr) -> bool {
+    let frame = call.get_window_frame();
+    frame.units == WindowFrameUnits::Range && matches!(frame.end_bound, WindowFrameBound::Preceding(_))
+}
+
+/// DataFusion shows an aggregate's filter nowhere else. If the form changes, each seems to have one, which is safe.
+pub(super) fn has_filter(call: &dyn WindowExpr) -> bool {
+    !call.as_any().is::<StandardWindowExpr>() && !format!("{call:?}").ends_with("filter: None }")
+}
+
 impl Function {
     pub fn of(call: &Arc<dyn WindowExpr>) -> Self {
-        if is_running_sum(&**call) {
+        if is_running_sum(&**call) && !has_filter(&**call) {
             return Self::RunningSum(call.clone());
         }
         Self::fast(&**call).unwrap_or_else(|| Self::Other(call.clone()))

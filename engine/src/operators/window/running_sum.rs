@@ -17,8 +17,6 @@ pub(super) fn is_running_sum(call: &dyn WindowExpr) -> bool {
         && frame.units == WindowFrameUnits::Rows
         && frame.start_bound.is_unbounded()
         && frame.end_bound == WindowFrameBound::CurrentRow
-        // DataFusion shows the filter nowhere else. If the form changes, its own code computes the call.
-        && format!("{plain:?}").ends_with("filter: None }")
 }
 
 /// `None` for other types, and if a sum does not fit.

@@ -45,6 +45,7 @@ const SINGLE_BUCKET_ROWS: f64 = 8192.0;
 const SHORTFALL: f64 = 2.0;
 /// Up to this `LIMIT` a sort keeps only its best rows, in a heap that cannot spill.
 const MAX_HEAP_ROWS: usize = 100_000;
+const MAX_FILTER_CELLS: usize = 64 * 8192;
 
 pub(super) struct Placement {
     tuning: Tuning,
@@ -111,6 +112,13 @@ impl Placement {
         // It would hold rows back until it has a full batch, which an endless recursion may never give it.
         if let Some(filter) = node.downcast_ref::<FilterExec>().filter(|_| is_limited) {
             node = Arc::new(filter.with_batch_size(1)?);
+        }
+        // It sets aside room for a full batch, however few rows come.
+        if let Some(filter) = node.downcast_ref::<FilterExec>()
+            && let most = MAX_FILTER_CELLS / node.schema().fields().len().max(1)
+            && most < filter.batch_size()
+        {
+            node = Arc::new(filter.with_batch_size(most.max(1))?);
         }
         let inputs = self.distribute(&node, inputs)?.into_iter();
         let inputs = inputs.map(|input| prepare(&node, input)).collect::<Result<Vec<_>>>()?;

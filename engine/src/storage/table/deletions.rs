@@ -1,6 +1,6 @@
 //! Row ids and deletion vectors: deleting a row masks it and leaves its Parquet file alone.
 
-use std::ops::Range;
+use std::ops::{BitOr, Range};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -29,9 +29,19 @@ impl RowMarks {
         Self(table.parts.iter().map(words).collect())
     }
 
-    /// Returns whether the row was marked already.
-    pub fn mark(&self, id: u64) -> bool {
-        self.word(id).fetch_or(1 << (id % 64), Ordering::Relaxed) & 1 << (id % 64) != 0
+    /// Returns the positions of the ids that were marked already. Neighbours take one atomic write together.
+    pub fn mark(&self, ids: &[u64]) -> Vec<usize> {
+        let (mut repeated, mut done) = (Vec::new(), 0);
+        let bit = |id: &u64| 1 << (id % 64);
+        for near in ids.chunk_by(|a, b| a < b && a / 64 == b / 64) {
+            let bits = near.iter().map(bit).fold(0, BitOr::bitor);
+            let before = self.word(near[0]).fetch_or(bits, Ordering::Relaxed);
+            if before & bits != 0 {
+                repeated.extend((done..).zip(near).filter(|(_, id)| before & bit(id) != 0).map(|(at, _)| at));
+            }
+            done += near.len();
+        }
+        repeated
     }
 
     pub fn is_marked(&self, id: u64) -> bool {

@@ -1,0 +1,98 @@
+//! The calls of one window, computed over rows that are in memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
+use datafusion::arrow::compute::{partition, take_arrays};
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::error::Result;
+use datafusion::physical_expr::window::WindowExpr;
+
+use super::function::{Function, values};
+use crate::operators::batches::{concat_by_column, with_columns};
+
+#[derive(Debug)]
+pub(super) struct Calls {
+    /// There is at least one, and all have the same keys.
+    pub written: Vec<Arc<dyn WindowExpr>>,
+    functions: Vec<Function>,
+    input: SchemaRef,
+    pub schema: SchemaRef,
+}
+
+/// What the next batch needs of those before it.
+#[derive(Default)]
+pub(super) struct Carried {
+    rows: Option<RecordBatch>,
+    /// So many of them have been given already.
+    done: usize,
+}
+
+/// Those of the partitions.
+pub(super) fn ranges(keys: &[ArrayRef], rows: usize) -> Result<Vec<Range<usize>>> {
+    Ok(if keys.is_empty() { std::iter::once(0..rows).collect() } else { partition(keys)?.ranges() })
+}
+
+impl Calls {
+    pub fn new(written: &[Arc<dyn WindowExpr>], input: SchemaRef, schema: SchemaRef) -> Self {
+        Self { written: written.into(), functions: written.iter().map(Function::of).collect(), input, schema }
+    }
+
+    pub fn keys_of(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        self.written[0].partition_by().iter().map(|key| values(key, batch)).collect()
+    }
+
+    pub fn compute(&self, whole: Vec<RecordBatch>, batch_rows: usize) -> Result<Vec<Result<RecordBatch>>> {
+        let batch = concat_by_column(self.input.clone(), whole)?;
+        let rows = batch.num_rows();
+        if rows == 0 {
+            return Ok(Vec::new());
+        }
+        let (result, _) = self.with_values(&batch)?;
+        let size = rows.div_ceil((rows / batch_rows).max(1));
+        Ok((0..rows).step_by(size).map(|start| Ok(result.slice(start, size.min(rows - start)))).collect())
+    }
+
+    fn with_values(&self, batch: &RecordBatch) -> Result<(RecordBatch, Vec<UInt32Array>)> {
+        let partitions = ranges(&self.keys_of(batch)?, batch.num_rows())?;
+        let mut slices = Vec::new();
+        let mut columns = batch.columns().to_vec();
+        let mut picks = Vec::new();
+        for function in &self.functions {
+            let (values, picked) = function.compute(batch, &partitions, &mut slices)?;
+            columns.push(values);
+            picks.extend(picked);
+        }
+        Ok((with_columns(self.schema.clone(), columns, batch.num_rows())?, picks))
+    }
+
+    /// Gives the rows whose neighbours have all come. There is no batch at the end.
+    pub fn advance(
+        &self,
+        carried: &mut Carried,
+        next: Option<RecordBatch>,
+        [before, after]: [usize; 2],
+    ) -> Result<RecordBatch> {
+        let waiting = if next.is_some() { after } else { 0 };
+        let batch =
+            concat_by_column(self.input.clone(), carried.rows.take().into_iter().chain(next).collect())?;
+        let end = batch.num_rows().saturating_sub(waiting).max(carried.done);
+        if end == carried.done {
+            carried.rows = Some(batch);
+            return Ok(RecordBatch::new_empty(self.schema.clone()));
+        }
+        let (result, picks) = self.with_values(&batch)?;
+        let result = result.slice(carried.done, end - carried.done);
+        let picked = picks.iter().filter(|rows| rows.is_valid(end - 1)).map(|rows| rows.value(end - 1));
+        let mut kept: Vec<_> =
+            picked.chain(end.saturating_sub(before) as u32..batch.num_rows() as u32).collect();
+        kept.sort_unstable();
+        kept.dedup();
+        carried.done = kept.len() - (batch.num_rows() - end);
+        let kept = UInt32Array::from(kept);
+        carried.rows =
+            Some(with_columns(batch.schema(), take_arrays(batch.columns(), &kept, None)?, kept.len())?);
+        Ok(result)
+    }
+}

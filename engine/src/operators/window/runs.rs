@@ -1,0 +1,104 @@
+//! Cuts sorted rows into runs of whole partitions.
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::compute::{concat, partition};
+use datafusion::error::Result;
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::physical_plan::metrics::Time;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::calls::{Calls, ranges};
+use super::oversized;
+use crate::common::{Tuning, bytes_of};
+use crate::operators::operator::Batches;
+use crate::operators::spill::Spill;
+
+pub(super) struct Runs {
+    calls: Arc<Calls>,
+    task: Arc<TaskContext>,
+    busy: Time,
+    /// The rows of the last partition, which may go on. They are here, or else all in `spilled`.
+    waiting: Vec<RecordBatch>,
+    spilled: Option<Spill>,
+    last_keys: Option<Vec<ArrayRef>>,
+    memory: MemoryReservation,
+}
+
+impl Runs {
+    pub fn compute(calls: Arc<Calls>, input: Batches, task: Arc<TaskContext>, busy: Time) -> Batches {
+        let memory = MemoryConsumer::new("one partition of a window").register(task.memory_pool());
+        let runs = Self { calls, task, busy, waiting: Vec::new(), spilled: None, last_keys: None, memory };
+        let step = |state: Option<(Self, Batches)>| async move {
+            let Some((mut runs, mut input)) = state else { return Result::<_>::Ok(None) };
+            Ok(Some(match input.try_next().await? {
+                Some(batch) => (runs.add(batch).await?, Some((runs, input))),
+                None => (runs.finish(None).await?, None),
+            }))
+        };
+        stream::try_unfold(Some((runs, input)), step).try_flatten().boxed()
+    }
+
+    /// Gives the partitions that end before the batch's last one.
+    async fn add(&mut self, batch: RecordBatch) -> Result<Batches> {
+        let rows = batch.num_rows();
+        let keys = self.calls.keys_of(&batch)?;
+        let partitions = ranges(&keys, rows)?;
+        let (Some(first), Some(last), 1..) = (partitions.first(), partitions.last(), rows) else {
+            return Ok(stream::empty().boxed());
+        };
+        let going_on = if self.goes_on(&keys)? { first.end } else { 0 };
+        self.last_keys = Some(keys.iter().map(|key| key.slice(rows - 1, 1)).collect());
+        self.keep(batch.slice(0, going_on)).await?;
+        if going_on == rows {
+            return Ok(stream::empty().boxed());
+        }
+        let whole = self.finish(Some(batch.slice(going_on, last.start - going_on))).await?;
+        self.keep(batch.slice(last.start, last.len())).await?;
+        Ok(whole)
+    }
+
+    fn goes_on(&self, keys: &[ArrayRef]) -> Result<bool> {
+        let Some(last) = &self.last_keys else { return Ok(false) };
+        let pairs = last.iter().zip(keys).map(|(last, next)| concat(&[last, &next.slice(0, 1)]));
+        Ok(keys.is_empty() || partition(&pairs.collect::<Result<Vec<_>, _>>()?)?.len() == 1)
+    }
+
+    async fn keep(&mut self, rows: RecordBatch) -> Result<()> {
+        if rows.num_rows() == 0 {
+            return Ok(());
+        }
+        // Computing makes a copy of the rows that wait.
+        let bytes = 2 * bytes_of(rows.columns());
+        let tuning = Tuning::of(self.task.session_config());
+        self.waiting.push(rows);
+        if self.spilled.is_some()
+            || self.memory.size() + bytes > tuning.planned_memory() / 2 / tuning.lanes()
+            || self.memory.try_grow(bytes).is_err()
+        {
+            let spill = self.spilled.get_or_insert_default();
+            for batch in mem::take(&mut self.waiting) {
+                spill.write(0, &batch).await?;
+            }
+            self.memory.free();
+        }
+        Ok(())
+    }
+
+    /// Gives the waiting partition, and then some `further` whole ones.
+    async fn finish(&mut self, further: Option<RecordBatch>) -> Result<Batches> {
+        let Self { calls, task, memory, .. } = self;
+        let large = match self.spilled.take() {
+            Some(rows) => oversized::with_values(rows, &calls.written, &calls.schema, task, memory).await?,
+            None => stream::empty().boxed(),
+        };
+        let _timing = self.busy.timer();
+        let whole = mem::take(&mut self.waiting).into_iter().chain(further).collect();
+        let small = calls.compute(whole, Tuning::of(task.session_config()).batch_rows())?;
+        memory.free();
+        Ok(large.chain(stream::iter(small)).boxed())
+    }
+}
