@@ -9,6 +9,7 @@
     reason = "a panic is how a benchmark fails"
 )]
 
+mod fetch;
 mod functions;
 mod history;
 mod joins;
@@ -53,6 +54,7 @@ fn main() {
     }
     joins::run();
     views::run();
+    fetch::run();
     criterion.final_summary();
     println!("{}", tpcdi::DISCLAIMER);
 }

@@ -15,6 +15,8 @@
 mod answer_key;
 mod audit;
 mod checkpoint;
+#[doc(hidden)]
+pub mod cli;
 mod diff;
 mod error;
 mod fingerprints;

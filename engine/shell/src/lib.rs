@@ -34,7 +34,7 @@ use clap::ArgMatches;
 
 pub use args::Args;
 pub use notice::notice;
-pub use resources::Resources;
+pub use resources::{Resources, memory_limit};
 
 use cancel::Cancel;
 use database::OpenDatabase;

@@ -55,7 +55,8 @@ fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
         .ok_or("expected a number from 1 to 1024")
 }
 
-fn memory_limit(text: &str) -> Result<usize, &'static str> {
+/// The bytes of a size such as `4GB`.
+pub fn memory_limit(text: &str) -> Result<usize, &'static str> {
     let size = text.parse::<ByteSize>().ok().filter(|size| *size >= ByteSize::mb(1));
     size.and_then(|size| size.as_u64().try_into().ok())
         .ok_or("expected a size from 1MB up, such as 500MB or 4GB")

@@ -82,10 +82,15 @@ impl Connection {
     /// [`Self::query`] with values for placeholders.
     pub fn query_with(&self, sql: &str, params: &Params) -> Result<Rows> {
         let mut rows = Rows::none(None);
-        for statement in split_script(sql) {
+        let statements = split_script(sql);
+        params.check_count(statements.iter().map(|statement| statement.placeholders))?;
+        let mut question_marks = 0;
+        for statement in statements {
             rows.finish()?;
+            let params = params.with_question_marks(question_marks, statement.placeholders.question_marks);
+            question_marks += statement.placeholders.question_marks;
             let ran = self.run(|session, transaction| {
-                run_statement(statement.sql.into(), params.clone(), session, transaction)
+                run_statement(statement.sql.into(), params, session, transaction)
             });
             rows = ran.map_err(|error| error.after(text_before(&statement, sql)))?;
         }
@@ -134,6 +139,14 @@ impl Connection {
         self.interrupter.interrupt();
     }
 
+    /// The same session, whose calls ask `should_stop` at least every 50 ms while they wait, on the caller's own thread.
+    /// Once it says so, that call alone fails as after [`Self::interrupt`]. It is asked often, and so must be quick.
+    #[must_use]
+    pub fn stopping_when(mut self, should_stop: fn() -> bool) -> Self {
+        self.interrupter.should_stop = Some(should_stop);
+        self
+    }
+
     fn begin(&self) -> Result<Arc<storage::Transaction>> {
         Ok(Arc::new(storage::Transaction::begin(self.database.store().clone(), self.temporary.clone())?))
     }
@@ -157,7 +170,7 @@ impl Connection {
         let interrupt = Interrupt::default();
         let work = interrupt.clone().over(statement(self.database.session(), transaction.clone()));
         let mut running = self.database.runtime().spawn(work);
-        let (outcome, notices) = match wait(watch.clone().guard(async { (&mut running).await? })) {
+        let (outcome, notices) = match watch.wait(async { (&mut running).await? }) {
             Err(error) if error.kind() == ErrorKind::Interrupted && !interrupt.stop() => wait(running)?,
             ran => ran,
         }?;

@@ -123,8 +123,7 @@ impl Rows {
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         while let Some(partition) = self.partitions.front_mut() {
             // The task itself notices an interrupt only between batches, and a sort can take long over one.
-            let next = partition.watch.clone().guard(async { Ok(partition.batches.recv().await) });
-            if let Some(batch) = wait(next)? {
+            if let Some(batch) = partition.watch.wait(async { Ok(partition.batches.recv().await) })? {
                 let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
                 return Ok(Some(RecordBatch::try_new_with_options(
                     self.schema(),

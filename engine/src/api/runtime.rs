@@ -1,7 +1,11 @@
 //! The threads that plan and run statements, and how callers wait for them.
 
 use std::future::Future;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, Wake};
+use std::thread::{self, Thread};
+use std::time::Duration;
 
 use tokio::runtime::Builder;
 use tokio::sync::watch;
@@ -46,29 +50,65 @@ pub(super) fn wait<T>(future: impl Future<Output = T>) -> T {
     pollster::block_on(tokio::task::unconstrained(future))
 }
 
+/// How often a caller that waits is asked whether to give up.
+const PATIENCE: Duration = Duration::from_millis(50);
+
 #[derive(Debug, Clone, Default)]
-pub(super) struct Interrupter(Arc<watch::Sender<()>>);
+pub(super) struct Interrupter {
+    signal: Arc<watch::Sender<()>>,
+    pub should_stop: Option<fn() -> bool>,
+}
 
 impl Interrupter {
     pub fn interrupt(&self) {
-        self.0.send_replace(());
+        self.signal.send_replace(());
+    }
+
+    pub fn is_asked_to_stop(&self) -> bool {
+        self.should_stop.is_some_and(|should_stop| should_stop())
     }
 
     /// Notices interrupts from now on.
     pub fn watch(&self) -> InterruptWatch {
-        InterruptWatch(self.0.subscribe())
+        InterruptWatch { signal: self.signal.subscribe(), should_stop: self.should_stop }
     }
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct InterruptWatch(watch::Receiver<()>);
+pub(super) struct InterruptWatch {
+    signal: watch::Receiver<()>,
+    should_stop: Option<fn() -> bool>,
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
 
 impl InterruptWatch {
     pub async fn guard<T>(mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
-            Ok(()) = self.0.changed() => Err(interrupted()),
+            Ok(()) = self.signal.changed() => Err(interrupted()),
             outcome = work => outcome,
         }
+    }
+
+    /// Blocks until the work is done, or is to be given up.
+    pub fn wait<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let work = self.clone().guard(work);
+        let Some(should_stop) = self.should_stop else { return wait(work) };
+        let mut work = pin!(tokio::task::unconstrained(work));
+        let waker = Arc::new(Unpark(thread::current())).into();
+        while !should_stop() {
+            match work.as_mut().poll(&mut Context::from_waker(&waker)) {
+                Poll::Ready(outcome) => return outcome,
+                Poll::Pending => thread::park_timeout(PATIENCE),
+            }
+        }
+        Err(interrupted())
     }
 }

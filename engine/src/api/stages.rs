@@ -13,7 +13,7 @@ use crate::execute::{Context, Outcome, execute};
 use crate::formats::Findings;
 use crate::resolve::{purpose_of, resolve};
 use crate::storage::{TableLock, Transaction};
-use crate::syntax::{Intent, Spellings, Statement, parse};
+use crate::syntax::{Intent, Statement, parse};
 
 /// With its notices.
 pub(super) type Ran = (Outcome, Vec<String>);
@@ -38,24 +38,26 @@ pub(super) async fn run_statement(
     Ok((execute(plan, &context).await?, context.findings.take_notices()))
 }
 
-pub(super) async fn run_append(
+/// Appends the rows to a table, or else makes a temporary one of them.
+pub(super) async fn run_feed(
     table: String,
+    intent: Intent,
     rows: LogicalPlan,
     session: SessionState,
     transaction: Arc<Transaction>,
 ) -> Result<Ran> {
-    let _turn = take_turn(&transaction, vec![(table.clone(), Intent::Append)]).await?;
+    let _turn = take_turn(&transaction, vec![(table.clone(), intent)]).await?;
     let snapshot = transaction.snapshot()?;
     let findings = Findings::default();
-    let write = Binder::new(
-        &session,
-        transaction.store(),
-        &snapshot,
-        &findings,
-        &Spellings::default(),
-        &Params::new(),
-    )
-    .append(&table, rows)?;
+    let write = {
+        let (spellings, params) = Default::default();
+        let binder = Binder::new(&session, transaction.store(), &snapshot, &findings, &spellings, &params);
+        if intent == Intent::Append {
+            binder.append(&table, rows)?
+        } else {
+            binder.temporary_table(&table, rows)?
+        }
+    };
     Ok((execute(write, &Context { session, transaction, findings }).await?, Vec::new()))
 }
 

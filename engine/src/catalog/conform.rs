@@ -18,7 +18,7 @@ pub(crate) fn conform(table: &Table, arrays: &[ArrayRef]) -> Result<Vec<ArrayRef
 fn conform_column(column: &Column, array: &ArrayRef) -> Result<ArrayRef> {
     let array = cast(array, &column.data_type.to_arrow(), OnFailure::Error)?;
     if !column.nullable && array.null_count() > 0 {
-        return Err(Error::data("NULL breaks its NOT NULL constraint"));
+        return Err(Error::constraint("NULL breaks its NOT NULL constraint"));
     }
     check_length(column, &array).map(|()| array)
 }

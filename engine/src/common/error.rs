@@ -61,6 +61,7 @@ pub struct Position {
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
+    breaks_constraint: bool,
     message: String,
     location: Option<Box<InputLocation>>,
     position: Option<Position>,
@@ -70,6 +71,11 @@ impl Error {
     /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// Whether a row would have broken `NOT NULL`, a key or a `CHECK`. Its kind is then [`ErrorKind::Data`].
+    pub fn breaks_constraint(&self) -> bool {
+        self.breaks_constraint
     }
 
     /// The place of the bad record, when reading a file failed on one.
@@ -122,7 +128,7 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), location: None, position: None }
+        Self { kind, breaks_constraint: false, message: message.to_string(), location: None, position: None }
     }
 
     pub(crate) fn sql(message: impl fmt::Display) -> Self {
@@ -131,6 +137,10 @@ impl Error {
 
     pub(crate) fn data(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Data, message)
+    }
+
+    pub(crate) fn constraint(message: impl fmt::Display) -> Self {
+        Self { breaks_constraint: true, ..Self::data(message) }
     }
 
     pub(crate) fn unsupported(what: impl fmt::Display) -> Self {

@@ -32,6 +32,7 @@ pub(crate) use names::{DATABASE, INFORMATION_SCHEMA, MAIN, TEMP, as_sql, fold_ca
 pub use panics::silence_decoder_panics;
 pub(crate) use panics::without_panic;
 pub use params::Params;
+pub(crate) use params::Placeholders;
 pub(crate) use sampler::Sampler;
 pub(crate) use samples::Samples;
 pub(crate) use scan::{

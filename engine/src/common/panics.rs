@@ -1,4 +1,4 @@
-//! The Parquet crate panics on some damaged files, where it should give an error.
+//! A decoder such as the Parquet crate panics on some damaged files, where it should give an error.
 
 use std::cell::Cell;
 use std::fmt::Display;

@@ -26,7 +26,10 @@ pub(super) async fn examine(
         let broken = collect(context, LogicalPlanBuilder::from(plan)).await?;
         if broken.num_rows() > 0 {
             let row = describe_row(table, &Vec::from_iter(0..table.columns.len()), broken.columns(), 0)?;
-            return Err(Error::data(format!("a row of {} would break CHECK ({check}): {row}", table.name)));
+            return Err(Error::constraint(format!(
+                "a row of {} would break CHECK ({check}): {row}",
+                table.name
+            )));
         }
     }
     let Some(output) = afterwards.returning else { return Ok(None) };

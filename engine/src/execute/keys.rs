@@ -37,7 +37,7 @@ pub(super) async fn check_keys(
         }
         if let Some(row) = offender {
             let shown = describe_row(table, &key.columns, row.columns(), 0)?;
-            return Err(Error::data(format!(
+            return Err(Error::constraint(format!(
                 "two rows of {} would have {shown}, which breaks its {} constraint",
                 table.name,
                 key.kind()

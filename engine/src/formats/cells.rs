@@ -10,7 +10,8 @@ use super::columns::FileColumn;
 use super::records::{Fault, Quoting, Records, Span, quote};
 use super::text_column::TextColumn;
 use super::values::notation::{dates, numbers};
-use super::values::{Mark, Marking, Notation, Pattern, Problem, parse, temporal};
+use super::values::{Mark, Marking, Notation, Pattern, Problem, Settled, parse, temporal};
+use super::worksheet::{Worksheet, is_error, is_typed};
 use crate::common::{ColumnType, as_sql, parse_interval};
 
 /// Records together with the text that they point into.
@@ -25,6 +26,7 @@ pub(super) struct Fields<'a> {
     pub quoting: Quoting,
     /// Without one, only the plain forms of numbers and dates are read.
     pub notation: Option<&'a dyn Notation>,
+    pub worksheet: Option<&'a Worksheet>,
 }
 
 /// One column's values from a format that has no records of plain fields.
@@ -73,6 +75,7 @@ impl Texts {
             order: None,
             quoting,
             notation: Some(notation),
+            worksheet: None,
         };
         let values = Cells { column, fields, field: 0, pattern, faults }.convert(true);
         faults[known..].iter_mut().for_each(|fault| fault.row = fault.line as usize);
@@ -92,9 +95,27 @@ pub(super) struct Cells<'a> {
 impl Cells<'_> {
     /// An array of text is left empty unless it is `wanted`.
     pub fn convert(&mut self, wanted: bool) -> ArrayRef {
+        let known = self.faults.len();
         if self.column.refuses_codes {
             self.refuse_codes();
         }
+        let values = self.values(wanted);
+        self.fields.worksheet.into_iter().for_each(|sheet| self.refuse_errors(sheet, known));
+        values
+    }
+
+    /// Such a cell's fault takes the place of any other since the `known` ones.
+    fn refuse_errors(&mut self, sheet: &Worksheet, known: usize) {
+        let Fields { text, records, .. } = self.fields;
+        let spans: Vec<_> = records.column(self.field).collect();
+        let own = self.faults.split_off(known);
+        self.faults.extend(own.into_iter().filter(|fault| !is_error(spans[fault.row], text)));
+        for (row, span) in spans.into_iter().enumerate().filter(|(_, span)| is_error(*span, text)) {
+            self.add_fault(row, sheet.describe_error(&text[span.range()], records.lines[row], self.field));
+        }
+    }
+
+    fn values(&mut self, wanted: bool) -> ArrayRef {
         match (&self.column.data_type, self.pattern) {
             (ColumnType::Boolean, _) => {
                 let (flags, nulls) = self.parse(parse::boolean);
@@ -229,9 +250,18 @@ impl Cells<'_> {
             self.check_nullable(row);
             return None;
         }
+        let is_plain = self.fields.worksheet.is_some() && is_typed(span);
+        let takes_dates = matches!(
+            self.column.data_type,
+            ColumnType::Date | ColumnType::Timestamp | ColumnType::TimestampUtc
+        );
+        let date =
+            self.fields.worksheet.filter(|_| is_plain && takes_dates).and_then(|it| it.date_of_serial(text));
+        let text = date.as_deref().unwrap_or(text);
+        let notation = if is_plain { Some(&Settled::PLAIN as _) } else { self.fields.notation };
         let parsed = match parse(text.as_bytes()) {
-            Ok(parsed) if !is_doubted(text.as_bytes()) => return Some(parsed),
-            first => match (self.respell(text, plain), first) {
+            Ok(parsed) if is_plain || !is_doubted(text.as_bytes()) => return Some(parsed),
+            first => match (self.respell(text, notation, plain), first) {
                 (Ok(()), _) => parse(plain.as_bytes()),
                 (Err(Problem::Malformed), Err(problem)) | (Err(problem), _) => Err(problem),
             },
@@ -239,8 +269,13 @@ impl Cells<'_> {
         parsed.map_err(|problem| self.add_fault(row, self.describe(span, problem))).ok()
     }
 
-    fn respell(&self, text: &str, plain: &mut String) -> Result<(), Problem> {
-        let notation = self.fields.notation.filter(|_| self.pattern.is_none()).ok_or(Problem::Malformed)?;
+    fn respell(
+        &self,
+        text: &str,
+        notation: Option<&dyn Notation>,
+        plain: &mut String,
+    ) -> Result<(), Problem> {
+        let notation = notation.filter(|_| self.pattern.is_none()).ok_or(Problem::Malformed)?;
         match &self.column.data_type {
             ColumnType::Boolean | ColumnType::Binary | ColumnType::Interval => Err(Problem::Malformed),
             ColumnType::Date | ColumnType::Timestamp | ColumnType::TimestampUtc => {

@@ -105,7 +105,16 @@ impl Converter {
     /// For a format in which nothing is detected.
     pub fn fields<'a>(&'a self, path: &'a str, text: &'a str, records: &'a Records) -> Fields<'a> {
         let notation = self.given.mark.as_ref().map(|mark| mark as _);
-        Fields { path, text, records, field_lines: None, order: None, quoting: Quoting::default(), notation }
+        Fields {
+            path,
+            text,
+            records,
+            field_lines: None,
+            order: None,
+            quoting: Quoting::default(),
+            notation,
+            worksheet: None,
+        }
     }
 
     /// Checks every column, requested or not, so that whether a file is accepted does not depend on the query.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::findings::Findings;
+use super::worksheet::Worksheet;
 use crate::common::{Error, Result};
 use crate::io::{FileSystem, PathKind, file_system_of};
 
@@ -15,6 +16,8 @@ pub(super) struct FoundFile {
     pub size: u64,
     /// The folders named `column=value` that the file was found in, below the path that was given.
     pub partitions: Vec<(String, String)>,
+    /// Is read in the place of the file, whose `size` is then that of its text.
+    pub worksheet: Option<Arc<Worksheet>>,
 }
 
 /// There is at least one for each path, unless a folder or pattern `may_be_empty`.
@@ -55,7 +58,7 @@ impl FoundFile {
         let partitions =
             folders.filter_map(|folder| folder.split_once('=')).filter(|(name, _)| !name.is_empty());
         let partitions = partitions.map(|(name, value)| (name.into(), value.into())).collect();
-        Ok(Self { fs, path: text.into(), size, partitions })
+        Ok(Self { fs, path: text.into(), size, partitions, worksheet: None })
     }
 }
 
@@ -76,9 +79,9 @@ fn unwritten<'a>(path: &'a Path, given: &Path) -> impl Iterator<Item = &'a str> 
         .filter_map(|name| name.to_str())
 }
 
-/// Tools mark such files and folders as not part of the data: `_SUCCESS`, `_temporary`, `.a.csv.crc`.
+/// Tools mark such files and folders as not part of the data: `_SUCCESS`, `_temporary`, `.a.csv.crc`, `~$book.xlsx`.
 fn is_hidden(name: &str) -> bool {
-    name.starts_with('.') || name.starts_with('_') && !name.contains('=')
+    name.starts_with('.') || name.starts_with("~$") || name.starts_with('_') && !name.contains('=')
 }
 
 /// Unless it is named like data, a hidden file is a tool's and not worth a word.

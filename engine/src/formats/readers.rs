@@ -13,7 +13,7 @@ use super::opened_files::OpenedFiles;
 use super::options::Options;
 use super::partitions::{Partition, Partitioned, names_of};
 use super::paths::find_files;
-use super::{csv, fixed_width, json, parquet, xml};
+use super::{csv, excel, fixed_width, json, parquet, xml};
 use crate::common::{Error, OneBatch, Result, fold_case};
 
 /// A table function that reads files.
@@ -31,7 +31,7 @@ impl Reader {
     }
 }
 
-pub(crate) static READERS: [Reader; 6] = [
+pub(crate) static READERS: [Reader; 7] = [
     Reader {
         name: "read_csv",
         syntax: "read_csv(paths [, columns => 'name TYPE, ...', delim => ',', header => true, ...])",
@@ -55,6 +55,12 @@ pub(crate) static READERS: [Reader; 6] = [
         syntax: "read_parquet(paths [, cut_nanoseconds => true])",
         description: "Reads Parquet files, and merges their schemas.",
         open: parquet::open,
+    },
+    Reader {
+        name: "read_xlsx",
+        syntax: "read_xlsx(paths [, sheet => 'Name', range => 'A3:F90', ...])",
+        description: "Reads a sheet of a workbook, by the rules of `read_csv` for titles, headers and types.",
+        open: excel::open,
     },
     Reader {
         name: "read_xml",
@@ -132,6 +138,7 @@ pub(crate) enum FileKind {
     Tsv,
     Parquet,
     JsonLines,
+    Workbook,
 }
 
 /// Whether a file's name tells its format, so that `FROM 'path'` can read it.
@@ -146,6 +153,8 @@ impl FileKind {
             "tsv" | "tab" => Some(Self::Tsv),
             "parquet" => Some(Self::Parquet),
             "json" | "jsonl" | "ndjson" => Some(Self::JsonLines),
+            // The reader says what to do with an `.xls`.
+            "xlsx" | "xlsm" | "xls" => Some(Self::Workbook),
             _ => None,
         }
     }
@@ -162,6 +171,7 @@ impl FileKind {
         match self {
             Self::Parquet => "read_parquet",
             Self::JsonLines => "read_json",
+            Self::Workbook => "read_xlsx",
             Self::Csv | Self::Tsv => "read_csv",
         }
     }
@@ -175,6 +185,7 @@ impl FileKind {
         let open = match self {
             Self::Parquet => parquet::open,
             Self::JsonLines => json::open,
+            Self::Workbook => excel::open,
             Self::Csv => csv::open,
             Self::Tsv => csv::open_tab_separated,
         };

@@ -42,7 +42,7 @@ impl Resolver<'_> {
             _ => return Ok(()),
         };
         self.count_uses(1)?;
-        let is_parameter = name.quote_style.is_none() && name.value.starts_with('$');
+        let is_parameter = name.quote_style.is_none() && name.value.starts_with(['$', '?']);
         let is_path = (is_parameter || name.quote_style == Some('\'')) && arguments.is_none();
         let definition =
             self.definition_of(name).filter(|_| !is_path && arguments.is_none() && version.is_none());

@@ -33,7 +33,7 @@ pub(super) fn parse_external_table(parser: &mut Parser, head: Create) -> Result<
             let word = parser.next_token();
             kind = FileKind::named(&word.to_string());
             if kind.is_none() {
-                return parser.expected("CSV, TSV, PARQUET or JSON", word);
+                return parser.expected("CSV, TSV, PARQUET, JSON or XLSX", word);
             }
         } else if take_words(parser, "with header row") {
             options.push((Ident::new("header"), Expr::value(Value::Boolean(true))));

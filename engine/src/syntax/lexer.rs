@@ -33,7 +33,14 @@ pub(super) fn tokenize(sql: &str) -> Result<(Vec<TokenWithSpan>, Spellings)> {
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     check_depth(&tokens)?;
     let mut spellings = HashMap::new();
+    let mut question_marks = 0;
     for token in &mut tokens {
+        if let Token::Placeholder(name) = &mut token.token
+            && name == "?"
+        {
+            question_marks += 1;
+            name.push_str(&question_marks.to_string());
+        }
         if let Token::Word(word) = &mut token.token {
             let folded = fold_case(&word.value);
             if folded != word.value {

@@ -3,6 +3,8 @@
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, Tokenizer};
 
+use crate::common::Placeholders;
+
 /// One statement of a script.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -13,6 +15,7 @@ pub struct ScriptStatement<'a> {
     pub line: u64,
     /// The comments and white space between the previous statement and this one.
     pub preamble: &'a str,
+    pub(crate) placeholders: Placeholders,
 }
 
 /// Cuts a script at each semicolon outside quotes and comments.
@@ -31,19 +34,27 @@ pub fn split_script(script: &str) -> Vec<ScriptStatement<'_>> {
     let mut statements = Vec::new();
     let mut previous_end = 0;
     let mut start = None;
-    let mut add = |previous_end, (start, line), end| {
+    let mut add = |previous_end, (start, line), end, placeholders| {
         statements.push(ScriptStatement {
             sql: script[start..end].trim_end(),
             line,
             preamble: &script[previous_end..start],
+            placeholders,
         });
     };
+    let mut placeholders = Placeholders::default();
     for token in &tokens {
+        if let Token::Placeholder(name) = &token.token {
+            placeholders.question_marks += usize::from(name == "?");
+            let number = name.strip_prefix('$').and_then(|number| number.parse().ok());
+            placeholders.highest_number = placeholders.highest_number.max(number.unwrap_or(0));
+        }
         match token.token {
             Token::Whitespace(_) => {}
             Token::SemiColon => {
                 let end = offsets.of(token.span.start);
-                start.take().into_iter().for_each(|start| add(previous_end, start, end));
+                let own = std::mem::take(&mut placeholders);
+                start.take().into_iter().for_each(|start| add(previous_end, start, end, own));
                 previous_end = end + 1;
             }
             _ => _ = start.get_or_insert_with(|| (offsets.of(token.span.start), token.span.start.line)),
@@ -53,7 +64,7 @@ pub fn split_script(script: &str) -> Vec<ScriptStatement<'_>> {
         let unread = tokens.last().map_or(Location::new(1, 1), |token| token.span.end);
         start.get_or_insert_with(|| (offsets.of(unread), unread.line));
     }
-    start.into_iter().for_each(|start| add(previous_end, start, script.len()));
+    start.into_iter().for_each(|start| add(previous_end, start, script.len(), placeholders));
     statements
 }
 

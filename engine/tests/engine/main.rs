@@ -35,6 +35,7 @@ mod upstream;
 mod view_keys;
 mod view_model;
 mod views;
+mod workbooks;
 
 use libtest_mimic::{Arguments, Trial};
 use proptest::strategy::Strategy;
@@ -61,6 +62,7 @@ fn main() -> std::process::ExitCode {
         upstream::trials(),
         readers::trials(),
         saved_files::trials(),
+        workbooks::trials(),
         dialects::trials(),
         file_limits::trials(),
         rejected_snapshots::trials(),

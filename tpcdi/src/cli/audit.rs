@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::{AuditReport, DISCLAIMER};
 use anyhow::ensure;
 use serde::Serialize;
-use tpcdi::{AuditReport, DISCLAIMER};
 use tpcdi_shell::Resources;
 
 use super::{bars, report_file, summary};
@@ -30,7 +30,7 @@ struct Json<'a> {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let database = args.resources.options().read_only(true).open(&args.db)?;
     args.json.as_deref().map(report_file::check_writable).transpose()?;
-    let audit = bars::with_bar(|progress| tpcdi::audit(&database, progress))?;
+    let audit = bars::with_bar(|progress| crate::audit(&database, progress))?;
     args.json
         .as_deref()
         .map(|path| report_file::write_json(path, &Json { audit: &audit, disclaimer: DISCLAIMER }))

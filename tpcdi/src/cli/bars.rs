@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use crate::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-use tpcdi::Progress;
 
 /// Shows one bar for whichever stage `work` is in, and clears it afterwards.
 pub fn with_bar<T>(work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> T) -> T {

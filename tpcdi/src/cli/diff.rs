@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
+use crate::{Diff, TableDiff};
 use anyhow::{Context, ensure};
 use indicatif::HumanCount;
-use tpcdi::{Diff, TableDiff};
 use tpcdi_shell::{Resources, interrupt};
 
 use super::sample::{self, printable};

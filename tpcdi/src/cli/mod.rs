@@ -1,5 +1,6 @@
 //! The commands. Results go to stdout, and progress, notices and errors to stderr.
 
+mod allocator;
 mod audit;
 mod bars;
 mod check;
@@ -12,13 +13,14 @@ mod run;
 mod sample;
 mod summary;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use tpcdi_shell::notice;
 
+const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 
 /// An embedded SQL engine for data integration, with a benchmark derived from TPC-DI.
@@ -69,8 +71,12 @@ enum Command {
     },
 }
 
-pub fn main() -> ExitCode {
-    let matches = Cli::command().get_matches();
+/// Takes over the process: its signals, and its end. The first of the `words` is the program's name. Returns the exit code.
+pub fn main(words: Vec<OsString>) -> u8 {
+    allocator::keep_freed_memory_briefly();
+    tpcdi_engine::silence_decoder_panics();
+    words.first().into_iter().for_each(|program| _ = quoting::PROGRAM.set(program.into()));
+    let matches = Cli::command().get_matches_from(words);
     let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|usage| usage.exit()).command {
         Command::Run(args) => run::run(&args),
         Command::Generate(args) => tpcdi_datagen::cli::run(&args).map(drop).map_err(Into::into),
@@ -82,13 +88,13 @@ pub fn main() -> ExitCode {
         Command::Pipeline(args) => pipeline::run(&args),
         Command::Completions { shell } => print_completions(shell),
     };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let Err(error) = outcome else { return SUCCESS };
     // Whoever closed the pipe has read all they wanted.
     if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+        return SUCCESS;
     }
     notice(format_args!("error: {error:#}"));
-    ExitCode::from(error.downcast_ref().map_or(FAILURE, tpcdi_datagen::cli::exit_code))
+    error.downcast_ref().map_or(FAILURE, tpcdi_datagen::cli::exit_code)
 }
 
 fn print_completions(shell: Shell) -> anyhow::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use tpcdi::Pipeline;
+use crate::Pipeline;
 use tpcdi_shell::notice;
 
 use super::quoting::shell_command;

@@ -1,11 +1,14 @@
 //! Commands for the user to paste into a shell.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+pub static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// A command to paste. It names the program as it was called, which under `cargo run` is not on the PATH.
 pub fn shell_command(words: &str, path: &Path) -> String {
-    let program = std::env::args_os().next().unwrap_or("tpcdi".into());
-    format!("{} {words} {}", shell_word(program.as_ref()), shell_word(path))
+    let program = PROGRAM.get().map_or(Path::new("tpcdi"), |program| program);
+    format!("{} {words} {}", shell_word(program), shell_word(path))
 }
 
 fn shell_word(path: &Path) -> String {

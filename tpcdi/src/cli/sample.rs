@@ -1,6 +1,6 @@
 //! A few rows within a paragraph. Each names its values, so that it can wrap however wide it is.
 
-use tpcdi::TextTable;
+use crate::TextTable;
 
 /// Of the lines that a command prints.
 pub const WIDTH: usize = 96;

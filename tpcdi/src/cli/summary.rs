@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use crate::{AuditGroup, AuditReport, AuditRow, CheckGroup, DISCLAIMER, LoadReport};
 use indicatif::HumanCount;
-use tpcdi::{AuditGroup, AuditReport, AuditRow, CheckGroup, DISCLAIMER, LoadReport};
 
 use super::sample::{self, WIDTH, printable};
 

@@ -18,7 +18,7 @@ impl Binder<'_> {
             Value::Number(digits, _) => self.number(digits, ast::Expr::Value(written.clone()))?,
             Value::HexStringLiteral(_) => self.stock_literal(ast::Expr::Value(written.clone()))?,
             Value::Placeholder(name) => {
-                let value = name.strip_prefix('$').and_then(|name| self.params.get(name));
+                let value = self.params.get(name.strip_prefix('$').unwrap_or(name));
                 let why = if self.is_in_view { "; a stored view has no parameters" } else { "" };
                 let unbound = || Error::sql(format!("no value is bound to {name}{why}")).at(written.span);
                 lit(value.ok_or_else(unbound)?.clone())

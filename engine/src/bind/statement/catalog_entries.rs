@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::LogicalPlanBuilder;
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::Ident;
 
 use super::definition::declared_table;
@@ -58,6 +58,24 @@ impl Binder<'_> {
             rejects: None,
         }
         .into())
+    }
+
+    /// Makes one of a plan's rows, or replaces it.
+    pub fn temporary_table(&self, name: &str, plan: LogicalPlan) -> Result<Plan> {
+        if name.is_empty() || name.contains('.') {
+            return Err(Error::sql(format!(
+                "a temporary table needs a name without a schema, and not {name:?}"
+            )));
+        } else if let Some(other @ (Entry::View(_) | Entry::Macro(_))) =
+            self.snapshot.find_in(Persistence::Temporary, name)
+        {
+            return Err(Error::sql(format!("{} {} already exists", other.kind(), other.name())));
+        }
+        let columns =
+            plan.schema().fields().iter().map(|field| self.column_from(field)).collect::<Result<_>>()?;
+        let table = Arc::new(Table::new(name.into(), columns)?);
+        let target = Target { persistence: Persistence::Temporary, seen: table.clone(), table };
+        Ok(Write { target, action: Action::Create { replace: true }, plan, rejects: None }.into())
     }
 
     /// Only a temporary view keeps the values of its parameters.

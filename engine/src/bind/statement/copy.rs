@@ -49,7 +49,8 @@ impl Binder<'_> {
             match &*name.value {
                 "format" => {
                     let unknown = || {
-                        Error::sql(format!("FORMAT is csv, tsv, parquet or json, not {value}")).at(name.span)
+                        Error::sql(format!("FORMAT is csv, tsv, parquet, json or xlsx, not {value}"))
+                            .at(name.span)
                     };
                     kind = Some(FileKind::named(&value.to_string()).ok_or_else(unknown)?);
                 }

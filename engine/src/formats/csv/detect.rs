@@ -10,6 +10,7 @@ use datafusion::arrow::datatypes::DataType;
 
 use super::dialect::Dialect;
 use super::expected::loosely;
+use super::lost_formats::Tally;
 use super::readings::{Ambiguity, Readings, Verdict};
 use super::rows::Sheet;
 use crate::common::{ColumnType, Error, Result, fold_case};
@@ -21,6 +22,7 @@ use crate::formats::records::Records;
 use crate::formats::targets::{Target, Targets};
 use crate::formats::text::TextFile;
 use crate::formats::values::{Mark, Marking, Order, Settled};
+use crate::formats::worksheet::{is_error, is_typed};
 
 pub(super) struct Detected {
     pub columns: Vec<FileColumn>,
@@ -171,15 +173,26 @@ fn judge(
     };
     let open: Vec<_> = (0..names.len()).filter(is_open).collect();
     let mut readings = vec![Readings::new(given); names.len()];
+    let mut tallies = vec![
+        Tally::default();
+        if sheet.file.worksheet.is_some() && !types.all_text { names.len() } else { 0 }
+    ];
     let mut scratch = String::new();
     let mut add = |text: &str, records: &Records| {
         for &field in &open {
             let is_whole = |row| records.faults.binary_search_by_key(&row, |fault| fault.row).is_err();
             let values = records.column(field).zip(&records.lines).enumerate();
             for (_, (span, &line)) in values.filter(|(row, (span, _))| !span.is_null() && is_whole(*row)) {
+                if sheet.file.worksheet.is_some() && is_error(span, text) {
+                    continue;
+                }
                 let value = &text[span.range()];
                 let value = if types.all_text && !value.is_empty() { "text" } else { value };
-                readings[field].add(value, line, given, &mut scratch);
+                let is_plain = sheet.file.worksheet.is_some() && is_typed(span);
+                readings[field].add(value, is_plain, line, given, &mut scratch);
+                if let Some(tally) = tallies.get_mut(field) {
+                    tally.add(value, is_plain, line, &mut scratch);
+                }
             }
         }
         Ok(())
@@ -216,5 +229,12 @@ fn judge(
             Error::input(&sheet.file.path, line, Some(name), message)
         })
     };
-    readings.iter().zip(names).map(verdict).collect()
+    let verdicts = readings.iter().zip(names).map(verdict).collect::<Result<Vec<_>>>()?;
+    for ((tally, name), verdict) in tallies.iter().zip(names).zip(&verdicts) {
+        tally
+            .notice(name, verdict.column_type() == ColumnType::Text)
+            .into_iter()
+            .for_each(|it| sheet.file.notice(it));
+    }
+    Ok(verdicts)
 }

@@ -11,6 +11,7 @@ use crate::formats::text::Unmarked;
 pub(super) struct Dialect {
     /// Without it, what is open takes its default.
     pub detects: bool,
+    pub is_worksheet: bool,
     pub encoding: Unmarked,
     pub delimiter: Option<u8>,
     quote: Option<u8>,
@@ -29,30 +30,55 @@ pub(super) struct Dialect {
     pub keys: Vec<String>,
 }
 
-impl Dialect {
-    pub fn new(options: &mut Options) -> Result<Self> {
+/// The options that only a file of text has.
+struct Written {
+    encoding: Unmarked,
+    delimiter: Option<u8>,
+    quote: Option<u8>,
+    escape: Option<u8>,
+}
+
+impl Written {
+    const WORKSHEET: Self =
+        Self { encoding: Unmarked::Given(UTF_8), delimiter: Some(b','), quote: Some(b'"'), escape: None };
+
+    fn new(options: &mut Options, detects: bool) -> Result<Self> {
         options.rename("sep", "delim")?;
-        let detects = options.flag("auto_detect")?.unwrap_or(true);
         let is_given = options.has("delim");
         let delimiter = options.character("delim", ",")?;
         let quote = options.character("quote", "\"")?;
         if delimiter.is_none() || delimiter == quote {
             return Err(options.error("option delim must be one character, other than the quote"));
         }
-        let header_rows = options.count("header_rows")?;
         Ok(Self {
-            detects,
             encoding: if detects { Unmarked::Guessed } else { Unmarked::Given(UTF_8) }.or_option(options)?,
             delimiter: delimiter.filter(|_| is_given || !detects),
             quote,
             escape: options.character("escape", "")?.filter(|&escape| Some(escape) != quote),
+        })
+    }
+}
+
+impl Dialect {
+    pub fn new(options: &mut Options) -> Result<Self> {
+        let is_worksheet = options.files.iter().any(|file| file.worksheet.is_some());
+        let detects = options.flag("auto_detect")?.unwrap_or(true);
+        let written = if is_worksheet { Written::WORKSHEET } else { Written::new(options, detects)? };
+        let header_rows = options.count("header_rows")?;
+        Ok(Self {
+            detects,
+            is_worksheet,
+            encoding: written.encoding,
+            delimiter: written.delimiter,
+            quote: written.quote,
+            escape: written.escape,
             trims: options.flag("trim")?,
             skip: options.count("skip")?,
             header: options.flag("header")?.or(header_rows.map(|rows| rows > 0)),
             header_rows,
             footer: options.count("footer")?,
             null_texts: options.texts("nullstr")?,
-            quoted_nulls: options.flag("allow_quoted_nulls")?,
+            quoted_nulls: if is_worksheet { Some(true) } else { options.flag("allow_quoted_nulls")? },
             keeps_empty_rows: options.flag("keep_empty_rows")?.unwrap_or(!detects),
             keys: options
                 .targets
@@ -71,6 +97,7 @@ impl Dialect {
             quote: self.quote.filter(|&quote| quote != delimiter),
             escape: self.escape,
             trims,
+            is_worksheet: self.is_worksheet,
         }
     }
 }

@@ -11,6 +11,7 @@ mod doubt;
 mod expected;
 mod header;
 mod layout;
+mod lost_formats;
 mod readings;
 mod rows;
 mod sample;
@@ -140,8 +141,13 @@ impl Format for Delimited {
         let batch = rows.next(|text, records| {
             let plain = self.converter.fields(&sheet.file.path, text, records);
             let notation = if self.dialect.detects { Some(&survey as _) } else { plain.notation };
-            let fields =
-                Fields { order: Some(order), quoting: sheet.layout.syntax.quoting(), notation, ..plain };
+            let fields = Fields {
+                order: Some(order),
+                quoting: sheet.layout.syntax.quoting(),
+                notation,
+                worksheet: sheet.file.worksheet.as_deref(),
+                ..plain
+            };
             self.converter.convert(&fields, request)
         });
         batch.map_err(|error| suggest_header(error, sheet))

@@ -69,7 +69,8 @@ impl Readings {
         }
     }
 
-    pub fn add(&mut self, value: &str, line: u64, given: &GivenForms, plain: &mut String) {
+    /// A number that `is_plain` has a decimal point whatever the others have.
+    pub fn add(&mut self, value: &str, is_plain: bool, line: u64, given: &GivenForms, plain: &mut String) {
         let text = if value.len() > LONGEST_TYPED { "text" } else { value.trim() };
         self.plain = self.plain.with(text).rewritten(text.len() != value.len());
         if text.is_empty() {
@@ -77,7 +78,7 @@ impl Readings {
         }
         let example = || Some((line, text.to_owned()));
         if self.by_mark.iter().any(Option::is_some) {
-            self.add_number(text, plain);
+            self.add_number(text, is_plain, plain);
             if let Some((whole, fraction)) = text.split_once(',').filter(|_| !self.has_plain_fraction) {
                 let is_item =
                     |part: &str| !part.starts_with('0') && part.bytes().all(|byte| byte.is_ascii_digit());
@@ -85,6 +86,7 @@ impl Readings {
                 self.pair = self.pair.take().or_else(|| example().filter(|_| fraction.len() == 1));
             }
             if self.two_faced.is_none()
+                && !is_plain
                 && self.by_mark.iter().all(Option::is_some)
                 && text.contains(['.', ','])
             {
@@ -120,7 +122,7 @@ impl Readings {
         }
     }
 
-    fn add_number(&mut self, text: &str, plain: &mut String) {
+    fn add_number(&mut self, text: &str, is_plain: bool, plain: &mut String) {
         for (reading, mark) in
             self.by_mark.iter_mut().zip(Mark::BOTH).filter(|(reading, _)| reading.is_some())
         {
@@ -130,7 +132,7 @@ impl Readings {
                 continue;
             }
             // A phone number would lose its plus.
-            let number = numbers::respell(text, mark, plain)
+            let number = numbers::respell(text, if is_plain { Mark::Point } else { mark }, plain)
                 .filter(|_| !text.starts_with('+') || text.contains(['.', ',']));
             *reading = reading.zip(number).map(|(seen, _)| seen.with(plain)).filter(Seen::is_numeral);
             self.is_firm |= number.is_some_and(|number| !number.may_be_code);

@@ -15,6 +15,8 @@ pub(super) struct Syntax {
     pub escape: Option<u8>,
     /// Spaces may stand around a field, and so around its quotes.
     pub trims: bool,
+    /// Each record is a row, and so counts as one line.
+    pub is_worksheet: bool,
 }
 
 pub(super) struct Record {
@@ -62,6 +64,7 @@ impl Syntax {
                     (end, 0, Some(fault))
                 }
             };
+            let inner_lines = if self.is_worksheet { 0 } else { inner_lines };
             taken = Taken { bytes: after_line_end(bytes, end), lines: taken.lines + inner_lines + 1 };
             let next_line = block.first_line + taken.lines;
             if !found(Record { text: start..end, line, next_line, first_span, fault }, spans)? {

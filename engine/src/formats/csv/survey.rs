@@ -7,6 +7,7 @@ use crate::common::ColumnType;
 use crate::formats::convert::Converter;
 use crate::formats::records::Records;
 use crate::formats::values::{Mark, Marking, Notation, Order, Poll, fitting_marks, fitting_orders};
+use crate::formats::worksheet::is_typed;
 
 pub(super) struct Survey<'a> {
     pub sheet: &'a Arc<Sheet>,
@@ -27,8 +28,11 @@ impl Survey<'_> {
             columns.filter(|(it, _)| has_say(&it.data_type)).filter_map(|(_, at)| *at).collect();
         let mut poll = Poll::default();
         let mut scratch = String::new();
+        let is_written = |span| self.sheet.file.worksheet.is_none() || !is_typed(span);
         let mut count = |text: &str, records: &Records| {
-            for span in fields.iter().flat_map(|&field| records.column(field)) {
+            for span in
+                fields.iter().flat_map(|&field| records.column(field)).filter(|&span| is_written(span))
+            {
                 poll.add(fits(text[span.range()].trim(), &mut scratch));
             }
             Ok(poll.winner())

@@ -17,6 +17,7 @@ use datafusion::parquet::arrow::arrow_reader::{
 };
 
 use super::drift::Drift;
+use super::foreign::{Origin, prepare};
 use super::notes::{Note, repeat};
 use super::opened_files::OpenedFiles;
 use super::options::Options;
@@ -28,7 +29,7 @@ use crate::common::{
 };
 use crate::parquet::{GroupSlice, group_slices};
 use chunks::Chunks;
-use columns::{decoded_fields, prepare, shown_fields};
+use columns::{decoded_fields, shown_fields};
 
 #[derive(Debug)]
 struct ParquetFiles {
@@ -163,7 +164,7 @@ impl ParquetFiles {
                 .with_batch_size(BATCH_ROWS);
         let mut reader = without_panic(|| builder.build()).map_err(|cause| unreadable(path, cause))?;
         let batches = std::iter::from_fn(move || without_panic(|| reader.next().transpose()).transpose());
-        let cuts_nanoseconds = self.cuts_nanoseconds;
+        let origin = Origin::Parquet { cuts_nanoseconds: self.cuts_nanoseconds };
         let path = path.clone();
         let mut rows_before = slice.rows.start as i64;
         Ok(Box::new(batches.map(move |batch| {
@@ -175,7 +176,7 @@ impl ParquetFiles {
                 _ if field.name() == Note::Line.name() => {
                     Ok(Arc::new(Int64Array::from_iter_values(numbers.clone())) as ArrayRef)
                 }
-                Some(position) => prepare(batch.column(position), field.data_type(), cuts_nanoseconds)
+                Some(position) => prepare(batch.column(position), field.data_type(), origin)
                     .and_then(|values| cast(&values, field.data_type(), OnFailure::Error))
                     .map_err(|cause| cause.context(format!("{path}, column {}", field.name()))),
                 None => Ok(new_null_array(field.data_type(), batch.num_rows())),

@@ -107,10 +107,7 @@ impl Blocks {
         let file = self.file.clone();
         let mut known = file.record_starts.lock();
         if let Some((&offset, &line)) = known.range(self.offset + 1..=start).next_back() {
-            self.text.seek(offset).map_err(|cause| self.text.error(line, cause))?;
-            self.buffer.clear();
-            self.garbled.iter_mut().for_each(Vec::clear);
-            (self.offset, self.line, self.at_end) = (offset, line, false);
+            self.jump(offset, line)?;
         }
         while self.next(start, |block| Ok((pass_over(block)?, ())))?.is_some() {
             known.extend(self.text.is_plain().then_some((self.offset, self.line)));
@@ -118,9 +115,22 @@ impl Blocks {
         Ok(())
     }
 
+    fn jump(&mut self, offset: u64, line: u64) -> Result<()> {
+        self.text.seek(offset).map_err(|cause| self.text.error(line, cause))?;
+        self.buffer.clear();
+        self.garbled.iter_mut().for_each(Vec::clear);
+        (self.offset, self.line, self.at_end) = (offset, line, false);
+        Ok(())
+    }
+
     /// Passes over lines, whatever they hold.
     pub fn skip_lines(&mut self, count: usize) -> Result<()> {
         let end_line = self.line.saturating_add(count as u64);
+        if let Some(sheet) = &self.file.worksheet {
+            let offset =
+                sheet.row_starts.get(end_line as usize - 1).map_or(self.file.size, |&start| start.into());
+            return self.jump(offset, end_line);
+        }
         while self.line < end_line {
             let wanted = (end_line - self.line) as usize;
             let take = |block: &Block| {

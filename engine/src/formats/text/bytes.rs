@@ -1,12 +1,11 @@
 //! The bytes of a file, without its compression.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 
 use flate2::bufread::GzDecoder;
 
 use crate::common::check_interrupt;
-use crate::io::{FileSystem, Stream};
+use crate::io::Stream;
 
 pub(super) struct Bytes {
     pub compression: Option<&'static str>,
@@ -15,8 +14,7 @@ pub(super) struct Bytes {
 
 impl Bytes {
     /// Goes by the first bytes and not by the name, which may say anything.
-    pub fn open(fs: &dyn FileSystem, path: &Path) -> io::Result<Self> {
-        let mut file = fs.stream(path, 0)?;
+    pub fn open(mut file: Stream) -> io::Result<Self> {
         let mut magic = Vec::new();
         (&mut file).take(4).read_to_end(&mut magic)?;
         let whole: Stream = Box::new(io::Cursor::new(magic.clone()).chain(file));
@@ -32,9 +30,8 @@ impl Bytes {
         Ok(Self { compression, stream })
     }
 
-    /// For a file that is not compressed.
-    pub fn open_at(fs: &dyn FileSystem, path: &Path, start: u64) -> io::Result<Self> {
-        Ok(Self { compression: None, stream: fs.stream(path, start)? })
+    pub fn uncompressed(stream: Stream) -> Self {
+        Self { compression: None, stream }
     }
 
     /// True if the file has ended.

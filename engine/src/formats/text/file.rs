@@ -13,7 +13,8 @@ use super::encoding::{self, Guess, Unmarked};
 use crate::common::{Error, Result};
 use crate::formats::findings::Findings;
 use crate::formats::options::Options;
-use crate::io::FileSystem;
+use crate::formats::worksheet::Worksheet;
+use crate::io::{FileSystem, Stream};
 
 /// Enough for a byte-order mark or an XML declaration.
 const HEAD_BYTES: usize = 256;
@@ -28,6 +29,7 @@ pub(crate) struct TextFile {
     /// threads that share the file thus need just one.
     pub(super) record_starts: Mutex<BTreeMap<u64, u64>>,
     fs: Arc<dyn FileSystem>,
+    pub(in crate::formats) worksheet: Option<Arc<Worksheet>>,
     unmarked: Unmarked,
     guess: OnceLock<Result<Guess, String>>,
     pub(in crate::formats) findings: Findings,
@@ -62,6 +64,7 @@ impl TextFile {
                 size: found.size,
                 record_starts: Mutex::default(),
                 fs: found.fs.clone(),
+                worksheet: found.worksheet.clone(),
                 unmarked,
                 guess: OnceLock::new(),
                 findings,
@@ -100,7 +103,14 @@ impl TextFile {
     }
 
     fn bytes(&self) -> io::Result<Bytes> {
-        Bytes::open(&*self.fs, Path::new(&self.path))
+        Bytes::open(self.stream(0)?)
+    }
+
+    fn stream(&self, start: u64) -> io::Result<Stream> {
+        match &self.worksheet {
+            Some(sheet) => Ok(Box::new(io::Cursor::new(sheet.text.slice(start as usize..)))),
+            None => self.fs.stream(Path::new(&self.path), start),
+        }
     }
 
     fn guess(&self) -> io::Result<&'static Encoding> {
@@ -149,8 +159,7 @@ impl Text {
     /// Goes on at a position in the text. Up to there it must be plain.
     pub fn seek(&mut self, position: u64) -> io::Result<()> {
         self.head.clear();
-        self.bytes =
-            Bytes::open_at(&*self.file.fs, Path::new(&self.file.path), position + self.mark_bytes as u64)?;
+        self.bytes = Bytes::uncompressed(self.file.stream(position + self.mark_bytes as u64)?);
         Ok(())
     }
 

@@ -153,6 +153,13 @@ impl Pattern {
         }
     }
 
+    /// `None` if the text would not give the moment back.
+    pub fn spell(&self, moment: NaiveDateTime) -> Option<String> {
+        let mut text = String::new();
+        moment.format_with_items(self.items.iter()).write_to(&mut text).ok()?;
+        (self.timestamp(text.as_bytes(), false) == exact_micros(moment)).then_some(text)
+    }
+
     /// An offset in the text is applied if the column is `zoned`, and refused if it is not.
     #[inline]
     pub fn timestamp(&self, text: &[u8], zoned: bool) -> Result<i64, Problem> {

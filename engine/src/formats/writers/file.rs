@@ -38,6 +38,11 @@ impl FileWriter {
         }
         let (encoder, header) = match kind {
             FileKind::Parquet => (Encoder::Parquet(None), false),
+            FileKind::Workbook => {
+                return Err(
+                    options.error("a workbook can only be read; write CSV, which a spreadsheet opens")
+                );
+            }
             FileKind::JsonLines => (Encoder::Text(TextFormat::json_lines()), false),
             FileKind::Csv | FileKind::Tsv => {
                 let default = if kind == FileKind::Csv { "," } else { "\t" };

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use crate::LoadReport;
 use anyhow::{Context, ensure};
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
-use tpcdi::LoadReport;
 
 use crate::cli::sample::printable;
 use crate::cli::summary::phase_name;

@@ -11,9 +11,9 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::{Load, Pipeline, Source};
 use anyhow::{Context, bail, ensure};
 use tempfile::TempDir;
-use tpcdi::{Load, Pipeline, Source};
 use tpcdi_datagen::Generator;
 use tpcdi_engine::Database;
 use tpcdi_shell::{interrupt, notice};
@@ -77,7 +77,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let peak_memory_bytes = *peak_of_load.get_or_init(machine::peak_memory_bytes);
     drop(generated);
     let audit =
-        load.is_complete.then(|| bars::with_bar(|progress| tpcdi::audit(&database, progress))).transpose()?;
+        load.is_complete.then(|| bars::with_bar(|progress| crate::audit(&database, progress))).transpose()?;
     // A run that fails its audit is not valid.
     load.derived_rows_per_second.take_if(|_| audit.as_ref().is_some_and(|audit| !audit.is_ok()));
 

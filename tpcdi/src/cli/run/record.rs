@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::{AuditReport, DISCLAIMER, LoadReport};
 use serde::Serialize;
-use tpcdi::{AuditReport, DISCLAIMER, LoadReport};
 
 use super::args::Args;
 use super::baseline::Comparison;

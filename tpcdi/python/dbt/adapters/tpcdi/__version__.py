@@ -1,0 +1,5 @@
+"""dbt looks for it here."""
+
+import tpcdi
+
+version = tpcdi.__version__

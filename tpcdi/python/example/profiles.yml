@@ -1,0 +1,7 @@
+shop:
+  target: dev
+  outputs:
+    dev:
+      type: tpcdi
+      path: shop
+      threads: 2
