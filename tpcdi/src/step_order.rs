@@ -81,7 +81,10 @@ pub(crate) fn check_has_no_circle(steps: &[Step]) -> Result<()> {
     // Following what a waiting step waits for leads into the circle.
     let waits_for = |&at: &usize| steps[at].after.iter().copied().find(|&need| !is_done[need]);
     match std::iter::successors(is_done.iter().position(|done| !done), waits_for).nth(steps.len()) {
-        Some(at) => {
+        Some(within) => {
+            // So that the message does not depend on the steps outside the circle.
+            let at =
+                std::iter::successors(Some(within), waits_for).take(steps.len()).fold(within, usize::min);
             let others = std::iter::successors(waits_for(&at), waits_for).take_while(|&other| other != at);
             let names: Vec<_> = others.chain([at]).map(|step| steps[step].script.name()).collect();
             let path = steps[at].script.shown_path();

@@ -189,7 +189,12 @@ impl OpenOptions {
         let memory_limit = self.memory_limit.unwrap_or_else(default_limit);
         Ok(Database(Arc::new(Shared {
             store: Arc::new(store.with_memory_limit(memory_limit)),
-            session: RwLock::new(build_session(Tuning { planning: self.planning, threads, memory_limit })?),
+            session: RwLock::new(build_session(Tuning {
+                planning: self.planning,
+                threads,
+                memory_limit,
+                row_bytes: 0,
+            })?),
             runtime: Runtime::new(threads)?,
             _temporary_folder: temporary_folder,
         })))

@@ -36,8 +36,8 @@ pub(crate) use params::Placeholders;
 pub(crate) use sampler::Sampler;
 pub(crate) use samples::Samples;
 pub(crate) use scan::{
-    Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns, scanned,
+    Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns, scanned, wide_row_bytes,
 };
 pub use tuning::Planning;
-pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning};
+pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning, batch_rows_of};
 pub(crate) use types::{ColumnType, MAX_PRECISION};

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
@@ -30,7 +30,7 @@ use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
 
 use super::error::Result;
 use super::samples::Samples;
-use super::tuning::{Planning, Tuning};
+use super::tuning::{BATCH_ROWS, Planning, Tuning, batch_rows_of};
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -50,6 +50,11 @@ pub(crate) trait Source: fmt::Debug + Send + Sync + 'static {
     fn least_share(&self) -> u64;
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches>;
+
+    /// What these columns of a row take on average, if that is known without reading much.
+    fn row_bytes(&self, _columns: &[usize]) -> usize {
+        0
+    }
 
     /// Where its samples are kept, if its unit is rows and a few are cheap to read.
     fn samples(&self) -> Option<Arc<Samples>> {
@@ -205,10 +210,13 @@ impl TableProvider for SourceTable {
         let worthwhile = (sizes.iter().sum::<u64>() / least_share) as usize;
         static SCANS: AtomicU64 = AtomicU64::new(0);
         let scan = limit.is_none().then(|| SCANS.fetch_add(1, Ordering::Relaxed));
+        let request = Request { scan, ..Request::new(&*self.0, projection)? };
+        let row_bytes = if may_be_wide(&request.schema) { self.0.row_bytes(&request.columns) } else { 0 };
         Ok(DataSourceExec::from_data_source(Scan {
             source: self.0.clone(),
             shares: Arc::new(share_out(&sizes, worthwhile.clamp(1, most))),
-            request: Arc::new(Request { scan, ..Request::new(&*self.0, projection)? }),
+            request: Arc::new(request),
+            row_bytes,
         }))
     }
 }
@@ -218,6 +226,25 @@ struct Scan {
     source: Arc<dyn Source>,
     shares: Arc<Vec<Vec<Piece>>>,
     request: Arc<Request>,
+    row_bytes: usize,
+}
+
+fn may_be_wide(schema: &SchemaRef) -> bool {
+    let is_fixed =
+        |kind: &DataType| kind.is_primitive() || matches!(kind, DataType::Boolean | DataType::Null);
+    !schema.fields().iter().all(|field| is_fixed(field.data_type()))
+}
+
+/// What a row of the node may take if a source below it has long values, and otherwise 0.
+pub(crate) fn wide_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
+    let scan = node.downcast_ref::<DataSourceExec>().and_then(|it| it.data_source().downcast_ref::<Scan>());
+    match scan {
+        Some(scan) if batch_rows_of(scan.row_bytes) < BATCH_ROWS => scan.row_bytes,
+        None if may_be_wide(&node.schema()) => {
+            node.children().into_iter().map(wide_row_bytes).max().unwrap_or(0)
+        }
+        _ => 0,
+    }
 }
 
 /// The source of a scan, and the columns that it gives.

@@ -8,11 +8,18 @@ use datafusion::prelude::SessionConfig;
 /// The rows in a full batch.
 pub(crate) const BATCH_ROWS: usize = 8192;
 
+/// Rows so wide that a full batch of them would be larger come in shorter ones.
+const BATCH_BYTES: usize = 8 << 20;
+
 /// Small enough that statistics let a lookup skip most of a file, large enough to compress well.
 pub(crate) const ROW_GROUP_ROWS: usize = 128 * 1024;
 
 const STRESSED_BATCH_ROWS: usize = 2;
 const STRESSED_ROW_GROUP_ROWS: usize = 4;
+
+pub(crate) fn batch_rows_of(row_bytes: usize) -> usize {
+    (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
+}
 
 /// How statements are planned. All ways give the same answers, and the last two exist to test that.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -39,11 +46,13 @@ pub(crate) struct Tuning {
     pub planning: Planning,
     pub threads: usize,
     pub memory_limit: usize,
+    /// Of the running plan, as far as its sources know.
+    pub row_bytes: usize,
 }
 
 impl Tuning {
     pub fn of(config: &SessionConfig) -> Self {
-        let unset = Self { planning: Planning::Auto, threads: 1, memory_limit: usize::MAX };
+        let unset = Self { planning: Planning::Auto, threads: 1, memory_limit: usize::MAX, row_bytes: 0 };
         config.get_extension::<Self>().map_or(unset, |tuning| *tuning)
     }
 
@@ -53,7 +62,7 @@ impl Tuning {
     }
 
     pub fn batch_rows(self) -> usize {
-        if self.planning == Planning::Stress { STRESSED_BATCH_ROWS } else { BATCH_ROWS }
+        if self.planning == Planning::Stress { STRESSED_BATCH_ROWS } else { batch_rows_of(self.row_bytes) }
     }
 
     /// The most partitions that a scan has.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
@@ -15,7 +15,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::TryStreamExt;
 
 use super::context::Context;
-use crate::common::Result;
+use crate::common::{Result, Tuning, wide_row_bytes};
 use crate::operators::{InOrder, Relay, original, partitions};
 
 pub(crate) struct Query {
@@ -89,7 +89,7 @@ impl Query {
         let plan = context.session.create_physical_plan(&plan).await?;
         let mut fields: Vec<_> = plan.schema().fields().iter().map(|field| field.as_ref().clone()).collect();
         fields.iter_mut().zip(names).for_each(|(field, name)| field.set_name(name));
-        Ok(Self { plan, task: context.session.task_ctx(), schema: Arc::new(Schema::new(fields)) })
+        Ok(Self { task: task_for(&plan, &context.session)?, plan, schema: Arc::new(Schema::new(fields)) })
     }
 
     pub(super) fn of_columns(context: &Context, columns: Vec<(&str, ArrayRef)>) -> Result<Self> {
@@ -119,4 +119,20 @@ impl Query {
         self.plan.output_partitioning().partition_count() == 1
             || !self.plan.exists(|node| Ok(original(&**node).is::<RepartitionExec>())).unwrap_or(true)
     }
+}
+
+/// Its batches are as long as the widest rows allow.
+fn task_for(plan: &Arc<dyn ExecutionPlan>, session: &SessionState) -> Result<Arc<TaskContext>> {
+    let mut row_bytes = 0;
+    plan.apply(|node| {
+        row_bytes = row_bytes.max(if node.children().is_empty() { wide_row_bytes(node) } else { 0 });
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    if row_bytes == 0 {
+        return Ok(session.task_ctx());
+    }
+    let tuning = Tuning { row_bytes, ..Tuning::of(session.config()) };
+    let config =
+        session.config().clone().with_extension(Arc::new(tuning)).with_batch_size(tuning.batch_rows());
+    Ok(Arc::new(TaskContext::from(session).with_session_config(config)))
 }

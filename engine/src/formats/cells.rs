@@ -100,17 +100,19 @@ impl Cells<'_> {
             self.refuse_codes();
         }
         let values = self.values(wanted);
-        self.fields.worksheet.into_iter().for_each(|sheet| self.refuse_errors(sheet, known));
+        if self.fields.worksheet.is_some() {
+            // The fault of a cell with an error takes the place of any other.
+            let spans: Vec<_> = self.fields.records.column(self.field).collect();
+            let own = self.faults.split_off(known);
+            self.faults.extend(own.into_iter().filter(|fault| !is_error(spans[fault.row], self.fields.text)));
+            self.refuse_errors();
+        }
         values
     }
 
-    /// Such a cell's fault takes the place of any other since the `known` ones.
-    fn refuse_errors(&mut self, sheet: &Worksheet, known: usize) {
-        let Fields { text, records, .. } = self.fields;
-        let spans: Vec<_> = records.column(self.field).collect();
-        let own = self.faults.split_off(known);
-        self.faults.extend(own.into_iter().filter(|fault| !is_error(spans[fault.row], text)));
-        for (row, span) in spans.into_iter().enumerate().filter(|(_, span)| is_error(*span, text)) {
+    pub fn refuse_errors(&mut self) {
+        let Fields { text, records, worksheet: Some(sheet), .. } = self.fields else { return };
+        for (row, span) in records.column(self.field).enumerate().filter(|(_, span)| is_error(*span, text)) {
             self.add_fault(row, sheet.describe_error(&text[span.range()], records.lines[row], self.field));
         }
     }
@@ -380,6 +382,9 @@ impl Cells<'_> {
                 "; read the column as VARCHAR, and replace() the sign".into()
             }
             Problem::TooPrecise if text.contains(':') => "; read the column as VARCHAR, and CAST it".into(),
+            Problem::TooPrecise if self.fields.worksheet.is_some() => {
+                "; if a formula has left those digits, read the column as DOUBLE, and round() it".into()
+            }
             _ => String::new(),
         };
         problem.describe(&text, kind, &form) + &way_out

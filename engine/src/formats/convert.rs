@@ -126,8 +126,12 @@ impl Converter {
         let convert = |(position, column): (usize, &FileColumn)| match fields
             .order
             .map_or(Some(position), |order| order[position])
-            .filter(|_| !column.is_empty)
         {
+            Some(field) if column.is_empty => {
+                // It may be empty but for cells with an error.
+                Cells { column, fields, field, pattern: None, faults: &mut faults }.refuse_errors();
+                Ok(new_null_array(&column.arrow_type(), records.len()))
+            }
             Some(field) if column.arrow_type().is_nested() => read_cells(column, fields, field, &mut faults),
             Some(field) => {
                 let pattern = self.given.pattern(column);

@@ -26,7 +26,8 @@ struct State {
     /// Whether each is respelt.
     guessed: HashMap<String, bool>,
     notations: HashMap<String, Settled>,
-    files: BTreeMap<String, LoadedFile>,
+    /// By path and sheet.
+    files: BTreeMap<(String, Option<String>), LoadedFile>,
     /// Set once a reader has had `only_new`.
     new_files: Option<usize>,
 }
@@ -49,11 +50,16 @@ impl Findings {
     }
 
     pub(super) fn note_file(&self, file: LoadedFile) {
-        self.state.lock().files.insert(file.path.clone(), file);
+        self.state.lock().files.insert((file.path.clone(), file.sheet.clone()), file);
     }
 
     pub(super) fn note_fields(&self, path: &str, fields: FieldNames) {
-        self.state.lock().files.get_mut(path).into_iter().for_each(|file| file.fields = Some(fields.clone()));
+        self.state
+            .lock()
+            .files
+            .get_mut(&(path.into(), None))
+            .into_iter()
+            .for_each(|file| file.fields = Some(fields.clone()));
     }
 
     /// Those of a load, in the order of their paths.

@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListArray, StringViewArray, StructArray};
 use datafusion::arrow::compute::cast as arrow_cast;
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Int64Type, IntervalUnit, TimeUnit};
+use datafusion::arrow::datatypes::{
+    DataType, Decimal128Type, Field, FieldRef, Int64Type, IntervalUnit, Time64MicrosecondType, TimeUnit,
+};
 use datafusion::arrow::util::display::array_value_to_string;
 use uuid::Uuid;
 
 use crate::common::{
-    ColumnType, Error, MAX_PRECISION, OnFailure, Result, cast, cast_exactly, find_field, members,
+    ColumnType, Error, MAX_PRECISION, MICROS_PER_DAY, OnFailure, Result, cast, cast_exactly, find_field,
+    members,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,6 +112,19 @@ pub(super) fn prepare(values: &ArrayRef, shown: &DataType, origin: Origin) -> Re
                     "cut_nanoseconds => true drops the rest"
                 };
                 return Err(Error::data(format!("{value} is finer than a microsecond; {advice}")));
+            }
+            values.clone()
+        }
+        // DuckDB gives its HUGEINT as a decimal of 38 digits, though it may have 39.
+        (DataType::Decimal128(digits, _), _) if origin == Origin::Program => {
+            let checked = values.as_primitive::<Decimal128Type>().validate_decimal_precision(*digits);
+            checked.map_err(|_| Error::data(format!("a value has more than {digits} digits")))?;
+            values.clone()
+        }
+        (DataType::Time64(TimeUnit::Microsecond), _) if origin == Origin::Program => {
+            let mut times = values.as_primitive::<Time64MicrosecondType>().iter().flatten();
+            if !times.all(|micros| (0..MICROS_PER_DAY).contains(&micros)) {
+                return Err(Error::data("a TIME is from 00:00 to just before 24:00"));
             }
             values.clone()
         }

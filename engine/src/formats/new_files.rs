@@ -22,6 +22,7 @@ const CHUNK_BYTES: usize = 256 << 10;
 pub(super) fn files_to_read(
     found: &[FoundFile],
     only_new: bool,
+    sheet: Option<String>,
     findings: &Findings,
 ) -> Result<Vec<FoundFile>> {
     let (earlier, is_stored, replaces) = match &findings.purpose {
@@ -35,6 +36,7 @@ pub(super) fn files_to_read(
     };
     let mut described = found.iter().map(describe).collect::<Result<Vec<_>>>()?;
     for (file, facts) in found.iter().zip(&mut described) {
+        facts.sheet.clone_from(&sheet);
         if file.size <= SMALL_BYTES && (is_stored || only_new) {
             facts.checksum = Some(checksum(file)?);
         }
@@ -45,8 +47,12 @@ pub(super) fn files_to_read(
     }
 
     let loads = earlier()?;
-    let loaded =
-        || loads.iter().enumerate().flat_map(|(load, it)| it.files.iter().map(move |file| (load, file)));
+    let may_be_same = |file: &LoadedFile| file.sheet.is_none() || sheet.is_none() || file.sheet == sheet;
+    let loaded = || {
+        let all =
+            loads.iter().enumerate().flat_map(|(load, it)| it.files.iter().map(move |file| (load, file)));
+        all.filter(|(_, file)| may_be_same(file))
+    };
     let by_full_path: HashMap<_, _> = loaded().map(|known| (&*known.1.full_path, known)).collect();
     let by_path: HashMap<_, _> = loaded().map(|known| (plain(&known.1.path), known)).collect();
     // For each file, the load that had it as it is now.

@@ -93,6 +93,11 @@ impl Partitioned {
         Self { files, own_width, values, schema: Arc::new(Schema::new(fields)) }
     }
 
+    fn in_files(&self, columns: &[usize]) -> Vec<usize> {
+        let own = columns.iter().filter(|&&column| self.partition_at(column).is_none());
+        own.map(|&at| if at < self.own_width { at } else { at - self.values.len() }).collect()
+    }
+
     fn partition_at(&self, column: usize) -> Option<&ArrayRef> {
         self.values.get(column.checked_sub(self.own_width)?)
     }
@@ -115,14 +120,16 @@ impl Source for Partitioned {
         self.files.part_sizes()
     }
 
+    fn row_bytes(&self, columns: &[usize]) -> usize {
+        self.files.row_bytes(&self.in_files(columns))
+    }
+
     fn least_share(&self) -> u64 {
         self.files.least_share()
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let in_files = request.columns.iter().filter(|&&column| self.partition_at(column).is_none());
-        let in_files =
-            in_files.map(|&at| if at < self.own_width { at } else { at - self.values.len() }).collect();
+        let in_files = self.in_files(&request.columns);
         let file = piece.part as u32;
         let batches =
             self.files.clone().read(piece, Arc::new(Request::new(&*self.files, Some(&in_files))?))?;

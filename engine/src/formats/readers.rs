@@ -88,7 +88,8 @@ fn open_files(
 ) -> Result<OpenedFiles> {
     let only_new = options.flag("only_new")?.unwrap_or(false);
     let found = find_files(options.paths()?, only_new, &options.findings)?;
-    options.files = files_to_read(&found, only_new, &options.findings)?;
+    let sheet = options.clone().text("sheet")?.map(|name| fold_case(name.trim()));
+    options.files = files_to_read(&found, only_new, sheet, &options.findings)?;
     if !options.files.is_empty() {
         return open_found(open, options, takes_partitions);
     }

@@ -40,9 +40,12 @@ pub(super) fn is_error(field: Span, text: &str) -> bool {
 }
 
 impl Worksheet {
-    /// The date that a number stands for in a cell that has lost its format. One of four digits is more likely a year.
+    /// The date that a number stands for in a cell that has lost its format. One of four digits is more likely a year,
+    /// and one of six a month such as 202401. But 9999-12-31 is common.
     pub fn date_of_serial(&self, number: &str) -> Option<String> {
-        let days = number.parse().ok().filter(|days| (10_000.0..END_OF_SERIALS).contains(days))?;
+        let last_day = END_OF_SERIALS - if self.counts_from_1904 { 1463.0 } else { 1.0 };
+        let is_likely = |days: &f64| (10_000.0..100_000.0).contains(days) || days.floor() == last_day;
+        let days = number.parse().ok().filter(is_likely)?;
         let moment = moment(&ExcelDateTime::new(days, ExcelDateTimeType::DateTime, self.counts_from_1904));
         Some(moment.strip_suffix(" 00:00:00").unwrap_or(&moment).into())
     }

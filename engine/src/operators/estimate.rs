@@ -14,6 +14,7 @@ use datafusion::physical_plan::memory::LazyMemoryExec;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 
 use super::substitute::original;
+use crate::common::wide_row_bytes;
 
 const UNKNOWN_ROWS: f64 = 50_000.0;
 /// For text, and other values of no fixed width.
@@ -30,7 +31,7 @@ pub(crate) fn row_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
     let schema = node.schema();
     let widths =
         schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(VARIABLE_BYTES));
-    (widths.sum::<usize>() + INDEX_BYTES) as f64
+    (widths.sum::<usize>() + wide_row_bytes(node) + INDEX_BYTES) as f64
 }
 
 pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {

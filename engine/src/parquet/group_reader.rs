@@ -20,12 +20,13 @@ pub(super) struct GroupReader {
     /// Gives the same batches.
     pub others: Option<ParquetRecordBatchReader>,
     pub wanted: Wanted,
+    pub batch_rows: usize,
     pub done: usize,
 }
 
 impl GroupReader {
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let rows = self.wanted.batch(self.done);
+        let rows = self.wanted.batch(self.done, self.batch_rows);
         if rows.len() == 0 {
             return Ok(None);
         }

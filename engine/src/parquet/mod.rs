@@ -21,6 +21,6 @@ pub(crate) use content::Content;
 pub(crate) use decoded::Decoded;
 pub(crate) use footer::Footer;
 pub(crate) use reader::ParquetFile;
-pub(crate) use statistics::{GroupSlice, group_slices};
+pub(crate) use statistics::{GroupSlice, group_slices, row_bytes};
 pub(crate) use wanted::Wanted;
 pub(crate) use writer::ParquetWriter;

@@ -18,9 +18,9 @@ use super::content::Content;
 use super::decoded::Decoded;
 use super::group_reader::GroupReader;
 use super::integers::{CREATED_BY, IntegerPages};
-use super::statistics::{GroupSlice, group_slices};
+use super::statistics::{GroupSlice, group_slices, row_bytes};
 use super::wanted::Wanted;
-use crate::common::{BATCH_ROWS, Batches, Request, Result, without_panic};
+use crate::common::{Batches, Request, Result, batch_rows_of, without_panic};
 
 pub(crate) struct ParquetFile {
     content: Content,
@@ -49,6 +49,12 @@ impl ParquetFile {
     /// The slices of `rows` that may hold a row that the request's filters accept.
     pub fn slices(&self, rows: Range<u64>, request: &Request) -> Vec<GroupSlice> {
         group_slices(&self.footer, &self.positions, rows, request)
+    }
+
+    /// What the table's `columns` take in an average row.
+    pub fn row_bytes(&self, columns: &[usize]) -> usize {
+        let own = columns.iter().filter_map(|&column| *self.positions.get(column)?);
+        row_bytes(&self.footer, 0..self.footer.metadata().num_row_groups(), own)
     }
 
     /// Reads those of the table's `columns` that the file has.
@@ -120,8 +126,9 @@ impl ParquetFile {
             }
         }
         let schema = Arc::new(self.footer.schema().project(&order.concat())?);
-        let others = (!order[2].is_empty()).then(|| self.stock_reader(group, &order[2], &wanted, BATCH_ROWS));
-        Ok(GroupReader { schema, kept, integers, others: others.transpose()?, wanted, done: 0 })
+        let batch_rows = batch_rows_of(row_bytes(&self.footer, group..group + 1, order[2].iter().copied()));
+        let others = (!order[2].is_empty()).then(|| self.stock_reader(group, &order[2], &wanted, batch_rows));
+        Ok(GroupReader { schema, kept, integers, others: others.transpose()?, wanted, batch_rows, done: 0 })
     }
 
     fn stock_reader(

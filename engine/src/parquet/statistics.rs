@@ -9,6 +9,7 @@ use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::pruning::PruningStatistics;
 use datafusion::common::{Column as PlanColumn, ScalarValue};
+use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use datafusion::parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use datafusion::parquet::basic::Type as PhysicalType;
@@ -122,4 +123,20 @@ impl PruningStatistics for GroupStatistics<'_> {
     fn contained(&self, _column: &PlanColumn, _values: &HashSet<ScalarValue>) -> Option<BooleanArray> {
         None
     }
+}
+
+/// What some of the file's columns take in an average row of these groups.
+pub(crate) fn row_bytes(
+    footer: &ArrowReaderMetadata,
+    groups: Range<usize>,
+    columns: impl Iterator<Item = usize>,
+) -> usize {
+    let leaves = ProjectionMask::roots(footer.parquet_schema(), columns);
+    let groups = &footer.metadata().row_groups()[groups];
+    let chunks = groups.iter().flat_map(|group| group.columns().iter().enumerate());
+    let sizes = chunks.filter(|(leaf, _)| leaves.leaf_included(*leaf)).map(|(_, chunk)| {
+        i128::from(chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size()))
+    });
+    let rows: i128 = groups.iter().map(|group| i128::from(group.num_rows())).sum();
+    (sizes.sum::<i128>() / rows.max(1)).clamp(0, i32::MAX.into()) as usize
 }

@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::common::BATCH_ROWS;
-
 /// Rising positions in the group.
 #[derive(Clone)]
 pub(crate) enum Wanted {
@@ -27,8 +25,8 @@ impl Wanted {
     }
 
     /// Those after the first `done`. It is empty at the end.
-    pub fn batch(&self, done: usize) -> Rows<'_> {
-        let end = self.len().min(done + BATCH_ROWS);
+    pub fn batch(&self, done: usize, most: usize) -> Rows<'_> {
+        let end = self.len().min(done + most);
         match self {
             Self::All(rows) => Rows::All(rows.start + done..rows.start + end),
             Self::Some(rows) => Rows::Some(&rows[done..end]),

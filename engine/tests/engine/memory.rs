@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         a_misleading_sample_costs_no_memory,
         a_temporary_table_may_outgrow_the_limit,
         a_partition_of_a_window_may_outgrow_the_limit,
+        wide_rows_spill_too,
         work_that_cannot_fit_fails_clearly
     ]
 }
@@ -102,9 +103,11 @@ fn a_partition_of_a_window_may_outgrow_the_limit() {
         "sum(price) OVER (w)",
         "row_number() OVER (w ORDER BY id)",
         "rank() OVER (w ORDER BY k)",
+        "sum(price) OVER (w ORDER BY flag)",
+        "count(name) OVER (w ORDER BY k DESC)",
         "ntile(7) OVER (w ORDER BY id)",
         "sum(price) OVER (w ORDER BY id ROWS BETWEEN 100 PRECEDING AND 3 FOLLOWING)",
-        "count(*) FILTER (WHERE flag) OVER (w)",
+        "count(*) FILTER (WHERE flag) OVER (w ORDER BY id)",
         "max(k) OVER (w ORDER BY id ROWS UNBOUNDED PRECEDING) + lag(k, 1000) OVER (w ORDER BY id)",
     ];
     // A large partition lies between small ones.
@@ -115,6 +118,24 @@ fn a_partition_of_a_window_may_outgrow_the_limit() {
             )"
         );
         assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{call}");
+    }
+}
+
+/// A full batch of them would be larger than the limit.
+fn wide_rows_spill_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let create = "CREATE TABLE w AS SELECT value AS id, repeat(lpad((value * 7919 % 10000)::VARCHAR, 5, '0'), 4000) AS s FROM range(10000)";
+    Database::open(folder.path()).unwrap().connect().execute(create).unwrap();
+    let tight = limited(100_000_000).open(folder.path()).unwrap().connect();
+    for (sql, expected) in [
+        (
+            "SELECT count(*) FROM (SELECT s, lag(s) OVER (ORDER BY s) AS before FROM w) WHERE s > before",
+            "9999",
+        ),
+        ("SELECT count(*) FROM w AS a JOIN w AS b USING (id) WHERE a.s >= b.s", "10000"),
+        ("CREATE TABLE sorted AS FROM w ORDER BY s DESC; SELECT left(s, 5) FROM sorted LIMIT 1", "09999"),
+    ] {
+        assert_eq!(rows(&tight, sql), [expected], "{sql}");
     }
 }
 

@@ -144,6 +144,10 @@ fn titles_and_text_follow_the_rules_of_csv() {
         assert_eq!(book.rows(&format!("FROM read_xlsx(BOOK, line => true{options})")), expected);
     }
     book.says("FROM BOOK", "merged cells, such as B4");
+    assert_eq!(
+        book.rows("FROM read_xlsx(BOOK, range => 'B5:C', header => false)"),
+        ["north 5.5", "south 7.0"]
+    );
     let load = "CREATE TABLE t (day DATE, shop VARCHAR, unit_price DECIMAL(6,2)); COPY t FROM BOOK; SELECT sum(unit_price) FROM t";
     assert_eq!(book.rows(load), ["1032.40"]);
     Book::of(&["'shop|'n", "'a|1", "'Total|1"]).refuses("FROM BOOK", "looks like a total");
@@ -160,6 +164,11 @@ fn a_number_is_never_read_in_the_notation_of_text() {
         "FROM read_xlsx(BOOK, columns => 'a INT, b DOUBLE')",
         r#""1.234" has more digits than INTEGER"#,
     );
+    Book::of(&["'id|'x", "1|1.234", "2|'n/a", "3|'12,75"]).refuses(
+        "CREATE TABLE t (x DECIMAL(12,3));
+        INSERT INTO t SELECT x FROM read_xlsx(BOOK, decimal_separator => ',') WHERE x <> 'n/a'",
+        "1.234",
+    );
     Book::of(&["'a|'b", "0.5|'1,234"]).refuses("FROM BOOK", "decimal_separator");
 }
 
@@ -171,6 +180,7 @@ fn an_error_names_its_cell_and_can_be_rejected() {
     book.rows("APPLY SNAPSHOT INTO t FROM BOOK KEYS (id) STORED AS SCD TYPE 1 REJECTS INTO bad");
     assert_eq!(book.rows("SELECT id, x + 1, note FROM t"), ["1 3 #N/A", "4 6 fine"]);
     assert_eq!(book.rows("SELECT line FROM bad"), ["3", "4"]);
+    Book::of(&["'id|'x", "1|=A2", "2|=A3"]).refuses("FROM BOOK", "cell B2 has a formula without its result");
 }
 
 fn sheets_and_ranges_are_chosen() {
@@ -190,6 +200,12 @@ fn sheets_and_ranges_are_chosen() {
     for range in ["A1", "C3:A1", "A0:B2", "A1:XFE2", ":"] {
         book.refuses(&format!("FROM read_xlsx(BOOK, range => '{range}')"), "a first and a last cell");
     }
+    let book = Book::new(&[data(), ("More", sheet_data(&["'a|'b|'c", "4|'z|'z"]))], false);
+    book.rows("CREATE TABLE t (a INT, b VARCHAR, c VARCHAR)");
+    for sheet in ["Data", "More", "DATA"] {
+        book.rows(&format!("INSERT INTO t FROM read_xlsx(BOOK, sheet => '{sheet}', only_new => true)"));
+    }
+    assert_eq!(book.rows("SELECT a FROM t"), ["1", "2", "3", "4"]);
     let book = Book::new(&[("Empty", sheet_data(&[])), data(), notes()], false);
     book.says("FROM BOOK", "the sheet Data is read; the option sheet picks Notes");
 }
@@ -203,7 +219,13 @@ fn lost_formats_are_noticed() {
         book.rows("SELECT day FROM read_xlsx(BOOK, types => 'day DATE')"),
         ["2024-02-29", "2024-03-01"]
     );
-    Book::of(&["'day|'n", "2024|1"]).refuses("FROM read_xlsx(BOOK, types => 'day DATE')", "2024");
+    for number in ["2024", "202401", "1012024"] {
+        Book::of(&["'day|'n", &format!("{number}|1")])
+            .refuses("FROM read_xlsx(BOOK, types => 'day DATE')", number);
+    }
+    let end =
+        Book::of(&["'day|'n", "2958465|1"]).rows("SELECT day FROM read_xlsx(BOOK, types => 'day DATE')");
+    assert_eq!(end, ["9999-12-31"]);
 }
 
 fn threads_share_a_sheet_and_know_its_rows() {

@@ -33,6 +33,10 @@ impl Batches {
         }
     }
 
+    pub fn ready(batches: Vec<RecordBatch>) -> Self {
+        Self { rest: None, failure: None, ready: batches.into(), keeps_rows: true, fetched: Place::default() }
+    }
+
     /// Tells whether there are so many.
     pub fn compute(&mut self, batches: usize) -> Result<bool> {
         while self.ready.len() < batches {
@@ -57,6 +61,26 @@ impl Batches {
             self.ready.drain(..std::mem::take(&mut self.fetched.batch));
         }
         Ok(rows)
+    }
+
+    /// Undoes the fetches that gave them.
+    pub fn put_back(&mut self, taken: Vec<RecordBatch>) {
+        if self.keeps_rows {
+            let mut rows: usize = taken.iter().map(RecordBatch::num_rows).sum();
+            while rows > self.fetched.row && self.fetched.batch > 0 {
+                rows -= self.fetched.row;
+                self.fetched.batch -= 1;
+                self.fetched.row = self.ready[self.fetched.batch].num_rows();
+            }
+            self.fetched.row = self.fetched.row.saturating_sub(rows);
+            return;
+        }
+        let done = std::mem::take(&mut self.fetched.row);
+        self.ready
+            .front_mut()
+            .into_iter()
+            .for_each(|first| *first = first.slice(done, first.num_rows() - done));
+        taken.into_iter().rev().for_each(|batch| self.ready.push_front(batch));
     }
 
     pub fn rewind(&mut self) {

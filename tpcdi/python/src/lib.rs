@@ -1,6 +1,7 @@
 //! `tpcdi._native`: the engine's sessions and results, for the Python code in `../tpcdi`, which gives them their public form.
 
 mod batches;
+mod durations;
 mod errors;
 mod objects;
 mod params;

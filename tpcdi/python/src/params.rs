@@ -74,7 +74,8 @@ fn list(values: Vec<ScalarValue>) -> PyResult<ScalarValue> {
     let mut kinds: Vec<_> =
         values.iter().map(ScalarValue::data_type).filter(|kind| !kind.is_null()).collect();
     kinds.dedup();
-    let is_mixed = kinds.iter().any(DataType::is_string) && kinds.len() > 1;
+    let leaves = || kinds.iter().map(innermost).filter(|kind| !kind.is_null());
+    let is_mixed = leaves().any(DataType::is_string) && !leaves().all(DataType::is_string);
     let common = if kinds.is_empty() {
         Some(DataType::Null)
     } else {
@@ -90,4 +91,8 @@ fn list(values: Vec<ScalarValue>) -> PyResult<ScalarValue> {
         .map(|value| value.cast_to(&common).map_err(|_| mixed()))
         .collect::<PyResult<Vec<_>>>()?;
     Ok(ScalarValue::List(ScalarValue::new_list_nullable(&values, &common)))
+}
+
+fn innermost(kind: &DataType) -> &DataType {
+    if let DataType::List(element) = kind { innermost(element.data_type()) } else { kind }
 }

@@ -17,6 +17,7 @@ use tpcdi_engine::arrow::util::display::ArrayFormatter;
 use tpcdi_engine::{shown_as, type_name};
 
 use crate::batches::{Batches, Place};
+use crate::durations::{has_intervals, with_durations};
 use crate::errors::{exception, from_engine};
 use crate::objects::tuples;
 use crate::process::OfThisProcess;
@@ -80,15 +81,48 @@ impl Rows {
         self.schema.fields().iter().map(describe).collect()
     }
 
+    /// The name of the first column that has intervals at any depth.
+    #[getter]
+    fn with_intervals(&self) -> Option<&String> {
+        self.schema.fields().iter().find(|field| has_intervals(field.data_type())).map(|field| field.name())
+    }
+
     fn fetch<'py>(&self, py: Python<'py>, most: Option<usize>) -> PyResult<Vec<Bound<'py, PyTuple>>> {
-        let (mut rows, most) = (Vec::new(), most.unwrap_or(usize::MAX));
-        while let wanted @ 1.. = most - rows.len()
-            && let Some(batch) = self.with(py, |batches| batches.fetch(wanted))?
-        {
-            rows.extend(tuples(py, &batch)?);
-            py.check_signals()?;
-        }
-        Ok(rows)
+        let (mut rows, mut taken, most) = (Vec::new(), Vec::new(), most.unwrap_or(usize::MAX));
+        let mut gather = || {
+            while let wanted @ 1.. = most - rows.len()
+                && let Some(batch) = self.with(py, |batches| batches.fetch(wanted))?
+            {
+                taken.push(batch.clone());
+                rows.extend(tuples(py, &batch)?);
+                py.check_signals()?;
+            }
+            Ok(())
+        };
+        gather().map(|()| rows).inspect_err(|_| {
+            // Or the next fetch would give the rest as if it were all.
+            _ = self.with(py, |batches| {
+                batches.put_back(taken);
+                Ok(())
+            });
+        })
+    }
+
+    /// The rows that a reader of all would get, which stay here too, in the types that pandas and Polars know.
+    fn for_frames(&self, py: Python<'_>) -> PyResult<Self> {
+        let batches = self.with(py, |batches| batches.peek(usize::MAX))?;
+        let (schema, batches) =
+            with_durations(&self.schema, batches).map_err(|cause| exception("DataError", cause))?;
+        let batches = Arc::new(OfThisProcess::new(Mutex::new(Some(Batches::ready(batches)))));
+        Ok(Self { batches, schema, changed: None, notices: Vec::new() })
+    }
+
+    /// Does what a reader of all would, which uses up the rows of a cursor.
+    fn pass_over(&self, py: Python<'_>) -> PyResult<()> {
+        let mut place = Place::default();
+        self.with(py, |batches| {
+            std::iter::from_fn(|| batches.read(&mut place).transpose()).try_for_each(|it| it.map(drop))
+        })
     }
 
     fn rewind(&self, py: Python<'_>) -> PyResult<()> {

@@ -84,6 +84,10 @@ impl Session {
         detached(py, move || handles.1.register(name, reader).map_err(from_engine))
     }
 
+    fn check_is_open(&self) -> PyResult<()> {
+        self.handles().map(drop)
+    }
+
     fn in_transaction(&self, py: Python<'_>) -> PyResult<bool> {
         let handles = self.handles()?;
         Ok(py.detach(move || handles.1.in_transaction()))

@@ -71,3 +71,25 @@ def test_the_example_project_builds_twice_and_takes_in_a_late_change(monkeypatch
     assert (
         "valid_from" in json.loads(Path("target/catalog.json").read_text())["nodes"]["model.shop.customer"]["columns"]
     )
+
+
+def test_dbt_widens_what_it_would_round_and_runs_hooks_outside_a_transaction():
+    files = {
+        "dbt_project.yml": "{name: p, profile: p}",
+        "profiles.yml": "p: {target: dev, outputs: {dev: {type: tpcdi, path: db}}}",
+        "models/shown.sql": "{{ config(post_hook=after_commit('select 1')) }} from {{ ref('feed') }}",
+        "models/merged.sql": """{{ config(materialized='incremental', unique_key='id', pre_hook=before_begin('select 1')) }}
+            from {{ ref('feed') }}""",
+        "snapshots/kept.yml": """snapshots: [{name: kept, relation: "ref('feed')",
+            config: {strategy: check, check_cols: all, unique_key: id, hard_deletes: new_record}}]""",
+    }
+    for line in ("1,1.5,2024-01-01", "2,2.345,2024-01-02 10:30:00"):
+        for name, text in (files | {"seeds/feed.csv": f"id,amount,day\n{line}\n"}).items():
+            Path(name).parent.mkdir(exist_ok=True)
+            Path(name).write_text(text)
+        command("dbt", "build")
+    con = tpcdi.connect("db")
+    for table in ("shown", "merged", "kept"):
+        newest = con.sql(f"SELECT amount, extract(hour FROM day) FROM {table} WHERE id = 2")
+        assert newest.fetchall() == [(Decimal("2.345"), 10)]
+    assert con.sql("SELECT id FROM kept WHERE dbt_is_deleted = 'True'").fetchall() == [(1,)]

@@ -61,7 +61,7 @@ def test_round_trip(con, library, kind, condition):
     rows = ", ".join(f"(CAST({value} AS {kind}))" for value in [*VALUES[kind], "NULL"])
     con.execute(f"CREATE TEMPORARY TABLE t (v {kind}); INSERT INTO t VALUES {rows}")
     sent = con.sql(f"FROM t WHERE {condition}")
-    if (library, kind) == ("polars", "INTERVAL"):
+    if (library, kind) == ("polars", "INTERVAL") and condition in ("true", "v IS NOT NULL"):
         with pytest.raises(tpcdi.NotSupportedError, match="column v: Polars cannot hold an INTERVAL"):
             sent.pl()
         return
@@ -107,6 +107,9 @@ NOON_IN_TOKYO = dt.datetime(2024, 3, 1, 3, tzinfo=dt.timezone.utc)
         (pyarrow.table({"v": pyarrow.array([Decimal("1.5")], pyarrow.decimal256(50, 2))}), Decimal("1.5")),
         (pyarrow.table({"v": pyarrow.array([dt.date.max], pyarrow.date64())}), dt.date.max),
         (pyarrow.table({"v": [{"a": [0]}, {"a": [1, 2]}]}).slice(1), {"a": [1, 2]}),
+        (pyarrow.table({"v": [{"a": {"b": 1}}, {"a": {"b": 2}}]}).slice(1), {"a": {"b": 2}}),
+        (pandas.DataFrame(index=pandas.DatetimeIndex([NOON])), NOON),
+        (pandas.DataFrame({"v": ["a"]}).set_index("v", drop=False), "a"),
         (duckdb.sql("SELECT 'a'::ENUM('a', 'b') AS v"), "a"),
     ],
 )
@@ -126,6 +129,13 @@ def test_the_other_types_of_a_library_are_converted(con, frame, value):
         (pyarrow.table({"v": pyarrow.array([2**62], pyarrow.timestamp("s"))}), "column v"),
         (pyarrow.table({"v": [1], "V": [2]}), "(?i)column.* v"),
         (duckdb.sql("SELECT MAP {1: 2} AS v"), "column v: .* MAP"),
+        (duckdb.sql(f"SELECT {2**127 - 1}::HUGEINT AS v"), "column v: .* more than 38 digits"),
+        (duckdb.sql("SELECT TIME '24:00:00' AS v"), "column v: a TIME"),
+        (polars.DataFrame({"v": [1]}, schema={"v": polars.Int128}), "column v: .* 128 bits"),
+        (pandas.DataFrame({"v": [5, 7]}).groupby("v").agg({"v": "count"}), "column v: the index has that name"),
+        (pandas.DataFrame({"v": [NOON.date(), NOON]}), "column v: it mixes"),
+        (pandas.DataFrame({"v": [NOON, NOON_IN_TOKYO]}), "column v: it mixes"),
+        (pandas.Series([1]), "to_frame"),
         ([1, 2], "a list cannot be registered"),
     ],
 )
@@ -159,3 +169,25 @@ def test_a_frame_of_pandas_can_be_changed(con):
     frame = result.df()
     frame.iloc[0] = [2, "b", 1.5]
     assert (list(frame.columns), result.fetchall()) == (["n", "n", "x"], [(1, "a", 0.5)])
+
+
+def test_a_change_to_a_frame_of_pandas_reaches_no_table(con):
+    frame = pandas.DataFrame({"n": [1]})
+    con.register("t", frame)
+    frame.loc[0, "n"] = 99
+    assert con.sql("FROM t").fetchall() == [(1,)]
+
+
+def test_intervals_without_months_are_durations(con):
+    result, span = con.sql("SELECT INTERVAL '2 days 3 hours' AS v"), dt.timedelta(days=2, hours=3)
+    assert (result.df()["v"][0], result.pl()["v"][0]) == (span, span)
+
+
+def test_a_cursor_keeps_the_rows_that_it_could_not_give(con):
+    for run in (con.execute, con.sql):
+        rows = run("SELECT DATE '9999-12-29' + value::INT AS day, INTERVAL '1 month' AS step FROM range(4)")
+        assert rows.fetchone()[0] == dt.date(9999, 12, 29)
+        for read in (rows.fetchall, rows.pl, rows.fetchall):
+            with pytest.raises(tpcdi.DatabaseError, match="cannot hold"):
+                read()
+        assert [day for day, _ in rows.fetchmany(2)] == [dt.date(9999, 12, 30), dt.date.max]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -104,3 +105,15 @@ def test_the_interpreter_ends_while_statements_run(python):
         print("end")
     """
     assert python(script) == ["end"]
+
+
+def test_threads_that_share_a_connection_take_turns(con):
+    con.execute("CREATE TABLE t AS SELECT 0 AS n")
+
+    def add(_):
+        con.execute("UPDATE t SET n = n + 1")
+        con.executemany("UPDATE t SET n = n + ?", [(10,), (100,)])
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(add, range(9)))
+    assert con.sql("FROM t").fetchall() == [(999,)]

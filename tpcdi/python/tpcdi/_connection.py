@@ -42,7 +42,7 @@ def connect(
 
 
 class Connection:
-    """A session with a database. Threads may share it, and with it its transaction and temporary tables."""
+    """A session with a database. Threads that share it take turns, and share its transaction and temporary tables."""
 
     Warning = _errors.Warning
     Error = _errors.Error
@@ -71,18 +71,20 @@ class Connection:
         return self.cursor().executemany(sql, parameters)
 
     def cursor(self) -> Cursor:
-        # It fails if the connection is closed.
-        self._session.native.in_transaction()
+        self._session.native.check_is_open()
         return Cursor(self._session)
 
     def register(self, name: str, frame: object) -> None:
         """Makes a temporary table of a frame: of pandas, Polars or PyArrow, or anything with `__arrow_c_stream__`."""
-        self._session.native.register(name, _frames.stream_of(frame))
+        stream = _frames.stream_of(frame)
+        with self._session.turn:
+            self._session.native.register(name, stream)
 
     def unregister(self, name: str) -> None:
         """Drops that table."""
         quoted = name.replace('"', '""')
-        self._session.native.query(f'DROP TABLE temp."{quoted}"', [], False)
+        with self._session.turn:
+            self._session.native.query(f'DROP TABLE temp."{quoted}"', [], False)
 
     def begin(self) -> None:
         """Starts a transaction, which `commit` or `rollback` ends."""
@@ -101,6 +103,16 @@ class Connection:
     @property
     def in_transaction(self) -> bool:
         return self._session.native.in_transaction()
+
+    @property
+    def autocommit(self) -> bool:
+        return self._session.autocommit
+
+    @autocommit.setter
+    def autocommit(self, is_on: bool) -> None:
+        if self.in_transaction:
+            raise _errors.ProgrammingError("autocommit cannot change while a transaction is open")
+        self._session.autocommit = is_on
 
     def session(self) -> Connection:
         """Another connection, which shares the threads and memory limit, and has its own transaction."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import TYPE_CHECKING
 
 from ._errors import InterfaceError, ProgrammingError
@@ -46,10 +46,11 @@ class Cursor(Readable):
         """Runs a statement for each item. Outside a transaction they commit together, or not at all."""
         self._reset()
         session, changed = self._session, 0
-        is_alone = session.autocommit and not session.native.in_transaction()
-        with session.transaction() if is_alone else contextlib.nullcontext():
-            for statement, values in _statements(sql, parameters):
-                changed += session.run(statement, values).changed or 0
+        with session.turn:
+            is_alone = session.autocommit and not session.native.in_transaction()
+            with session.transaction() if is_alone else contextlib.nullcontext():
+                for statement, values in _statements(sql, parameters):
+                    changed += session.run(statement, values).changed or 0
         self._changed = changed
         return self
 
@@ -100,7 +101,7 @@ def _statements(sql: str, items: Iterable[Parameters]) -> Iterator[tuple[str, Pa
     while chunk := list(itertools.islice(numbered, max(VALUES_PER_INSERT // width, 1))):
         values: list[object] = []
         for number, item in chunk:
-            if item is None or isinstance(item, str | bytes | Mapping) or len(item) != width:
+            if not isinstance(item, Sized) or isinstance(item, str | bytes | Mapping) or len(item) != width:
                 raise ProgrammingError(f"item {number} is no sequence of {width} values, which the statement takes")
             values.extend(item)
         yield f"{insert[1]} {', '.join([insert[2]] * len(chunk))}", values

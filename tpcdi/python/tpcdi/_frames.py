@@ -5,23 +5,69 @@ import sys
 from typing import Any
 
 from ._errors import DataError, NotSupportedError, ProgrammingError
-from ._types import Column
 
 
 def stream_of(frame: Any) -> object:
     pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
     if pandas and isinstance(frame, pandas.DataFrame):
-        # An index without a name would become a column as soon as a filter had left gaps in it.
-        frame = frame.reset_index(drop=not any(frame.index.names) or set(frame.index.names) <= set(frame.columns))
+        frame = _plain_frame(frame, pandas)
+    elif pandas and isinstance(frame, pandas.Series) or polars and isinstance(frame, polars.Series):
+        raise ProgrammingError("a Series cannot be registered; call its to_frame()")
     elif polars and isinstance(frame, polars.DataFrame | polars.LazyFrame):
         frame = frame.lazy().collect()
+        for name, kind in frame.schema.items():
+            if "Int128" in repr(kind):
+                raise DataError(f"column {name}: no column holds an integer of 128 bits; cast it to a Decimal")
         frame = frame.cast({name: _without_null_type(kind, polars) for name, kind in frame.schema.items()})
     if not hasattr(frame, "__arrow_c_stream__"):
         raise ProgrammingError(f"a {type(frame).__name__} cannot be registered, since it has no __arrow_c_stream__")
     try:
-        return frame.__arrow_c_stream__()
+        return _without_nested_offsets(frame).__arrow_c_stream__()
     except (ValueError, TypeError, OverflowError, NotImplementedError) as problem:
         raise DataError("; ".join(map(str, reversed(problem.args)))) from problem
+
+
+def _plain_frame(frame: Any, pandas: Any) -> Any:
+    """With its index among its columns. It is a copy, since NumPy's arrays can be changed in place."""
+    for level in reversed(range(frame.index.nlevels)):
+        name, values = frame.index.names[level], frame.index.get_level_values(level)
+        is_twice = name in frame.columns
+        if is_twice and not values.equals(pandas.Index(frame[name])):
+            raise DataError(f"column {name}: the index has that name too, and other values; rename one")
+        # Row numbers would become a column as soon as a filter had left gaps in them.
+        is_numbering = name is None and (values.empty or pandas.api.types.is_integer_dtype(values))
+        frame = frame.reset_index(level, drop=is_twice or is_numbering)
+    for name, values in frame.items():
+        if values.dtype == object and pandas.api.types.infer_dtype(values) in ("date", "datetime"):
+            _check_moments(name, values.dropna())
+    return frame.copy()
+
+
+def _check_moments(name: object, moments: Any) -> None:
+    """PyArrow would give all the type of the first."""
+    if len({(hasattr(moment, "hour"), getattr(moment, "tzinfo", None) is None) for moment in moments}) > 1:
+        raise DataError(f"column {name}: it mixes dates, timestamps, or timestamps with and without a zone")
+    if any(getattr(moment, "nanosecond", 0) for moment in moments):
+        raise DataError(f"column {name}: a value is finer than a microsecond; round the column first")
+
+
+def _without_nested_offsets(frame: Any) -> Any:
+    """Rust's Arrow cannot import a slice of a struct that lies within another value, as PyArrow makes them."""
+    if type(frame).__module__.partition(".")[0] in ("polars", "duckdb", "_duckdb", "tpcdi"):
+        return frame
+    arrow = sys.modules.get("pyarrow")
+    if arrow is None:
+        return frame
+    reader = arrow.RecordBatchReader.from_stream(frame)
+    is_nested = ["struct<" in str(field.type)[1:] for field in reader.schema]
+    if not any(is_nested):
+        return reader
+
+    def rebuilt(batch: Any) -> Any:
+        columns = [arrow.concat_arrays([it]) if is_nested[at] else it for at, it in enumerate(batch.columns)]
+        return arrow.RecordBatch.from_arrays(columns, schema=reader.schema)
+
+    return arrow.RecordBatchReader.from_batches(reader.schema, map(rebuilt, reader))
 
 
 def _without_null_type(kind: Any, polars: Any) -> Any:
@@ -45,17 +91,12 @@ def to_arrow(rows: object) -> Any:
     return _library("pyarrow", "arrow()").table(rows)
 
 
-def to_polars(rows: object, columns: list[Column]) -> Any:
-    for column in columns:
-        if _has_interval(column.type_code):
-            raise NotSupportedError(
-                f"column {column.name}: Polars cannot hold an INTERVAL; select it as VARCHAR, or as its epoch"
-            )
+def to_polars(rows: object, with_intervals: str | None) -> Any:
+    if with_intervals is not None:
+        raise NotSupportedError(
+            f"column {with_intervals}: Polars cannot hold an INTERVAL that has months or is nested; cast it to VARCHAR"
+        )
     return _library("polars", "pl()").DataFrame(rows)
-
-
-def _has_interval(type_name: str) -> bool:
-    return type_name.startswith("INTERVAL") or any(f" INTERVAL{end}" in type_name for end in ",>[")
 
 
 def to_pandas(rows: object) -> Any:
@@ -79,7 +120,8 @@ def _series(values: Any, pandas: Any, arrow: Any) -> Any:
     is_plain_float = (
         kinds.is_floating(kind) and not importlib.import_module("pyarrow.compute").any(values.is_nan()).as_py()
     )
-    if is_plain_float or kinds.is_integer(kind) or kinds.is_boolean(kind) or kinds.is_timestamp(kind):
+    is_time = kinds.is_timestamp(kind) or kinds.is_duration(kind)
+    if is_plain_float or is_time or kinds.is_integer(kind) or kinds.is_boolean(kind):
         # Rows that Arrow lends are read-only.
         return values.to_pandas().copy()
     return values.to_pandas(types_mapper=pandas.ArrowDtype)

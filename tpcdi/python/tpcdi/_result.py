@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _display, _frames, _native
@@ -56,11 +56,11 @@ class Readable:
 
     def df(self) -> pandas.DataFrame:
         """The rows as a frame of pandas. It needs PyArrow too."""
-        return _frames.to_pandas(self._computed())
+        return self._converted(_frames.to_pandas)
 
     def pl(self) -> polars.DataFrame:
         """The rows as a frame of Polars."""
-        return _frames.to_polars(self._computed(), self.description or [])
+        return self._converted(lambda rows: _frames.to_polars(rows, rows._open_rows().with_intervals))
 
     def compute(self) -> None:
         """Runs the statement to its end, and holds the rows that have not been fetched."""
@@ -71,6 +71,11 @@ class Readable:
         # An error that passed through a stream would lose its class.
         self._open_rows().compute_all()
         return self
+
+    def _converted(self, convert: Callable[[Result], Any]) -> Any:
+        frame = convert(Result(self._open_rows().for_frames()))
+        self._open_rows().pass_over()
+        return frame
 
     def __arrow_c_schema__(self) -> object:
         return self._open_rows().arrow_schema()

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 
@@ -19,36 +20,50 @@ class Session:
         self.on_notice = on_notice
         self.autocommit = autocommit
         self._has_committed_rows = False
+        self._turn = threading.RLock()
         _SESSIONS.add(self)
+
+    @property
+    def turn(self) -> contextlib.AbstractContextManager[object]:
+        """Threads take turns, so that none writes within a transaction that another's call has begun."""
+        # After a fork this fails, where the lock might never come free.
+        self.native.check_is_open()
+        return self._turn
 
     def run(self, sql: str, parameters: Parameters, keeps_rows: bool = False) -> _native.Rows:
         if not isinstance(sql, str):
             raise ProgrammingError(f"a statement is a str, and not a {type(sql).__name__}")
         values = bind(parameters)
-        if not self.autocommit and not self.native.in_transaction():
-            self.begin()
-        rows = self.native.query(sql, values, keeps_rows)
-        _RESULTS.add(rows)
-        if rows.changed and not self.native.in_transaction():
-            self._has_committed_rows = True
+        with self.turn:
+            if not self.autocommit and not self.native.in_transaction():
+                self.begin()
+            rows = self.native.query(sql, values, keeps_rows)
+            _RESULTS.add(rows)
+            if rows.changed and not self.native.in_transaction():
+                self._has_committed_rows = True
         for notice in rows.notices:
             self.on_notice(notice)
         return rows
 
     def begin(self) -> None:
-        self.native.query("BEGIN", [], False)
-        self._has_committed_rows = False
+        with self.turn:
+            self.native.query("BEGIN", [], False)
+            self._has_committed_rows = False
+
+    def _end(self, statement: str) -> bool:
+        """Tells whether there was no transaction, and statements have committed by themselves."""
+        with self.turn:
+            has_committed_rows, self._has_committed_rows = self._has_committed_rows, False
+            if not self.native.in_transaction():
+                return has_committed_rows
+            self.native.query(statement, [], False)
+            return False
 
     def commit(self) -> None:
-        self._has_committed_rows = False
-        if self.native.in_transaction():
-            self.native.query("COMMIT", [], False)
+        self._end("COMMIT")
 
     def rollback(self) -> None:
-        has_committed_rows, self._has_committed_rows = self._has_committed_rows, False
-        if self.native.in_transaction():
-            self.native.query("ROLLBACK", [], False)
-        elif has_committed_rows:
+        if self._end("ROLLBACK"):
             self.on_notice(
                 "nothing is rolled back, since each statement has committed; call begin(), or set autocommit=False"
             )

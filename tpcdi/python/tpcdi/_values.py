@@ -30,6 +30,8 @@ def bind(parameters: Parameters) -> list[object] | dict[str, object]:
     if parameters is None:
         return {}
     if isinstance(parameters, Mapping):
+        if len({str(name).lower() for name in parameters}) < len(parameters):
+            raise ProgrammingError("the names of two parameters differ only in letter case")
         return {str(name): _named(f"${name}", value) for name, value in parameters.items()}
     if isinstance(parameters, str | bytes) or not hasattr(parameters, "__getitem__"):
         raise ProgrammingError(f"parameters are a sequence or a mapping, and not a {type(parameters).__name__}")
@@ -83,13 +85,18 @@ def _is_missing(value: object) -> bool:
 
 
 def _from_numpy(value: Any) -> object:
-    """NumPy gives a count of nanoseconds for the times that are stored so."""
-    if value.dtype.name in ("datetime64[ns]", "timedelta64[ns]"):
+    """NumPy gives a bare count for a time that Python's types cannot hold, or that is stored in nanoseconds."""
+    if value.ndim > 0 and value.dtype.kind in "mM":
+        return list(value)
+    if value.dtype.name.endswith("[ns]"):
         coarse = value.astype(value.dtype.name.replace("[ns]", "[us]"))
-        if ((coarse != value) & (value == value)).any():  # noqa: PLR0124 - NaT differs from itself
+        if coarse != value and value == value:  # noqa: PLR0124 - NaT differs from itself
             raise ValueError(f"{value} is finer than a microsecond")
-        return coarse.tolist()
-    return value.tolist()
+        value = coarse
+    plain = value.tolist()
+    if type(plain) is type(value) or value.dtype.kind in "mM" and isinstance(plain, int):
+        raise ValueError(f"no SQL type holds the {value.dtype} {value}")
+    return plain
 
 
 def _decimal(value: decimal.Decimal) -> object:

@@ -90,6 +90,9 @@ pub(super) fn detect(options: &mut Options) -> Result<Detected> {
             own_columns.extend((!is_padding).then(|| found[position].name.clone()));
         }
         let marking = sheet.marking.get().copied().unwrap_or(sheet.default_marking());
+        // As text, a worksheet's numbers have a point whatever its other cells have.
+        let is_mixed = sheet.file.worksheet.is_some() && marking == Marking::Known(Mark::Comma);
+        let marking = if is_mixed { Marking::Open } else { marking };
         let notation = Settled(marking, sheet.order.get().copied().flatten());
         own_columns.iter().for_each(|name| options.findings.note_notation(name, notation));
         drift.add(&sheet.file.path, own_columns);

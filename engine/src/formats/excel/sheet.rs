@@ -40,12 +40,20 @@ pub(super) fn read_cells(
 ) -> Result<()> {
     let path = grid.path;
     let damaged = |cause: XlsxError| unreadable(path, format!("sheet {sheet}: {cause}"));
+    let mut merged = book.merge_cells_by_sheet_name(sheet).map_err(damaged)?;
+    // The value of merged cells that start above the area moves down to its first row.
+    let (top, mut moved) = (*area.rows.start(), HashSet::new());
+    for cells in merged.iter_mut().filter(|cells| cells.start.0 < top && top <= cells.end.0) {
+        moved.insert(cells.start);
+        cells.start.0 = top;
+    }
+    let placed = |place: (u32, u32)| if moved.contains(&place) { (top, place.1) } else { place };
     let mut has_empty_cells = false;
     let mut cells = book.worksheet_cells_reader(sheet).map_err(damaged)?;
     let least_digits: Vec<_> = cells.styles().iter().map(least_digits).collect();
     while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
         check_interrupt()?;
-        let (place, value) = (cell.get_position(), cell.get_value());
+        let (place, value) = (placed(cell.get_position()), cell.get_value());
         if !Area::ALL.has(place) {
             return Err(unreadable(path, format!("sheet {sheet} has a cell beyond XFD1048576")));
         } else if area.has(place) {
@@ -60,16 +68,18 @@ pub(super) fn read_cells(
         let mut cells = book.worksheet_cells_reader(sheet).map_err(damaged)?;
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
             check_interrupt()?;
-            if cell.value == DataRef::Empty && cell.formula.is_some() && area.has(cell.pos) {
-                grid.add(cell.pos, |text| text.push_str(UNCOMPUTED))?;
+            if cell.value == DataRef::Empty && cell.formula.is_some() && area.has(placed(cell.pos)) {
+                grid.add(placed(cell.pos), |text| text.push_str(UNCOMPUTED))?;
             }
         }
     }
-    grid.fill_down(&book.merge_cells_by_sheet_name(sheet).map_err(damaged)?, area)
+    grid.fill_down(&merged, area)
 }
 
-/// A format such as `00000` is how a spreadsheet keeps the zeros of a postal code.
+/// A format such as `00000` or `00000-0000` is how a spreadsheet keeps the zeros of a postal code.
 fn least_digits(style: &Style) -> usize {
     let code = style.number_format.as_ref().map_or("", |format| &format.format_code);
-    if code.len() <= 40 && code.bytes().all(|byte| byte == b'0') { code.len() } else { 0 }
+    let code = code.split(';').next().unwrap_or(code);
+    let is_code = code.len() <= 40 && code.chars().all(|sign| r#"0-\" "#.contains(sign));
+    if is_code { code.matches('0').count() } else { 0 }
 }

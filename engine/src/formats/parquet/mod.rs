@@ -24,10 +24,10 @@ use super::options::Options;
 use super::paths::FoundFile;
 use crate::catalog::merge_ignoring_case;
 use crate::common::{
-    BATCH_ROWS, Batches, Error, OnFailure, Piece, Request, Result, Samples, Source, cast, check_interrupt,
+    Batches, Error, OnFailure, Piece, Request, Result, Samples, Source, batch_rows_of, cast, check_interrupt,
     find_field, without_panic,
 };
-use crate::parquet::{GroupSlice, group_slices};
+use crate::parquet::{GroupSlice, group_slices, row_bytes};
 use chunks::Chunks;
 use columns::{decoded_fields, shown_fields};
 
@@ -123,6 +123,16 @@ impl Source for ParquetFiles {
         self.files.iter().map(rows).collect()
     }
 
+    fn row_bytes(&self, columns: &[usize]) -> usize {
+        let Some(ParquetFile { footer, .. }) = self.files.iter().max_by_key(|file| file.found.size) else {
+            return 0;
+        };
+        let own = columns
+            .iter()
+            .filter_map(|&at| find_field(footer.schema().fields(), self.schema.field(at).name()));
+        row_bytes(footer, 0..footer.metadata().num_row_groups(), own)
+    }
+
     fn samples(&self) -> Option<Arc<Samples>> {
         Some(self.samples.clone())
     }
@@ -155,13 +165,14 @@ impl ParquetFiles {
             .iter()
             .filter(|field| !Note::is_name(field.name()))
             .filter_map(|field| find_field(footer.schema().fields(), field.name()));
+        let batch_rows = batch_rows_of(row_bytes(footer, slice.group..slice.group + 1, wanted.clone()));
         let builder =
             ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&file.found)?, footer.clone())
                 .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted))
                 .with_row_groups(vec![slice.group])
                 .with_offset(slice.skipped as usize)
                 .with_limit((slice.rows.end - slice.rows.start) as usize)
-                .with_batch_size(BATCH_ROWS);
+                .with_batch_size(batch_rows);
         let mut reader = without_panic(|| builder.build()).map_err(|cause| unreadable(path, cause))?;
         let batches = std::iter::from_fn(move || without_panic(|| reader.next().transpose()).transpose());
         let origin = Origin::Parquet { cuts_nanoseconds: self.cuts_nanoseconds };

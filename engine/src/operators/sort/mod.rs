@@ -21,13 +21,13 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use super::batches::{concat_by_column, with_columns};
 use super::operator::{Batches, Operator};
 use super::spill::Spill;
-use crate::common::{Tuning, bytes_of};
+use crate::common::{Tuning, batch_rows_of, bytes_of};
 pub(super) use order::sorted_order;
 
 /// What finding the order takes for each row.
 const ORDER_BYTES: usize = 32;
 /// A merge holds one batch of each run, so theirs are small.
-const SPILLED_BATCH_ROWS: usize = 1024;
+const SPILLED_SHARE: usize = 8;
 
 #[derive(Debug)]
 pub(super) struct Sort {
@@ -52,15 +52,17 @@ impl Sort {
         // All threads together leave most of the memory to other work.
         let sorters = self.input.output_partitioning().partition_count().min(tuning.threads);
         let run_bytes = |runs| tuning.memory_after(runs) / 4 / sorters;
-        let spilled_rows = SPILLED_BATCH_ROWS.min(tuning.batch_rows());
+        let mut batch_rows = tuning.batch_rows();
+        let spilled_rows = |batch_rows: usize| (batch_rows / SPILLED_SHARE).max(2);
         let mut batches = Vec::new();
         let mut spill = Spill::default();
         let mut runs = 0;
         while let Some(batch) = input.try_next().await? {
             let bytes = bytes_of(batch.columns()) + ORDER_BYTES * batch.num_rows();
+            batch_rows = batch_rows.min(batch_rows_of(bytes / batch.num_rows().max(SPILLED_SHARE)));
             if memory.size() + bytes > run_bytes(runs) || memory.try_grow(bytes).is_err() {
                 spill_run(
-                    self.sorted(mem::take(&mut batches), spilled_rows, busy.clone())?,
+                    self.sorted(mem::take(&mut batches), spilled_rows(batch_rows), busy.clone())?,
                     &mut spill,
                     runs,
                 )
@@ -71,12 +73,12 @@ impl Sort {
             batches.push(batch);
         }
         if runs > 0 {
-            spill_run(self.sorted(batches, spilled_rows, busy)?, &mut spill, runs).await?;
+            spill_run(self.sorted(batches, spilled_rows(batch_rows), busy)?, &mut spill, runs).await?;
             memory.free();
-            return self.merge(spill, runs + 1, tuning.batch_rows(), memory);
+            return self.merge(spill, runs + 1, batch_rows, memory);
         }
         let keep_charged = move |_: &_| _ = &memory;
-        Ok(stream::iter(self.sorted(batches, tuning.batch_rows(), busy)?.inspect(keep_charged)).boxed())
+        Ok(stream::iter(self.sorted(batches, batch_rows, busy)?.inspect(keep_charged)).boxed())
     }
 
     fn sorted(

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
-use datafusion::arrow::compute::{partition, take_arrays};
+use datafusion::arrow::compute::{concat, partition, take_arrays};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::physical_expr::window::WindowExpr;
@@ -32,6 +32,13 @@ pub(super) struct Carried {
 /// Those of the partitions.
 pub(super) fn ranges(keys: &[ArrayRef], rows: usize) -> Result<Vec<Range<usize>>> {
     Ok(if keys.is_empty() { std::iter::once(0..rows).collect() } else { partition(keys)?.ranges() })
+}
+
+/// Whether the first of these rows has the keys of the `last` before them.
+pub(super) fn goes_on(last: Option<&[ArrayRef]>, keys: &[ArrayRef]) -> Result<bool> {
+    let Some(last) = last else { return Ok(false) };
+    let pairs = last.iter().zip(keys).map(|(last, next)| concat(&[last, &next.slice(0, 1)]));
+    Ok(keys.is_empty() || partition(&pairs.collect::<Result<Vec<_>, _>>()?)?.len() == 1)
 }
 
 impl Calls {

@@ -7,6 +7,7 @@
 mod calls;
 mod function;
 mod oversized;
+mod peer_totals;
 mod running_sum;
 mod runs;
 
@@ -25,14 +26,11 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::estimate::estimate_rows;
 use super::operator::{Batches, Operator};
 use super::substitute::original;
 use calls::{Calls, Carried};
 use function::{Function, ends_too_soon};
 use runs::Runs;
-
-const MAX_UNPARTITIONED_ROWS: f64 = 2_000_000.0;
 
 #[derive(Debug)]
 pub(super) struct Window {
@@ -71,13 +69,8 @@ fn reach_of(calls: &[Arc<dyn WindowExpr>]) -> Option<[usize; 2]> {
     })
 }
 
-/// DataFusion can stream a huge partition, which this would first have to gather.
 fn is_at_hand(window: &BoundedWindowAggExec) -> bool {
-    window.input_order_mode == InputOrderMode::Sorted
-        && follows_sort(window.input())
-        && (!window.partition_keys().is_empty()
-            || reach_of(window.window_expr()).is_some()
-            || estimate_rows(window.input()) <= MAX_UNPARTITIONED_ROWS)
+    window.input_order_mode == InputOrderMode::Sorted && follows_sort(window.input())
 }
 
 fn cannot_stream(window: &BoundedWindowAggExec) -> bool {

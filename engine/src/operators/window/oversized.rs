@@ -9,7 +9,7 @@ use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::utils::collect_columns;
-use datafusion::physical_expr::window::{PlainAggregateWindowExpr, WindowExpr};
+use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
@@ -18,6 +18,7 @@ use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::function::{ends_too_soon, has_filter};
+use super::peer_totals::PeerTotals;
 use crate::common::bytes_of;
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
@@ -57,7 +58,9 @@ pub(super) async fn with_values(
         let (schema, mut rows) = (first_columns(width), Spill::default());
         let mut wider = stored.with_call(call, schema.clone(), task, memory).await?;
         while let Some(batch) = wider.try_next().await? {
-            rows.write(0, &batch).await?;
+            if batch.num_rows() > 0 {
+                rows.write(0, &batch).await?;
+            }
         }
         memory.free();
         stored = Stored { schema, rows: Arc::new(rows) };
@@ -85,41 +88,35 @@ impl Stored {
         task: &Arc<TaskContext>,
         memory: &MemoryReservation,
     ) -> Result<Batches> {
-        let frame = call.get_window_frame();
-        let aggregate = call.as_any().downcast_ref::<PlainAggregateWindowExpr>();
-        if let Some(aggregate) = aggregate.filter(|_| frame.end_bound.is_unbounded() && !has_filter(&**call))
-        {
-            let mut total = aggregate.get_aggregate_expr().create_accumulator()?;
-            let mut batches = self.batches();
-            while let Some(batch) = batches.try_next().await? {
-                total.update_batch(&call.evaluate_args(&batch)?)?;
-                memory.try_resize(total.size())?;
-            }
-            let total = total.evaluate()?;
-            Ok(self.beside(schema, move |rows| total.to_array_of_size(rows)))
+        if let Some(totals) = PeerTotals::of(call, memory)? {
+            Ok(self.with_totals(totals, schema))
         } else if call.uses_bounded_memory() && !ends_too_soon(&**call) {
             self.streamed(call, task)
         } else {
             let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
             let mut done = 0;
-            Ok(self.beside(schema, move |rows| {
-                done += rows;
-                Ok(all.slice(done - rows, rows))
-            }))
+            let widen = move |batch: RecordBatch| {
+                let own = all.slice(done, batch.num_rows());
+                done += own.len();
+                beside(batch, own, &schema)
+            };
+            Ok(self.batches().map_ok(widen).map(Result::flatten).boxed())
         }
     }
 
-    fn beside(
-        self,
-        schema: SchemaRef,
-        mut next_values: impl FnMut(usize) -> Result<ArrayRef> + Send + 'static,
-    ) -> Batches {
-        let widen = move |batch: Result<RecordBatch>| {
-            let (_, mut columns, rows) = batch?.into_parts();
-            columns.push(next_values(rows)?);
-            with_columns(schema.clone(), columns, rows)
+    fn with_totals(self, totals: PeerTotals, schema: SchemaRef) -> Batches {
+        let step = move |(mut behind, mut ahead, mut totals): (Batches, Batches, PeerTotals)| {
+            let schema = schema.clone();
+            async move {
+                let Some(batch) = behind.try_next().await? else { return Ok(None) };
+                while !totals.has(batch.num_rows()) {
+                    totals.add(ahead.try_next().await?)?;
+                }
+                let own = totals.take(batch.num_rows())?;
+                Ok(Some((beside(batch, own, &schema)?, (behind, ahead, totals))))
+            }
         };
-        self.batches().map(widen).boxed()
+        stream::try_unfold((self.batches(), self.batches(), totals), step).boxed()
     }
 
     /// DataFusion's operator keeps only the rows that a frame can still reach.
@@ -163,6 +160,12 @@ impl Stored {
         }
         concat_by_column(schema, narrow)
     }
+}
+
+fn beside(batch: RecordBatch, values: ArrayRef, schema: &SchemaRef) -> Result<RecordBatch> {
+    let (_, mut columns, rows) = batch.into_parts();
+    columns.push(values);
+    with_columns(schema.clone(), columns, rows)
 }
 
 fn copied(values: &ArrayRef) -> ArrayRef {

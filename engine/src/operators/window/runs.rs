@@ -4,14 +4,13 @@ use std::mem;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch};
-use datafusion::arrow::compute::{concat, partition};
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::physical_plan::metrics::Time;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::calls::{Calls, ranges};
+use super::calls::{Calls, goes_on, ranges};
 use super::oversized;
 use crate::common::{Tuning, bytes_of};
 use crate::operators::operator::Batches;
@@ -50,7 +49,7 @@ impl Runs {
         let (Some(first), Some(last), 1..) = (partitions.first(), partitions.last(), rows) else {
             return Ok(stream::empty().boxed());
         };
-        let going_on = if self.goes_on(&keys)? { first.end } else { 0 };
+        let going_on = if goes_on(self.last_keys.as_deref(), &keys)? { first.end } else { 0 };
         self.last_keys = Some(keys.iter().map(|key| key.slice(rows - 1, 1)).collect());
         self.keep(batch.slice(0, going_on)).await?;
         if going_on == rows {
@@ -59,12 +58,6 @@ impl Runs {
         let whole = self.finish(Some(batch.slice(going_on, last.start - going_on))).await?;
         self.keep(batch.slice(last.start, last.len())).await?;
         Ok(whole)
-    }
-
-    fn goes_on(&self, keys: &[ArrayRef]) -> Result<bool> {
-        let Some(last) = &self.last_keys else { return Ok(false) };
-        let pairs = last.iter().zip(keys).map(|(last, next)| concat(&[last, &next.slice(0, 1)]));
-        Ok(keys.is_empty() || partition(&pairs.collect::<Result<Vec<_>, _>>()?)?.len() == 1)
     }
 
     async fn keep(&mut self, rows: RecordBatch) -> Result<()> {

@@ -24,7 +24,7 @@ use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 pub(crate) use named_errors::naming_errors;
 
 use super::upstream::count_from_statistics;
-use crate::common::{Planning, ROW_GROUP_ROWS, Tuning};
+use crate::common::{Planning, ROW_GROUP_ROWS, Tuning, wide_row_bytes};
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
 use cardinality::Estimator;
 use join_order::order_joins;
@@ -83,6 +83,7 @@ impl PhysicalOptimizerRule for PhysicalRules {
 fn is_large(plan: &Plan) -> Result<bool> {
     plan.exists(|node| {
         let has_many_rows = node.children().len() != 1 && estimate_rows(node) > ROW_GROUP_ROWS as f64;
-        Ok(partitions(node) != 1 || has_many_rows)
+        let has_wide_rows = node.children().is_empty() && wide_row_bytes(node) > 0;
+        Ok(partitions(node) != 1 || has_many_rows || has_wide_rows)
     })
 }

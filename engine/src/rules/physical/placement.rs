@@ -29,7 +29,7 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, replace_c
 
 use super::cardinality::Estimator;
 use super::columns::{Expr, column, replace_columns, sources};
-use crate::common::{Planning, Tuning};
+use crate::common::{Planning, Tuning, batch_rows_of, wide_row_bytes};
 use crate::operators::{InOrder, Plan, Relay, TakeTurns, estimate_bytes, estimate_rows, partitions};
 use crate::rules::upstream::forget_facts;
 
@@ -115,7 +115,8 @@ impl Placement {
         }
         // It sets aside room for a full batch, however few rows come.
         if let Some(filter) = node.downcast_ref::<FilterExec>()
-            && let most = MAX_FILTER_CELLS / node.schema().fields().len().max(1)
+            && let most = (MAX_FILTER_CELLS / node.schema().fields().len().max(1))
+                .min(batch_rows_of(wide_row_bytes(&node)))
             && most < filter.batch_size()
         {
             node = Arc::new(filter.with_batch_size(most.max(1))?);
@@ -133,7 +134,8 @@ impl Placement {
         if !keys.is_empty() {
             let is_worth_sharing = |input: &Placed| {
                 let rows = || estimate_rows(&input.plan) * self.tuning.magnification() as f64;
-                partitions(&input.plan) > 1 || (self.buckets > 1 && rows() > SINGLE_BUCKET_ROWS)
+                let is_large = || rows() > SINGLE_BUCKET_ROWS || wide_row_bytes(&input.plan) > 0;
+                partitions(&input.plan) > 1 || (self.buckets > 1 && is_large())
             };
             if !inputs.iter().any(is_worth_sharing) {
                 return Ok(inputs);

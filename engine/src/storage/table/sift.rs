@@ -95,7 +95,7 @@ impl Sift<'_> {
             (condition.kept.as_deref(), &condition.verdicts)
         {
             for done in (0..wanted.len()).step_by(BATCH_ROWS) {
-                coded.add_passing(verdicts, &wanted.batch(done), &mut passing);
+                coded.add_passing(verdicts, &wanted.batch(done, BATCH_ROWS), &mut passing);
             }
             return Ok(passing);
         }

@@ -17,7 +17,7 @@ use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
 use super::sift::Sift;
 use crate::catalog::{DataFile, Part, Snapshot, Table};
 use crate::common::{
-    Batches, OnFailure, Piece, ROW_GROUP_ROWS, Request, Result, Samples, Source, cast, fold_case,
+    Batches, OnFailure, Piece, ROW_GROUP_ROWS, Request, Result, Samples, Source, bytes_of, cast, fold_case,
 };
 use crate::io::Pin;
 use crate::parquet::{GroupSlice, ParquetFile, Wanted};
@@ -198,6 +198,23 @@ impl Source for TableSource {
             Part::Spilled(rows) => {
                 Ok(Box::new([self.read_memory(&rows.read()?, piece, &request)].into_iter()))
             }
+        }
+    }
+
+    /// The largest part stands for all. If it cannot be read, the scan will say why.
+    fn row_bytes(&self, columns: &[usize]) -> usize {
+        let of_batch = |batch: &RecordBatch| {
+            let own =
+                columns.iter().filter_map(|&at| batch.column_by_name(&self.table.columns.get(at)?.stored_as));
+            bytes_of(&own.cloned().collect::<Vec<_>>()) / batch.num_rows().max(1)
+        };
+        match self.table.parts.iter().max_by_key(|part| part.rows()) {
+            Some(Part::Parquet(data)) => {
+                open_data_file(&self.store, &data.file, &self.table).map_or(0, |file| file.row_bytes(columns))
+            }
+            Some(Part::Memory(batch, _)) => of_batch(batch),
+            Some(Part::Spilled(rows)) => rows.read().map_or(0, |batch| of_batch(&batch)),
+            None => 0,
         }
     }
 

@@ -9,7 +9,7 @@ from dbt.adapters.contracts.relation import RelationType
 from dbt.adapters.sql import SQLAdapter
 from dbt_common.contracts.constraints import ConstraintType
 
-from .column import TpcdiColumn
+from .column import TpcdiColumn, would_round
 from .connections import DATABASE, TpcdiConnectionManager
 from .relation import TpcdiRelation
 
@@ -79,6 +79,16 @@ class TpcdiAdapter(SQLAdapter):
     def get_missing_columns(self, from_relation: BaseRelation, to_relation: BaseRelation) -> list[BaseColumn]:
         present = {column.name.lower() for column in self.get_columns_in_relation(to_relation)}
         return [column for column in self.get_columns_in_relation(from_relation) if column.name.lower() not in present]
+
+    def expand_column_types(self, goal: BaseRelation, current: BaseRelation) -> None:
+        """Also where new rows would otherwise be rounded, or lose their time of day."""
+        super().expand_column_types(goal, current)  # type: ignore[no-untyped-call]
+        wanted = {column.name.lower(): column for column in self.get_columns_in_relation(goal)}
+        for column in self.get_columns_in_relation(current):
+            new = wanted.get(column.name.lower())
+            if new and would_round(column, new):
+                both = f"SELECT CAST(NULL AS {column.data_type}) UNION ALL SELECT CAST(NULL AS {new.data_type})"
+                self.alter_column_type(current, column.name, self._rows(f"DESCRIBE {both}")[0][1])
 
     @classmethod
     def convert_text_type(cls, agate_table: Any, col_idx: int) -> str:

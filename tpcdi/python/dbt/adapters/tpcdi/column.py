@@ -31,3 +31,11 @@ class TpcdiColumn(Column):
 
     def is_integer(self) -> bool:
         return super().is_integer() or self.dtype in ("TINYINT", "UTINYINT", "USMALLINT", "INTEGER UNSIGNED", "UBIGINT")
+
+
+def would_round(column: Column, given: Column) -> bool:
+    if column.is_integer() or column.is_numeric():
+        return given.is_float() or (given.numeric_scale or 0) > (column.numeric_scale or 0)
+    if column.dtype == "REAL":
+        return given.dtype == "DOUBLE"
+    return column.dtype == "DATE" and given.dtype.startswith("TIMESTAMP")

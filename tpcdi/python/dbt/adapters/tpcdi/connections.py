@@ -11,6 +11,7 @@ from dbt.adapters.contracts.connection import AdapterResponse, Connection, Conne
 from dbt.adapters.events.logging import AdapterLogger
 from dbt.adapters.exceptions import FailedToConnectError
 from dbt.adapters.sql import SQLConnectionManager
+from dbt_common.clients.agate_helper import empty_table
 from dbt_common.exceptions import DbtConfigError, DbtDatabaseError
 
 import tpcdi
@@ -89,6 +90,14 @@ class TpcdiConnectionManager(SQLConnectionManager):
             # A COMMIT that fails has ended its transaction all the same.
             self.rollback_if_open()
             raise DbtDatabaseError(str(error)) from error
+
+    def execute(self, sql: str, *arguments: Any, **options: Any) -> tuple[AdapterResponse, Any]:
+        # dbt sends this before a hook that runs outside a transaction, whether or not one is open.
+        if sql.strip() == "commit;":
+            if self.get_thread_connection().transaction_open:
+                self.commit_if_has_connection()
+            return AdapterResponse(_message="OK"), empty_table()
+        return super().execute(sql, *arguments, **options)
 
     def add_query(self, sql: str, *arguments: Any, **options: Any) -> tuple[Connection, tpcdi.Cursor]:
         connection, cursor = super().add_query(sql, *arguments, **options)

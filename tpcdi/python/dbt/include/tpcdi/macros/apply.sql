@@ -24,6 +24,9 @@
   {% if not tpcdi_setting('unique_key') %}
     {% do exceptions.raise_compiler_error('the materialization apply needs a unique_key') %}
   {% endif %}
+  {% if config.get('contract').enforced %}
+    {% do exceptions.raise_compiler_error('the materialization apply takes no contract, but rules under validate_with') %}
+  {% endif %}
   {% for name in foreign if tpcdi_setting(name) is not none %}
     {% do exceptions.raise_compiler_error(name ~ (' cannot go with' if has_changes else ' needs') ~ ' sequence_by') %}
   {% endfor %}

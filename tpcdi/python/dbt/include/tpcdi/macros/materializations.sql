@@ -40,6 +40,7 @@
 
 
 {% macro tpcdi_build_materialized_view(target, exists) %}
+  {% do get_assert_columns_equivalent(sql) if config.get('contract').enforced %}
   {% set creation = get_create_materialized_view_as_sql(target, sql) | trim %}
   {% if exists and adapter.definition(target).rstrip(';') == creation %}
     {{ refresh_materialized_view(target) }} {{ 'full' if should_full_refresh() }};

@@ -65,6 +65,39 @@
 {%- endmacro %}
 
 
+{% macro tpcdi__get_columns_in_relation(relation) %}
+  {{ return(adapter.get_columns_in_relation(relation)) }}
+{% endmacro %}
+
+
+{# The types go by the values, so those of the last load would round the next. #}
+{% macro tpcdi__reset_csv_table(model, full_refresh, old_relation, agate_table) %}
+  {{ return(create_csv_table(model, agate_table)) }}
+{% endmacro %}
+
+
+{% macro tpcdi__create_csv_table(model, agate_table) %}
+  {% set types = model.config.get('column_types', {}) %}
+  {% set sql %}
+    create or replace table {{ this.render() }} (
+      {%- for name in agate_table.column_names %}
+        {{ adapter.quote_seed_column(name | string, model.config.get('quote_columns')) }}
+        {{ types.get(name) or adapter.convert_type(agate_table, loop.index0) }}{{ ',' if not loop.last }}
+      {%- endfor %}
+    )
+  {% endset %}
+  {% call statement('_') %}{{ sql }}{% endcall %}
+  {{ return(sql) }}
+{% endmacro %}
+
+
+{% macro tpcdi__persist_docs(relation, model, for_relation, for_columns) %}
+  {% if config.persist_relation_docs() or config.persist_column_docs() %}
+    {% do exceptions.raise_compiler_error('the database keeps no comments, so persist_docs must be off') %}
+  {% endif %}
+{% endmacro %}
+
+
 {% macro tpcdi__get_binding_char() %}
   {{ return('?') }}
 {% endmacro %}
