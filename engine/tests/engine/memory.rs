@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use libtest_mimic::Trial;
-use tpcdi_engine::{Database, ErrorKind, OpenOptions};
+use tpcdi_engine::{Database, ErrorKind, OpenOptions, Planning};
 
 use crate::{rows, trials};
 
@@ -98,6 +98,7 @@ fn a_partition_of_a_window_may_outgrow_the_limit() {
     let roomy = Database::open(folder.path()).unwrap().connect();
     roomy.execute(CREATE).unwrap();
     let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let plain = OpenOptions::new().planning(Planning::Plain).open(folder.path()).unwrap().connect();
     let calls = [
         "count(*) OVER (w)",
         "sum(price) OVER (w)",
@@ -117,7 +118,9 @@ fn a_partition_of_a_window_may_outgrow_the_limit() {
                 SELECT *, {call} AS v FROM t WINDOW w AS (PARTITION BY CASE WHEN id % 1000 < 9 THEN id ELSE 250009 END)
             )"
         );
-        assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{call}");
+        let expected = rows(&plain, &sql);
+        assert_eq!(rows(&tight, &sql), expected, "{call}");
+        assert_eq!(rows(&roomy, &sql), expected, "{call}");
     }
 }
 

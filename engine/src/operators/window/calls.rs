@@ -1,15 +1,15 @@
 //! The calls of one window, computed over rows that are in memory.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
-use datafusion::arrow::compute::{concat, partition, take_arrays};
+use datafusion::arrow::compute::take_arrays;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::physical_expr::window::WindowExpr;
 
-use super::function::{Function, values};
+use super::function::Function;
+use super::keys::{ranges, values};
 use crate::operators::batches::{concat_by_column, with_columns};
 
 #[derive(Debug)]
@@ -27,18 +27,6 @@ pub(super) struct Carried {
     rows: Option<RecordBatch>,
     /// So many of them have been given already.
     done: usize,
-}
-
-/// Those of the partitions.
-pub(super) fn ranges(keys: &[ArrayRef], rows: usize) -> Result<Vec<Range<usize>>> {
-    Ok(if keys.is_empty() { std::iter::once(0..rows).collect() } else { partition(keys)?.ranges() })
-}
-
-/// Whether the first of these rows has the keys of the `last` before them.
-pub(super) fn goes_on(last: Option<&[ArrayRef]>, keys: &[ArrayRef]) -> Result<bool> {
-    let Some(last) = last else { return Ok(false) };
-    let pairs = last.iter().zip(keys).map(|(last, next)| concat(&[last, &next.slice(0, 1)]));
-    Ok(keys.is_empty() || partition(&pairs.collect::<Result<Vec<_>, _>>()?)?.len() == 1)
 }
 
 impl Calls {

@@ -14,7 +14,11 @@ use datafusion::physical_expr::expressions::Literal;
 use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
 use datafusion::physical_plan::windows::WindowUDFExpr;
 
+use super::keys::values;
+use super::peer_totals::PeerTotals;
+use super::quirks::has_filter;
 use super::running_sum::{is_running_sum, running_sums};
+use crate::common::BATCH_ROWS;
 use crate::functions::{greatest_rows, greatest_so_far};
 
 /// A function that looks further needs its whole partition at once.
@@ -30,21 +34,6 @@ pub(super) enum Function {
     Greatest(Arc<dyn PhysicalExpr>),
     RunningSum(Arc<dyn WindowExpr>),
     Other(Arc<dyn WindowExpr>),
-}
-
-pub(super) fn values(expr: &Arc<dyn PhysicalExpr>, batch: &RecordBatch) -> Result<ArrayRef> {
-    expr.evaluate(batch)?.into_array(batch.num_rows())
-}
-
-/// Streaming, DataFusion ends such a frame before it has seen all the rows whose key is NULL.
-pub(super) fn ends_too_soon(call: &dyn WindowExpr) -> bool {
-    let frame = call.get_window_frame();
-    frame.units == WindowFrameUnits::Range && matches!(frame.end_bound, WindowFrameBound::Preceding(_))
-}
-
-/// DataFusion shows an aggregate's filter nowhere else. If the form changes, each seems to have one, which is safe.
-pub(super) fn has_filter(call: &dyn WindowExpr) -> bool {
-    !call.as_any().is::<StandardWindowExpr>() && !format!("{call:?}").ends_with("filter: None }")
 }
 
 impl Function {
@@ -154,11 +143,19 @@ impl Function {
                 if slices.is_empty() {
                     slices.extend(each.map(|rows| batch.slice(rows.start, rows.len())));
                 }
-                let results = slices.iter().map(|slice| call.evaluate(slice)).collect::<Result<Vec<_>>>()?;
+                let results = slices.iter().map(|slice| evaluate(call, slice)).collect::<Result<Vec<_>>>()?;
                 return Ok((concat(&results.iter().map(AsRef::as_ref).collect::<Vec<_>>())?, None));
             }
         };
         Ok((take(&values, &picked, None)?, Some(picked)))
+    }
+}
+
+/// DataFusion would first make a scalar of 64 bytes for each row.
+fn evaluate(call: &Arc<dyn WindowExpr>, partition: &RecordBatch) -> Result<ArrayRef> {
+    match (partition.num_rows() > BATCH_ROWS).then(|| PeerTotals::of(call)).transpose()?.flatten() {
+        Some(totals) => totals.of_all(partition),
+        None => call.evaluate(partition),
     }
 }
 

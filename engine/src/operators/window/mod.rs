@@ -6,8 +6,10 @@
 
 mod calls;
 mod function;
+mod keys;
 mod oversized;
 mod peer_totals;
+mod quirks;
 mod running_sum;
 mod runs;
 
@@ -29,7 +31,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::operator::{Batches, Operator};
 use super::substitute::original;
 use calls::{Calls, Carried};
-use function::{Function, ends_too_soon};
+use function::Function;
+use quirks::ends_too_soon;
 use runs::Runs;
 
 #[derive(Debug)]

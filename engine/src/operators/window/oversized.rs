@@ -17,8 +17,8 @@ use datafusion::physical_plan::windows::BoundedWindowAggExec;
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::function::{ends_too_soon, has_filter};
 use super::peer_totals::PeerTotals;
+use super::quirks::{ends_too_soon, has_filter};
 use crate::common::bytes_of;
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
@@ -88,8 +88,8 @@ impl Stored {
         task: &Arc<TaskContext>,
         memory: &MemoryReservation,
     ) -> Result<Batches> {
-        if let Some(totals) = PeerTotals::of(call, memory)? {
-            Ok(self.with_totals(totals, schema))
+        if let Some(totals) = PeerTotals::of(call)? {
+            Ok(self.with_totals(totals, schema, Arc::new(memory.new_empty())))
         } else if call.uses_bounded_memory() && !ends_too_soon(&**call) {
             self.streamed(call, task)
         } else {
@@ -104,13 +104,14 @@ impl Stored {
         }
     }
 
-    fn with_totals(self, totals: PeerTotals, schema: SchemaRef) -> Batches {
+    fn with_totals(self, totals: PeerTotals, schema: SchemaRef, memory: Arc<MemoryReservation>) -> Batches {
         let step = move |(mut behind, mut ahead, mut totals): (Batches, Batches, PeerTotals)| {
-            let schema = schema.clone();
+            let (schema, memory) = (schema.clone(), memory.clone());
             async move {
                 let Some(batch) = behind.try_next().await? else { return Ok(None) };
                 while !totals.has(batch.num_rows()) {
                     totals.add(ahead.try_next().await?)?;
+                    memory.try_resize(totals.bytes())?;
                 }
                 let own = totals.take(batch.num_rows())?;
                 Ok(Some((beside(batch, own, &schema)?, (behind, ahead, totals))))

@@ -7,17 +7,17 @@ use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use datafusion::arrow::compute::take;
 use datafusion::common::{ScalarValue, internal_datafusion_err};
 use datafusion::error::Result;
-use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::{Accumulator, WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::window::{PlainAggregateWindowExpr, WindowExpr};
 
-use super::calls::{goes_on, ranges};
-use super::function::{has_filter, values};
+use super::keys::{goes_on, ranges, values};
+use super::quirks::has_filter;
+use crate::common::BATCH_ROWS;
+use crate::operators::batches::concat_arrays;
 
 pub(super) struct PeerTotals {
     call: Arc<dyn WindowExpr>,
     total: Box<dyn Accumulator>,
-    memory: MemoryReservation,
     /// The keys of the peers that may go on, and how many there have been.
     last_keys: Option<Vec<ArrayRef>>,
     open_rows: usize,
@@ -27,7 +27,7 @@ pub(super) struct PeerTotals {
 }
 
 impl PeerTotals {
-    pub fn of(call: &Arc<dyn WindowExpr>, memory: &MemoryReservation) -> Result<Option<Self>> {
+    pub fn of(call: &Arc<dyn WindowExpr>) -> Result<Option<Self>> {
         let frame = call.get_window_frame();
         let ends_with_peers = frame.end_bound.is_unbounded()
             || frame.end_bound == WindowFrameBound::CurrentRow && frame.units != WindowFrameUnits::Rows;
@@ -38,12 +38,28 @@ impl PeerTotals {
         Ok(Some(Self {
             call: call.clone(),
             total: aggregate.get_aggregate_expr().create_accumulator()?,
-            memory: memory.new_empty(),
             last_keys: None,
             open_rows: 0,
             ready: VecDeque::new(),
             ready_rows: 0,
         }))
+    }
+
+    pub fn of_all(mut self, partition: &RecordBatch) -> Result<ArrayRef> {
+        let (rows, mut pieces) = (partition.num_rows(), Vec::new());
+        let batches =
+            (0..rows).step_by(BATCH_ROWS).map(|start| partition.slice(start, BATCH_ROWS.min(rows - start)));
+        for batch in batches.map(Some).chain([None]) {
+            self.add(batch)?;
+            if self.ready_rows > 0 {
+                pieces.push(self.take(self.ready_rows)?);
+            }
+        }
+        concat_arrays(&pieces)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.total.size()
     }
 
     pub fn has(&self, rows: usize) -> bool {
@@ -66,7 +82,7 @@ impl PeerTotals {
             self.open_rows += peers.len();
         }
         self.last_keys = Some(keys.iter().map(|key| key.slice(batch.num_rows() - 1, 1)).collect());
-        self.memory.try_resize(self.total.size())
+        Ok(())
     }
 
     fn close(&mut self) -> Result<()> {

@@ -10,7 +10,8 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::physical_plan::metrics::Time;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::calls::{Calls, goes_on, ranges};
+use super::calls::Calls;
+use super::keys::{goes_on, ranges};
 use super::oversized;
 use crate::common::{Tuning, bytes_of};
 use crate::operators::operator::Batches;
