@@ -28,8 +28,22 @@ mod operators;
 mod parquet;
 mod resolve;
 mod rules;
+mod spread;
 mod storage;
 mod syntax;
+
+/// The two ends of a cluster. The crate `tpcdi-cluster` joins them with Apache Ballista.
+pub mod cluster {
+    pub use crate::api::{TaskOutput, Worker};
+    pub use crate::spread::{Capacity, Cluster, Finished, Job, Partitions, Stage, failure_text};
+}
+
+/// Files by path or URL, for a program that keeps its own beside a database's.
+pub mod files {
+    pub use crate::common::without_secrets;
+    pub use crate::io::is_url;
+    pub use crate::io::places::{is_folder, list, open, size, write};
+}
 
 pub use api::{Connection, Database, Function, OpenOptions, Rows, Transaction};
 pub use catalog::schema;

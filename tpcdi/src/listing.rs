@@ -1,8 +1,9 @@
 //! The files of one source folder, found whatever the case of their names and whether or not they are compressed.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use tpcdi_engine::files;
 
 use crate::error::{Error, Result};
 
@@ -14,10 +15,7 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub fn read(folder: &Path) -> Result<Self> {
-        let name =
-            |entry: std::io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
-        let names = fs::read_dir(folder).and_then(|entries| entries.map(name).collect());
-        Ok(Self::of(folder, names.map_err(Error::unreadable(folder))?))
+        Ok(Self::of(folder, files::list(folder).map_err(Error::unreadable(folder))?))
     }
 
     pub fn of(folder: &Path, mut all: Vec<String>) -> Self {

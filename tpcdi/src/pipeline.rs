@@ -1,9 +1,10 @@
 //! The SQL files that load a batch, and their order.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use tpcdi_engine::files;
 use tpcdi_engine::{Connection, Params};
 
 use crate::error::{Error, Result};
@@ -61,18 +62,16 @@ impl Pipeline {
         let mut paths: Vec<_> = Self::default().files.into_keys().filter(|path| !is_step(path)).collect();
         for steps in STEP_FOLDERS.map(Path::new) {
             let within = folder.join(steps);
-            for entry in fs::read_dir(&within).map_err(Error::unreadable(&within))? {
-                let name = entry.map_err(Error::unreadable(&within))?.file_name();
+            for name in files::list(&within).map_err(Error::unreadable(&within))? {
                 // Editors leave hidden files and backups.
-                let is_sql = name
-                    .to_str()
-                    .is_some_and(|it| !it.starts_with('.') && it.to_lowercase().ends_with(".sql"));
+                let is_sql = !name.starts_with('.') && name.to_lowercase().ends_with(".sql");
                 paths.extend(is_sql.then(|| steps.join(name)));
             }
         }
         let read = |path: PathBuf| {
-            let text =
-                fs::read_to_string(folder.join(&path)).map_err(Error::unreadable(&folder.join(&path)))?;
+            let text = files::open(&folder.join(&path))
+                .and_then(io::read_to_string)
+                .map_err(Error::unreadable(&folder.join(&path)))?;
             Ok((path, text.trim_start_matches('\u{FEFF}').to_owned()))
         };
         let pipeline =
@@ -86,16 +85,14 @@ impl Pipeline {
     /// Writes the files and a short guide into a folder, which must be missing or empty. Returns how many SQL files there are.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<usize> {
         let folder = folder.as_ref();
-        if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        if files::list(folder).is_ok_and(|names| !names.is_empty()) {
             return Err(Error::in_source(folder, "the folder is not empty"));
         }
         for (path, text) in
             self.files.iter().map(|(path, text)| (&**path, &**text)).chain([(Path::new("README.md"), GUIDE)])
         {
             let path = folder.join(path);
-            let written =
-                fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, text));
-            written.map_err(Error::unreadable(&path))?;
+            files::write(&path, text.as_bytes()).map_err(Error::unreadable(&path))?;
         }
         Ok(self.files.len())
     }

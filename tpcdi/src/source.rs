@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use chrono::NaiveDate;
-use tpcdi_engine::{Connection, Params, ScalarValue};
+use tpcdi_engine::{Connection, Params, ScalarValue, files};
 
 use crate::error::{Error, Result};
 use crate::listing::Listing;
@@ -62,7 +62,7 @@ impl Source {
         let batches =
             top.plain_names().filter_map(|name| number_between("batch", name, "")).max().unwrap_or(1);
         let batch_folder = |name: String| match top.find(&name)?.map(PathBuf::from) {
-            Some(found) if found.is_dir() => Ok(found),
+            Some(found) if files::is_folder(&found) => Ok(found),
             _ => Err(top.error(&name, "the batch's folder is missing")),
         };
         let batch_folders =
@@ -78,6 +78,9 @@ impl Source {
 
     /// Has the operating system drop the files from its cache, so that a load reads them from the disk. Only on Linux.
     pub fn drop_from_cache(&self) -> Result<()> {
+        if files::is_url(&self.folder) {
+            return Err(Error::in_source(&self.folder, "only local files can be dropped from the cache"));
+        }
         for batch in 1..=self.batches() {
             for path in self.files(batch)?.values().flatten().map(Path::new) {
                 File::open(path).and_then(|file| drop_from_cache(&file)).map_err(Error::unreadable(path))?;
@@ -103,8 +106,7 @@ impl Source {
     ) -> Result<Batch> {
         let files = self.files(number)?;
         let date = read_date(connection, &self.listing(number)?.require("BatchDate.txt")?, previous_date)?;
-        let size =
-            |path: &String| Ok(Path::new(path).metadata().map_err(Error::unreadable(Path::new(path)))?.len());
+        let size = |path: &String| files::size(path.as_ref()).map_err(Error::unreadable(path.as_ref()));
         Ok(Batch { number, date, bytes: files.values().flatten().map(size).sum::<Result<_>>()?, files })
     }
 

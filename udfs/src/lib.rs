@@ -78,6 +78,12 @@ use crate::date_part::{Part, PartOfDate};
 use crate::extreme_by::{Extreme, ExtremeBy};
 use crate::vault::{Kind, VaultHash};
 
+/// The window functions that the rules put into plans. No session knows their names, so a plan's codec needs them from here.
+pub mod planned {
+    pub use crate::extreme_by::Sliding;
+    pub use crate::surrogate_key::key_rank;
+}
+
 /// Adds this crate's functions, planner and analyzer rules to a context. A second call changes nothing.
 ///
 /// DataFusion can put a planner ahead of its own only by rebuilding the context's state. Tables, functions

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use crate::output::Format;
-use crate::resources::Resources;
+use crate::resources::{OnCluster, Resources};
 
 /// The database to open, and the scripts to run.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The database's folder, created if it is missing [default: a temporary database]
+    /// The database's folder or URL, created if it is missing [default: a temporary database]
     pub(crate) db: Option<PathBuf>,
     /// Statements or dot commands to run; may be repeated [default: those on standard input]
     #[arg(short = 'c', long, value_name = "SQL", allow_hyphen_values = true)]
@@ -30,6 +30,8 @@ pub struct Args {
     pub(crate) quiet: bool,
     #[command(flatten)]
     pub(crate) resources: Resources,
+    #[command(flatten)]
+    pub(crate) cluster: OnCluster,
 }
 
 fn parameter(written: &str) -> Result<(String, String), &'static str> {

@@ -239,7 +239,8 @@ fn read(shell: &mut Shell, file: &[String]) -> anyhow::Result<Flow> {
 fn open(shell: &mut Shell, folder: &[String]) -> anyhow::Result<Flow> {
     ensure!(!shell.connection().in_transaction(), "a transaction is open; first COMMIT or ROLLBACK");
     let folder = folder.first().map(|folder| arguments::path(folder));
-    shell.database = OpenDatabase::open(folder.as_deref(), shell.read_only, shell.resources, &shell.cancel)?;
+    let options = shell.database.options.clone();
+    shell.database = OpenDatabase::open(folder.as_deref(), shell.read_only, options, &shell.cancel)?;
     shell.notice(shell.database.greeting());
     Ok(Flow::Continue)
 }

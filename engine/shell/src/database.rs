@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tempfile::TempDir;
-use tpcdi_engine::{Connection, Database};
+use tpcdi_engine::{Connection, Database, OpenOptions, files};
 
 use crate::cancel::{Cancel, Target};
-use crate::resources::Resources;
 
 pub struct OpenDatabase {
     pub connection: Connection,
     pub database: Database,
+    /// For the next one.
+    pub options: OpenOptions,
     path: Option<PathBuf>,
     read_only: bool,
     is_new: bool,
@@ -24,7 +25,7 @@ impl OpenDatabase {
     pub fn open(
         path: Option<&Path>,
         read_only: bool,
-        resources: Resources,
+        options: OpenOptions,
         cancel: &Cancel,
     ) -> anyhow::Result<Self> {
         let (folder, temporary) = match path {
@@ -34,13 +35,13 @@ impl OpenDatabase {
                 (folder.path().to_owned(), Some(folder))
             }
         };
-        let is_new = !folder.exists();
-        let database = resources.options().read_only(read_only && path.is_some()).open(&folder)?;
+        let is_new = !files::is_folder(&folder);
+        let database = options.clone().read_only(read_only && path.is_some()).open(&folder)?;
         let connection = database.connect();
         let temporary_folder = temporary.is_some().then_some(folder);
         cancel.aim_at(Some(Target { connection: connection.clone(), temporary_folder }));
         let path = path.map(Into::into);
-        Ok(Self { connection, database, path, read_only, is_new, _temporary_folder: temporary })
+        Ok(Self { connection, database, options, path, read_only, is_new, _temporary_folder: temporary })
     }
 
     pub fn greeting(&self) -> String {

@@ -15,6 +15,10 @@ pub enum Destination {
 
 impl Destination {
     pub fn create(path: &Path) -> anyhow::Result<Self> {
+        anyhow::ensure!(
+            !tpcdi_engine::files::is_url(path),
+            ".output writes only local files; COPY ... TO writes to a bucket"
+        );
         let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self::File(file, path.into()))
     }

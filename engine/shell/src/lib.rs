@@ -34,7 +34,7 @@ use clap::ArgMatches;
 
 pub use args::Args;
 pub use notice::notice;
-pub use resources::{Resources, memory_limit};
+pub use resources::{OnCluster, Resources, memory_limit, threads};
 
 use cancel::Cancel;
 use database::OpenDatabase;
@@ -46,7 +46,8 @@ pub fn run(args: &Args, matches: &ArgMatches) -> anyhow::Result<()> {
     let scripts = scripts(args, matches)?;
     let is_interactive = scripts.is_empty() && io::stdin().is_terminal();
     let cancel = Cancel::on_ctrl_c(is_interactive)?;
-    let database = OpenDatabase::open(args.db.as_deref(), args.read_only, args.resources, &cancel)?;
+    let (options, _) = args.cluster.connect(args.resources.options())?;
+    let database = OpenDatabase::open(args.db.as_deref(), args.read_only, options, &cancel)?;
     let shell = Shell::new(database, cancel.clone(), args);
     if is_interactive {
         return repl::run(shell);

@@ -1,9 +1,11 @@
-//! The flags that set a command's threads, memory and planning.
+//! The flags that set a command's threads, memory, planning and cluster.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use bytesize::ByteSize;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use tpcdi_cluster::Client;
 use tpcdi_engine::{OpenOptions, Planning};
 
 /// Threads, memory and planning.
@@ -48,7 +50,8 @@ fn planning() -> impl TypedValueParser<Value = Planning> {
     })
 }
 
-fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
+/// A number of threads.
+pub fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse()
         .ok()
         .filter(|threads: &NonZeroUsize| threads.get() <= 1024)
@@ -60,4 +63,20 @@ pub fn memory_limit(text: &str) -> Result<usize, &'static str> {
     let size = text.parse::<ByteSize>().ok().filter(|size| *size >= ByteSize::mb(1));
     size.and_then(|size| size.as_u64().try_into().ok())
         .ok_or("expected a size from 1MB up, such as 500MB or 4GB")
+}
+
+/// The flag that names a cluster.
+#[derive(clap::Args)]
+pub struct OnCluster {
+    /// Run the large parts of statements on the executors of this scheduler
+    #[arg(long, value_name = "HOST:PORT")]
+    cluster: Option<String>,
+}
+
+impl OnCluster {
+    /// The options with the cluster, if one is named.
+    pub fn connect(&self, options: OpenOptions) -> anyhow::Result<(OpenOptions, Option<Arc<Client>>)> {
+        let client = self.cluster.as_deref().map(Client::connect).transpose()?;
+        Ok((client.iter().fold(options, |options, client| options.cluster(client.clone())), client))
+    }
 }

@@ -4,9 +4,10 @@ use std::io::{self, BufRead};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use std::{fs, iter, thread};
+use std::{iter, thread};
 
 use anyhow::Context;
+use tpcdi_engine::files;
 
 use crate::input::{Entry, Input};
 use crate::shell::{Flow, Shell};
@@ -29,7 +30,9 @@ impl Script {
     }
 
     pub fn from_file(path: &Path) -> anyhow::Result<Self> {
-        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = files::open(path)
+            .and_then(io::read_to_string)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         Ok(Self { name: Some(path.display().to_string()), text })
     }
 

@@ -13,7 +13,6 @@ use crate::destination::Destination;
 use crate::lexer;
 use crate::notice::notice;
 use crate::output::{self, Format, Palette, Screen, text};
-use crate::resources::Resources;
 
 pub const ROLLED_BACK: &str = "the transaction has no COMMIT, and was rolled back";
 
@@ -35,7 +34,6 @@ pub struct Shell {
     pub max_rows: usize,
     pub shows_time: bool,
     pub read_only: bool,
-    pub resources: Resources,
     /// How many `.read` commands are running.
     pub nested_scripts: usize,
     params: Params,
@@ -52,7 +50,6 @@ impl Shell {
             max_rows: DEFAULT_MAX_ROWS,
             shows_time: false,
             read_only: args.read_only,
-            resources: args.resources,
             nested_scripts: 0,
             params: args
                 .param

@@ -15,6 +15,7 @@ use super::session::build_session;
 use crate::common::{Error, Planning, Result, Tuning, default_limit};
 use crate::execute::{ExportOptions, export};
 use crate::io::{FileSystem, file_system_of};
+use crate::spread::{Catalogue, Cluster, Spreader};
 use crate::storage::{Access, CheckReport, Folder, Store};
 
 /// A folder of tables, and the threads that query it. Clones share both.
@@ -33,7 +34,7 @@ struct Shared {
 }
 
 impl Database {
-    /// Opens the database in a folder, or creates one if the folder is missing or empty.
+    /// Opens the database in a folder or at a bucket's URL, or creates one if the folder is missing or empty.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         OpenOptions::new().open(path)
     }
@@ -104,6 +105,7 @@ pub struct OpenOptions {
     planning: Planning,
     access: Access,
     overwrite: bool,
+    cluster: Option<Arc<dyn Cluster>>,
     /// Tests give one that fails.
     fs: Option<Arc<dyn FileSystem>>,
 }
@@ -116,6 +118,7 @@ impl Default for OpenOptions {
             planning: Planning::Auto,
             access: Access::ReadWrite,
             overwrite: false,
+            cluster: None,
             fs: None,
         }
     }
@@ -154,6 +157,11 @@ impl OpenOptions {
         Self { overwrite, ..self }
     }
 
+    /// Runs the large parts of statements there. Its machines must reach the database and all files by the same paths.
+    pub fn cluster(self, cluster: Arc<dyn Cluster>) -> Self {
+        Self { cluster: Some(cluster), ..self }
+    }
+
     fn folder(&self, path: &Path) -> Folder {
         Folder::new(self.fs.clone().unwrap_or_else(|| file_system_of(path)), path)
     }
@@ -187,14 +195,21 @@ impl OpenOptions {
         let threads =
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let memory_limit = self.memory_limit.unwrap_or_else(default_limit);
+        let capacity = self.cluster.as_ref().map(|cluster| cluster.capacity());
+        let mut session = build_session(Tuning {
+            planning: self.planning,
+            threads: capacity.map_or(threads, |capacity| capacity.tasks),
+            memory_limit,
+            row_bytes: 0,
+            task_memory: capacity.map(|capacity| capacity.task_memory),
+        })?;
+        if let Some(cluster) = self.cluster.clone() {
+            let functions = Arc::new(Catalogue::of(&session));
+            session.config_mut().set_extension(Arc::new(Spreader { cluster, functions }));
+        }
         Ok(Database(Arc::new(Shared {
             store: Arc::new(store.with_memory_limit(memory_limit)),
-            session: RwLock::new(build_session(Tuning {
-                planning: self.planning,
-                threads,
-                memory_limit,
-                row_bytes: 0,
-            })?),
+            session: RwLock::new(session),
             runtime: Runtime::new(threads)?,
             _temporary_folder: temporary_folder,
         })))

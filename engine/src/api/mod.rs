@@ -10,6 +10,7 @@ mod rows;
 mod runtime;
 mod session;
 mod stages;
+mod worker;
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 pub use database::{Database, OpenOptions};
 pub use extend::Function;
 pub use rows::Rows;
+pub use worker::{TaskOutput, Worker};
 
 use crate::common::{Error, ErrorKind, Interrupt, Params, Result};
 use crate::execute::{self, Outcome, Query};

@@ -81,7 +81,7 @@ impl Rows {
         watch: InterruptWatch,
     ) -> Self {
         let keeps_order = query.keeps_order();
-        let Query { mut plan, task, schema } = query;
+        let Query { mut plan, task, schema, .. } = query;
         if !keeps_order {
             plan = Arc::new(CoalescePartitionsExec::new(plan));
         }

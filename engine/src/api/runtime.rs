@@ -33,6 +33,12 @@ impl Runtime {
         Ok(Self { handle: runtime.handle().clone(), owned: Some(runtime) })
     }
 
+    /// What `start` spawns runs on these threads.
+    pub fn within<T>(&self, start: impl FnOnce() -> T) -> T {
+        let _entered = self.handle.enter();
+        start()
+    }
+
     pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
         self.handle.spawn(work)
     }

@@ -33,3 +33,4 @@ pub(crate) use plan::{
 };
 pub(crate) use query::MAX_PIVOTED;
 pub(crate) use statement::positions;
+pub(crate) use validation::BrokenRules;

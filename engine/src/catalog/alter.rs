@@ -12,6 +12,11 @@ impl Table {
         Ok(Self { lineage: unique_id()?, ..self.clone() })
     }
 
+    /// Only what it takes to read and write its rows.
+    pub fn bare(&self) -> Self {
+        Self { history: None, loads: Default::default(), view: None, ..self.emptied() }
+    }
+
     /// The same definition without rows or a record of them. Surrogate keys go on where they were.
     pub fn emptied(&self) -> Self {
         let history =

@@ -73,6 +73,9 @@ pub(crate) struct DataFile {
     /// Compaction wrote it, so its rows may be older than it is.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_compacted: bool,
+    /// No manifest names the files of a temporary table. They go with the last of these.
+    #[serde(skip)]
+    pub keepers: Vec<Arc<dyn std::fmt::Debug + Send + Sync>>,
 }
 
 /// A file in the database's data folder.

@@ -17,6 +17,7 @@ use datafusion::arrow::datatypes::{
     Time64MicrosecondType, TimeUnit, TimestampMicrosecondType,
 };
 use datafusion::arrow::util::display::array_value_to_string;
+use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
 use super::intervals::{from_parts, into_parts, parse_interval};
@@ -33,7 +34,7 @@ const MICROS_PER_SECOND: i64 = 1_000_000;
 const SECONDS: DataType = DataType::Decimal128(38, 6);
 
 /// What becomes of a value that the new type cannot hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum OnFailure {
     Error,
     Null,

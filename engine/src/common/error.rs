@@ -5,12 +5,13 @@ use std::{fmt, io};
 
 use datafusion::error::DataFusionError;
 use datafusion::sql::sqlparser::tokenizer::Span;
+use serde::{Deserialize, Serialize};
 
 /// The result of anything the engine does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose fault an [`Error`] is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The statement does not parse, or makes no sense for this database.
@@ -32,7 +33,7 @@ pub enum ErrorKind {
 }
 
 /// Where in an input file a bad record stands.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct InputLocation {
     /// The path, as the statement gave it.
@@ -44,7 +45,7 @@ pub struct InputLocation {
 }
 
 /// The stretch of SQL text that an error is about. Lines and columns count characters from 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Position {
     /// The line of its first character.
@@ -58,7 +59,7 @@ pub struct Position {
 }
 
 /// Why a call failed. A failed statement has changed nothing.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Error {
     kind: ErrorKind,
     breaks_constraint: bool,
@@ -161,7 +162,11 @@ impl Error {
     }
 
     pub(crate) fn io(action: &str, path: impl AsRef<Path>, cause: io::Error) -> Self {
-        Self::new(ErrorKind::Io, format!("cannot {action} {}: {cause}", path.as_ref().display()))
+        let path = path.as_ref().to_string_lossy();
+        Self::new(
+            ErrorKind::Io,
+            format!("cannot {action} {}: {cause}", super::secrets::without_secrets(&path)),
+        )
     }
 
     pub(crate) fn damaged(path: &Path, cause: impl fmt::Display) -> Self {

@@ -106,7 +106,17 @@ pub(crate) fn bytes_of(columns: &[ArrayRef]) -> usize {
     columns.iter().map(bytes).sum()
 }
 
-pub(crate) fn buffer_bytes(texts: &StringViewArray) -> usize {
+/// A batch's text may lie in buffers that many share.
+pub(crate) fn without_unused_text(column: &ArrayRef) -> ArrayRef {
+    match column.as_string_view_opt() {
+        Some(texts) if texts.total_buffer_bytes_used() < buffer_bytes(texts) => {
+            std::sync::Arc::new(texts.gc())
+        }
+        _ => column.clone(),
+    }
+}
+
+fn buffer_bytes(texts: &StringViewArray) -> usize {
     texts.data_buffers().iter().map(|buffer| buffer.len()).sum()
 }
 

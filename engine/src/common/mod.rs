@@ -11,9 +11,11 @@ mod memory;
 mod names;
 mod panics;
 mod params;
+pub(crate) mod portable;
 mod sampler;
 mod samples;
 mod scan;
+mod secrets;
 mod timestamp_text;
 mod tuning;
 mod types;
@@ -27,7 +29,7 @@ pub(crate) use cast::{
 pub use error::{Error, ErrorKind, InputLocation, Position, Result};
 pub(crate) use interrupt::{Interrupt, begin_to_finish, check_interrupt, interrupted, unless_interrupted};
 pub(crate) use intervals::parse_interval;
-pub(crate) use memory::{Pool, buffer_bytes, bytes_of, default_limit};
+pub(crate) use memory::{Pool, bytes_of, default_limit, without_unused_text};
 pub(crate) use names::{DATABASE, INFORMATION_SCHEMA, MAIN, TEMP, as_sql, fold_case, qualifies};
 pub use panics::silence_decoder_panics;
 pub(crate) use panics::without_panic;
@@ -35,9 +37,11 @@ pub use params::Params;
 pub(crate) use params::Placeholders;
 pub(crate) use sampler::Sampler;
 pub(crate) use samples::Samples;
+pub(crate) use scan::ScanShape;
 pub(crate) use scan::{
     Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns, scanned, wide_row_bytes,
 };
+pub use secrets::without_secrets;
 pub use tuning::Planning;
 pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning, batch_rows_of};
 pub(crate) use types::{ColumnType, MAX_PRECISION};

@@ -27,8 +27,10 @@ use datafusion::physical_plan::execution_plan::SchedulingType;
 use datafusion::physical_plan::filter_pushdown::{FilterPushdownPropagation, PushedDown};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, Partitioning};
+use serde::{Deserialize, Serialize};
 
 use super::error::Result;
+use super::portable::Recipe;
 use super::samples::Samples;
 use super::tuning::{BATCH_ROWS, Planning, Tuning, batch_rows_of};
 
@@ -56,6 +58,11 @@ pub(crate) trait Source: fmt::Debug + Send + Sync + 'static {
         0
     }
 
+    /// `None` if only this process has the rows.
+    fn recipe(&self) -> Option<Recipe> {
+        None
+    }
+
     /// Where its samples are kept, if its unit is rows and a few are cheap to read.
     fn samples(&self) -> Option<Arc<Samples>> {
         None
@@ -63,7 +70,7 @@ pub(crate) trait Source: fmt::Debug + Send + Sync + 'static {
 }
 
 /// The rows that start within a range of one part.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Piece {
     pub part: usize,
     pub range: Range<u64>,
@@ -250,6 +257,31 @@ pub(crate) fn wide_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
 /// The source of a scan, and the columns that it gives.
 pub(crate) fn scanned(node: &DataSourceExec) -> Option<(&Arc<dyn Source>, &[usize])> {
     node.data_source().downcast_ref::<Scan>().map(|scan| (&scan.source, &scan.request.columns[..]))
+}
+
+/// A scan without its source and its conditions.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ScanShape {
+    columns: Vec<usize>,
+    shares: Arc<Vec<Vec<Piece>>>,
+    row_bytes: usize,
+}
+
+impl ScanShape {
+    pub fn of(node: &DataSourceExec) -> Option<Self> {
+        let scan = node.data_source().downcast_ref::<Scan>()?;
+        Some(Self {
+            columns: scan.request.columns.clone(),
+            shares: scan.shares.clone(),
+            row_bytes: scan.row_bytes,
+        })
+    }
+
+    pub fn over(&self, source: Arc<dyn Source>) -> Result<Arc<dyn ExecutionPlan>> {
+        let request = Arc::new(Request::new(&*source, Some(&self.columns))?);
+        let scan = Scan { source, shares: self.shares.clone(), request, row_bytes: self.row_bytes };
+        Ok(DataSourceExec::from_data_source(scan))
+    }
 }
 
 impl DataSource for Scan {

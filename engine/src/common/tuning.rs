@@ -4,6 +4,7 @@
 //! [`Planning::Stress`] every row counts as tens of thousands, so that a test with ten rows reaches that code.
 
 use datafusion::prelude::SessionConfig;
+use serde::{Deserialize, Serialize};
 
 /// The rows in a full batch.
 pub(crate) const BATCH_ROWS: usize = 8192;
@@ -22,7 +23,7 @@ pub(crate) fn batch_rows_of(row_bytes: usize) -> usize {
 }
 
 /// How statements are planned. All ways give the same answers, and the last two exist to test that.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Planning {
     /// For speed.
@@ -48,12 +49,25 @@ pub(crate) struct Tuning {
     pub memory_limit: usize,
     /// Of the running plan, as far as its sources know.
     pub row_bytes: usize,
+    /// Set if plans may run on a cluster, whose `threads` these then are: the memory for each.
+    pub task_memory: Option<usize>,
 }
 
 impl Tuning {
     pub fn of(config: &SessionConfig) -> Self {
-        let unset = Self { planning: Planning::Auto, threads: 1, memory_limit: usize::MAX, row_bytes: 0 };
+        let unset = Self {
+            planning: Planning::Auto,
+            threads: 1,
+            memory_limit: usize::MAX,
+            row_bytes: 0,
+            task_memory: None,
+        };
         config.get_extension::<Self>().map_or(unset, |tuning| *tuning)
+    }
+
+    /// With the memory that a plan can count on, wherever it runs.
+    pub fn anywhere(self) -> Self {
+        Self { memory_limit: self.memory_limit.min(self.task_memory.unwrap_or(usize::MAX)), ..self }
     }
 
     /// How many rows, or bytes, each one counts as.

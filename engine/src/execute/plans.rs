@@ -16,6 +16,7 @@ use super::query::{Query, Sink};
 use crate::bind::{numbered, value_name};
 use crate::catalog::{Persistence, Table};
 use crate::common::{Result, SourceTable};
+use crate::spread::{Destination, take_receipts};
 use crate::storage::{RowIds, TableSource, TableWriter, Written};
 
 pub(super) fn column(position: usize) -> Expr {
@@ -159,7 +160,17 @@ pub(super) async fn find(
 
 /// Writes the rows into new files for a table of that definition.
 pub(super) async fn store(context: &Context, plan: Plan, table: &Arc<Table>) -> Result<Written> {
-    write_with(&start(context, plan).await?, || context.writer(Persistence::Stored, table.clone())).await
+    let writer = || context.writer(Persistence::Stored, table.clone());
+    let destination = Destination { table: table.clone(), replaces: false };
+    let query = Query::for_writing(context, plan.build()?, Some(destination)).await?;
+    if !query.gives_receipts {
+        return write_with(&query, writer).await;
+    }
+    let mut all = writer();
+    for receipts in query.drain(|| Ok(Vec::new())).await?.concat() {
+        take_receipts(&receipts, &mut all)?;
+    }
+    all.finish()
 }
 
 pub(super) async fn write_with(query: &Query, writer: impl Fn() -> TableWriter) -> Result<Written> {

@@ -17,12 +17,17 @@ use futures::TryStreamExt;
 use super::context::Context;
 use crate::common::{Result, Tuning, wide_row_bytes};
 use crate::operators::{InOrder, Relay, original, partitions};
+use crate::spread::{Destination, Spread, Spreader};
 
 pub(crate) struct Query {
     pub plan: Arc<dyn ExecutionPlan>,
     pub task: Arc<TaskContext>,
     /// The plan's schema, under the names that the user declared.
     pub schema: SchemaRef,
+    /// A cluster writes the files, and the plan gives their receipts in the place of its rows.
+    pub(super) gives_receipts: bool,
+    /// Why its last operator runs here, though there is a cluster.
+    pub(super) reason: Option<String>,
 }
 
 /// Takes the rows of one partition, on that partition's thread.
@@ -86,10 +91,34 @@ impl Query {
 
     /// Columns past the end of `names` keep the plan's.
     pub(super) async fn new(context: &Context, plan: LogicalPlan, names: Vec<String>) -> Result<Self> {
+        Self::planned(context, plan, names, None).await
+    }
+
+    pub(super) async fn for_writing(
+        context: &Context,
+        plan: LogicalPlan,
+        destination: Option<Destination>,
+    ) -> Result<Self> {
+        Self::planned(context, plan, Vec::new(), destination).await
+    }
+
+    async fn planned(
+        context: &Context,
+        plan: LogicalPlan,
+        names: Vec<String>,
+        destination: Option<Destination>,
+    ) -> Result<Self> {
         let plan = context.session.create_physical_plan(&plan).await?;
         let mut fields: Vec<_> = plan.schema().fields().iter().map(|field| field.as_ref().clone()).collect();
         fields.iter_mut().zip(names).for_each(|(field, name)| field.set_name(name));
-        Ok(Self { task: task_for(&plan, &context.session)?, plan, schema: Arc::new(Schema::new(fields)) })
+        let task = task_for(&plan, &context.session)?;
+        let Spread { plan, gives_receipts, reason } = match Spreader::of(&context.session) {
+            Some(spreader) => {
+                spreader.spread((plan, &task), destination, context.transaction.store(), &context.findings)?
+            }
+            None => Spread { plan, gives_receipts: false, reason: None },
+        };
+        Ok(Self { task, plan, schema: Arc::new(Schema::new(fields)), gives_receipts, reason })
     }
 
     pub(super) fn of_columns(context: &Context, columns: Vec<(&str, ArrayRef)>) -> Result<Self> {
@@ -99,7 +128,7 @@ impl Query {
     pub fn of_batch(session: &SessionState, batch: RecordBatch) -> Result<Self> {
         let schema = batch.schema();
         let plan = MemorySourceConfig::try_new_exec(&[vec![batch]], schema.clone(), None)?;
-        Ok(Self { plan, task: session.task_ctx(), schema })
+        Ok(Self { plan, task: session.task_ctx(), schema, gives_receipts: false, reason: None })
     }
 
     pub(super) fn of_text<const N: usize>(

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use datafusion::arrow::array::{AsArray, RecordBatch};
 use datafusion::arrow::compute::{filter, filter_record_batch};
 use datafusion::arrow::datatypes::UInt64Type;
-use datafusion::physical_plan::ExecutionPlan;
 
 use super::afterwards::examine;
 use super::context::Context;
@@ -17,18 +16,20 @@ use super::rejects::{Faults, RejectFilter, Rejected};
 use crate::bind::{Action, Afterwards, Write};
 use crate::catalog::{Entry, LoadCounts, LoadKind, Part, Subtable, Table};
 use crate::common::{Error, Result, read_columns};
+use crate::spread::{Destination, take_receipts};
 use crate::storage::{Change, RowIds, TableSource, TableWriter};
 
 pub(super) struct Done {
     pub rows: u64,
     pub returned: Option<RecordBatch>,
     /// With its metrics.
-    pub plan: Arc<dyn ExecutionPlan>,
+    pub query: Query,
 }
 
 /// One partition's share of the change.
 struct Share {
     action: Action,
+    takes_receipts: bool,
     table: Arc<Table>,
     writer: TableWriter,
     reject_filter: Option<RejectFilter>,
@@ -46,9 +47,11 @@ pub(super) async fn write(
         target.table.check_has_no_history()?;
     }
     let store = context.transaction.store();
-    let query = Query::new(context, plan, Vec::new()).await?;
+    let query =
+        Query::for_writing(context, plan, destination(&target.table, &action, rejects.is_some())).await?;
     let empty_share = || Share {
         action: action.clone(),
+        takes_receipts: query.gives_receipts,
         table: target.table.clone(),
         reject_filter: rejects.as_ref().map(|rejects| RejectFilter::new(rejects, context)),
         writer: context.writer(target.persistence, target.table.clone()),
@@ -120,11 +123,23 @@ pub(super) async fn write(
         )?;
     }
     rejected.keep(context)?;
-    Ok(Done { rows: all.rows, returned, plan: query.plan })
+    Ok(Done { rows: all.rows, returned, query })
+}
+
+/// `None` if the rows must pass through this process.
+pub(super) fn destination(table: &Arc<Table>, action: &Action, has_rejects: bool) -> Option<Destination> {
+    let replaces = matches!(action, Action::Replace { .. });
+    (!has_rejects && !matches!(action, Action::Delete))
+        .then(|| Destination { table: table.clone(), replaces })
 }
 
 impl Sink for Share {
     fn take(&mut self, batch: &RecordBatch) -> Result<()> {
+        if self.takes_receipts {
+            self.delete(batch);
+            self.rows += take_receipts(batch, &mut self.writer)?;
+            return Ok(());
+        }
         if let Some(reject_filter) = &mut self.reject_filter {
             let mut faults = Faults::default();
             let mut columns = Vec::new();

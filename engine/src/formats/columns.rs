@@ -8,12 +8,13 @@ use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::Token;
+use serde::{Deserialize, Serialize};
 
 use crate::common::{ColumnType, Error, Result, fold_case};
 
 pub(super) const MAX_COLUMNS: usize = 10_000;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct FileColumn {
     pub name: String,
     pub data_type: ColumnType,

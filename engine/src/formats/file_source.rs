@@ -11,7 +11,9 @@ use datafusion::common::stats::Precision;
 use super::convert::Converter;
 use super::opened_files::OpenedFiles;
 use super::options::Options;
+use super::recipe::{FilesRecipe, Reading};
 use super::text::{TextFile, Unmarked};
+use crate::common::portable::Recipe;
 use crate::common::{Batches, Piece, Request, Result, Source};
 
 pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
@@ -19,6 +21,7 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
     const COLUMNS_EXAMPLE: &str;
     /// The least number of bytes that is worth a thread of its own.
     const LEAST_SHARE: u64;
+    const READING: Reading;
 
     /// How far the reading of one range has come.
     type Cursor: Send;
@@ -37,6 +40,11 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
         Ok(())
     }
 
+    /// What it knows of the files beyond its options, for a process that will read them in its place.
+    fn detected(&self, _files: &[Arc<TextFile>]) -> Option<serde_json::Value> {
+        Some(serde_json::Value::Null)
+    }
+
     /// Starts at the first record that begins within `range`.
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Self::Cursor>;
 
@@ -45,7 +53,8 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
 
 #[derive(Debug)]
 pub(super) struct FileSource<F> {
-    function: String,
+    /// As they were given.
+    options: Options,
     format: F,
     files: Vec<Arc<TextFile>>,
 }
@@ -56,22 +65,22 @@ impl<F: Format> FileSource<F> {
     }
 
     pub fn open_as(mut options: Options, complete: impl FnOnce(F) -> F) -> Result<OpenedFiles> {
+        let given = options.clone();
         let converter = Converter::new(&mut options, F::COLUMNS_EXAMPLE)?;
         let column_names = converter.column_names();
         let format = complete(F::new(&mut options, converter)?);
-        let function = options.function().to_owned();
         let files = TextFile::all(&options, format.encoding())?;
         options.finish()?;
         files.iter().try_for_each(|file| format.look_into(file))?;
-        Ok(OpenedFiles { source: Arc::new(Self { function, format, files }), column_names })
+        Ok(OpenedFiles { source: Arc::new(Self { options: given, format, files }), column_names })
     }
 }
 
 impl<F: Format> Source for FileSource<F> {
     fn name(&self) -> String {
         match &self.files[..] {
-            [only] => format!("{}({})", self.function, only.path),
-            files => format!("{}({} files)", self.function, files.len()),
+            [only] => format!("{}({})", self.options.function(), only.path),
+            files => format!("{}({} files)", self.options.function(), files.len()),
         }
     }
 
@@ -89,6 +98,10 @@ impl<F: Format> Source for FileSource<F> {
 
     fn least_share(&self) -> u64 {
         F::LEAST_SHARE
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        FilesRecipe::of(F::READING, &self.options, self.format.detected(&self.files)?)
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {

@@ -9,6 +9,7 @@ use super::columns::FileColumn;
 use super::convert::Converter;
 use super::file_source::Format;
 use super::options::Options;
+use super::recipe::Reading;
 use super::records::{Fault, Records, Span, quote};
 use super::text::{Block, Blocks, GARBLED, Taken, TextFile, Unmarked, lines};
 use crate::common::{BATCH_ROWS, Request, Result, fold_case};
@@ -43,6 +44,7 @@ pub(super) struct Cursor {
 impl Format for FixedWidth {
     const COLUMNS_EXAMPLE: &str = "id INT POSITION(1:6), name VARCHAR POSITION(7:26)";
     const LEAST_SHARE: u64 = 512 * 1024;
+    const READING: Reading = Reading::FixedWidth;
     type Cursor = Cursor;
 
     fn new(options: &mut Options, converter: Converter) -> Result<Self> {

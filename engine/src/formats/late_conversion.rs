@@ -8,6 +8,7 @@ use datafusion::common::Result as PlanResult;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use serde::{Deserialize, Serialize};
 
 use super::cells::Texts;
 use super::columns::FileColumn;
@@ -15,9 +16,10 @@ use super::findings::Findings;
 use super::notes::errors_by_row;
 use super::targets::Target;
 use super::values::Settled;
+use crate::common::portable;
 use crate::common::{Error, OnFailure, cast};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum LateResult {
     ValuesOrFailure,
     /// NULL for one that does not fit.
@@ -47,11 +49,12 @@ pub(crate) fn convert_late(
     .call(vec![value])
 }
 
-#[derive(Debug)]
-struct LateConversion {
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct LateConversion {
     column: FileColumn,
     notation: Settled,
     result: LateResult,
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
+use serde::{Deserialize, Serialize};
 
 use super::columns::FileColumn;
 use super::findings::Findings;
@@ -28,7 +30,41 @@ pub(crate) struct Options {
     pub keeps_bad_rows: bool,
 }
 
+/// An option's value as text, in which form each reader takes it too.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Written {
+    One(String),
+    List(Vec<String>),
+}
+
+impl std::fmt::Debug for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Options").field(&self.function).finish()
+    }
+}
+
 impl Options {
+    /// Those that no reader has taken yet.
+    pub(super) fn written(&self) -> Option<BTreeMap<String, Written>> {
+        let write = |value: &ScalarValue| match value {
+            ScalarValue::List(_) => as_texts(value).map(Written::List),
+            _ => Some(Written::One(value.to_string())),
+        };
+        self.named.iter().map(|(name, value)| Some((name.clone(), write(value)?))).collect()
+    }
+
+    pub(super) fn from_written(function: &str, named: &BTreeMap<String, Written>) -> Self {
+        let read = |value: &Written| match value {
+            Written::One(text) => text.as_str().into(),
+            Written::List(texts) => {
+                let texts: Vec<_> = texts.iter().map(|text| text.as_str().into()).collect();
+                ScalarValue::List(ScalarValue::new_list_nullable(&texts, &DataType::Utf8))
+            }
+        };
+        let named = named.iter().map(|(name, value)| (name.clone(), read(value))).collect();
+        Self { named, ..Self::new(function, ScalarValue::Null) }
+    }
+
     pub fn new(function: &str, paths: ScalarValue) -> Self {
         Self {
             function: function.into(),

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::array::{ArrayRef, UInt32Array};
 use datafusion::arrow::compute::take;
-use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use datafusion::common::stats::Precision;
 
 use super::cells::Texts;
@@ -12,7 +13,9 @@ use super::columns::FileColumn;
 use super::notes::Note;
 use super::options::Options;
 use super::paths::FoundFile;
+use super::recipe::FilesRecipe;
 use super::values::{Mark, Seen};
+use crate::common::portable::{Blob, Recipe, garbled, pack, unpack};
 use crate::common::{Batches, ColumnType, Error, Piece, Request, Result, Source, fold_case};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -93,6 +96,18 @@ impl Partitioned {
         Self { files, own_width, values, schema: Arc::new(Schema::new(fields)) }
     }
 
+    pub fn from_recipe(files: Arc<dyn Source>, values: &Blob) -> Result<Self> {
+        let batch = values.rows()?.pop().ok_or_else(|| garbled("no partitions"))?;
+        let partition = |(field, values): (&FieldRef, &ArrayRef)| Partition {
+            name: field.name().clone(),
+            values: values.clone(),
+        };
+        Ok(Self::new(
+            files,
+            &batch.schema_ref().fields().iter().zip(batch.columns()).map(partition).collect::<Vec<_>>(),
+        ))
+    }
+
     fn in_files(&self, columns: &[usize]) -> Vec<usize> {
         let own = columns.iter().filter(|&&column| self.partition_at(column).is_none());
         own.map(|&at| if at < self.own_width { at } else { at - self.values.len() }).collect()
@@ -126,6 +141,15 @@ impl Source for Partitioned {
 
     fn least_share(&self) -> u64 {
         self.files.least_share()
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        let Recipe::Files(files) = self.files.recipe()? else { return None };
+        let names = self.schema.fields()[self.own_width..].iter().map(|field| field.name());
+        let values = RecordBatch::try_from_iter(names.zip(self.values.clone())).ok()?;
+        let mut recipe: FilesRecipe = unpack(&files).ok()?;
+        recipe.partitions = Some(Blob::of_rows(&values.schema(), &[values]).ok()?);
+        pack(recipe).map(Recipe::Files)
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {

@@ -12,7 +12,10 @@ use crate::io::{FileSystem, PathKind, file_system_of};
 #[derive(Debug, Clone)]
 pub(super) struct FoundFile {
     pub fs: Arc<dyn FileSystem>,
+    /// As the statement has it.
     pub path: String,
+    /// Where this process finds it.
+    pub place: PathBuf,
     pub size: u64,
     /// The folders named `column=value` that the file was found in, below the path that was given.
     pub partitions: Vec<(String, String)>,
@@ -58,7 +61,7 @@ impl FoundFile {
         let partitions =
             folders.filter_map(|folder| folder.split_once('=')).filter(|(name, _)| !name.is_empty());
         let partitions = partitions.map(|(name, value)| (name.into(), value.into())).collect();
-        Ok(Self { fs, path: text.into(), size, partitions, worksheet: None })
+        Ok(Self { fs, path: text.into(), place: path.into(), size, partitions, worksheet: None })
     }
 }
 

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use datafusion::arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Column, widen};
 use crate::common::{ColumnType, Error, Result, as_sql, fold_case, type_name};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Targets {
     /// By the case-folded names of the file's columns.
     pub by_name: HashMap<String, Target>,
@@ -19,7 +20,7 @@ pub(crate) struct Targets {
     pub all_but: Option<(Vec<String>, Vec<Target>)>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Target {
     /// Of the table's column.
     pub name: String,
@@ -32,7 +33,7 @@ pub(crate) struct Target {
     pub fields: HashMap<String, Target>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Firmness {
     Declared,
     /// The statement may widen it.

@@ -16,10 +16,12 @@ use datafusion::logical_expr::{
     BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, ReturnFieldArgs,
     ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
+use serde::{Deserialize, Serialize};
 
 use super::convert::convert;
 use super::quotients::{MAX_DIGITS, divide};
 use super::short_decimals;
+use crate::common::portable;
 use crate::common::{INTERVAL, MICROS_PER_DAY, moment, type_name};
 
 /// Replaces `date + days` and `date - days`, which DataFusion takes through nanoseconds.
@@ -153,16 +155,19 @@ pub(crate) fn is_arithmetic_without_division(function: &ScalarUDF) -> bool {
 }
 
 /// A chain of operators, applied from the left. DataFusion would take cubic time to plan as many nested calls.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct Checked {
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Checked {
     /// One for each argument after the first.
     steps: Vec<Step>,
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Step {
+    #[serde(with = "portable::operator")]
     op: Operator,
+    #[serde(with = "portable::as_text")]
     result: DataType,
 }
 

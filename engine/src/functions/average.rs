@@ -13,9 +13,11 @@ use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, Expr, Signature, Volatility,
     WindowFunctionDefinition,
 };
+use serde::{Deserialize, Serialize};
 
 use super::quotients::MAX_DIGITS;
 use crate::common::DURATION;
+use crate::common::portable;
 
 pub(super) fn average() -> Arc<AggregateUDF> {
     Average::named("avg", None)
@@ -41,11 +43,13 @@ pub(crate) fn round_average_once(value: &mut Expr, places: i64) {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Average {
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Average {
     name: String,
     places: Option<i8>,
+    #[serde(skip, default = "avg_udaf")]
     stock: Arc<AggregateUDF>,
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 

@@ -10,7 +10,9 @@ use datafusion::logical_expr::{
     Cast, ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
     TryCast, Volatility,
 };
+use serde::{Deserialize, Serialize};
 
+use crate::common::portable;
 use crate::common::{OnFailure, cast, is_arrow_cast};
 
 /// Casts `expr`, whose type is `from`.
@@ -54,10 +56,12 @@ pub(super) fn build(value: Expr, from: &DataType, to: DataType, on_failure: OnFa
     }
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Convert {
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Convert {
+    #[serde(with = "portable::as_text")]
     to: DataType,
     on_failure: OnFailure,
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, LazyLock};
 
+use crate::common::portable;
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, Int8Array, Int64Array, ListArray, UInt32Array, make_comparator,
 };
@@ -16,6 +17,7 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, PartitionEvaluator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
     Volatility, WindowUDF, WindowUDFImpl, create_udf,
 };
+use serde::{Deserialize, Serialize};
 
 /// A number that no other row gets. Unlike `row_number`, it needs no single thread.
 pub(crate) fn row_identity() -> Expr {
@@ -88,8 +90,8 @@ pub(crate) fn greatest_rows(values: &ArrayRef, partitions: &[std::ops::Range<usi
     Ok(rows.into())
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct GreatestSoFar(Signature);
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct GreatestSoFar(#[serde(with = "portable::signature")] Signature);
 
 impl WindowUDFImpl for GreatestSoFar {
     fn name(&self) -> &str {

@@ -35,20 +35,21 @@ use std::sync::Arc;
 use datafusion::execution::SessionStateBuilder;
 
 pub(crate) use arithmetic::{
-    check_days, check_numbers, is_arithmetic_without_division, round_quotient_once, round_quotients_for,
-    scale_interval,
+    Checked, check_days, check_numbers, is_arithmetic_without_division, round_quotient_once,
+    round_quotients_for, scale_interval,
 };
-pub(crate) use average::{is_average, round_average_once};
+pub(crate) use average::{Average, is_average, round_average_once};
 pub(crate) use casts::correct_cast;
 pub(crate) use common_type::{compared_type, make_comparable, merge, merged_type, retyped};
-pub(crate) use convert::convert;
-pub(crate) use gaps::{greatest_rows, greatest_so_far, row_identity, stretches};
+pub(crate) use convert::{Convert, convert};
+pub(crate) use gaps::{GreatestSoFar, greatest_rows, greatest_so_far, row_identity, stretches};
 pub(crate) use interval_shares::share_of_interval;
 pub(crate) use order_keys::{extreme_position, has_floats, needs_order_key, order_keys, unify_floats};
 pub(crate) use quotients::MAX_DIGITS;
-pub(crate) use rounding::round_double;
+pub(crate) use rounding::{RoundDouble, round_double};
+pub(crate) use series::Series;
 pub(crate) use spans::{sort_by_length, use_length};
-pub(crate) use sum::check_aggregate;
+pub(crate) use sum::{Exact, check_aggregate};
 pub(crate) use time_zones::take_now_as_instant;
 
 /// Adds to a builder that already has its default features. Of two functions with one name the later wins.

@@ -8,13 +8,16 @@ use datafusion::arrow::datatypes::{
     DataType, Decimal128Type, DurationMicrosecondType, Int64Type, UInt64Type, i256,
 };
 use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
+use serde::{Deserialize, Serialize};
 
 use super::quotients::Division;
 use super::total::Total;
+use crate::common::portable;
 use crate::common::type_name;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Outcome {
+    #[serde(with = "portable::as_text")]
     pub result: DataType,
     /// For an average, how many more places it has than the values. A double has none.
     pub extra_places: Option<i32>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::common::portable;
 use datafusion::arrow::array::{AsArray, Float64Array};
 use datafusion::arrow::compute::binary;
 use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type};
@@ -9,6 +10,7 @@ use datafusion::common::Result;
 use datafusion::logical_expr::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use serde::{Deserialize, Serialize};
 
 /// From here on, a double has no fraction.
 const WHOLE_FROM: f64 = (1_u64 << 52) as f64;
@@ -31,8 +33,8 @@ fn round(value: f64, places: i64) -> f64 {
     from_units(whole + f64::from(is_past_tie)).copysign(value)
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct RoundDouble(Signature);
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct RoundDouble(#[serde(with = "portable::signature")] Signature);
 
 impl ScalarUDFImpl for RoundDouble {
     fn name(&self) -> &str {

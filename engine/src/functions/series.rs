@@ -15,9 +15,11 @@ use datafusion::catalog::{TableFunction, TableFunctionArgs, TableFunctionImpl, T
 use datafusion::common::stats::Precision;
 use datafusion::common::{Result as PlanResult, ScalarValue, exec_err, plan_err};
 use datafusion::logical_expr::{ColumnarValue, Expr, ScalarFunctionArgs};
+use serde::{Deserialize, Serialize};
 
 use super::common_type::merged_type;
 use super::moments::{add_months, fixed_length};
+use crate::common::portable;
 use crate::common::{
     BATCH_ROWS, Batches, INTERVAL, OnFailure, Piece, Request, Result, Source, SourceTable, TIMESTAMP, cast,
 };
@@ -60,7 +62,7 @@ impl TableFunctionImpl for SeriesFunction {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Steps {
     start: i64,
     /// Inclusive.
@@ -112,15 +114,20 @@ pub(super) fn lists(args: &ScalarFunctionArgs, includes_end: bool) -> PlanResult
     Ok(ColumnarValue::Array(Arc::new(lists.finish())))
 }
 
-#[derive(Debug)]
-struct Series {
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Series {
     name: String,
+    #[serde(with = "portable::as_text")]
     kind: DataType,
     /// `None` if an argument is NULL.
     steps: Option<Steps>,
 }
 
 impl Source for Series {
+    fn recipe(&self) -> Option<portable::Recipe> {
+        portable::pack(self).map(portable::Recipe::Series)
+    }
+
     fn name(&self) -> String {
         self.name.clone()
     }

@@ -15,12 +15,14 @@ use datafusion::logical_expr::{
     Accumulator, AggregateUDFImpl, EmitTo, Expr, ExprSchemable, GroupsAccumulator, ReversedUDAF, Signature,
     Volatility,
 };
+use serde::{Deserialize, Serialize};
 
 use super::average::is_average;
 use super::outcome::Outcome;
 use super::quotients::MAX_DIGITS;
 use super::total::{Total, for_each_value};
 use crate::common::DURATION;
+use crate::common::portable;
 
 /// Replaces a call of `sum` or `avg`, whose argument has been coerced.
 pub(crate) fn check_aggregate(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
@@ -55,9 +57,10 @@ pub(crate) fn check_aggregate(expr: &mut Expr, schema: &DFSchema) -> Result<()> 
     Ok(())
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Exact {
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Exact {
     outcome: Outcome,
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 

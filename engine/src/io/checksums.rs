@@ -77,11 +77,18 @@ pub(crate) struct VerifiedFile {
     /// By number, with the latest first.
     recent: Mutex<VecDeque<(u64, Bytes)>>,
     is_altered: AtomicBool,
+    failure: Mutex<Option<io::Error>>,
 }
 
 impl VerifiedFile {
     pub fn new(file: Box<dyn ReadableFile>, checksums: Checksums) -> Self {
-        Self { file, checksums, recent: Mutex::default(), is_altered: AtomicBool::new(false) }
+        Self {
+            file,
+            checksums,
+            recent: Mutex::default(),
+            is_altered: AtomicBool::new(false),
+            failure: Mutex::default(),
+        }
     }
 
     pub fn size(&self) -> u64 {
@@ -91,6 +98,18 @@ impl VerifiedFile {
     /// Whether a read has failed a checksum. A decoder passes such an error on only as text.
     pub fn is_altered(&self) -> bool {
         self.is_altered.load(Ordering::Relaxed)
+    }
+
+    /// Why the store could not give a block, which says nothing against the file.
+    pub fn take_failure(&self) -> Option<io::Error> {
+        self.failure.lock().take()
+    }
+
+    pub fn expect(&self, ranges: impl Iterator<Item = Range<u64>>) {
+        let blocks = |range: Range<u64>| {
+            range.start - range.start % BLOCK_BYTES..range.end.next_multiple_of(BLOCK_BYTES).min(self.size())
+        };
+        self.file.expect(ranges.map(blocks).collect());
     }
 
     pub fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
@@ -125,7 +144,9 @@ impl VerifiedFile {
     fn fetch(&self, number: u64) -> io::Result<Bytes> {
         let start = number * BLOCK_BYTES;
         let mut block = vec![0; BLOCK_BYTES.min(self.size() - start) as usize];
-        self.file.read_exact_at(start, &mut block)?;
+        self.file
+            .read_exact_at(start, &mut block)
+            .map_err(|cause| self.failure.lock().insert(cause).kind())?;
         if XxHash3_64::oneshot(&block) != self.checksums.blocks[number as usize] {
             self.is_altered.store(true, Ordering::Relaxed);
             return Err(io::ErrorKind::InvalidData.into());

@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempDir, TempPath};
 
-use super::file_system::{DraftFile, DraftFolder, unless_missing};
+use super::file_system::{DRAFT_PREFIX, DraftFile, DraftFolder, not_empty, unless_missing};
 use super::folders::{names_in, sync_dir};
 use super::unfinished::Unfinished;
-
-const PREFIX: &str = ".unfinished-";
 
 pub(super) struct LocalDraftFile {
     path: PathBuf,
@@ -24,7 +22,7 @@ impl LocalDraftFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder_of(path))?;
         let mut builder = Builder::new();
-        builder.prefix(PREFIX);
+        builder.prefix(DRAFT_PREFIX);
         let (file, draft) = match fs::symlink_metadata(path) {
             Ok(existing) if !existing.is_file() => return Err(io::Error::other("it is not a regular file")),
             Ok(existing) => {
@@ -63,16 +61,14 @@ impl LocalDraftFolder {
         let lock = File::open(folder)?;
         lock.try_lock().map_err(|_| io::Error::other("another export is writing there"))?;
         for name in names_in(folder)? {
-            if name.starts_with(PREFIX) {
+            if name.starts_with(DRAFT_PREFIX) {
                 // A writer that was killed has left it.
                 let _ = fs::remove_dir_all(folder.join(name));
             } else if !may_have_others {
-                return Err(io::Error::other(format!(
-                    "it is not empty, but holds {name}; --overwrite replaces an earlier export"
-                )));
+                return Err(not_empty(&name));
             }
         }
-        let draft = Builder::new().prefix(PREFIX).tempdir_in(folder)?;
+        let draft = Builder::new().prefix(DRAFT_PREFIX).tempdir_in(folder)?;
         Ok(Self { folder: folder.into(), _listed: Unfinished::new(draft.path()), draft, _lock: lock })
     }
 }
@@ -84,7 +80,7 @@ impl DraftFolder for LocalDraftFolder {
 
     fn publish(self: Box<Self>, outdated: &[String]) -> io::Result<()> {
         let new = names_in(self.path())?;
-        let replaced = Builder::new().prefix(PREFIX).tempdir_in(self.path())?;
+        let replaced = Builder::new().prefix(DRAFT_PREFIX).tempdir_in(self.path())?;
         for name in outdated.iter().chain(&new) {
             unless_missing(fs::rename(self.folder.join(name), replaced.path().join(name)))?;
             unless_missing(fs::rename(self.path().join(name), self.folder.join(name)))?;

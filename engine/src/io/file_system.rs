@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -21,9 +22,29 @@ pub(crate) enum PathKind {
 }
 
 /// Whatever a store needs to hold a lock. Dropping it releases that.
-pub(crate) type FileLock = Box<dyn Debug + Send + Sync>;
+pub(crate) trait Lock: Debug + Send + Sync {
+    /// False if others may have taken the holder for dead.
+    fn is_held(&self) -> bool {
+        true
+    }
+
+    /// What is left of the locks whose holders this one has taken for dead.
+    fn lapsed(&self) -> &[PathBuf] {
+        &[]
+    }
+}
+
+pub(crate) type FileLock = Box<dyn Lock>;
+
+/// Starts the name of a draft.
+pub(super) const DRAFT_PREFIX: &str = ".unfinished-";
 
 pub(crate) trait FileSystem: Debug + Send + Sync {
+    /// Without them, any path can be written at once.
+    fn has_folders(&self) -> bool {
+        true
+    }
+
     /// Creates a folder whose parent exists.
     fn create_dir(&self, path: &Path) -> io::Result<()>;
 
@@ -52,7 +73,13 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     /// The names in a folder, in no order.
     fn list(&self, path: &Path) -> io::Result<Vec<String>>;
 
+    /// Fails if a link next to this path would replace a file.
+    fn check_links(&self, _beside: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Gives a file a second name, atomically. Fails with `AlreadyExists` if the name is taken.
+    /// No other file may have the same content.
     fn link(&self, existing: &Path, new: &Path) -> io::Result<()>;
 
     /// Replaces any file that has the new name.
@@ -87,12 +114,20 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
 }
 
 pub(crate) trait WritableFile: Write + Send {
+    /// Ends the content. From then on it can be read.
+    fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Makes the content survive a power cut.
     fn sync(&mut self) -> io::Result<()>;
 }
 
 pub(crate) trait ReadableFile: Send + Sync {
     fn size(&self) -> io::Result<u64>;
+
+    /// Announces the ranges that are read next, so that a distant store can fetch them side by side.
+    fn expect(&self, _ranges: Vec<Range<u64>>) {}
 
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
 }
@@ -112,6 +147,10 @@ pub(crate) trait DraftFolder: Send {
 
     /// Each entry takes the place of any that has its name. The `outdated` ones go too.
     fn publish(self: Box<Self>, outdated: &[String]) -> io::Result<()>;
+}
+
+pub(super) fn not_empty(name: &str) -> io::Error {
+    io::Error::other(format!("it is not empty, but holds {name}; --overwrite replaces an earlier export"))
 }
 
 pub(crate) fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -3,21 +3,15 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use glob::Pattern;
 
 use super::drafts::{LocalDraftFile, LocalDraftFolder};
 use super::file_system::{
-    DraftFile, DraftFolder, FileLock, FileSystem, PathKind, ReadableFile, Stream, WritableFile,
+    DraftFile, DraftFolder, FileLock, FileSystem, Lock, PathKind, ReadableFile, Stream, WritableFile,
 };
 use super::folders::{names_in, sync_dir};
-
-/// Every path is a local one.
-pub(crate) fn file_system_of(_path: &Path) -> Arc<dyn FileSystem> {
-    Arc::new(LocalFileSystem)
-}
 
 #[derive(Debug)]
 pub(crate) struct LocalFileSystem;
@@ -114,6 +108,8 @@ impl FileSystem for LocalFileSystem {
         }
     }
 }
+
+impl Lock for File {}
 
 impl WritableFile for File {
     fn sync(&mut self) -> io::Result<()> {

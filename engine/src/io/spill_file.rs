@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::buffer::MutableBuffer;
 use datafusion::arrow::ipc::reader::StreamDecoder;
 use datafusion::arrow::ipc::writer::StreamWriter;
 use datafusion::common::internal_datafusion_err;
 use parking_lot::Mutex;
 
-use crate::common::{Error, Result, buffer_bytes};
+use crate::common::{Error, Result, without_unused_text};
 
 #[derive(Debug, Default)]
 pub(crate) struct SpillFile {
@@ -66,16 +65,10 @@ impl SpillFile {
     }
 }
 
-/// A batch's text may lie in buffers that many share.
-fn without_unused_text(column: &ArrayRef) -> ArrayRef {
-    match column.as_string_view_opt() {
-        Some(texts) if texts.total_buffer_bytes_used() < buffer_bytes(texts) => Arc::new(texts.gc()),
-        _ => column.clone(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use datafusion::arrow::array::Int64Array;
 
     use super::*;

@@ -7,7 +7,9 @@ use std::sync::{Arc, Weak};
 use datafusion::execution::disk_manager::DiskManager;
 use parking_lot::Mutex;
 
-static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+type Removal = Arc<dyn Fn() + Send + Sync>;
+
+static PATHS: Mutex<Vec<(PathBuf, Removal)>> = Mutex::new(Vec::new());
 /// DataFusion makes its folder when it first spills.
 static SPILLERS: Mutex<Vec<Weak<DiskManager>>> = Mutex::new(Vec::new());
 
@@ -17,14 +19,19 @@ pub(super) struct Unfinished(PathBuf);
 
 impl Unfinished {
     pub fn new(path: &Path) -> Self {
-        PATHS.lock().push(path.into());
+        let own = path.to_owned();
+        Self::elsewhere(path, move || remove(&own))
+    }
+
+    pub fn elsewhere(path: &Path, remove: impl Fn() + Send + Sync + 'static) -> Self {
+        PATHS.lock().push((path.into(), Arc::new(remove)));
         Self(path.into())
     }
 }
 
 impl Drop for Unfinished {
     fn drop(&mut self) {
-        PATHS.lock().retain(|path| *path != self.0);
+        PATHS.lock().retain(|(path, _)| *path != self.0);
     }
 }
 
@@ -34,12 +41,16 @@ pub(crate) fn list_spills(spiller: &Arc<DiskManager>) {
     spillers.push(Arc::downgrade(spiller));
 }
 
-/// Removes the drafts of `COPY ... TO` and of exports, and spilled rows. Call it just before [`std::process::exit`].
+/// Removes the drafts of `COPY ... TO` and of exports, spilled rows, and leases in buckets. Call it just before [`std::process::exit`].
 pub fn remove_unfinished_files() {
     let spills: Vec<_> =
         SPILLERS.lock().iter().filter_map(Weak::upgrade).flat_map(|it| it.temp_dir_paths()).collect();
-    for path in PATHS.lock().iter().chain(&spills) {
-        // A statement that is still running may add a file while its folder is being emptied.
-        let _ = fs::remove_file(path).is_ok() || (0..5).any(|_| fs::remove_dir_all(path).is_ok());
-    }
+    let listed = PATHS.lock().clone();
+    listed.iter().for_each(|(_, remove)| remove());
+    spills.iter().for_each(|path| remove(path));
+}
+
+fn remove(path: &Path) {
+    // A statement that is still running may add a file while its folder is being emptied.
+    let _ = fs::remove_file(path).is_ok() || (0..5).any(|_| fs::remove_dir_all(path).is_ok());
 }

@@ -29,7 +29,10 @@ pub(crate) use join::is_looked_up;
 pub(crate) use key_ranges::{KeyRange, KeyRanges};
 pub(crate) use lanes::{InOrder, TakeTurns};
 pub(crate) use relay::{Relay, RelayExec};
-pub(crate) use substitute::original;
+pub(crate) use shared_work::SharedWork;
+pub(crate) use shuffle::shuffle_hashes;
+pub(crate) use substitute::{original, stock_form};
+pub(crate) use window::{has_filter, ignores_nulls};
 
 pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 

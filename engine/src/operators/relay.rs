@@ -1,5 +1,6 @@
 //! Operators that pass on their input's rows unchanged.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use datafusion::physical_plan::{
 use super::Plan;
 
 /// What sets one such operator apart. Its `Display` is its line in `EXPLAIN`.
-pub(crate) trait Relay: fmt::Debug + fmt::Display + Send + Sync + 'static {
+pub(crate) trait Relay: Any + fmt::Debug + fmt::Display + Send + Sync {
     fn partitioning(&self, input: &Plan) -> Partitioning {
         input.output_partitioning().clone()
     }
@@ -47,6 +48,10 @@ pub(crate) struct RelayExec {
 }
 
 impl RelayExec {
+    pub fn of<R: Relay>(node: &dyn ExecutionPlan) -> Option<&R> {
+        (&*node.downcast_ref::<Self>()?.relay as &dyn Any).downcast_ref()
+    }
+
     fn plan(relay: Arc<dyn Relay>, input: Plan) -> Result<Plan> {
         let properties = PlanProperties::new(
             relay.facts(&input)?,

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 type Work<T> = Shared<BoxFuture<'static, Result<Arc<T>, Arc<DataFusionError>>>>;
 
 /// Whichever partition asks first starts it. The result is freed once each has asked, and is done with it.
-pub(super) struct SharedWork<T> {
+pub(crate) struct SharedWork<T> {
     partitions: usize,
     /// With the number of partitions that have yet to ask.
     started: Mutex<Option<(Work<T>, usize)>>,

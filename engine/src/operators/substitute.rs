@@ -26,6 +26,11 @@ pub(crate) fn original(node: &dyn ExecutionPlan) -> &dyn ExecutionPlan {
     node.downcast_ref::<Substitute>().map_or(node, |substitute| &*substitute.original)
 }
 
+/// The same, as a plan.
+pub(crate) fn stock_form(node: &Plan) -> &Plan {
+    node.downcast_ref::<Substitute>().map_or(node, |substitute| &substitute.original)
+}
+
 #[derive(Debug)]
 pub(super) struct Substitute {
     pub original: Arc<dyn ExecutionPlan>,

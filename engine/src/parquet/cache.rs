@@ -46,6 +46,10 @@ impl ColumnCache {
         self.most_bytes / 16
     }
 
+    pub(super) fn has(&self, key: &Key) -> bool {
+        self.state.lock().kept.contains_key(key)
+    }
+
     /// A column is worth keeping if an earlier scan has read it too, or if that `costs_little` and there is room.
     pub(super) fn look_up(&self, key: &Key, scan: u64, costs_little: bool) -> Lookup {
         let mut state = self.state.lock();

@@ -33,7 +33,15 @@ impl Content {
 
     /// The error for a failure to decode the file.
     pub fn damaged(&self, cause: impl Display) -> Error {
-        if self.file.is_altered() { Error::altered(&self.path) } else { Error::damaged(&self.path, cause) }
+        match self.file.take_failure() {
+            Some(failure) => Error::io("read", &self.path, failure),
+            None if self.file.is_altered() => Error::altered(&self.path),
+            None => Error::damaged(&self.path, cause),
+        }
+    }
+
+    pub fn expect(&self, ranges: impl Iterator<Item = std::ops::Range<u64>>) {
+        self.file.expect(ranges);
     }
 }
 

@@ -50,3 +50,18 @@ fn read_metadata(content: &impl ChunkReader) -> Result<ArrowReaderMetadata, Stri
         Ok(ArrowReaderMetadata::try_new(plain.metadata().clone(), options)?)
     })
 }
+
+/// Where the chosen columns of a row group lie. A damaged footer may give any numbers.
+pub(crate) fn chunk_ranges(
+    footer: &ArrowReaderMetadata,
+    group: usize,
+    is_chosen: impl Fn(usize) -> bool,
+) -> impl Iterator<Item = std::ops::Range<u64>> {
+    let chunks = footer.metadata().row_group(group).columns().iter().enumerate();
+    let chosen =
+        chunks.filter(move |(leaf, _)| is_chosen(footer.parquet_schema().get_column_root_idx(*leaf)));
+    chosen.filter_map(|(_, chunk)| {
+        let start = u64::try_from(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset())).ok()?;
+        Some(start..start + u64::try_from(chunk.compressed_size()).ok()?)
+    })
+}

@@ -16,6 +16,7 @@ use datafusion::parquet::file::statistics::Statistics;
 use super::cache::{ColumnCache, Lookup};
 use super::content::Content;
 use super::decoded::Decoded;
+use super::footer::chunk_ranges;
 use super::group_reader::GroupReader;
 use super::integers::{CREATED_BY, IntegerPages};
 use super::statistics::{GroupSlice, group_slices, row_bytes};
@@ -93,6 +94,7 @@ impl ParquetFile {
             Lookup::Passing => return Ok(None),
             Lookup::WorthKeeping => {}
         }
+        self.content.expect(chunk_ranges(&self.footer, group, |it| it == column));
         let mut pieces = Vec::new();
         if let Some(mut pages) = self.integer_pages(group, column)? {
             let mut done = 0;
@@ -114,7 +116,12 @@ impl ParquetFile {
     fn reader(&self, group: usize, columns: BTreeSet<usize>, wanted: Wanted) -> ParquetResult<GroupReader> {
         let (mut kept, mut integers) = (Vec::new(), Vec::new());
         let mut order: [Vec<usize>; 3] = Default::default();
-        for column in columns {
+        let is_kept =
+            |column: usize| self.cache.as_ref().is_some_and(|it| it.0.has(&(it.1.clone(), group, column)));
+        self.content.expect(chunk_ranges(&self.footer, group, |column| {
+            columns.contains(&column) && !is_kept(column)
+        }));
+        for &column in &columns {
             if let Some(decoded) = self.cached(group, column, wanted.len())? {
                 kept.push(decoded);
                 order[0].push(column);

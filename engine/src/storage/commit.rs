@@ -9,6 +9,7 @@ use super::upkeep::compact_appended;
 use super::views::settle_views;
 use crate::catalog::{Catalog, stored_files};
 use crate::common::{Error, ErrorKind, Result};
+use crate::io::Pin;
 
 impl Store {
     /// Makes the difference between `base` and `changed` the next version. Of the new `files`, it keeps those that
@@ -20,6 +21,7 @@ impl Store {
         changed: &Catalog,
         files: &mut [PendingFile],
         given_up: &[u64],
+        pins: &[&Pin],
     ) -> Result<()> {
         self.check_writable()?;
         let folder = &self.folder;
@@ -51,6 +53,10 @@ impl Store {
                 folder.sync_dir(&folder.data())?;
             }
             let draft = folder.write_draft(&manifest)?;
+            if !pins.iter().all(|pin| pin.is_held()) {
+                let why = "write conflict: the transaction's lease could not be kept up, so VACUUM may have removed its files; nothing was written, try again";
+                return Err(Error::new(ErrorKind::Conflict, why));
+            }
             // Even a link that reports an error may have been made, so from here the files must stay.
             needed.iter_mut().for_each(|file| file.keep = true);
             if folder.publish(&draft, manifest.version)? {

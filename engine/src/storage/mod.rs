@@ -10,13 +10,14 @@ mod commit;
 mod loads;
 mod log;
 mod table;
+mod temporary_files;
 #[cfg(test)]
 mod tests;
 mod transaction;
 mod upkeep;
 mod views;
 
-pub(crate) use log::{Access, Folder, Store};
+pub(crate) use log::{Access, Folder, PendingFile, Store, Whereabouts};
 pub(crate) use table::{ChangeLog, Difference, ROW_ID, RowIds, RowMarks, TableSource, TableWriter, Written};
 pub(crate) use transaction::{Change, Rewrite, TableLock, TemporaryCatalog, Transaction};
 pub use upkeep::CheckReport;

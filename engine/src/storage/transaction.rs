@@ -9,6 +9,7 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
 use super::log::{Manifest, PendingFile, Store, changed_names, conflict, rebase};
 use super::table::{RowIds, Written, delete_rows};
+use super::temporary_files::keep_with_tables;
 use super::upkeep::{compact, purge};
 use crate::catalog::{
     Catalog, Entry, LoadRecord, Part, Persistence, Snapshot, Subtable, Table, split_built_in_schema,
@@ -319,11 +320,13 @@ impl Transaction {
         let State { current, files, given_up, pins, .. } = &mut *state;
         let mut temporary = None;
         if !changed_names(&self.base_temporary, &current.temporary).is_empty() {
+            keep_with_tables(&mut current.temporary, files, current.pin.as_ref());
             let catalog = self.temporary.0.lock();
             temporary = Some((rebase(&self.base_temporary, &current.temporary, &catalog)?, catalog));
         }
         if !changed_names(&self.base.catalog, &current.stored).is_empty() {
-            self.store.commit(&self.base, &current.stored, files, given_up)?;
+            let pins: Vec<_> = current.pin.iter().chain(&*pins).collect();
+            self.store.commit(&self.base, &current.stored, files, given_up, &pins)?;
         }
         if let Some((rebased, mut catalog)) = temporary {
             *catalog = rebased;

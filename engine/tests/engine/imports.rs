@@ -20,9 +20,10 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// A module imports only from those after it.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "api",
     "execute",
+    "spread",
     "resolve",
     "bind",
     "rules",

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a panic is how a test fails")]
 
+mod cluster;
 mod damage;
 mod dialects;
 mod dirty_files;
@@ -52,6 +53,7 @@ macro_rules! trials {
 use trials;
 
 fn main() -> std::process::ExitCode {
+    cluster::serve_if_asked();
     let trials = [
         slt::trials(),
         transactions::trials(),

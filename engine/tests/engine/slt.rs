@@ -13,7 +13,7 @@ use libtest_mimic::Trial;
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner};
 use tpcdi_engine::{Connection, Error, OpenOptions, Planning};
 
-use crate::{cells, trial};
+use crate::{cells, cluster, trial};
 
 #[derive(Clone, Copy)]
 struct Mode {
@@ -22,10 +22,17 @@ struct Mode {
     /// Every table and view is made temporary.
     temporary: bool,
     memory_limit: usize,
+    on_cluster: bool,
 }
 
-const MODES: [Mode; 5] = {
-    let usual = Mode { name: "stored", planning: Planning::Auto, temporary: false, memory_limit: 1 << 34 };
+const MODES: [Mode; 6] = {
+    let usual = Mode {
+        name: "stored",
+        planning: Planning::Auto,
+        temporary: false,
+        memory_limit: 1 << 34,
+        on_cluster: false,
+    };
     let stress = Mode { name: "stress", planning: Planning::Stress, ..usual };
     [
         usual,
@@ -34,6 +41,7 @@ const MODES: [Mode; 5] = {
         stress,
         // At this limit, stress makes a few rows spill, and shuffles both sides of each join.
         Mode { name: "spilling", temporary: true, memory_limit: 1 << 25, ..stress },
+        Mode { name: "cluster", on_cluster: true, ..stress },
     ]
 };
 
@@ -52,18 +60,24 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn run_file(path: &Path, Mode { name, planning, temporary, memory_limit }: Mode) {
+fn run_file(path: &Path, Mode { name, planning, temporary, memory_limit, on_cluster }: Mode) {
     let options = OpenOptions::new().threads(NonZeroUsize::new(2).unwrap()).memory_limit(memory_limit);
+    let cluster = on_cluster.then(cluster::connect);
+    let options = cluster.iter().fold(options, |options, cluster| options.cluster(cluster.clone()));
     let database = options.planning(planning).open_temporary().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let session = || Session { connection: database.connect(), folder: folder.path().into(), temporary };
     let mut runner = Runner::new(|| std::future::ready(Ok(session())));
     runner.add_label(name);
+    if on_cluster {
+        runner.add_label("stress");
+    }
     // Every record runs, so that one run shows all failures.
     let records = sqllogictest::parse_file(path).unwrap().into_iter();
     let failures: Vec<_> =
         records.filter_map(|record| Some(runner.run(record).err()?.display(false).to_string())).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(cluster.is_none_or(|cluster| cluster.traffic().jobs > 0), "nothing ran on the cluster");
 }
 
 struct Session {

@@ -24,7 +24,7 @@ def connect(
     autocommit: bool = True,
     on_notice: Callable[[str], object] = _errors.notify,
 ) -> Connection:
-    """Opens the database in a folder, or creates it. Without a path it is temporary.
+    """Opens the database in a folder or at a bucket's URL, or creates it. Without a path it is temporary.
 
     `memory_limit` is in bytes, or text such as "4GB". Without `autocommit`, the first statement begins a transaction.
     `on_notice` is called with each notice, which is otherwise a warning.
@@ -35,8 +35,10 @@ def connect(
         raise _errors.ProgrammingError("read_only needs a path")
     if threads is not None and not 1 <= threads <= MAX_THREADS:
         raise _errors.ProgrammingError(f"threads: expected a number from 1 to {MAX_THREADS}")
-    # The working folder may change while the database is open.
-    folder = None if path is None else os.path.abspath(os.path.expanduser(path))
+    folder = None if path is None else os.fspath(path)
+    if folder is not None and "://" not in folder:
+        # The working folder may change while the database is open.
+        folder = os.path.abspath(os.path.expanduser(folder))
     limit = None if memory_limit is None else str(memory_limit)
     return Connection(Session(_native.Session(folder, read_only, limit, threads), autocommit, on_notice))
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::{AuditReport, DISCLAIMER};
 use anyhow::ensure;
 use serde::Serialize;
-use tpcdi_shell::Resources;
+use tpcdi_shell::{OnCluster, Resources};
 
 use super::{bars, report_file, summary};
 
@@ -19,6 +19,8 @@ pub struct Args {
     json: Option<PathBuf>,
     #[command(flatten)]
     resources: Resources,
+    #[command(flatten)]
+    cluster: OnCluster,
 }
 
 #[derive(Serialize)]
@@ -28,7 +30,8 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let database = args.resources.options().read_only(true).open(&args.db)?;
+    let (options, _) = args.cluster.connect(args.resources.options())?;
+    let database = options.read_only(true).open(&args.db)?;
     args.json.as_deref().map(report_file::check_writable).transpose()?;
     let audit = bars::with_bar(|progress| crate::audit(&database, progress))?;
     args.json

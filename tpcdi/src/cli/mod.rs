@@ -6,11 +6,13 @@ mod bars;
 mod check;
 mod diff;
 mod export;
+mod generate;
 mod pipeline;
 mod quoting;
 mod report_file;
 mod run;
 mod sample;
+mod servers;
 mod summary;
 
 use std::ffi::OsString;
@@ -61,6 +63,14 @@ enum Command {
     /// Write the benchmark's SQL, to edit and pass to `run --pipeline`
     #[command(after_help = "Example:\n  tpcdi pipeline --out mine\n  tpcdi run --pipeline mine")]
     Pipeline(pipeline::Args),
+    /// Hand the tasks of `run --cluster` and `sql --cluster` to executors
+    #[command(after_help = "Example:\n  tpcdi scheduler --listen 127.0.0.1:50050")]
+    Scheduler(servers::SchedulerArgs),
+    /// Run the tasks of a scheduler
+    #[command(
+        after_help = "Example:\n  tpcdi executor --scheduler 127.0.0.1:50050 --threads 8 --memory-limit 32GB"
+    )]
+    Executor(servers::ExecutorArgs),
     /// Print the completions for a shell
     #[command(
         after_help = "Example:\n  tpcdi completions bash > ~/.local/share/bash-completion/completions/tpcdi"
@@ -79,13 +89,15 @@ pub fn main(words: Vec<OsString>) -> u8 {
     let matches = Cli::command().get_matches_from(words);
     let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|usage| usage.exit()).command {
         Command::Run(args) => run::run(&args),
-        Command::Generate(args) => tpcdi_datagen::cli::run(&args).map(drop).map_err(Into::into),
+        Command::Generate(args) => generate::run(&args),
         Command::Audit(args) => audit::run(&args),
         Command::Sql(args) => tpcdi_shell::run(&args, matches.subcommand_matches("sql").unwrap_or(&matches)),
         Command::Diff(args) => diff::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Pipeline(args) => pipeline::run(&args),
+        Command::Scheduler(args) => servers::scheduler(&args),
+        Command::Executor(args) => servers::executor(&args),
         Command::Completions { shell } => print_completions(shell),
     };
     let Err(error) = outcome else { return SUCCESS };
@@ -93,7 +105,7 @@ pub fn main(words: Vec<OsString>) -> u8 {
     if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return SUCCESS;
     }
-    notice(format_args!("error: {error:#}"));
+    notice(tpcdi_engine::files::without_secrets(&format!("error: {error:#}")));
     error.downcast_ref().map_or(FAILURE, tpcdi_datagen::cli::exit_code)
 }
 

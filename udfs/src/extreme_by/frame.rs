@@ -18,8 +18,8 @@ use crate::types::decoded;
 /// A frame whose offsets DataFusion has coerced, with the order of its window's sort keys.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Frame {
-    definition: Arc<WindowFrame>,
-    key_order: Vec<SortOptions>,
+    pub definition: Arc<WindowFrame>,
+    pub key_order: Vec<SortOptions>,
 }
 
 impl Frame {

@@ -9,12 +9,14 @@ use datafusion::arrow::array::{
     make_array, make_comparator,
 };
 use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::compute::SortOptions;
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::utils::normalize_float_zero;
 use datafusion::common::{Result, internal_err};
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion::logical_expr::{PartitionEvaluator, Signature, Volatility, WindowUDFImpl};
+use datafusion::logical_expr::{WindowFrame, WindowUDF};
 
 use super::extreme::{Extreme, Y_ORDER};
 use super::frame::Frame;
@@ -32,6 +34,37 @@ impl SlidingExtreme {
     pub fn new(extreme: Extreme, frame: Frame) -> Self {
         let evaluator = Evaluator { extreme, frame: Arc::new(frame) };
         Self { evaluator, signature: Signature::variadic_any(Volatility::Immutable) }
+    }
+}
+
+/// All there is to the function that `max_by` or `min_by` over a window becomes.
+#[derive(Debug)]
+pub struct Sliding {
+    /// Whether it is `max_by`.
+    pub is_max: bool,
+    /// The window's frame, as it was written.
+    pub frame: WindowFrame,
+    /// The direction of each key of the window's order.
+    pub key_order: Vec<SortOptions>,
+}
+
+impl Sliding {
+    /// `None` for any other function.
+    pub fn of(function: &WindowUDF) -> Option<Self> {
+        let Evaluator { extreme, frame } = &function.inner().downcast_ref::<SlidingExtreme>()?.evaluator;
+        let is_max = *extreme == Extreme::Max;
+        Some(Self {
+            is_max,
+            frame: WindowFrame::clone(&frame.definition),
+            key_order: frame.key_order.clone(),
+        })
+    }
+}
+
+impl From<Sliding> for WindowUDF {
+    fn from(Sliding { is_max, frame, key_order }: Sliding) -> Self {
+        let extreme = if is_max { Extreme::Max } else { Extreme::Min };
+        SlidingExtreme::new(extreme, Frame { definition: Arc::new(frame), key_order }).into()
     }
 }
 

@@ -16,6 +16,7 @@ use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, Documentation, Signature, Volatility};
 
 use crate::manual::Manual;
+pub use rank::key_rank;
 pub(crate) use rule::RankSurrogateKeys;
 
 static MANUAL: LazyLock<Documentation> = LazyLock::new(|| {

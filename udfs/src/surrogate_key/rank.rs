@@ -13,10 +13,14 @@ use datafusion::logical_expr::{Expr, PartitionEvaluator, Signature, Volatility, 
 
 /// `key_rank() OVER (ORDER BY keys)`.
 pub(super) fn rank_by(keys: impl IntoIterator<Item = Expr>) -> Expr {
-    let function = WindowUDF::from(KeyRank { signature: Signature::nullary(Volatility::Immutable) });
-    let mut call = WindowFunction::new(Arc::new(function), vec![]);
+    let mut call = WindowFunction::new(Arc::new(key_rank()), vec![]);
     call.params.order_by = keys.into_iter().map(|key| key.sort(true, false)).collect();
     call.into()
+}
+
+/// The function that a call of `surrogate_key_int64` becomes.
+pub fn key_rank() -> WindowUDF {
+    KeyRank { signature: Signature::nullary(Volatility::Immutable) }.into()
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::common::portable;
 use datafusion::arrow::array::{AsArray, StringViewArray, UInt32Array};
 use datafusion::arrow::compute::{prep_null_mask_filter, take};
 use datafusion::arrow::datatypes::DataType;
@@ -9,6 +10,7 @@ use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
+use serde::{Deserialize, Serialize};
 
 /// Takes each rule's name and condition. Gives `{"a":1,"b":1}` for a row that breaks a and b, or NULL.
 pub(super) fn broken_rules<'a>(rules: impl Iterator<Item = (&'a str, Expr)>) -> Expr {
@@ -21,9 +23,10 @@ pub(super) fn broken_rules<'a>(rules: impl Iterator<Item = (&'a str, Expr)>) -> 
     ScalarUDF::from(BrokenRules { members, signature }).call(conditions)
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct BrokenRules {
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct BrokenRules {
     members: Vec<String>,
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 

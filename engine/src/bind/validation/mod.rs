@@ -7,6 +7,8 @@ mod broken_rules;
 mod checked;
 mod summary;
 
+pub(crate) use broken_rules::BrokenRules;
+
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::lit;
 

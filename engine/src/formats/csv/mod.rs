@@ -36,7 +36,10 @@ use super::convert::Converter;
 use super::file_source::{FileSource, Format};
 use super::opened_files::OpenedFiles;
 use super::options::Options;
+use super::recipe::Reading;
 use super::text::{TextFile, Unmarked};
+use super::values::{Marking, Order};
+use crate::common::portable::{pack, unpack};
 use crate::common::{Error, Request, Result};
 use detect::{Detected, detect};
 use dialect::Dialect;
@@ -54,6 +57,8 @@ struct Delimited {
     expected: Option<Expected>,
     /// By path, so that the threads that share a file look into it once.
     sheets: Mutex<HashMap<String, Arc<Sheet>>>,
+    /// What another process has detected.
+    notations: HashMap<String, Notation>,
 }
 
 struct Cursor {
@@ -71,6 +76,19 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     options.declared = Some(columns);
     let sheets = Mutex::new(sheets.into_iter().map(|sheet| (sheet.file.path.clone(), sheet)).collect());
     FileSource::open_as(options, |format| Delimited { expected: None, sheets, ..format })
+}
+
+/// For each file, how it writes numbers and dates, as far as detection has looked. `None` if the columns were given.
+type Notations = Option<Vec<Notation>>;
+/// The order is in a list of one if it has been looked for, since JSON has but one null.
+type Notation = (Option<Marking>, Vec<Option<Order>>);
+
+pub(super) fn reopen(options: Options, detected: &serde_json::Value) -> Result<OpenedFiles> {
+    let Some(notations) = unpack::<Notations>(detected)? else {
+        return FileSource::<Delimited>::open(options);
+    };
+    let notations = options.files.iter().map(|file| file.path.clone()).zip(notations).collect();
+    FileSource::open_as(options, |format| Delimited { expected: None, notations, ..format })
 }
 
 /// The name of such a file is not proof: spreadsheets save what they like under it.
@@ -92,6 +110,10 @@ impl Delimited {
         let known = self.sheets.lock().get(&file.path).cloned();
         let open = || Sheet::open(file, &self.dialect, self.expected.as_ref(), self.converter.keeps_bad_rows);
         let sheet = known.map_or_else(open, Ok)?;
+        if let Some((marking, order)) = self.notations.get(&file.path) {
+            marking.iter().for_each(|&marking| _ = sheet.marking.set(marking));
+            order.iter().for_each(|&order| _ = sheet.order.set(order));
+        }
         Ok(self.sheets.lock().entry(file.path.clone()).or_insert(sheet).clone())
     }
 }
@@ -99,6 +121,7 @@ impl Delimited {
 impl Format for Delimited {
     const COLUMNS_EXAMPLE: &str = "id INT, name VARCHAR";
     const LEAST_SHARE: u64 = 512 * 1024;
+    const READING: Reading = Reading::Csv;
     type Cursor = Cursor;
 
     fn new(options: &mut Options, converter: Converter) -> Result<Self> {
@@ -106,7 +129,13 @@ impl Format for Delimited {
             return Err(options.error(column.error(format!("unexpected {}", column.place.join(" ")))));
         }
         let expected = Some(Expected::new(&converter.columns, options.declared.is_some()));
-        Ok(Self { converter, dialect: Arc::new(Dialect::new(options)?), expected, sheets: Mutex::default() })
+        Ok(Self {
+            converter,
+            dialect: Arc::new(Dialect::new(options)?),
+            expected,
+            sheets: Mutex::default(),
+            notations: HashMap::new(),
+        })
     }
 
     fn converter(&self) -> &Converter {
@@ -123,6 +152,17 @@ impl Format for Delimited {
 
     fn look_into(&self, file: &Arc<TextFile>) -> Result<()> {
         if file.must_look_ahead() { self.sheet(file).map(drop) } else { Ok(()) }
+    }
+
+    fn detected(&self, files: &[Arc<TextFile>]) -> Option<serde_json::Value> {
+        let notation = |file| -> Option<Notation> {
+            let sheet = self.sheet(file).ok()?;
+            Some((sheet.marking.get().copied(), sheet.order.get().copied().into_iter().collect()))
+        };
+        // A load with rejects records the names of the fields, which opening a file notes.
+        let looks = self.expected.is_none() || self.converter.keeps_bad_rows;
+        let notations: Vec<_> = files.iter().filter(|_| looks).map(notation).collect::<Option<_>>()?;
+        pack(self.expected.is_none().then_some(notations))
     }
 
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {

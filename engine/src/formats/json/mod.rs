@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, Int64Array, RecordBatch, StringViewBuilder};
-use datafusion::arrow::datatypes::{DataType, Field, Fields, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use datafusion::common::stats::Precision;
 
 pub(super) use builder::read_cells;
@@ -22,9 +22,11 @@ use super::drift::Drift;
 use super::notes::{Note, errors_by_row, repeat};
 use super::opened_files::OpenedFiles;
 use super::options::Options;
+use super::recipe::{FilesRecipe, Reading};
 use super::records::Fault;
 use super::text::{MAX_RECORD_BYTES, TextFile, Unmarked};
 use super::values::{Order, PlainNumbers, Poll};
+use crate::common::portable::{Blob, Recipe, pack, unpack};
 use crate::common::{BATCH_ROWS, Batches, Error, Piece, Request, Result, Source};
 use builder::Builder;
 use records::{Record, Records};
@@ -32,6 +34,8 @@ use shape::Survey;
 
 #[derive(Debug)]
 struct JsonFiles {
+    /// As they were given.
+    options: Options,
     files: Vec<Arc<TextFile>>,
     /// Under the names that the files give them.
     fields: Fields,
@@ -41,20 +45,16 @@ struct JsonFiles {
     keeps_bad_rows: bool,
 }
 
-pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
-    let encoding = Unmarked::Guessed.or_option(&mut options)?;
-    let given = GivenForms::of_dates(&mut options)?;
-    let files = TextFile::all(&options, encoding)?;
-    let keeps_bad_rows = options.keeps_bad_rows;
-    let targets = std::mem::take(&mut options.targets);
-    let findings = options.findings.clone();
-    options.finish()?;
-    let (mut found, mut rows, mut drift) = survey(&files, Survey::default(), keeps_bad_rows)?;
+pub(super) fn open(options: Options) -> Result<OpenedFiles> {
+    let unshaped = JsonFiles::new(options)?;
+    let JsonFiles { files, options: Options { targets, findings, .. }, .. } = &unshaped;
+    let keeps_bad_rows = unshaped.keeps_bad_rows;
+    let (mut found, mut rows, mut drift) = survey(files, Survey::default(), keeps_bad_rows)?;
     if found.needs_case {
-        (found, rows, drift) = survey(&files, Survey::heeding_case(), keeps_bad_rows)?;
+        (found, rows, drift) = survey(files, Survey::heeding_case(), keeps_bad_rows)?;
     }
-    drift.check(&targets, &findings)?;
-    let mut fields = found.finish(&targets, &findings)?;
+    drift.check(targets, findings)?;
+    let mut fields = found.finish(targets, findings)?;
     if fields.is_empty() {
         // A file without records has whatever columns it is bound for.
         let mut names: Vec<_> =
@@ -66,15 +66,29 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
         return Err(Error::data(format!("{} has no object with a field", files[0].path)));
     }
     fields.iter().for_each(|field| findings.note_guess(field.name(), false));
-    let notes = if keeps_bad_rows { &Note::ALL[..] } else { &[] };
-    Ok(OpenedFiles::new(&fields.clone(), notes, |schema| JsonFiles {
-        files,
-        fields,
-        schema,
-        rows,
-        given,
-        keeps_bad_rows,
-    }))
+    Ok(unshaped.with_shape(fields, rows))
+}
+
+pub(super) fn reopen(options: Options, detected: &serde_json::Value) -> Result<OpenedFiles> {
+    let (fields, rows): (Blob, usize) = unpack(detected)?;
+    Ok(JsonFiles::new(options)?.with_shape(fields.schema()?.fields().clone(), rows))
+}
+
+impl JsonFiles {
+    fn new(options: Options) -> Result<Self> {
+        let mut rest = options.clone();
+        let encoding = Unmarked::Guessed.or_option(&mut rest)?;
+        let given = GivenForms::of_dates(&mut rest)?;
+        let files = TextFile::all(&rest, encoding)?;
+        rest.finish()?;
+        let (keeps_bad_rows, schema) = (options.keeps_bad_rows, Arc::new(Schema::empty()));
+        Ok(Self { options, files, fields: Fields::empty(), schema, rows: 0, given, keeps_bad_rows })
+    }
+
+    fn with_shape(self, fields: Fields, rows: usize) -> OpenedFiles {
+        let notes = if self.keeps_bad_rows { &Note::ALL[..] } else { &[] };
+        OpenedFiles::new(&fields.clone(), notes, |schema| Self { fields, schema, rows, ..self })
+    }
 }
 
 /// Also counts the records.
@@ -194,6 +208,11 @@ impl Source for JsonFiles {
 
     fn least_share(&self) -> u64 {
         1
+    }
+
+    fn recipe(&self) -> Option<Recipe> {
+        let fields = Blob::of_rows(&Schema::new(self.fields.clone()), &[]).ok()?;
+        FilesRecipe::of(Reading::Json, &self.options, pack((fields, self.rows))?)
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {

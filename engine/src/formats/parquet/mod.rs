@@ -22,17 +22,21 @@ use super::notes::{Note, repeat};
 use super::opened_files::OpenedFiles;
 use super::options::Options;
 use super::paths::FoundFile;
+use super::recipe::{FilesRecipe, Reading};
 use crate::catalog::merge_ignoring_case;
+use crate::common::portable::Recipe;
 use crate::common::{
     Batches, Error, OnFailure, Piece, Request, Result, Samples, Source, batch_rows_of, cast, check_interrupt,
     find_field, without_panic,
 };
-use crate::parquet::{GroupSlice, group_slices, row_bytes};
+use crate::parquet::{GroupSlice, chunk_ranges, group_slices, row_bytes};
 use chunks::Chunks;
 use columns::{decoded_fields, shown_fields};
 
 #[derive(Debug)]
 struct ParquetFiles {
+    /// As they were given.
+    options: Options,
     schema: SchemaRef,
     files: Vec<ParquetFile>,
     cuts_nanoseconds: bool,
@@ -46,6 +50,7 @@ struct ParquetFile {
 }
 
 pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
+    let given = options.clone();
     let cuts_nanoseconds = options.flag("cut_nanoseconds")?.unwrap_or(false);
     let notes: &[Note] = if options.keeps_bad_rows { &[Note::File, Note::Line] } else { &[] };
     let found = std::mem::take(&mut options.files);
@@ -66,6 +71,7 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     }
     drift.check(&targets, &findings)?;
     Ok(OpenedFiles::new(&columns, notes, |schema| ParquetFiles {
+        options: given,
         schema,
         files,
         cuts_nanoseconds,
@@ -133,6 +139,10 @@ impl Source for ParquetFiles {
         row_bytes(footer, 0..footer.metadata().num_row_groups(), own)
     }
 
+    fn recipe(&self) -> Option<Recipe> {
+        FilesRecipe::of(Reading::Parquet, &self.options, serde_json::Value::Null)
+    }
+
     fn samples(&self) -> Option<Arc<Samples>> {
         Some(self.samples.clone())
     }
@@ -166,13 +176,14 @@ impl ParquetFiles {
             .filter(|field| !Note::is_name(field.name()))
             .filter_map(|field| find_field(footer.schema().fields(), field.name()));
         let batch_rows = batch_rows_of(row_bytes(footer, slice.group..slice.group + 1, wanted.clone()));
-        let builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(Chunks::open(&file.found)?, footer.clone())
-                .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted))
-                .with_row_groups(vec![slice.group])
-                .with_offset(slice.skipped as usize)
-                .with_limit((slice.rows.end - slice.rows.start) as usize)
-                .with_batch_size(batch_rows);
+        let ranges = chunk_ranges(footer, slice.group, |column| wanted.clone().any(|it| it == column));
+        let chunks = Chunks::open(&file.found)?.expecting(ranges);
+        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, footer.clone())
+            .with_projection(ProjectionMask::roots(footer.parquet_schema(), wanted))
+            .with_row_groups(vec![slice.group])
+            .with_offset(slice.skipped as usize)
+            .with_limit((slice.rows.end - slice.rows.start) as usize)
+            .with_batch_size(batch_rows);
         let mut reader = without_panic(|| builder.build()).map_err(|cause| unreadable(path, cause))?;
         let batches = std::iter::from_fn(move || without_panic(|| reader.next().transpose()).transpose());
         let origin = Origin::Parquet { cuts_nanoseconds: self.cuts_nanoseconds };

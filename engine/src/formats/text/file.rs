@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
@@ -29,6 +29,7 @@ pub(crate) struct TextFile {
     /// threads that share the file thus need just one.
     pub(super) record_starts: Mutex<BTreeMap<u64, u64>>,
     fs: Arc<dyn FileSystem>,
+    place: PathBuf,
     pub(in crate::formats) worksheet: Option<Arc<Worksheet>>,
     unmarked: Unmarked,
     guess: OnceLock<Result<Guess, String>>,
@@ -64,6 +65,7 @@ impl TextFile {
                 size: found.size,
                 record_starts: Mutex::default(),
                 fs: found.fs.clone(),
+                place: found.place.clone(),
                 worksheet: found.worksheet.clone(),
                 unmarked,
                 guess: OnceLock::new(),
@@ -109,7 +111,7 @@ impl TextFile {
     fn stream(&self, start: u64) -> io::Result<Stream> {
         match &self.worksheet {
             Some(sheet) => Ok(Box::new(io::Cursor::new(sheet.text.slice(start as usize..)))),
-            None => self.fs.stream(Path::new(&self.path), start),
+            None => self.fs.stream(&self.place, start),
         }
     }
 

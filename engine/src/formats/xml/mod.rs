@@ -19,6 +19,7 @@ use super::cells::Fields;
 use super::convert::Converter;
 use super::file_source::Format;
 use super::options::Options;
+use super::recipe::Reading;
 use super::records::quote;
 use super::text::{MAX_RECORD_BYTES, TextFile, TextReader, Unmarked, count_line_ends};
 use crate::common::{Error, Request, Result};
@@ -56,6 +57,7 @@ impl Format for Xml {
     const COLUMNS_EXAMPLE: &str = "id INT PATH @id, city VARCHAR PATH address/city";
     /// A reader must parse all that lies before its range, so sharing one file pays only if it is large.
     const LEAST_SHARE: u64 = 16 * 1024 * 1024;
+    const READING: Reading = Reading::Xml;
     type Cursor = Cursor;
 
     fn new(options: &mut Options, converter: Converter) -> Result<Self> {

@@ -102,7 +102,7 @@ impl Partitioner {
         while let Some(batch) = input.try_next().await? {
             let bucketed = {
                 let _timing = busy.timer();
-                BucketedBatch::new(&batch, &self.hashes(&batch)?, self.buckets)?
+                BucketedBatch::new(&batch, &shuffle_hashes(&self.keys, &batch)?, self.buckets)?
             };
             let fits = share.memory.try_grow(bucketed.bytes()).is_ok();
             share.held.push(bucketed);
@@ -113,14 +113,14 @@ impl Partitioner {
         }
         Ok(share)
     }
+}
 
-    /// The same as DataFusion's, whose operator may be dealing the other side of a join.
-    fn hashes(&self, batch: &RecordBatch) -> Result<Vec<u64>> {
-        let mut hashes = vec![0; batch.num_rows()];
-        let keys = evaluate_expressions_to_arrays(&self.keys, batch)?;
-        create_hashes(&keys, REPARTITION_RANDOM_STATE.random_state(), &mut hashes)?;
-        Ok(hashes)
-    }
+/// The same as DataFusion's, whose operator may be dealing the other side of a join. The bucket is the remainder.
+pub(crate) fn shuffle_hashes(keys: &[Arc<dyn PhysicalExpr>], batch: &RecordBatch) -> Result<Vec<u64>> {
+    let mut hashes = vec![0; batch.num_rows()];
+    let keys = evaluate_expressions_to_arrays(keys, batch)?;
+    create_hashes(&keys, REPARTITION_RANDOM_STATE.random_state(), &mut hashes)?;
+    Ok(hashes)
 }
 
 /// Where a batch's worth of one bucket's rows are.

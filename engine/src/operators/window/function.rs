@@ -58,12 +58,7 @@ impl Function {
     fn fast(call: &dyn WindowExpr) -> Option<Self> {
         let standard = call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr();
         let udf = standard.as_any().downcast_ref::<WindowUDFExpr>()?;
-        // DataFusion shows these two flags nowhere else. If their form changes, its own code computes the call.
-        let ignores_nulls = match format!("{udf:?}").rsplit_once("is_reversed: ")?.1 {
-            "false, ignore_nulls: false }" => false,
-            "false, ignore_nulls: true }" => true,
-            _ => return None,
-        };
+        let ignores_nulls = super::quirks::ignores_nulls(udf)?;
         let frame = call.get_window_frame();
         let so_far = frame.units == WindowFrameUnits::Rows
             && frame.start_bound.is_unbounded()

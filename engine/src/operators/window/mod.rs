@@ -13,6 +13,8 @@ mod quirks;
 mod running_sum;
 mod runs;
 
+pub(crate) use quirks::{has_filter, ignores_nulls};
+
 use std::sync::Arc;
 
 use datafusion::error::Result;

@@ -2,6 +2,7 @@
 
 use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
+use datafusion::physical_plan::windows::WindowUDFExpr;
 
 /// Streaming, DataFusion ends such a frame before it has seen all the rows whose key is NULL.
 pub(super) fn ends_too_soon(call: &dyn WindowExpr) -> bool {
@@ -10,6 +11,15 @@ pub(super) fn ends_too_soon(call: &dyn WindowExpr) -> bool {
 }
 
 /// DataFusion shows an aggregate's filter nowhere else. If the form changes, each seems to have one, which is safe.
-pub(super) fn has_filter(call: &dyn WindowExpr) -> bool {
+pub(crate) fn has_filter(call: &dyn WindowExpr) -> bool {
     !call.as_any().is::<StandardWindowExpr>() && !format!("{call:?}").ends_with("filter: None }")
+}
+
+/// DataFusion shows this nowhere else either. `None` if the form has changed.
+pub(crate) fn ignores_nulls(function: &WindowUDFExpr) -> Option<bool> {
+    match format!("{function:?}").rsplit_once("is_reversed: ")?.1 {
+        "false, ignore_nulls: false }" => Some(false),
+        "false, ignore_nulls: true }" => Some(true),
+        _ => None,
+    }
 }

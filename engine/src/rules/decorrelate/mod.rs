@@ -34,6 +34,7 @@ use datafusion::optimizer::AnalyzerRule;
 pub(crate) use references::{is_lateral, outer_columns, outer_columns_of};
 use rewriter::Rewriter;
 pub(crate) use shared_rows::{computed_once, may_vary, reads_recursion, unshared};
+pub(crate) use single_row::SingleRow;
 
 use crate::common::check_interrupt;
 

@@ -16,8 +16,10 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ExprSchemable, LogicalPlan, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
     Volatility, lit,
 };
+use serde::{Deserialize, Serialize};
 
 use super::{build, hosts};
+use crate::common::portable;
 
 /// False for no row, true for one, and an error for more.
 pub(super) fn is_single(row_count: Expr) -> Expr {
@@ -83,8 +85,9 @@ fn is_check(part: &Expr) -> bool {
     matches!(part, Expr::ScalarFunction(call) if call.func.inner().is::<SingleRow>())
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct SingleRow {
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct SingleRow {
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 

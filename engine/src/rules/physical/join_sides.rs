@@ -4,6 +4,7 @@
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
+use datafusion::logical_expr::JoinType;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode};
 
@@ -19,7 +20,7 @@ pub(super) enum Holding<'a> {
     Smaller,
     /// The smaller side is held whole, which spares the other from being shuffled, if it is expected to take no more than
     /// `shared_bytes`, and would fit in `safe_bytes` though its filters did little.
-    Expected { estimator: &'a Estimator, shared_bytes: f64, safe_bytes: f64 },
+    Expected { estimator: &'a Estimator, shared_bytes: f64, safe_bytes: f64, is_spread: bool },
 }
 
 pub(super) fn choose_join_sides(plan: Plan, holding: Holding) -> Result<Plan> {
@@ -49,7 +50,12 @@ fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Pl
         let swap = is_right_smaller(join.left(), join.right()) && join.join_type().supports_swap();
         let held = if swap { join.right() } else { join.left() };
         let shared = match *holding {
-            Holding::Expected { estimator, shared_bytes, safe_bytes } => {
+            Holding::Expected { is_spread: true, .. }
+                if keeps_held_rows(if swap { join.join_type().swap() } else { *join.join_type() }) =>
+            {
+                false
+            }
+            Holding::Expected { estimator, shared_bytes, safe_bytes, .. } => {
                 estimate_bytes(held) <= safe_bytes
                     && (estimator.bytes(held) <= shared_bytes || gains_nothing_by_buckets(join, estimator))
             }
@@ -71,6 +77,12 @@ fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Pl
         return is_right_smaller(join.left(), join.right()).then(|| join.swap_inputs()).transpose();
     }
     Ok(None)
+}
+
+/// Whether it gives a held row by what all streamed rows have done. Machines that each hold a copy cannot know that.
+pub(crate) fn keeps_held_rows(kind: JoinType) -> bool {
+    use JoinType as J;
+    matches!(kind, J::Left | J::Full | J::LeftSemi | J::LeftAnti | J::LeftMark)
 }
 
 /// If both sides come in the order of their key, each lookup is next to the last. If there are few keys, few buckets get all rows.

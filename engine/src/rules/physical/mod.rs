@@ -21,7 +21,8 @@ use datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFin
 use datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 
-pub(crate) use named_errors::naming_errors;
+pub(crate) use join_sides::keeps_held_rows;
+pub(crate) use named_errors::{Mark, Named, naming_errors};
 
 use super::upstream::count_from_statistics;
 use crate::common::{Planning, ROW_GROUP_ROWS, Tuning, wide_row_bytes};
@@ -42,7 +43,7 @@ pub(crate) struct PhysicalRules(pub Tuning);
 
 impl PhysicalOptimizerRule for PhysicalRules {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
-        let tuning = self.0;
+        let tuning = self.0.anywhere();
         let plan = name_errors(plan)?;
         if tuning.planning == Planning::Plain {
             let plan =
@@ -57,7 +58,11 @@ impl PhysicalOptimizerRule for PhysicalRules {
                 (MAX_SHARED_BYTES.min(tuning.memory_limit / 16) / tuning.magnification()) as f64;
             let safe_bytes = (tuning.planned_memory() / 8) as f64;
             plan = order_joins(plan, estimator, tuning.planning)?;
-            plan = choose_join_sides(plan, Holding::Expected { estimator, shared_bytes, safe_bytes })?;
+            let is_spread = tuning.task_memory.is_some();
+            plan = choose_join_sides(
+                plan,
+                Holding::Expected { estimator, shared_bytes, safe_bytes, is_spread },
+            )?;
             plan = ProjectionPushdown::new().optimize(plan, config)?;
             plan = Placement::with_buckets_for(&plan, estimator, tuning)?.place(plan)?;
             plan = skip_row_groups(plan, tuning, config)?;
@@ -77,6 +82,15 @@ impl PhysicalOptimizerRule for PhysicalRules {
 
     fn schema_check(&self) -> bool {
         true
+    }
+}
+
+/// The rules whose work holds within one process, for a part of a plan that has come from another.
+pub(crate) fn finish_part(plan: Plan, tuning: Tuning, config: &ConfigOptions) -> Result<Plan> {
+    if tuning.planning == Planning::Plain {
+        Ok(plan)
+    } else {
+        substitute_operators(skip_row_groups(plan, tuning, config)?)
     }
 }
 

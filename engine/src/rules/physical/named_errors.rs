@@ -16,9 +16,11 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
 use datafusion::physical_plan::filter::{FilterExec, FilterExecBuilder};
 use datafusion::physical_plan::projection::ProjectionExec;
+use serde::{Deserialize, Serialize};
 
 use super::columns::Expr;
 use crate::common::Error;
+use crate::common::portable;
 use crate::operators::Plan;
 
 /// The same value. An error in computing it starts with `context`.
@@ -68,9 +70,10 @@ fn name(expr: &Expr) -> Result<Expr> {
     named.data()
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Mark {
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Mark {
     context: String,
+    #[serde(with = "portable::signature")]
     signature: Signature,
 }
 
@@ -98,9 +101,9 @@ impl ScalarUDFImpl for Mark {
 }
 
 #[derive(Debug, Eq)]
-struct Named {
-    context: String,
-    value: Expr,
+pub(crate) struct Named {
+    pub context: String,
+    pub value: Expr,
 }
 
 impl PartialEq for Named {

@@ -24,7 +24,7 @@ pub(crate) fn forget_facts(plan: Plan) -> Result<Plan> {
 }
 
 #[derive(Debug)]
-struct ForgetFacts;
+pub(crate) struct ForgetFacts;
 
 impl fmt::Display for ForgetFacts {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

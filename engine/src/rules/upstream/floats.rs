@@ -17,7 +17,9 @@ use datafusion::logical_expr::{
     ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, SortExpr, Volatility,
 };
 use datafusion::optimizer::AnalyzerRule;
+use serde::{Deserialize, Serialize};
 
+use crate::common::portable;
 use crate::functions::{has_floats, unify_floats};
 
 /// Functions whose arguments are compared with each other, or from row to row.
@@ -191,8 +193,8 @@ fn unify(value: &mut Expr, schema: &DFSchema) -> Result<()> {
     Ok(())
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Unified(Signature);
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Unified(#[serde(with = "portable::signature")] Signature);
 
 impl ScalarUDFImpl for Unified {
     fn name(&self) -> &str {

@@ -2,6 +2,7 @@
 //!
 //! DataFusion tries them on no rows, for which a `CASE` gives just the constant of its `ELSE`.
 
+use crate::common::portable;
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
@@ -11,6 +12,7 @@ use datafusion::logical_expr::{
     Signature, Volatility,
 };
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use serde::{Deserialize, Serialize};
 
 /// It comes after the simplifier, which computes the constants.
 #[derive(Debug)]
@@ -53,8 +55,8 @@ fn is_computed(item: &Expr) -> bool {
 }
 
 /// Gives its argument, as an array.
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct ForEachRow(Signature);
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct ForEachRow(#[serde(with = "portable::signature")] Signature);
 
 impl ScalarUDFImpl for ForEachRow {
     fn name(&self) -> &str {

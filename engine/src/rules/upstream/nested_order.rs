@@ -13,7 +13,9 @@ use datafusion::logical_expr::{
     Signature, Volatility,
 };
 use datafusion::optimizer::AnalyzerRule;
+use serde::{Deserialize, Serialize};
 
+use crate::common::portable;
 use crate::functions::order_keys;
 
 /// It expects coerced types, and that subqueries have become joins.
@@ -67,8 +69,8 @@ fn ordered_operands(expr: &mut Expr) -> Vec<&mut Expr> {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct OrderKey(Signature);
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct OrderKey(#[serde(with = "portable::signature")] Signature);
 
 impl ScalarUDFImpl for OrderKey {
     fn name(&self) -> &str {

@@ -149,12 +149,23 @@ impl Folder {
         Ok(if self.has_version(version)? { lock.map(Arc::new) } else { None })
     }
 
+    /// So that a store without safe commits is refused before any work. One may still read without the right to write.
+    pub(super) fn check_commits(&self) -> Result<()> {
+        match self.fs.check_links(&self.manifest_path(0)) {
+            Err(cause) if cause.kind() != io::ErrorKind::PermissionDenied => {
+                Err(Error::io("write to", &self.root, cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Makes an empty database, unless the folder holds something else.
     pub(super) fn initialize(&self) -> Result<()> {
         // A first attempt that crashed leaves at most drafts behind.
         let is_unused = self.list(&self.root)?.iter().all(|name| name == MANIFESTS)
             && self.list(&self.manifests())?.iter().all(|name| NewFile::is_name(name));
         if is_unused {
+            self.check_commits()?;
             self.create_dir(&self.manifests())?;
             self.publish(&self.write_draft(&Manifest::empty(0))?, 0)?;
             self.sync_dir(&self.manifests())
@@ -234,7 +245,9 @@ impl Folder {
 
     /// Creates a folder and its parents, durably.
     pub(super) fn create_dir(&self, folder: &Path) -> Result<()> {
-        if self.fs.exists(folder).map_err(|cause| Error::io("look for", folder, cause))? {
+        if !self.fs.has_folders()
+            || self.fs.exists(folder).map_err(|cause| Error::io("look for", folder, cause))?
+        {
             return Ok(());
         }
         let parent = folder.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));

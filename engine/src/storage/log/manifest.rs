@@ -28,6 +28,9 @@ pub(crate) struct Manifest {
     pub version: u64,
     /// Microseconds since 1970, UTC.
     pub committed_at: i64,
+    /// Random, so that a writer whose reply was lost can tell its own manifest from a rival's.
+    #[serde(default)]
+    id: String,
     /// The version at which the database was last emptied, and all earlier ones removed.
     #[serde(default)]
     pub emptied_at: u64,
@@ -111,6 +114,7 @@ impl Manifest {
             required_features: Vec::new(),
             version,
             committed_at,
+            id: uuid::Uuid::new_v4().simple().to_string(),
             emptied_at: version,
             catalog,
             erasures: Erasures::default(),

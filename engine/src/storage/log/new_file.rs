@@ -29,7 +29,7 @@ impl NewFile {
         let name = format!("{version:016x}{:016x}.{extension}", unique_id()?);
         let path = folder.join(&name);
         let output = fs.create(&path).map_err(|cause| Error::io("create", &path, cause))?;
-        let pending = PendingFile { fs: fs.clone(), name, path, syncing: None, keep: false };
+        let pending = PendingFile::of(fs.clone(), path, &name);
         Ok(Self {
             output,
             hasher: XxHash3_64::new(),
@@ -44,7 +44,7 @@ impl NewFile {
     pub fn is_name(name: &str) -> bool {
         let is_stem = |stem: &str| stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
         name.split_once('.').is_some_and(|(stem, kind)| {
-            is_stem(stem) && ["parquet", "deleted", "loads", "erasing", "draft"].contains(&kind)
+            is_stem(stem) && ["parquet", "deleted", "loads", "erasing", "rows", "draft"].contains(&kind)
         })
     }
 
@@ -70,6 +70,7 @@ impl NewFile {
     pub fn finish(self, rows: u64) -> Result<(StoredFile, PendingFile)> {
         let Self { mut output, hasher, bytes, footer, mut pending, .. } = self;
         let footer = footer.map(|(start, hasher)| FooterPlace { start, checksum: hasher.finish() });
+        output.close().map_err(|cause| Error::io("write", &pending.path, cause))?;
         let syncing = thread::Builder::new().name("tpcdi-sync".into()).spawn(move || output.sync());
         pending.syncing = Some(syncing.map_err(|cause| Error::io("sync", &pending.path, cause))?);
         Ok((
@@ -107,6 +108,10 @@ pub(crate) struct PendingFile {
 }
 
 impl PendingFile {
+    pub fn of(fs: Arc<dyn FileSystem>, path: PathBuf, name: &str) -> Self {
+        Self { fs, name: name.into(), path, syncing: None, keep: false }
+    }
+
     pub fn wait_until_synced(&mut self) -> Result<()> {
         let Some(syncing) = self.syncing.take() else { return Ok(()) };
         let outcome = syncing.join().unwrap_or_else(|_| Err(io::Error::other("the sync panicked")));

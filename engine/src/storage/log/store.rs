@@ -1,10 +1,11 @@
 //! An open database: finding and pinning its versions.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
 
 use super::changes::changes_between;
 use super::file_cache::FileCache;
@@ -13,7 +14,7 @@ use super::manifest::Manifest;
 use super::new_file::NewFile;
 use crate::catalog::{Catalog, Snapshot, Table, tables_in};
 use crate::common::{Error, ErrorKind, Result, Samples, fold_case};
-use crate::io::{FileLock, Pin, SpillFile, unless_missing};
+use crate::io::{FileLock, Pin, SpillFile, file_system_of, unless_missing};
 use crate::parquet::{ColumnCache, Footer};
 
 const MAX_CACHE_BYTES: usize = 1 << 30;
@@ -23,6 +24,14 @@ pub(crate) enum Access {
     ReadOnly,
     /// Creates the database if the folder is missing or empty.
     ReadWrite,
+}
+
+/// What another process must know of a database.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Whereabouts {
+    root: PathBuf,
+    version: u64,
+    row_group_rows: usize,
 }
 
 pub(crate) struct Commit {
@@ -58,12 +67,18 @@ impl Store {
             folder.initialize()?;
         }
         // A database of a newer format is refused before anything is added to it.
-        let newest_seen = Mutex::new(Arc::new(folder.read_newest()?));
+        let newest = folder.read_newest()?;
         if access == Access::ReadWrite {
+            folder.check_commits()?;
             folder.create_dir(&folder.data())?;
         }
+        Ok(Self::at(folder, access, row_group_rows, newest))
+    }
+
+    fn at(folder: Folder, access: Access, row_group_rows: usize, newest: Manifest) -> Self {
+        let newest_seen = Mutex::new(Arc::new(newest));
         let (last_pin, committing, footers, deletion_vectors, samples, columns, spill) = Default::default();
-        Ok(Self {
+        Self {
             folder,
             access,
             row_group_rows,
@@ -75,7 +90,23 @@ impl Store {
             samples,
             columns,
             spill,
+        }
+    }
+
+    pub fn whereabouts(&self) -> Result<Whereabouts> {
+        let root =
+            self.folder.fs.full_path(self.root()).map_err(|cause| Error::io("find", self.root(), cause))?;
+        Ok(Whereabouts {
+            root,
+            version: self.newest_seen.lock().version,
+            row_group_rows: self.row_group_rows,
         })
+    }
+
+    /// For a process that reads and writes data files on behalf of another, which has the pin and commits.
+    pub fn on_behalf(Whereabouts { root, version, row_group_rows }: &Whereabouts) -> Self {
+        let folder = Folder::new(file_system_of(root), root);
+        Self::at(folder, Access::ReadOnly, *row_group_rows, Manifest::empty(*version))
     }
 
     pub fn with_memory_limit(self, limit: usize) -> Self {
@@ -155,7 +186,7 @@ impl Store {
         loop {
             let latest = self.latest_unless_lost()?;
             let mut last = self.last_pin.lock();
-            let held = last.1.upgrade().filter(|_| last.0 == latest.version);
+            let held = last.1.upgrade().filter(|pin| last.0 == latest.version && pin.is_held());
             if let Some(pin) = held.map_or_else(|| self.folder.pin(latest.version), |pin| Ok(Some(pin)))? {
                 *last = (latest.version, Arc::downgrade(&pin));
                 return Ok((latest, pin));
@@ -215,6 +246,22 @@ impl Store {
         Ok(commits)
     }
 
+    /// Locks a version against new readers, unless it has one. `None` if it is gone.
+    pub fn try_lock_alone(&self, version: u64) -> Result<Option<Option<FileLock>>> {
+        let path = self.folder.manifest_path(version);
+        let lock = unless_missing(self.folder.fs.try_lock_alone(&path))
+            .map_err(|cause| Error::io("lock", &path, cause))?;
+        let lapsed = lock.iter().flatten().flat_map(|lock| lock.lapsed()).collect::<Vec<_>>();
+        if !lapsed.is_empty() {
+            // A holder may only have been asleep, just before its commit. With that number taken, it looks at its lease again.
+            let latest = self.latest()?;
+            let draft = self.folder.write_draft(&latest.followed_by(latest.catalog.clone()))?;
+            self.folder.publish(&draft, latest.version + 1)?;
+            lapsed.into_iter().try_for_each(|lease| self.folder.remove(lease))?;
+        }
+        Ok(lock)
+    }
+
     /// Empties the database and removes its history, unless that is being read. Other files in the folder stay.
     pub fn clear(&self) -> Result<()> {
         self.check_writable()?;
@@ -234,13 +281,11 @@ impl Store {
         }
         folder.sync_dir(&folder.manifests())?;
         folder.note_last_commit(draft);
-        for path in versions.range(..=newest).map(|&version| folder.manifest_path(version)) {
-            match unless_missing(folder.fs.try_lock_alone(&path))
-                .map_err(|cause| Error::io("lock", &path, cause))?
-            {
+        for &version in versions.range(..=newest) {
+            match self.try_lock_alone(version)? {
                 // A reader needs its files, so the rest is left to `VACUUM`.
                 Some(None) => return Ok(()),
-                _lock => folder.remove(&path)?,
+                _lock => folder.remove(&folder.manifest_path(version))?,
             }
         }
         files.iter().try_for_each(|(path, _)| folder.remove(path))

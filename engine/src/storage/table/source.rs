@@ -16,6 +16,7 @@ use super::data_files::open_data_file;
 use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
 use super::sift::Sift;
 use crate::catalog::{DataFile, Part, Snapshot, Table};
+use crate::common::portable::{Recipe, pack, unpack};
 use crate::common::{
     Batches, OnFailure, Piece, ROW_GROUP_ROWS, Request, Result, Samples, Source, bytes_of, cast, fold_case,
 };
@@ -51,6 +52,12 @@ impl TableSource {
     /// Keeps the files for as long as it is read, which matters if the snapshot is older than the transaction's.
     pub fn within(self, snapshot: &Snapshot) -> Self {
         Self { _pin: snapshot.pin.clone(), ..self }
+    }
+
+    pub fn from_recipe(store: Arc<Store>, recipe: &serde_json::Value) -> Result<Self> {
+        let (table, has_row_ids) = unpack(recipe)?;
+        let source = Self::new(store, Arc::new(table));
+        Ok(if has_row_ids { source.with_row_ids() } else { source })
     }
 
     /// Adds [`ROW_ID`] as the last column.
@@ -216,6 +223,13 @@ impl Source for TableSource {
             Some(Part::Spilled(rows)) => rows.read().map_or(0, |batch| of_batch(&batch)),
             None => 0,
         }
+    }
+
+    /// Parts in memory have no stored form.
+    fn recipe(&self) -> Option<Recipe> {
+        let rows = Table { parts: self.table.parts.clone(), ..self.table.bare() };
+        let has_row_ids = self.schema.fields().len() > rows.columns.len();
+        self.chosen.is_none().then(|| pack((rows, has_row_ids)).map(Recipe::Table))?
     }
 
     fn samples(&self) -> Option<Arc<Samples>> {

@@ -27,6 +27,13 @@ pub(crate) struct Written {
 }
 
 impl Written {
+    /// Makes the files durable, and leaves them to the process that will commit them.
+    pub fn hand_over(mut self) -> Result<Vec<Part>> {
+        self.files.iter_mut().try_for_each(PendingFile::wait_until_synced)?;
+        self.files.iter_mut().for_each(|file| file.keep = true);
+        Ok(self.parts)
+    }
+
     /// The rows as a table of that definition, which can be read for as long as they are kept.
     pub fn as_table(&self, definition: &Table) -> Arc<Table> {
         Arc::new(Table { parts: self.parts.clone(), ..definition.emptied() })
@@ -111,6 +118,22 @@ impl TableWriter {
         Ok(())
     }
 
+    /// Takes what another process has handed over, and makes sure that it wrote to the same folder.
+    pub fn take_over(&mut self, parts: Vec<Part>) -> Result<()> {
+        let folder = &self.store.folder;
+        let files = || {
+            parts
+                .iter()
+                .filter_map(|part| if let Part::Parquet(data) = part { Some(&data.file) } else { None })
+        };
+        self.written.files.extend(
+            files().map(|file| PendingFile::of(folder.fs.clone(), folder.data_path(file), &file.name)),
+        );
+        files().try_for_each(|file| folder.open(file).map(drop))?;
+        self.written.parts.extend(parts);
+        Ok(())
+    }
+
     /// Ends the partition. Call it on the partition's own thread, as it encodes the last row group.
     pub fn close_file(&mut self) -> Result<()> {
         let Some(open) = self.open.take() else { return Ok(()) };
@@ -120,6 +143,7 @@ impl TableWriter {
             file,
             deletions: None,
             is_compacted: false,
+            keepers: Vec::new(),
         })));
         self.written.files.push(pending);
         Ok(())

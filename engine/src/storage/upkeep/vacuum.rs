@@ -109,16 +109,13 @@ impl Store {
             is_old = is_old
                 && version < newest
                 && folder.read_version(version + 1)?.is_none_or(|next| next.committed_at <= cutoff);
-            let path = folder.manifest_path(version);
-            match unless_missing(folder.fs.try_lock_alone(&path))
-                .map_err(|cause| Error::io("lock", &path, cause))?
-            {
+            match self.try_lock_alone(version)? {
                 Some(None) => {
                     done.held_back_by = is_old.then_some(version);
                     return Ok(Some(version));
                 }
                 Some(Some(_lock)) if is_old => {
-                    folder.remove(&path)?;
+                    folder.remove(&folder.manifest_path(version))?;
                     done.versions += 1;
                 }
                 _ => {}

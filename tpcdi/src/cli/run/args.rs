@@ -4,17 +4,17 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use tpcdi_datagen::Scale;
-use tpcdi_shell::Resources;
+use tpcdi_shell::{OnCluster, Resources};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder that holds Batch1, Batch2, ...
+    /// The folder or URL that holds Batch1, Batch2, ...
     #[arg(long, value_name = "DIR", conflicts_with = "scale")]
     pub source: Option<PathBuf>,
     /// Without --source, generate data of this scale factor into a temporary folder
     #[arg(long, value_name = "N", default_value = "3", allow_negative_numbers = true)]
     pub scale: Scale,
-    /// The folder for the warehouse [default: warehouse, or warehouse-2 and so on if that is taken]
+    /// The folder or URL for the warehouse [default: warehouse, or warehouse-2 and so on if that is taken]
     #[arg(long, value_name = "DIR")]
     pub db: Option<PathBuf>,
     /// Replace the database if there is one
@@ -40,6 +40,8 @@ pub struct Args {
     pub cold: bool,
     #[command(flatten)]
     pub resources: Resources,
+    #[command(flatten)]
+    pub cluster: OnCluster,
     /// Also write the figures and every audit result to this file
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,

@@ -1,12 +1,13 @@
 //! `run --baseline`: this run's times beside those in an earlier run's JSON.
 
-use std::fs;
+use std::io;
 use std::path::Path;
 
 use crate::LoadReport;
 use anyhow::{Context, ensure};
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
+use tpcdi_engine::files;
 
 use crate::cli::sample::printable;
 use crate::cli::summary::phase_name;
@@ -76,9 +77,10 @@ impl Pair {
 impl Baseline {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let file = path.display().to_string();
-        let text = fs::read(path).with_context(|| format!("cannot read {file}"))?;
-        let baseline: Self = serde_json::from_slice(&text)
-            .with_context(|| format!("{file} is not what `run --json` writes"))?;
+        let text =
+            files::open(path).and_then(io::read_to_string).with_context(|| format!("cannot read {file}"))?;
+        let baseline: Self =
+            serde_json::from_str(&text).with_context(|| format!("{file} is not what `run --json` writes"))?;
         ensure!(!baseline.phases.is_empty(), "the run in {file} loaded no batch");
         Ok(Self { file, ..baseline })
     }

@@ -22,7 +22,7 @@ use super::quoting::shell_command;
 use super::{audit, bars, report_file, summary};
 pub use args::Args;
 use baseline::Baseline;
-use record::Record;
+use record::{ClusterRecord, Record};
 
 const DEFAULT_DB: &str = "warehouse";
 
@@ -40,6 +40,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     let pipeline = args.pipeline.as_ref().map(Pipeline::read).transpose()?.unwrap_or_default();
     let changed_files = pipeline.changed_files();
+    let (options, cluster) = args.cluster.connect(args.resources.options())?;
     let generated = if args.source.is_none() { Some(TempDir::with_prefix("tpcdi-source-")?) } else { None };
     exit_on_interrupt(generated.as_ref().map(|folder| folder.path().to_owned()))?;
     if let Some(into) = &generated {
@@ -49,9 +50,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Source::open(args.source.as_deref().or(generated.as_ref().map(TempDir::path)).context("no source")?)?;
 
     let lock = lock_out_other_runs(&folder)?;
-    let mut database = args.resources.options().overwrite(args.overwrite).open(&folder)?;
+    let mut database = options.clone().overwrite(args.overwrite).open(&folder)?;
     let _lock = if lock.is_some() { lock } else { lock_out_other_runs(&folder)? };
-    let peak_of_load = OnceLock::new();
+    let at_end_of_load = OnceLock::new();
+    let measure = || (machine::peak_memory_bytes(), cluster.as_deref().map(ClusterRecord::of));
     let load_into = |database: &Database, is_last: bool| {
         args.cold.then(|| source.drop_from_cache()).transpose()?;
         let load = Load::new(&source, database).pipeline(pipeline.clone()).resume(args.resume);
@@ -60,7 +62,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             load.run(&|now| {
                 // The answer key belongs to the audit.
                 if now.stage == "Answer key" {
-                    peak_of_load.get_or_init(machine::peak_memory_bytes);
+                    at_end_of_load.get_or_init(measure);
                 }
                 progress(now)
             })
@@ -71,10 +73,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         earlier.push(load_into(&database, false)?);
         // Each run starts with nothing of the one before.
         drop(database);
-        database = args.resources.options().overwrite(true).open(&folder)?;
+        database = options.clone().overwrite(true).open(&folder)?;
     }
     let mut load = load_into(&database, true)?.with_medians_over(&earlier);
-    let peak_memory_bytes = *peak_of_load.get_or_init(machine::peak_memory_bytes);
+    let (peak_memory_bytes, on_cluster) = *at_end_of_load.get_or_init(measure);
     drop(generated);
     let audit =
         load.is_complete.then(|| bars::with_bar(|progress| crate::audit(&database, progress))).transpose()?;
@@ -82,11 +84,19 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     load.derived_rows_per_second.take_if(|_| audit.as_ref().is_some_and(|audit| !audit.is_ok()));
 
     let baseline = baseline.map(|baseline| baseline.compare(&load, threads.get(), args.cold));
-    let record =
-        Record::new(args, &changed_files, &load, baseline.as_ref(), peak_memory_bytes, audit.as_ref());
+    let record = Record::new(
+        args,
+        &changed_files,
+        &load,
+        baseline.as_ref(),
+        peak_memory_bytes,
+        on_cluster,
+        audit.as_ref(),
+    );
     args.json.iter().try_for_each(|path| report_file::write_json(path, &record))?;
     args.html.iter().try_for_each(|path| report_file::write(path, &html::render(&record)?))?;
     let mut paragraphs = vec![summary::load(&load, threads)];
+    paragraphs.extend(on_cluster.map(ClusterRecord::summary));
     paragraphs.extend(args.pipeline.as_ref().map(|_| summary::changed_steps(&load, &changed_files)));
     paragraphs.extend(baseline.as_ref().map(baseline::Comparison::summary));
     paragraphs.push(audit.as_ref().map_or(

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::{AuditReport, DISCLAIMER, LoadReport};
+use bytesize::ByteSize;
 use serde::Serialize;
+use tpcdi_cluster::{Client, Traffic};
+use tpcdi_engine::cluster::Cluster;
 
 use super::args::Args;
 use super::baseline::Comparison;
@@ -15,6 +18,7 @@ pub struct Record<'a> {
     finished_at: String,
     threads: usize,
     hardware: Hardware,
+    cluster: Option<ClusterRecord>,
     /// `None` if it was generated for this run.
     source: Option<String>,
     /// `None` for the built-in one.
@@ -34,6 +38,29 @@ struct OwnPipeline {
     changed_files: Vec<String>,
 }
 
+/// What a cluster has done for the loads.
+#[derive(Clone, Copy, Serialize)]
+pub struct ClusterRecord {
+    threads: usize,
+    #[serde(flatten)]
+    traffic: Traffic,
+}
+
+impl ClusterRecord {
+    pub fn of(client: &Client) -> Self {
+        Self { threads: client.capacity().tasks, traffic: client.traffic() }
+    }
+
+    pub fn summary(self) -> String {
+        let [shuffled, returned] =
+            [self.traffic.bytes_shuffled, self.traffic.bytes_returned].map(|it| ByteSize(it).display().si());
+        format!(
+            "Cluster: {} threads, {} jobs, {shuffled} shuffled, {returned} returned.",
+            self.threads, self.traffic.jobs
+        )
+    }
+}
+
 impl<'a> Record<'a> {
     pub fn new(
         args: &Args,
@@ -41,6 +68,7 @@ impl<'a> Record<'a> {
         load: &'a LoadReport,
         baseline: Option<&'a Comparison>,
         peak_memory_bytes: Option<u64>,
+        cluster: Option<ClusterRecord>,
         audit: Option<&'a AuditReport>,
     ) -> Self {
         let shown = |path: &Path| path.display().to_string();
@@ -50,6 +78,7 @@ impl<'a> Record<'a> {
             finished_at: chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true),
             threads: args.resources.threads().get(),
             hardware: Hardware::find(),
+            cluster,
             source: args.source.as_deref().map(shown),
             pipeline: args
                 .pipeline

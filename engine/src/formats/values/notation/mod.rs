@@ -3,20 +3,22 @@
 //! Such a value is written again in the plain form, which the strict parsers then read. So all forms are held to
 //! the same limits, and plain files pay nothing.
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) mod dates;
 pub(crate) mod numbers;
 
 pub(crate) use dates::{Written, append_time, fitting_orders};
 pub(crate) use numbers::fitting_marks;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Mark {
     Point,
     Comma,
 }
 
 /// What is known of a file's decimal mark.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Marking {
     Known(Mark),
     /// Nothing speaks against reading `1.234` as usual. `1,234` remains open.
@@ -24,7 +26,7 @@ pub(crate) enum Marking {
     Open,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Order {
     DayFirst,
     MonthFirst,
@@ -80,7 +82,7 @@ impl Notation for Mark {
 }
 
 /// What detection has found out about a file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Settled(pub Marking, pub Option<Order>);
 
 impl Settled {

@@ -14,6 +14,7 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use datafusion_functions_aggregate_common::aggregate::groups_accumulator::prim_op::PrimitiveGroupsAccumulator;
+use serde::{Deserialize, Serialize};
 
 use super::distinct_counts::DistinctCounts;
 use super::keyed_extreme::KeyedExtreme;
@@ -28,8 +29,8 @@ const FLOAT_TOTALS: [&str; 7] = ["avg", "corr", "covar", "regr_", "stddev", "sum
 /// These take back the rows that leave a frame.
 const RETRACTING: [&str; 7] = ["avg", "checked_sum", "count", "exact_avg", "max", "min", "sum"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Amendment {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Amendment {
     /// Stock gives each group a hash table of some 25 kB, of which it reports little.
     DistinctCounts,
     /// In a group, stock lets the value after a NaN win, and starts from the largest finite float.
@@ -124,7 +125,7 @@ pub(super) fn keyed_extreme(function: &str, kind: &DataType) -> Option<Amendment
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Amended {
+pub(crate) struct Amended {
     pub stock: Arc<AggregateUDF>,
     pub amendment: Amendment,
 }

@@ -9,5 +9,5 @@ mod middle;
 mod recomputed;
 mod sliding;
 
-pub(crate) use amended::AmendAggregates;
+pub(crate) use amended::{AmendAggregates, Amended, Amendment};
 pub(crate) use excluding::{PICKS_A_ROW, exclude_from_frames, exclusion_key};
