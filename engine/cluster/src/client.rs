@@ -1,17 +1,12 @@
-//! The caller's end: submitting a job, waiting for it, and fetching its rows.
+//! The caller's end: from the engine's job to Ballista's plan, and back to rows.
 
 use std::io;
 use std::sync::Arc;
-use std::time::Instant;
 
 use async_trait::async_trait;
 use ballista_core::config as keys;
 use ballista_core::extension::{SessionConfigExt, SessionConfigHelperExt};
-use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
-use ballista_core::serde::protobuf::{
-    ExecuteQueryParams, GetJobMetricsParams, KeyValuePair, SuccessfulJob, execute_query_params, job_status,
-    operator_metric,
-};
+use ballista_core::serde::protobuf::{ExecuteQueryParams, KeyValuePair, execute_query_params};
 use ballista_core::serde::scheduler::PartitionLocation;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::execution::TaskContext;
@@ -24,15 +19,12 @@ use parking_lot::Mutex;
 use prost::Message;
 use serde::Serialize;
 use tokio::runtime::Runtime;
-use tonic::transport::{Channel, Endpoint};
 use tpcdi_engine::cluster::{Capacity, Cluster, Finished, Job};
 
 use crate::codec::Codec;
 use crate::fetch::Fetcher;
-use crate::protocol::{
-    BYTES_READ, HEARTBEAT, HOLD_PATH, MOST_MESSAGE_BYTES, NOTICE, RELEASE, SILENCE, STATUS_PATH, Status,
-    resolve,
-};
+use crate::link::{Held, Link, text};
+use crate::protocol::{BYTES_READ, MOST_MESSAGE_BYTES, NOTICE, SILENCE, resolve};
 use crate::stage::StageExec;
 
 /// What a task's shuffle may hold before it spills, unless an eighth of the task's memory is less.
@@ -43,7 +35,7 @@ const MOST_SHUFFLE_BYTES: usize = 256 << 20;
 pub struct Client {
     address: String,
     capacity: Capacity,
-    scheduler: Scheduler,
+    scheduler: Link,
     fetcher: Fetcher,
     traffic: Mutex<Traffic>,
     runtime: Option<Runtime>,
@@ -61,27 +53,13 @@ pub struct Traffic {
     pub bytes_returned: u64,
 }
 
-#[derive(Debug, Clone)]
-struct Scheduler {
-    url: String,
-    grpc: SchedulerGrpcClient<Channel>,
-    http: reqwest::Client,
-}
-
-/// A job that has succeeded.
-struct Held {
-    result: SuccessfulJob,
-    counters: Vec<(String, u64)>,
-    holding: SpawnedTask<()>,
-}
-
 impl Client {
     /// Takes `HOST:PORT`. Plans are made for the executors that the scheduler has now.
     pub fn connect(address: &str) -> io::Result<Arc<Self>> {
         let url = format!("http://{}", resolve(address)?);
         let runtime =
             tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("tpcdi-cluster").build()?;
-        let connecting = runtime.spawn(Scheduler::connect(url));
+        let connecting = runtime.spawn(Link::connect(url));
         let connected = futures::executor::block_on(tokio::task::unconstrained(connecting))?;
         let threads = runtime.handle().clone();
         let (scheduler, status) = match connected {
@@ -192,107 +170,4 @@ impl Cluster for Client {
         notices.sort();
         Ok(Finished { rows, notices, shuffled_bytes })
     }
-}
-
-impl Scheduler {
-    async fn connect(url: String) -> Result<(Self, Status), String> {
-        let channel =
-            Endpoint::from_shared(url.clone()).map_err(text)?.connect_timeout(SILENCE).connect_lazy();
-        let grpc = SchedulerGrpcClient::new(channel)
-            .max_encoding_message_size(MOST_MESSAGE_BYTES as usize)
-            .max_decoding_message_size(MOST_MESSAGE_BYTES as usize);
-        let http =
-            reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).build().map_err(text)?;
-        let scheduler = Self { url, grpc, http };
-        match scheduler.status().await? {
-            Status { release, .. } if release != RELEASE => {
-                Err(format!("it has release {release}, and this is {RELEASE}"))
-            }
-            Status { threads: 0, .. } => Err("it has no executor; `tpcdi executor` starts one".into()),
-            status => Ok((scheduler, status)),
-        }
-    }
-
-    async fn status(&self) -> Result<Status, String> {
-        let answer = async {
-            self.http
-                .get(format!("{}{STATUS_PATH}", self.url))
-                .timeout(2 * SILENCE)
-                .send()
-                .await?
-                .bytes()
-                .await
-        };
-        let answer =
-            answer.await.map_err(|cause| format!("no scheduler answers ({})", root_cause(&cause)))?;
-        serde_json::from_slice(&answer).map_err(|_| "what answers there is no scheduler of tpcdi".into())
-    }
-
-    async fn run(self, query: ExecuteQueryParams) -> Result<Held, String> {
-        tokio::select! {
-            outcome = self.clone().submit(query) => outcome,
-            why = self.silence() => Err(why),
-        }
-    }
-
-    /// Ends once the scheduler has stopped answering, or has been without executors for a while. A job would wait for ever.
-    async fn silence(&self) -> String {
-        let mut last_staffed = Instant::now();
-        loop {
-            tokio::time::sleep(HEARTBEAT).await;
-            match self.status().await {
-                Err(why) => return why,
-                Ok(Status { threads: 1.., .. }) => last_staffed = Instant::now(),
-                Ok(_) if last_staffed.elapsed() > SILENCE => return "it has no executor left".into(),
-                Ok(_) => {}
-            }
-        }
-    }
-
-    async fn submit(mut self, query: ExecuteQueryParams) -> Result<Held, String> {
-        let broken = |status: tonic::Status| {
-            format!("the scheduler is gone, or has refused the job ({})", root_cause(&status))
-        };
-        let mut request = tonic::Request::new(query);
-        ballista_core::version::insert_version_header(request.metadata_mut());
-        let mut updates = self.grpc.execute_query_push(request).await.map_err(broken)?.into_inner();
-        let mut holding = None;
-        loop {
-            let update =
-                updates.message().await.map_err(broken)?.ok_or("the scheduler has dropped the job")?;
-            let Some(job) = update.status else { continue };
-            let hold = || {
-                let request = self.http.get(format!("{}{HOLD_PATH}/{}", self.url, job.job_id)).send();
-                SpawnedTask::spawn(async { drop(request.await) })
-            };
-            let held = holding.take().unwrap_or_else(hold);
-            match job.status {
-                Some(job_status::Status::Failed(failure)) => return Err(failure.error),
-                Some(job_status::Status::Successful(result)) => {
-                    let metrics = self
-                        .grpc
-                        .get_job_metrics(GetJobMetricsParams { job_id: job.job_id })
-                        .await
-                        .map_err(broken)?;
-                    let operators = metrics.into_inner().stages.into_iter().flat_map(|stage| stage.operators);
-                    let counters = operators.flat_map(|operator| operator.metrics).filter_map(|metric| {
-                        match metric.metric? {
-                            operator_metric::Metric::Count(counter) => Some((counter.name, counter.value)),
-                            _ => None,
-                        }
-                    });
-                    return Ok(Held { result, counters: counters.collect(), holding: held });
-                }
-                _ => holding = Some(held),
-            }
-        }
-    }
-}
-
-fn text(cause: impl ToString) -> String {
-    cause.to_string()
-}
-
-fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }

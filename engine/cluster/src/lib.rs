@@ -15,6 +15,7 @@ mod client;
 mod codec;
 mod executor;
 mod fetch;
+mod link;
 mod protocol;
 mod scheduler;
 mod stage;

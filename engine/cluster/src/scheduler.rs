@@ -4,6 +4,7 @@ use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use axum::extract::{Path, State};
 use axum::routing::get;
 use axum::serve::ListenerExt;
@@ -15,7 +16,7 @@ use ballista_core::utils::default_config_producer;
 use ballista_scheduler::cluster::{BallistaCluster, ClusterState};
 use ballista_scheduler::config::{SchedulerConfig, TaskDistributionPolicy};
 use ballista_scheduler::scheduler_process::create_scheduler;
-use ballista_scheduler::scheduler_server::SchedulerServer;
+use ballista_scheduler::scheduler_server::{JobIdGenerator, SchedulerServer};
 use datafusion::execution::SessionStateBuilder;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use tonic::Request;
@@ -37,6 +38,16 @@ pub struct Scheduler(TcpListener);
 struct Shared {
     server: SchedulerServer<LogicalPlanNode, PhysicalPlanNode>,
     executors: Arc<dyn ClusterState>,
+}
+
+/// Ballista's own ids need a thread that wakes each millisecond.
+struct RandomIds;
+
+#[async_trait]
+impl JobIdGenerator for RandomIds {
+    async fn next_id(&self) -> String {
+        uuid::Uuid::new_v4().simple().to_string()
+    }
 }
 
 impl Scheduler {
@@ -78,6 +89,7 @@ impl Scheduler {
             executor_timeout_seconds: SILENCE.as_secs(),
             expire_dead_executor_interval_seconds: 1,
             no_executors_grace_period_seconds: SILENCE.as_secs(),
+            job_id_generator: Some(Arc::new(RandomIds)),
             override_physical_codec: Some(Arc::new(Codec::default())),
             ..SchedulerConfig::default()
         };

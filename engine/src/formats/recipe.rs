@@ -14,7 +14,7 @@ use super::paths::FoundFile;
 use super::targets::Targets;
 use crate::common::portable::{Blob, Recipe, pack};
 use crate::common::{Error, Result};
-use crate::io::file_system_of;
+use crate::io::{FileSystem, file_system_of};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Reading {
@@ -105,9 +105,11 @@ impl SeenFile {
     }
 
     /// Another machine may have another file under the same path.
-    pub fn check_is_same(&self) -> Result<()> {
+    pub fn check_is_same(&self, fs: &dyn FileSystem) -> Result<()> {
         let unreadable = |cause| Error::io("read", &self.place, cause);
-        let (size, modified) = file_system_of(&self.place).facts(&self.place).map_err(unreadable)?;
+        // A bucket keeps to the object whose kind it has told.
+        let (size, modified) =
+            fs.kind(&self.place).and_then(|_| fs.facts(&self.place)).map_err(unreadable)?;
         match (size, modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs())
             == (self.size, self.modified)
         {

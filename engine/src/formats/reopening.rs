@@ -12,10 +12,12 @@ use super::recipe::{FilesRecipe, Reading, SeenFile};
 use super::{csv, fixed_width, json, parquet, xml};
 use crate::common::portable::unpack;
 use crate::common::{Batches, Piece, Request, Result, Source};
+use crate::io::FileSystem;
 
 pub(crate) fn reopen(recipe: &serde_json::Value, findings: &Findings) -> Result<Arc<dyn Source>> {
     let recipe: FilesRecipe = unpack(recipe)?;
     let options = recipe.options(findings);
+    let file_systems: Vec<_> = options.files.iter().map(|file| file.fs.clone()).collect();
     let opened = match recipe.reading {
         Reading::Csv => csv::reopen(options, &recipe.detected),
         Reading::FixedWidth => FileSource::<fixed_width::FixedWidth>::open(options),
@@ -27,14 +29,14 @@ pub(crate) fn reopen(recipe: &serde_json::Value, findings: &Findings) -> Result<
     if let Some(values) = &recipe.partitions {
         rows = Arc::new(Partitioned::from_recipe(rows, values)?);
     }
-    Ok(Arc::new(Reopened { rows, files: recipe.files }))
+    Ok(Arc::new(Reopened { rows, files: recipe.files.into_iter().zip(file_systems).collect() }))
 }
 
 /// Each part is a file, which is checked when its turn comes.
 #[derive(Debug)]
 struct Reopened {
     rows: Arc<dyn Source>,
-    files: Vec<SeenFile>,
+    files: Vec<(SeenFile, Arc<dyn FileSystem>)>,
 }
 
 impl Source for Reopened {
@@ -59,7 +61,8 @@ impl Source for Reopened {
     }
 
     fn read(self: Arc<Self>, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        self.files[piece.part].check_is_same()?;
+        let (file, fs) = &self.files[piece.part];
+        file.check_is_same(&**fs)?;
         self.rows.clone().read(piece, request)
     }
 }

@@ -10,7 +10,7 @@ use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use super::cluster::Cluster;
 use super::functions::Catalogue;
 use super::remote::{FromCaller, Remote, RemoteJob};
-use super::stages::{Draft, Marked, Role};
+use super::stages::{Draft, Marked, Role, text_source};
 use super::stock::Stock;
 use super::writing::{Destination, Writing};
 use crate::common::{Planning, Result, Tuning};
@@ -20,6 +20,7 @@ use crate::storage::Store;
 
 /// Fewer rows take less time than a job does to start.
 const LEAST_ROWS: f64 = 20_000.0;
+const TEXT_ROW_BYTES: f64 = 100.0;
 
 /// A session has one if its plans may leave the process.
 #[derive(Debug)]
@@ -61,7 +62,7 @@ impl Spreader {
     ) -> Result<Spread> {
         let least_rows =
             if Tuning::of(task.session_config()).planning == Planning::Stress { 0.0 } else { LEAST_ROWS };
-        if !plan.exists(|node| Ok(node.children().len() != 1 && estimate_rows(node) >= least_rows))? {
+        if !plan.exists(|node| Ok(node.children().len() != 1 && effort(node) >= least_rows))? {
             return Ok(Spread { plan, gives_receipts: false, reason: Some(TOO_SMALL.into()) });
         }
         let stock = Stock::new(self.functions.clone(), task, Vec::new());
@@ -128,13 +129,19 @@ impl Placing<'_> {
     }
 }
 
+/// The rows of a node. Long records of text count as several.
+fn effort(node: &Plan) -> f64 {
+    let bytes = text_source(node).map_or(0, |source| source.part_sizes().iter().sum());
+    estimate_rows(node).max(bytes as f64 / TEXT_ROW_BYTES)
+}
+
 /// Of the operators that would go with this one.
 fn rows_worked_and_sent(node: &Marked) -> (f64, f64) {
     if node.step.is_err() {
         return (0.0, estimate_rows(&node.plan));
     }
     let own = match (node.role, &node.inputs[..]) {
-        (Role::Works, []) => estimate_rows(&node.plan),
+        (Role::Works, []) => effort(&node.plan),
         (Role::Works, inputs) => inputs.iter().map(|input| estimate_rows(&input.plan)).sum(),
         _ => 0.0,
     };

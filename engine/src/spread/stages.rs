@@ -1,5 +1,7 @@
 //! Which operators can leave the caller, and the stages into which they fall.
 
+use std::sync::Arc;
+
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::DataFusionError;
 use datafusion::datasource::source::DataSourceExec;
@@ -23,7 +25,7 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 use super::fragment::Step;
 use super::stock::Stock;
 use crate::common::portable::Blob;
-use crate::common::{Result, ScanShape, scanned};
+use crate::common::{Result, ScanShape, Source, scanned};
 use crate::operators::{InOrder, KeyRanges, Plan, RelayExec, TakeTurns, partitions, stock_form};
 use crate::rules::{ForgetFacts, keeps_held_rows};
 
@@ -86,8 +88,13 @@ fn is_join(node: &Plan) -> bool {
     node.is::<HashJoinExec>() || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>()
 }
 
+/// The source of a scan that must parse its rows, and so cannot know how many they are.
+pub(super) fn text_source(node: &Plan) -> Option<&Arc<dyn Source>> {
+    let (source, _) = scanned(node.downcast_ref()?)?;
+    (source.rows().is_exact() == Some(false)).then_some(source)
+}
+
 fn role_of(node: &Plan) -> Role {
-    let reads_text = |scan| scanned(scan).is_some_and(|(source, _)| source.rows().is_exact() == Some(false));
     if node.is::<RepartitionExec>() {
         Role::Shuffles
     } else if node.is::<CoalescePartitionsExec>()
@@ -101,7 +108,7 @@ fn role_of(node: &Plan) -> Role {
         || node.is::<SortExec>()
         || node.is::<BoundedWindowAggExec>()
         || node.is::<WindowAggExec>()
-        || node.downcast_ref().is_some_and(reads_text)
+        || text_source(node).is_some()
     {
         Role::Works
     } else {

@@ -36,7 +36,7 @@ def test_files_are_written_and_read(store, key, url, tmp_path):
 
 def test_a_failed_copy_leaves_the_old_object(store, key, url):
     store.put(f"{key}/old.csv", b"n\n1\n")
-    failing = f"COPY (SELECT *, 1 // (599999 - n) FROM ({NUMBERS})) TO '{url}/old.csv'"
+    failing = f"COPY (SELECT *, 1 % (599999 - n) FROM ({NUMBERS})) TO '{url}/old.csv'"
     assert "zero" in attempt("sql", "-c", failing, settings=store.settings).stderr
     assert store.get(f"{key}/old.csv") == b"n\n1\n"
 
@@ -137,7 +137,7 @@ def test_vacuum_spares_an_open_transaction(store, key, url):
     vacuum = attempt("sql", url, "-c", "DROP TABLE old; VACUUM RETAIN 0 SECONDS", settings=store.settings)
     assert "a transaction is using" in vacuum.stderr
     assert shell.communicate("FROM old; COMMIT;")[0] == "n\n7\n"
-    assert rows(url, "VACUUM RETAIN 0 SECONDS", settings=store.settings)[0].startswith("3,1,")
+    assert rows(url, "VACUUM RETAIN 0 SECONDS", settings=store.settings)[0].startswith("2,1,")
     assert rows(url, "FROM new", settings=store.settings) == ["8"]
     assert not [name for name in store.keys(key) if ".leases" in name]
 

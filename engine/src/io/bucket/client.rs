@@ -139,15 +139,13 @@ impl Client {
     }
 
     pub fn delete(self: &Arc<Self>, key: Key) -> io::Result<()> {
-        let mut attempts = (0..PUT_ATTEMPTS).map(|_| {
+        let attempt = || {
             let key = key.clone();
             self.start(|store| async move { store.delete(&key).await }).wait()
-        });
-        // Amazon's is a POST, which is not repeated when its reply is lost.
-        let is_settled =
-            |outcome: &io::Result<()>| !outcome.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::Other);
-        let first = attempts.next().unwrap_or(Ok(()));
-        if is_settled(&first) { first } else { attempts.take(2).find(is_settled).unwrap_or(first) }
+        };
+        // Amazon's is a POST, which `object_store` does not repeat when its reply is lost.
+        attempt()
+            .or_else(|failure| if failure.kind() == io::ErrorKind::Other { attempt() } else { Err(failure) })
     }
 
     /// The objects and folders right below a key.

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::address::Address;
 use super::client::Client;
 use super::leases::{LEASES, Lease};
-use super::reading::ObjectStream;
+use super::reading::{ObjectStream, Seen};
 use super::upload::Upload;
 use crate::io::file_system::{DRAFT_PREFIX, DraftFolder, Lock, WritableFile, not_empty, unless_missing};
 
@@ -56,7 +56,7 @@ impl BucketDraftFolder {
             return self.client.start(|store| async move { store.copy(&object.location, &to).await }).wait();
         }
         let mut upload = Upload::new(self.client.clone(), to);
-        io::copy(&mut ObjectStream::new(self.client.clone(), object, 0), &mut upload)?;
+        io::copy(&mut ObjectStream::new(self.client.clone(), Seen::new(object, false), 0), &mut upload)?;
         upload.close()
     }
 }

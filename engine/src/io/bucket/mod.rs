@@ -11,6 +11,7 @@ mod leases;
 mod reading;
 mod upload;
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,16 +28,20 @@ pub use self::address::is_url;
 use self::client::Client;
 use self::draft_folder::BucketDraftFolder;
 use self::leases::{LEASES, Lease, NoLease, leases_beside};
-use self::reading::{ObjectFile, ObjectStream};
+use self::reading::{ObjectFile, ObjectStream, Seen};
 use self::upload::Upload;
 use super::file_system::{
     DraftFile, DraftFolder, FileLock, FileSystem, PathKind, ReadableFile, Stream, WritableFile,
     unless_missing,
 };
 
-/// It keeps the client that it first had, so an open database stays where it is though the environment changes.
 #[derive(Default)]
-pub(super) struct Bucket(Mutex<Option<(String, Arc<Client>)>>);
+pub(super) struct Bucket {
+    /// The one that it first had, so that an open database stays where it is though the environment changes.
+    client: Mutex<Option<(String, Arc<Client>)>>,
+    /// The files whose `kind` has been asked for: those of one reader, in one statement.
+    seen: Mutex<HashMap<PathBuf, Arc<Seen>>>,
+}
 
 impl std::fmt::Debug for Bucket {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -47,13 +52,20 @@ impl std::fmt::Debug for Bucket {
 impl Bucket {
     fn find(&self, path: &Path) -> io::Result<(Arc<Client>, Key)> {
         let address = Address::of(path)?;
-        let mut known = self.0.lock();
+        let mut known = self.client.lock();
         let client = match known.take().filter(|(root, _)| *root == address.root) {
             Some((_, client)) => client,
             None => Client::of(&address)?,
         };
         *known = Some((address.root, client.clone()));
         Ok((client, address.key))
+    }
+
+    fn look_at(&self, path: &Path) -> io::Result<(Arc<Client>, Arc<Seen>)> {
+        let (client, key) = self.find(path)?;
+        let known = self.seen.lock().get(path).cloned();
+        let seen = known.map_or_else(|| client.head(key).map(|object| Seen::new(object, false)), Ok)?;
+        Ok((client, seen))
     }
 }
 
@@ -67,17 +79,15 @@ impl FileSystem for Bucket {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {
-        self.find(path).map(|(client, key)| Box::new(Upload::new(client, key)) as _)
+        self.find(path).map(|(client, key)| Box::new(Upload::new(client, key).with_fresh_key()) as _)
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadableFile>> {
-        let (client, key) = self.find(path)?;
-        Ok(Box::new(ObjectFile::new(client.clone(), client.head(key)?)))
+        self.look_at(path).map(|(client, seen)| Box::new(ObjectFile::new(client, seen.object.clone())) as _)
     }
 
     fn stream(&self, path: &Path, start: u64) -> io::Result<Stream> {
-        let (client, key) = self.find(path)?;
-        Ok(Box::new(ObjectStream::new(client.clone(), client.head(key)?, start)))
+        self.look_at(path).map(|(client, seen)| Box::new(ObjectStream::new(client, seen, start)) as _)
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
@@ -86,8 +96,16 @@ impl FileSystem for Bucket {
 
     fn kind(&self, path: &Path) -> io::Result<PathKind> {
         let (client, key) = self.find(path)?;
-        let object = if key.as_ref().is_empty() { None } else { unless_missing(client.head(key.clone()))? };
-        match object.map(|object| object.size) {
+        let found = if key.as_ref().is_empty() { None } else { unless_missing(self.look_at(path))? };
+        let size = found.map(|(_, found)| {
+            let mut seen = self.seen.lock();
+            let keeps_start = seen.len() < Seen::MOST_KEPT;
+            seen.entry(path.into())
+                .or_insert_with(|| Seen::new(found.object.clone(), keeps_start))
+                .object
+                .size
+        });
+        match size {
             Some(size @ 1..) => Ok(PathKind::File { size }),
             // Some stores show a folder as an empty object.
             _ if !client.descendants(&key, 1)?.is_empty() || key.as_ref().is_empty() => Ok(PathKind::Folder),
@@ -98,6 +116,7 @@ impl FileSystem for Bucket {
 
     fn matching(&self, pattern: &Pattern) -> io::Result<Vec<PathBuf>> {
         let written = pattern.as_str();
+        Address::of(written.as_ref())?;
         let fixed = &written[..written.find(['*', '?', '[']).unwrap_or(written.len())];
         let folder = &fixed[..fixed.rfind('/').map_or(0, |slash| slash + 1)];
         let (client, key) = self.find(folder.as_ref())?;
@@ -166,7 +185,7 @@ impl FileSystem for Bucket {
     }
 
     fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)> {
-        let object = self.find(path).and_then(|(client, key)| client.head(key))?;
+        let object = &self.look_at(path)?.1.object;
         Ok((object.size, object.last_modified.into()))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 use object_store::ObjectMeta;
@@ -12,42 +12,70 @@ use parking_lot::Mutex;
 use super::client::{Call, Client};
 use crate::io::file_system::ReadableFile;
 
-const LEAST_RANGE: u64 = 64 << 10;
-const MOST_RANGE: u64 = 4 << 20;
-const MOST_AHEAD: usize = 4;
+const LEAST_RANGE: u64 = 256 << 10;
+const MOST_RANGE: u64 = 8 << 20;
+const MOST_AHEAD: u64 = 4;
 /// For each open file.
 const MOST_HELD: u64 = 64 << 20;
 
-/// Its ranges start small and grow, since many readers want only a file's first lines.
+/// An object as a statement first saw it.
+pub(super) struct Seen {
+    pub object: ObjectMeta,
+    /// Its first range, if that is to be kept. Readers look at a file's start again and again.
+    start: Option<OnceLock<Bytes>>,
+}
+
+impl Seen {
+    /// How many may keep their starts together.
+    pub const MOST_KEPT: usize = (MOST_HELD / LEAST_RANGE) as usize;
+
+    pub fn new(object: ObjectMeta, keeps_start: bool) -> Arc<Self> {
+        Arc::new(Self { object, start: keeps_start.then(OnceLock::new) })
+    }
+}
+
+/// It is never further ahead than it has come, since many readers want only a file's first lines.
 pub(super) struct ObjectStream {
     client: Arc<Client>,
-    object: ObjectMeta,
+    seen: Arc<Seen>,
     unread: Bytes,
     coming: VecDeque<Call<Bytes>>,
-    start: u64,
+    /// How many bytes have come.
+    come: u64,
     /// Where the ranges that have been asked for end.
     asked: u64,
 }
 
 impl ObjectStream {
-    pub fn new(client: Arc<Client>, object: ObjectMeta, start: u64) -> Self {
-        Self { client, object, unread: Bytes::new(), coming: VecDeque::new(), start, asked: start }
+    pub fn new(client: Arc<Client>, seen: Arc<Seen>, start: u64) -> Self {
+        Self { client, seen, unread: Bytes::new(), coming: VecDeque::new(), come: 0, asked: start }
+    }
+
+    fn next_range(&mut self) -> io::Result<Bytes> {
+        let Seen { object, start } = &*self.seen;
+        let start = start.as_ref().filter(|_| self.asked == 0);
+        if let Some(kept) = start.and_then(OnceLock::get) {
+            self.asked = kept.len() as u64;
+            return Ok(kept.clone());
+        }
+        while (self.coming.len() as u64) < (self.come / MOST_RANGE).clamp(1, MOST_AHEAD)
+            && self.asked < object.size
+        {
+            let end = object.size.min(self.asked + self.come.clamp(LEAST_RANGE, MOST_RANGE));
+            self.coming.push_back(self.client.get_range(object, self.asked..end));
+            self.asked = end;
+        }
+        let range = self.coming.pop_front().map(Call::wait).transpose()?.unwrap_or_default();
+        start.into_iter().for_each(|start| _ = start.set(range.clone()));
+        Ok(range)
     }
 }
 
 impl Read for ObjectStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.is_empty() {
-            let at_once = if self.asked - self.start < MOST_RANGE / 4 { 1 } else { MOST_AHEAD };
-            while self.coming.len() < at_once && self.asked < self.object.size {
-                let end = self
-                    .object
-                    .size
-                    .min(self.asked + (self.asked - self.start).clamp(LEAST_RANGE, MOST_RANGE));
-                self.coming.push_back(self.client.get_range(&self.object, self.asked..end));
-                self.asked = end;
-            }
-            self.unread = self.coming.pop_front().map(Call::wait).transpose()?.unwrap_or_default();
+            self.unread = self.next_range()?;
+            self.come += self.unread.len() as u64;
         }
         let count = self.unread.len().min(buffer.len());
         self.unread.copy_to_slice(&mut buffer[..count]);
@@ -92,7 +120,7 @@ impl ObjectFile {
 impl State {
     /// So that a piece of each expected range fits at once.
     fn piece_bytes(&self) -> u64 {
-        (MOST_HELD / 2 / self.expected.len().max(1) as u64).clamp(LEAST_RANGE, MOST_RANGE)
+        (MOST_HELD / 2 / self.expected.len().max(1) as u64).clamp(LEAST_RANGE / 8, MOST_RANGE)
     }
 
     fn keep(&mut self, piece: Piece) {
@@ -116,7 +144,7 @@ impl ReadableFile for ObjectFile {
         ranges.sort_by_key(|range| range.start);
         // Neighbours share a request.
         ranges.dedup_by(|next, last| {
-            let joins = next.start <= last.end && next.end - last.start <= MOST_RANGE;
+            let joins = next.start <= last.end && next.end - last.start <= MOST_RANGE / 2;
             last.end = if joins { last.end.max(next.end) } else { last.end };
             joins
         });

@@ -29,12 +29,28 @@ struct State {
     parts: usize,
     sending: VecDeque<Call<()>>,
     is_closed: bool,
+    /// Nobody else writes this key.
+    is_fresh: bool,
 }
 
 impl Upload {
     pub fn new(client: Arc<Client>, key: Key) -> Self {
         let (waiting, in_parts, parts, sending, is_closed) = Default::default();
-        Self(Arc::new(Mutex::new(State { client, key, waiting, in_parts, parts, sending, is_closed })))
+        Self(Arc::new(Mutex::new(State {
+            client,
+            key,
+            waiting,
+            in_parts,
+            parts,
+            sending,
+            is_closed,
+            is_fresh: false,
+        })))
+    }
+
+    pub fn with_fresh_key(self) -> Self {
+        self.0.lock().is_fresh = true;
+        self
     }
 }
 
@@ -62,7 +78,11 @@ impl State {
         }
         self.sending.drain(..).try_for_each(Call::wait)?;
         let Some(mut upload) = self.in_parts.take() else { return Ok(()) };
-        self.client.start(|_| async move { upload.complete().await.map(drop) }).wait()
+        match self.client.start(|_| async move { upload.complete().await.map(drop) }).wait() {
+            // The reply was lost, and the repeated request found the upload gone.
+            Err(_) if self.is_fresh && self.client.head(self.key.clone()).is_ok() => Ok(()),
+            outcome => outcome,
+        }
     }
 }
 
