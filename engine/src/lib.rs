@@ -42,7 +42,7 @@ pub mod cluster {
 pub mod files {
     pub use crate::common::without_secrets;
     pub use crate::io::is_url;
-    pub use crate::io::places::{is_folder, list, open, size, write};
+    pub use crate::io::places::{is_folder, list, open, sizes, write};
 }
 
 pub use api::{Connection, Database, Function, OpenOptions, Rows, Transaction};

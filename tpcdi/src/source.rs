@@ -106,8 +106,10 @@ impl Source {
     ) -> Result<Batch> {
         let files = self.files(number)?;
         let date = read_date(connection, &self.listing(number)?.require("BatchDate.txt")?, previous_date)?;
-        let size = |path: &String| files::size(path.as_ref()).map_err(Error::unreadable(path.as_ref()));
-        Ok(Batch { number, date, bytes: files.values().flatten().map(size).sum::<Result<_>>()?, files })
+        let paths = || files.values().flatten().map(Path::new);
+        let sizes =
+            files::sizes(paths()).zip(paths()).map(|(size, path)| size.map_err(Error::unreadable(path)));
+        Ok(Batch { number, date, bytes: sizes.sum::<Result<_>>()?, files })
     }
 
     fn files(&self, number: u32) -> Result<BTreeMap<&'static str, Vec<String>>> {

@@ -34,7 +34,6 @@ const MOST_SHUFFLE_BYTES: usize = 256 << 20;
 #[derive(Debug)]
 pub struct Client {
     address: String,
-    capacity: Capacity,
     scheduler: Link,
     fetcher: Fetcher,
     traffic: Mutex<Traffic>,
@@ -54,15 +53,18 @@ pub struct Traffic {
 }
 
 impl Client {
-    /// Takes `HOST:PORT`. Plans are made for the executors that the scheduler has now.
+    /// Takes `HOST:PORT`. It fails unless the scheduler has an executor.
     pub fn connect(address: &str) -> io::Result<Arc<Self>> {
         let url = format!("http://{}", resolve(address)?);
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("tpcdi-cluster").build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .thread_name("tpcdi-cluster")
+            .build()?;
         let connecting = runtime.spawn(Link::connect(url));
         let connected = futures::executor::block_on(tokio::task::unconstrained(connecting))?;
         let threads = runtime.handle().clone();
-        let (scheduler, status) = match connected {
+        let scheduler = match connected {
             Ok(connected) => connected,
             Err(why) => {
                 runtime.shutdown_background();
@@ -71,7 +73,6 @@ impl Client {
         };
         Ok(Arc::new(Self {
             address: address.into(),
-            capacity: Capacity { tasks: status.threads, task_memory: status.memory_per_thread },
             scheduler,
             fetcher: Fetcher { folder: String::new(), connections: Default::default(), threads },
             traffic: Mutex::default(),
@@ -90,7 +91,7 @@ impl Client {
             (keys::BALLISTA_SCHEDULER_MAX_PARTITIONS_PER_TASK, 1),
             (
                 keys::BALLISTA_SHUFFLE_SORT_BASED_MEMORY_LIMIT_PER_TASK_BYTES,
-                MOST_SHUFFLE_BYTES.min(self.capacity.task_memory / 8),
+                MOST_SHUFFLE_BYTES.min(self.capacity().task_memory / 8),
             ),
             (keys::BALLISTA_SHUFFLE_SORT_BASED_BATCH_SIZE, batch_rows),
             ("datafusion.execution.batch_size", batch_rows),
@@ -118,7 +119,7 @@ impl Cluster for Client {
     }
 
     fn capacity(&self) -> Capacity {
-        self.capacity
+        self.scheduler.capacity()
     }
 
     async fn run(&self, Job { last, batch_rows }: Job) -> Result<Finished, String> {

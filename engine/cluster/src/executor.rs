@@ -10,8 +10,10 @@ use std::time::{Duration, Instant};
 use ballista_core::config::TaskSchedulingPolicy;
 use ballista_core::registry::BallistaFunctionRegistry;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
+use ballista_executor::terminate::sig_term;
 use datafusion::execution::SessionStateBuilder;
 use tempfile::TempDir;
+use tokio::signal::ctrl_c;
 use tpcdi_engine::cluster::Worker;
 
 use crate::codec::Codec;
@@ -72,7 +74,7 @@ impl Executor {
         SocketAddr::new(self.host, self.ports[0])
     }
 
-    /// Returns after Ctrl-C or `SIGTERM`, once its tasks have ended.
+    /// Returns after Ctrl-C or `SIGTERM`. The scheduler gives its tasks to others.
     pub fn serve(self) -> io::Result<()> {
         let folder = TempDir::with_prefix("tpcdi-executor-")?;
         let path = folder.path().to_string_lossy().into_owned();
@@ -108,7 +110,14 @@ impl Executor {
             override_physical_codec: Some(Arc::new(Codec::default())),
             ..ExecutorProcessConfig::default()
         };
-        let outcome = runtime.block_on(start_executor_process(Arc::new(config)));
+        let outcome = runtime.block_on(async {
+            // Ballista tells the scheduler, and would then wait for tasks whose rows nobody can fetch any more.
+            let given_up = async {
+                tokio::select! { _ = ctrl_c() => {}, _ = sig_term() => {} }
+                tokio::time::sleep(HEARTBEAT).await;
+            };
+            tokio::select! { outcome = start_executor_process(Arc::new(config)) => outcome, () = given_up => Ok(()) }
+        });
         runtime.shutdown_background();
         outcome.map_err(|cause| io::Error::other(cause.to_string()))
     }

@@ -27,5 +27,7 @@ pub use scheduler::Scheduler;
 
 /// Prints Ballista's warnings to stderr, or as much as the variable `RUST_LOG` asks for.
 pub fn log_to_stderr() {
-    let _ = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("warn")).try_init();
+    // That module takes it for an error when a reader has had enough.
+    let usual = "warn,ballista_core::execution_plans::shuffle_reader=off";
+    let _ = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or(usual)).try_init();
 }

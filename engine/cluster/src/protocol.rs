@@ -15,7 +15,7 @@ pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 /// Answers with a [`Status`].
 pub const STATUS_PATH: &str = "/status";
-/// Takes a job's id, and never answers. When the request ends, the job is cancelled and its rows are removed. So no job
+/// Takes a job's id, and never ends its answer. When the request ends, the job is cancelled and its rows are removed. So no job
 /// outlives its caller, however that ends.
 pub const HOLD_PATH: &str = "/hold";
 

@@ -5,6 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::routing::get;
 use axum::serve::ListenerExt;
@@ -19,12 +20,14 @@ use ballista_scheduler::scheduler_process::create_scheduler;
 use ballista_scheduler::scheduler_server::{JobIdGenerator, SchedulerServer};
 use datafusion::execution::SessionStateBuilder;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
+use futures::{StreamExt, stream};
 use tonic::Request;
 use tonic::service::Routes;
 
 use crate::codec::Codec;
 use crate::protocol::{
-    HOLD_PATH, MOST_MESSAGE_BYTES, RELEASE, SILENCE, STATUS_PATH, Status, memory_per_thread, resolve,
+    HEARTBEAT, HOLD_PATH, MOST_MESSAGE_BYTES, RELEASE, SILENCE, STATUS_PATH, Status, memory_per_thread,
+    resolve,
 };
 
 /// Ballista walks a job's stages by recursion.
@@ -65,7 +68,9 @@ impl Scheduler {
     /// Returns only if it fails. It keeps nothing on disk, so it can be ended at any time.
     pub fn serve(self) -> io::Result<()> {
         let mut threads = tokio::runtime::Builder::new_multi_thread();
+        // Ballista handles its events one after another, so more threads would only wake each other.
         threads
+            .worker_threads(1)
             .enable_all()
             .thread_name("tpcdi-scheduler")
             .thread_stack_size(STACK_BYTES)
@@ -138,9 +143,8 @@ async fn status(State(Shared { server, executors }): State<Shared>) -> Json<Stat
     })
 }
 
-async fn hold(State(Shared { server, .. }): State<Shared>, Path(job): Path<String>) {
-    // The server drops this future when the caller hangs up.
-    let (_held, released) = tokio::sync::oneshot::channel::<()>();
+async fn hold(State(Shared { server, .. }): State<Shared>, Path(job): Path<String>) -> Body {
+    let (held, released) = tokio::sync::oneshot::channel::<()>();
     tokio::spawn(async move {
         let _ = released.await;
         let answer = server.get_job_status(Request::new(GetJobStatusParams { job_id: job.clone() })).await;
@@ -148,9 +152,12 @@ async fn hold(State(Shared { server, .. }): State<Shared>, Path(job): Path<Strin
         if matches!(status, Some(job_status::Status::Queued(_) | job_status::Status::Running(_))) {
             let _ = server.cancel_job(job.clone().into()).await;
         }
+        // Tasks may still be writing, and Ballista may be removing the rows of the earlier stages.
+        tokio::time::sleep(HEARTBEAT).await;
         let _ = server
             .clean_job_data(Request::new(CleanJobDataParams { job_id: job, remove_stage_ids: Vec::new() }))
             .await;
     });
-    std::future::pending().await
+    // The server drops it when the caller hangs up.
+    Body::from_stream(stream::pending::<io::Result<Bytes>>().inspect(move |_| _ = &held))
 }

@@ -86,6 +86,13 @@ impl Database {
     pub(super) fn session(&self) -> SessionState {
         let mut session = self.0.session.read().clone();
         session.mark_start_execution();
+        // Executors come and go.
+        if let Some(spreader) = Spreader::of(&session) {
+            let tuning =
+                Tuning { threads: spreader.cluster.capacity().tasks.max(2), ..Tuning::of(session.config()) };
+            session.config_mut().set_extension(Arc::new(tuning));
+            session.config_mut().options_mut().execution.target_partitions = tuning.threads;
+        }
         session
     }
 }
@@ -195,13 +202,12 @@ impl OpenOptions {
         let threads =
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let memory_limit = self.memory_limit.unwrap_or_else(default_limit);
-        let capacity = self.cluster.as_ref().map(|cluster| cluster.capacity());
         let mut session = build_session(Tuning {
             planning: self.planning,
-            threads: capacity.map_or(threads, |capacity| capacity.tasks),
+            threads,
             memory_limit,
             row_bytes: 0,
-            task_memory: capacity.map(|capacity| capacity.task_memory),
+            task_memory: self.cluster.as_ref().map(|cluster| cluster.capacity().task_memory),
         })?;
         if let Some(cluster) = self.cluster.clone() {
             let functions = Arc::new(Catalogue::of(&session));

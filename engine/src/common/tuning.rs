@@ -65,9 +65,13 @@ impl Tuning {
         config.get_extension::<Self>().map_or(unset, |tuning| *tuning)
     }
 
-    /// With the memory that a plan can count on, wherever it runs.
-    pub fn anywhere(self) -> Self {
-        Self { memory_limit: self.memory_limit.min(self.task_memory.unwrap_or(usize::MAX)), ..self }
+    /// With what a plan can count on, wherever it runs. A cluster has so many `threads` now.
+    pub fn anywhere(self, threads: usize) -> Self {
+        self.task_memory.map_or(self, |memory| Self {
+            threads,
+            memory_limit: self.memory_limit.min(memory),
+            ..self
+        })
     }
 
     /// How many rows, or bytes, each one counts as.

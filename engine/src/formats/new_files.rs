@@ -13,6 +13,7 @@ use super::paths::FoundFile;
 use super::purpose::Purpose;
 use crate::catalog::{LoadKind, LoadedFile};
 use crate::common::{Error, Result, check_interrupt};
+use crate::io::is_url;
 
 /// Up to this size a checksum costs so little that every load takes one, and none trusts a file's time.
 const SMALL_BYTES: u64 = 4 << 20;
@@ -37,7 +38,8 @@ pub(super) fn files_to_read(
     let mut described = found.iter().map(describe).collect::<Result<Vec<_>>>()?;
     for (file, facts) in found.iter().zip(&mut described) {
         facts.sheet.clone_from(&sheet);
-        if file.size <= SMALL_BYTES && (is_stored || only_new) {
+        // In a bucket even a small one would be fetched twice.
+        if file.size <= SMALL_BYTES && (is_stored && !is_url(&file.place) || only_new) {
             facts.checksum = Some(checksum(file)?);
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::findings::Findings;
 use super::worksheet::Worksheet;
 use crate::common::{Error, Result};
-use crate::io::{FileSystem, PathKind, file_system_of};
+use crate::io::{FileSystem, FileSystems, PathKind};
 
 #[derive(Debug, Clone)]
 pub(super) struct FoundFile {
@@ -30,9 +30,10 @@ pub(super) fn find_files(
     findings: &Findings,
 ) -> Result<Vec<FoundFile>> {
     let mut files = Vec::new();
+    let mut file_systems = FileSystems::default();
     for given in paths {
         let written = Path::new(&given);
-        let fs = file_system_of(written);
+        let fs = file_systems.of(written);
         // A path that exists means itself, even if it looks like a pattern.
         let is_pattern = given.contains(['*', '?', '[']) && fs.kind(written).is_err();
         let found = match is_folder(&*fs, written) {

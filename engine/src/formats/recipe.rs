@@ -14,7 +14,7 @@ use super::paths::FoundFile;
 use super::targets::Targets;
 use crate::common::portable::{Blob, Recipe, pack};
 use crate::common::{Error, Result};
-use crate::io::{FileSystem, file_system_of};
+use crate::io::{FileSystem, FileSystems};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Reading {
@@ -74,7 +74,8 @@ impl FilesRecipe {
         options.targets = self.targets.clone();
         options.keeps_bad_rows = self.keeps_bad_rows;
         options.findings = findings.clone();
-        options.files = self.files.iter().map(SeenFile::found).collect();
+        let mut file_systems = FileSystems::default();
+        options.files = self.files.iter().map(|file| file.found(&mut file_systems)).collect();
         options
     }
 }
@@ -91,11 +92,11 @@ impl SeenFile {
         })
     }
 
-    fn found(&self) -> FoundFile {
+    fn found(&self, file_systems: &mut FileSystems) -> FoundFile {
         let Self { path, place, size, .. } = self;
         let (partitions, worksheet) = Default::default();
         FoundFile {
-            fs: file_system_of(place),
+            fs: file_systems.of(place),
             path: path.clone(),
             place: place.clone(),
             size: *size,

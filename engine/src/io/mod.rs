@@ -24,7 +24,7 @@ pub(crate) use file_system::{
 };
 #[cfg(test)]
 pub(crate) use local::LocalFileSystem;
-pub(crate) use places::file_system_of;
+pub(crate) use places::{FileSystems, file_system_of};
 pub(crate) use spill_file::{Place, SpillFile};
 pub(crate) use unfinished::list_spills;
 pub use unfinished::remove_unfinished_files;

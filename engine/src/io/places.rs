@@ -1,7 +1,8 @@
 //! Files by path or URL, for the engine and for the programs around it.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::bucket::{Bucket, is_url};
@@ -10,6 +11,17 @@ use super::local::LocalFileSystem;
 
 pub(crate) fn file_system_of(path: &Path) -> Arc<dyn FileSystem> {
     if is_url(path) { Arc::new(Bucket::default()) } else { Arc::new(LocalFileSystem) }
+}
+
+/// One for each bucket among a reader's paths, since it remembers what it has seen.
+#[derive(Default)]
+pub(crate) struct FileSystems(HashMap<PathBuf, Arc<dyn FileSystem>>);
+
+impl FileSystems {
+    pub fn of(&mut self, path: &Path) -> Arc<dyn FileSystem> {
+        let bucket = path.components().take(if is_url(path) { 2 } else { 0 }).collect();
+        self.0.entry(bucket).or_insert_with(|| file_system_of(path)).clone()
+    }
 }
 
 /// The names in a folder, in no order.
@@ -25,9 +37,13 @@ pub fn is_folder(path: &Path) -> bool {
     matches!(file_system_of(path).kind(path), Ok(PathKind::Folder))
 }
 
-/// The bytes in a file.
-pub fn size(file: &Path) -> io::Result<u64> {
-    Ok(file_system_of(file).facts(file)?.0)
+/// The bytes in each file.
+pub fn sizes<P: AsRef<Path>>(files: impl IntoIterator<Item = P>) -> impl Iterator<Item = io::Result<u64>> {
+    let mut file_systems = FileSystems::default();
+    files.into_iter().map(move |file| match file_systems.of(file.as_ref()).kind(file.as_ref())? {
+        PathKind::File { size } => Ok(size),
+        _ => Ok(0),
+    })
 }
 
 /// The content of a file.

@@ -14,7 +14,7 @@ pub trait Cluster: Debug + Send + Sync {
     /// What plans and messages call it.
     fn name(&self) -> &str;
 
-    /// Plans are made for this much.
+    /// Each statement is planned for the tasks that there are then, and for the memory that there was at first.
     fn capacity(&self) -> Capacity;
 
     /// Runs each partition of each stage as a task, as often as it takes. Dropping the future cancels the job.

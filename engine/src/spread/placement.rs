@@ -20,6 +20,7 @@ use crate::storage::Store;
 
 /// Fewer rows take less time than a job does to start.
 const LEAST_ROWS: f64 = 20_000.0;
+const ROW_COLUMNS: f64 = 5.0;
 const TEXT_ROW_BYTES: f64 = 100.0;
 
 /// A session has one if its plans may leave the process.
@@ -74,7 +75,7 @@ impl Spreader {
 
 impl Placing<'_> {
     fn place(&self, node: Marked, destination: Option<&Destination>) -> Result<Spread> {
-        let writing = destination.filter(|_| estimate_rows(&node.plan) >= self.least_rows);
+        let writing = destination.filter(|_| effort(&node.plan) >= self.least_rows);
         // A stage of nothing else would only send the rows twice.
         let only_moves_rows = node.role == Role::Shuffles || node.role == Role::Gathers && writing.is_none();
         let reason = match &node.step {
@@ -129,20 +130,21 @@ impl Placing<'_> {
     }
 }
 
-/// The rows of a node. Long records of text count as several.
+/// The rows of a node. Wide ones, and long records of text, count as several.
 fn effort(node: &Plan) -> f64 {
     let bytes = text_source(node).map_or(0, |source| source.part_sizes().iter().sum());
-    estimate_rows(node).max(bytes as f64 / TEXT_ROW_BYTES)
+    let width = (node.schema().fields().len() as f64 / ROW_COLUMNS).max(1.0);
+    (estimate_rows(node) * width).max(bytes as f64 / TEXT_ROW_BYTES)
 }
 
 /// Of the operators that would go with this one.
 fn rows_worked_and_sent(node: &Marked) -> (f64, f64) {
     if node.step.is_err() {
-        return (0.0, estimate_rows(&node.plan));
+        return (0.0, effort(&node.plan));
     }
     let own = match (node.role, &node.inputs[..]) {
         (Role::Works, []) => effort(&node.plan),
-        (Role::Works, inputs) => inputs.iter().map(|input| estimate_rows(&input.plan)).sum(),
+        (Role::Works, inputs) => inputs.iter().map(|input| effort(&input.plan)).sum(),
         _ => 0.0,
     };
     node.inputs

@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--shrink", type=float, default=10, metavar="SECONDS", help="for a find; thrice if it is large")
     parser.add_argument("--timeout", type=float, default=10, metavar="SECONDS", help="a statement's processor time")
     parser.add_argument("--strict", action="store_true", help="report our data errors where DuckDB has an answer")
+    parser.add_argument("--cluster", metavar="HOST:PORT", help="run each statement on this cluster too")
     parser.add_argument("--print", action="store_true", help="print the statements instead of running them")
     return parser.parse_args()
 
@@ -40,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
 def plan_trials(arguments: argparse.Namespace) -> Iterator[Trial]:
     binary = arguments.binary.resolve()
     with_planning = not arguments.print and has_planning(binary)
-    rules = arguments.shrink, arguments.timeout, arguments.strict
+    rules = arguments.shrink, arguments.timeout, arguments.strict, arguments.cluster
     number = planned = on_large = 0
     while planned < arguments.statements:
         large = on_large < arguments.large * (planned + 1)

@@ -11,11 +11,13 @@ class Settings:
     threads: int
     planning: str | None = None
     memory_limit: str | None = None
+    cluster: str | None = None
 
     @property
     def flags(self) -> list[str]:
         flags = ["--threads", str(self.threads)]
         flags += ["--planning", self.planning] if self.planning else []
+        flags += ["--cluster", self.cluster] if self.cluster else []
         return flags + (["--memory-limit", self.memory_limit] if self.memory_limit else [])
 
 

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -28,6 +28,7 @@ class Trial:
     shrink_seconds: float
     timeout: float
     strict: bool
+    cluster: str | None
 
     def cases(self) -> Iterator[Case]:
         """Each has a seed of its own, so that it depends on nothing that ran before."""
@@ -41,6 +42,7 @@ class Trial:
         with ExitStack() as cleanup:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
             chosen = choose_settings(Random(f"{self.seed} {self.number} settings"), self.large, self.with_planning)
+            chosen[0] = replace(chosen[0], cluster=self.cluster)
             shells = [Shell(self.binary, settings, folder, self.timeout) for settings in chosen]
             for shell in shells:
                 cleanup.callback(shell.close)

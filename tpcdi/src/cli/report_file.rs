@@ -12,8 +12,8 @@ use tpcdi_engine::files;
 pub fn check_writable(path: &Path) -> anyhow::Result<()> {
     if files::is_url(path) {
         // Only writing would tell for certain.
-        return match files::size(path) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+        return match files::sizes([path]).next() {
+            Some(Err(cause)) if cause.kind() != io::ErrorKind::NotFound => {
                 Err(cause).with_context(|| format!("cannot write {}", path.display()))
             }
             _ => Ok(()),

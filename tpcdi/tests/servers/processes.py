@@ -45,7 +45,9 @@ def run(*words, settings, **options):
 
 
 def rows(database, statements, *flags, settings, **options):
-    return run("sql", database, "--format", "csv", "-c", statements, *flags, settings=settings, **options).splitlines()[1:]
+    return run("sql", database, "--format", "csv", "-c", statements, *flags, settings=settings, **options).splitlines()[
+        1:
+    ]
 
 
 def until(condition, seconds=60):

@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from processes import READER, WRITER, attempt, rows, run, start, until
 from proxy import DROP_REPLY, REFUSE, proxy
 
@@ -32,6 +33,14 @@ def test_files_are_written_and_read(store, key, url, tmp_path):
         assert sql(f"SELECT sum(n * day) FROM read_csv('{url}/{path}')") == ["30"], path
     load = f"INSERT INTO seen SELECT n FROM read_csv('{url}/days', only_new => true)"
     assert sql(f"CREATE TABLE seen (n INT); {load}; {load}; SELECT count(*) FROM seen") == ["2"]
+
+
+def test_many_files_take_few_requests(store, key, url):
+    for n in range(100):
+        store.put(f"{key}/{n:03}.csv", b"n\n%d\n" % n)
+    with proxy(store) as between:
+        assert run("sql", "--format=csv", "-c", f"SELECT sum(n) AS s FROM '{url}/*.csv'", settings=between.settings) == "s\n4950\n"
+    assert len(between.requests) < 120
 
 
 def test_a_failed_copy_leaves_the_old_object(store, key, url):
@@ -179,7 +188,9 @@ def test_no_message_shows_a_secret(store, url):
         return 400, [], f"<Error><Code>InvalidToken</Code>{details}</Error>".encode()
 
     with proxy(store, quote_request) as between:
-        refusal = attempt("sql", url, "-c", "SELECT 1", settings={**between.settings, "AWS_SESSION_TOKEN": token}).stderr
+        refusal = attempt(
+            "sql", url, "-c", "SELECT 1", settings={**between.settings, "AWS_SESSION_TOKEN": token}
+        ).stderr
     assert "InvalidToken: *** is unknown" in refusal and token not in refusal and "Signature=" not in refusal
     for written in ["s3://id:hush/hush@tests/db", "s3://tests/db?X-Amz-Signature=hush"]:
         for words in [["sql", written], ["run", "--source", written], ["sql", "-c", f"FROM read_csv('{written}')"]]:

@@ -1,10 +1,13 @@
 """The benchmark and other statements on a scheduler with two executors. The `.slt` files have a cluster of their own."""
 
 import os
+import re
 import signal
+import subprocess
 import time
 
 import pytest
+
 from processes import Cluster, attempt, free_ports, processor_seconds, rows, run, start, until
 
 ENDLESS = "SELECT count(*) FROM range(1000000000000) WHERE md5(value::TEXT) = 'none'"
@@ -60,7 +63,9 @@ def test_a_task_that_is_run_again_adds_no_row_twice(store, key, url, cluster):
     slow = "SELECT value AS n, sha256(repeat(value::TEXT, 600)) AS slow FROM range(400000) GROUP BY n"
     caller = start("sql", url, cluster.flag, "-c", f"CREATE TABLE t AS {slow}", settings=store.settings)
     # The first stage is done, and each executor is writing what both have shuffled.
-    until(lambda: len(cluster.shuffle_files()) >= 4 and all(processor_seconds(it.pid) > 0.3 for it in cluster.executors))
+    until(
+        lambda: len(cluster.shuffle_files()) >= 4 and all(processor_seconds(it.pid) > 0.3 for it in cluster.executors)
+    )
     assert cluster.status()["running_jobs"] == 1
     cluster.executors[0].kill()
     assert caller.wait(120) == 0, caller.stderr.read()
@@ -99,6 +104,24 @@ def test_a_job_ends_with_its_caller(cluster, end):
     until(lambda: not cluster.status()["running_jobs"] and is_idle())
 
 
+def test_executors_may_come_and_go(cluster):
+    def partitions():
+        shell.stdin.write("EXPLAIN SELECT sum(value) FROM range(100000000);\nSELECT 1 AS done;\n")
+        shell.stdin.flush()
+        return re.search(r"partitions=(\d+)", "".join(iter(shell.stdout.readline, "done\n")))[1]
+
+    shell = start("sql", cluster.flag, "--format=csv", settings={}, stdin=subprocess.PIPE)
+    assert partitions() == "2"
+    cluster.add_executors(1)
+    until(lambda: partitions() == "3")
+    shell.stdin.write(f"{ENDLESS};\n")
+    shell.stdin.flush()
+    until(lambda: cluster.status()["running_jobs"])
+    cluster.executors[0].terminate()
+    assert cluster.executors[0].wait(60) == 0 and cluster.status()["executors"] == 2
+    shell.kill()
+
+
 def test_explain_says_where_each_part_runs(cluster, tmp_path):
     def plan(statement):
         return "\n".join(rows(tmp_path, f"EXPLAIN {statement}", cluster.flag, settings={}))
@@ -118,7 +141,9 @@ def test_relative_paths_errors_and_notices_are_as_on_one_machine(cluster, tmp_pa
     (tmp_path / "bad.csv").write_text("\n".join([*lines, "seven,name"]))
     load = "CREATE TABLE t (n INT, name TEXT); INSERT INTO t FROM read_csv('{}', columns => 'n INT, name TEXT')"
     for name, told in [("good.csv", "not UTF-8"), ("bad.csv", "bad.csv, line 200002, field n")]:
-        here, there = (attempt("sql", "-c", load.format(name), *flags, settings={}, cwd=tmp_path) for flags in [[], [cluster.flag]])
+        here, there = (
+            attempt("sql", "-c", load.format(name), *flags, settings={}, cwd=tmp_path) for flags in [[], [cluster.flag]]
+        )
         assert told in there.stderr and sorted(there.stderr.splitlines()) == sorted(here.stderr.splitlines())
 
 
@@ -134,7 +159,9 @@ def test_an_executor_without_credentials_says_so(store, url, tmp_path):
     cluster = Cluster(tmp_path, {})
     try:
         cluster.add_executors(1)
-        failure = attempt("sql", url, cluster.flag, "-c", "CREATE TABLE t AS FROM range(500000)", settings=store.settings)
+        failure = attempt(
+            "sql", url, cluster.flag, "-c", "CREATE TABLE t AS FROM range(500000)", settings=store.settings
+        )
         assert "on an executor" in failure.stderr and "no credentials" in failure.stderr
     finally:
         cluster.stop()

@@ -11,7 +11,8 @@ use uuid::Uuid;
 use super::address::Address;
 use super::client::Client;
 use super::leases::{LEASES, Lease};
-use super::reading::{ObjectStream, Seen};
+use super::reading::ObjectStream;
+use super::seen::Seen;
 use super::upload::Upload;
 use crate::io::file_system::{DRAFT_PREFIX, DraftFolder, Lock, WritableFile, not_empty, unless_missing};
 

@@ -55,8 +55,7 @@ impl Moment {
 }
 
 pub(super) fn leases_beside(object: &Key) -> Key {
-    let parts: Vec<_> = object.parts().collect();
-    parts[..parts.len().saturating_sub(1)].iter().cloned().chain([LEASES.into()]).collect()
+    object.parent().unwrap_or_default().join(LEASES)
 }
 
 impl Lease {

@@ -9,15 +9,16 @@ mod credentials;
 mod draft_folder;
 mod leases;
 mod reading;
+mod seen;
 mod upload;
 
-use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use chrono::SubsecRound;
 use glob::{MatchOptions, Pattern};
 use object_store::path::Path as Key;
 use parking_lot::Mutex;
@@ -28,19 +29,20 @@ pub use self::address::is_url;
 use self::client::Client;
 use self::draft_folder::BucketDraftFolder;
 use self::leases::{LEASES, Lease, NoLease, leases_beside};
-use self::reading::{ObjectFile, ObjectStream, Seen};
+use self::reading::{ObjectFile, ObjectStream};
+use self::seen::SeenObjects;
 use self::upload::Upload;
 use super::file_system::{
     DraftFile, DraftFolder, FileLock, FileSystem, PathKind, ReadableFile, Stream, WritableFile,
     unless_missing,
 };
 
+/// For the paths of one bucket.
 #[derive(Default)]
 pub(super) struct Bucket {
     /// The one that it first had, so that an open database stays where it is though the environment changes.
-    client: Mutex<Option<(String, Arc<Client>)>>,
-    /// The files whose `kind` has been asked for: those of one reader, in one statement.
-    seen: Mutex<HashMap<PathBuf, Arc<Seen>>>,
+    client: Mutex<Option<Arc<Client>>>,
+    seen: SeenObjects,
 }
 
 impl std::fmt::Debug for Bucket {
@@ -53,19 +55,9 @@ impl Bucket {
     fn find(&self, path: &Path) -> io::Result<(Arc<Client>, Key)> {
         let address = Address::of(path)?;
         let mut known = self.client.lock();
-        let client = match known.take().filter(|(root, _)| *root == address.root) {
-            Some((_, client)) => client,
-            None => Client::of(&address)?,
-        };
-        *known = Some((address.root, client.clone()));
+        let client = known.clone().map_or_else(|| Client::of(&address), Ok)?;
+        *known = Some(client.clone());
         Ok((client, address.key))
-    }
-
-    fn look_at(&self, path: &Path) -> io::Result<(Arc<Client>, Arc<Seen>)> {
-        let (client, key) = self.find(path)?;
-        let known = self.seen.lock().get(path).cloned();
-        let seen = known.map_or_else(|| client.head(key).map(|object| Seen::new(object, false)), Ok)?;
-        Ok((client, seen))
     }
 }
 
@@ -83,11 +75,13 @@ impl FileSystem for Bucket {
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadableFile>> {
-        self.look_at(path).map(|(client, seen)| Box::new(ObjectFile::new(client, seen.object.clone())) as _)
+        let (client, key) = self.find(path)?;
+        Ok(Box::new(ObjectFile::new(client.clone(), self.seen.keep(&client, key)?.object.clone())))
     }
 
     fn stream(&self, path: &Path, start: u64) -> io::Result<Stream> {
-        self.look_at(path).map(|(client, seen)| Box::new(ObjectStream::new(client, seen, start)) as _)
+        let (client, key) = self.find(path)?;
+        Ok(Box::new(ObjectStream::new(client.clone(), self.seen.keep(&client, key)?, start)))
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
@@ -96,16 +90,12 @@ impl FileSystem for Bucket {
 
     fn kind(&self, path: &Path) -> io::Result<PathKind> {
         let (client, key) = self.find(path)?;
-        let found = if key.as_ref().is_empty() { None } else { unless_missing(self.look_at(path))? };
-        let size = found.map(|(_, found)| {
-            let mut seen = self.seen.lock();
-            let keeps_start = seen.len() < Seen::MOST_KEPT;
-            seen.entry(path.into())
-                .or_insert_with(|| Seen::new(found.object.clone(), keeps_start))
-                .object
-                .size
-        });
-        match size {
+        let found = if key.as_ref().is_empty() {
+            None
+        } else {
+            unless_missing(self.seen.keep_among_many(&client, key.clone()))?
+        };
+        match found.map(|found| found.object.size) {
             Some(size @ 1..) => Ok(PathKind::File { size }),
             // Some stores show a folder as an empty object.
             _ if !client.descendants(&key, 1)?.is_empty() || key.as_ref().is_empty() => Ok(PathKind::Folder),
@@ -185,8 +175,11 @@ impl FileSystem for Bucket {
     }
 
     fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)> {
-        let object = &self.look_at(path)?.1.object;
-        Ok((object.size, object.last_modified.into()))
+        let (client, key) = self.find(path)?;
+        let object =
+            self.seen.known(&key).map_or_else(|| client.head(key), |seen| Ok(seen.object.clone()))?;
+        // A listing may tell the time more exactly than a look at the object does.
+        Ok((object.size, object.last_modified.trunc_subsecs(0).into()))
     }
 
     fn lock_shared(&self, path: &Path) -> io::Result<FileLock> {

@@ -10,6 +10,7 @@ use object_store::ObjectMeta;
 use parking_lot::Mutex;
 
 use super::client::{Call, Client};
+use super::seen::Seen;
 use crate::io::file_system::ReadableFile;
 
 const LEAST_RANGE: u64 = 256 << 10;
@@ -17,22 +18,6 @@ const MOST_RANGE: u64 = 8 << 20;
 const MOST_AHEAD: u64 = 4;
 /// For each open file.
 const MOST_HELD: u64 = 64 << 20;
-
-/// An object as a statement first saw it.
-pub(super) struct Seen {
-    pub object: ObjectMeta,
-    /// Its first range, if that is to be kept. Readers look at a file's start again and again.
-    start: Option<OnceLock<Bytes>>,
-}
-
-impl Seen {
-    /// How many may keep their starts together.
-    pub const MOST_KEPT: usize = (MOST_HELD / LEAST_RANGE) as usize;
-
-    pub fn new(object: ObjectMeta, keeps_start: bool) -> Arc<Self> {
-        Arc::new(Self { object, start: keeps_start.then(OnceLock::new) })
-    }
-}
 
 /// It is never further ahead than it has come, since many readers want only a file's first lines.
 pub(super) struct ObjectStream {

@@ -43,7 +43,7 @@ pub(crate) struct PhysicalRules(pub Tuning);
 
 impl PhysicalOptimizerRule for PhysicalRules {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
-        let tuning = self.0.anywhere();
+        let tuning = self.0.anywhere(config.execution.target_partitions);
         let plan = name_errors(plan)?;
         if tuning.planning == Planning::Plain {
             let plan =
