@@ -29,6 +29,8 @@ const UPDATED: [&str; 8] = [
 type SourceRows = BTreeMap<&'static str, u64>;
 
 pub(crate) fn count_source_rows(connection: &Connection, batch: &Batch) -> Result<SourceRows> {
+    // One snapshot, which in a bucket is one lease. It is never committed.
+    let connection = connection.transaction()?;
     let count = |(&source, paths): (&&'static str, &Vec<String>)| {
         let script = Script::at(if source == "CustomerMgmt" {
             "answer_key/count_actions.sql"

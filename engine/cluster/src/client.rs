@@ -21,6 +21,7 @@ use serde::Serialize;
 use tokio::runtime::Runtime;
 use tpcdi_engine::cluster::{Capacity, Cluster, Finished, Job};
 
+use crate::attempts::settle;
 use crate::codec::Codec;
 use crate::fetch::Fetcher;
 use crate::link::{Held, Link, text};
@@ -147,6 +148,8 @@ impl Cluster for Client {
                 .ok_or("it gave a partition too many")?
                 .push(place);
         }
+        let tasks = places.len();
+        settle(&mut places, tasks).map_err(text)?;
         let shuffled_bytes =
             counters.iter().filter(|(name, _)| name == BYTES_READ).map(|(_, bytes)| bytes).sum();
         let mut traffic = self.traffic.lock();

@@ -12,7 +12,7 @@ use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConve
 use datafusion_proto::protobuf;
 use prost::Message;
 
-use crate::stage::{Plan, StageExec};
+use crate::stage::{Plan, StageExec, Work};
 
 /// No Protocol Buffers message starts with it.
 const OURS: &[u8] = &[0];
@@ -25,6 +25,8 @@ struct StageNode {
     schema: protobuf::Schema,
     #[prost(uint32, optional, tag = 3)]
     buckets: Option<u32>,
+    #[prost(uint32, repeated, tag = 4)]
+    input_tasks: Vec<u32>,
 }
 
 #[derive(Debug, Default)]
@@ -40,8 +42,13 @@ impl PhysicalExtensionCodec for Codec {
         let Some(stage) = node.downcast_ref::<StageExec>() else {
             return self.0.try_encode(node, into, converter);
         };
-        let buckets = stage.buckets.map(|count| count as u32);
-        let node = StageNode { code: stage.code.clone(), schema: (&*stage.schema()).try_into()?, buckets };
+        let Work { code, buckets, input_tasks } = stage.work.clone();
+        let node = StageNode {
+            code,
+            schema: (&*stage.schema()).try_into()?,
+            buckets: buckets.map(|count| count as u32),
+            input_tasks: input_tasks.into_iter().map(|count| count as u32).collect(),
+        };
         into.extend_from_slice(OURS);
         node.encode(into).map_err(|cause| internal_datafusion_err!("{cause}"))
     }
@@ -56,9 +63,11 @@ impl PhysicalExtensionCodec for Codec {
         let Some(encoded) = encoded.strip_prefix(OURS) else {
             return self.0.try_decode(encoded, inputs, task, converter);
         };
-        let StageNode { code, schema, buckets } =
+        let StageNode { code, schema, buckets, input_tasks } =
             StageNode::decode(encoded).map_err(|cause| internal_datafusion_err!("{cause}"))?;
         let schema = Arc::new(Schema::try_from(&schema)?);
-        Ok(Arc::new(StageExec::new(code, schema, buckets.map(|count| count as usize), inputs.to_vec())))
+        let input_tasks = input_tasks.into_iter().map(|count| count as usize).collect();
+        let work = Work { code, buckets: buckets.map(|count| count as usize), input_tasks };
+        Ok(Arc::new(StageExec::new(work, schema, inputs.to_vec())))
     }
 }

@@ -11,7 +11,7 @@ use ballista_core::extension::BallistaConfigGrpcEndpoint;
 use ballista_core::serde::scheduler::PartitionLocation;
 use ballista_core::utils::GrpcClientConfig;
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::{Result, internal_err};
+use datafusion::common::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
@@ -23,11 +23,6 @@ use tokio::runtime::Handle;
 const AT_ONCE: usize = 4;
 const LOOKAHEAD: usize = 2;
 
-/// Ballista names a task's file by a number, which we choose so that files sort by the partition that made them.
-pub fn file_number(partition: usize, task: usize) -> usize {
-    partition << 32 | task
-}
-
 #[derive(Debug, Clone)]
 pub struct Fetcher {
     /// Where this process has such files itself.
@@ -38,20 +33,14 @@ pub struct Fetcher {
 }
 
 impl Fetcher {
-    /// One partition's rows, in the order of the tasks that made them. Ballista's own reader would mix them by chance, and
-    /// then a task that is run again might break ties otherwise.
+    /// The rows in the order of their places. Ballista's own reader would mix them by chance, and then a task that is run
+    /// again might break ties otherwise.
     pub fn read(
         &self,
-        mut places: Vec<PartitionLocation>,
+        places: Vec<PartitionLocation>,
         schema: SchemaRef,
         task: Arc<TaskContext>,
     ) -> SendableRecordBatchStream {
-        places.sort_by_key(|place| place.file_id);
-        let maker = |place: &PartitionLocation| place.file_id.map(|number| number >> 32);
-        if places.windows(2).any(|pair| maker(&pair[0]) == maker(&pair[1])) {
-            let failure = internal_err!("the scheduler lists two attempts of one task");
-            return Box::pin(RecordBatchStreamAdapter::new(schema, stream::once(future::ready(failure))));
-        }
         let (fetcher, own) = (self.clone(), schema.clone());
         let started = stream::iter(places)
             .map(move |place| future::ready(fetcher.start(place, own.clone(), task.clone())));

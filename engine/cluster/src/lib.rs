@@ -10,6 +10,7 @@
 //! The engine cuts a plan into stages. Ballista schedules their tasks, shuffles their rows, and runs again what is lost.
 //! To Ballista each `stage` is one operator that it cannot see into. Nothing here checks who is calling.
 
+mod attempts;
 mod buckets;
 mod client;
 mod codec;

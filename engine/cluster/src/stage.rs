@@ -33,10 +33,18 @@ pub trait Runner: fmt::Debug + Send + Sync {
     fn run(&self, stage: &StageExec, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream>;
 }
 
+/// What travels, beside the schema and the inputs.
 #[derive(Debug, Clone)]
-pub struct StageExec {
+pub struct Work {
     pub code: Bytes,
     pub buckets: Option<usize>,
+    /// How many tasks each input has.
+    pub input_tasks: Vec<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct StageExec {
+    pub work: Work,
     pub inputs: Vec<Plan>,
     pub metrics: ExecutionPlanMetricsSet,
     pub runner: Option<Arc<dyn Runner>>,
@@ -44,7 +52,7 @@ pub struct StageExec {
 }
 
 impl StageExec {
-    pub fn new(code: Bytes, schema: SchemaRef, buckets: Option<usize>, inputs: Vec<Plan>) -> Self {
+    pub fn new(work: Work, schema: SchemaRef, inputs: Vec<Plan>) -> Self {
         let partitions = inputs.first().map_or(0, |numbers| numbers.output_partitioning().partition_count());
         let properties = PlanProperties::new(
             EquivalenceProperties::new(schema),
@@ -53,8 +61,7 @@ impl StageExec {
             Boundedness::Bounded,
         );
         Self {
-            code,
-            buckets,
+            work,
             inputs,
             metrics: ExecutionPlanMetricsSet::new(),
             runner: None,
@@ -73,6 +80,7 @@ impl StageExec {
         let numbers = (0..partitions as u32).map(number).collect::<Result<Vec<_>>>()?;
         let mut plans: Vec<Plan> =
             vec![MemorySourceConfig::try_new_exec(&numbers, numbers[0][0].schema(), None)?];
+        let input_tasks = inputs.iter().map(|input| input.partitions).collect();
         for input in inputs {
             let last = input.schema.fields().len() - 1;
             let tokens = Arc::new(Column::new(input.schema.field(last).name(), last));
@@ -84,7 +92,7 @@ impl StageExec {
                 None => Arc::new(CoalescePartitionsExec::new(Self::plan(input)?)),
             });
         }
-        Ok(Arc::new(Self::new(code, schema, buckets, plans)))
+        Ok(Arc::new(Self::new(Work { code, buckets, input_tasks }, schema, plans)))
     }
 
     /// Of a task.
@@ -142,7 +150,7 @@ impl ExecutionPlan for StageExec {
     fn with_new_children(self: Arc<Self>, inputs: Vec<Plan>) -> Result<Plan> {
         Ok(Arc::new(Self {
             runner: self.runner.clone(),
-            ..Self::new(self.code.clone(), self.schema(), self.buckets, inputs)
+            ..Self::new(self.work.clone(), self.schema(), inputs)
         }))
     }
 

@@ -20,8 +20,9 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tpcdi_engine::cluster::{Partitions, TaskOutput, Worker, failure_text};
 
+use crate::attempts::{file_number, settle};
 use crate::buckets::Tokens;
-use crate::fetch::{Fetcher, file_number};
+use crate::fetch::Fetcher;
 use crate::protocol::{BYTES_READ, NOTICE};
 use crate::stage::{Plan, Runner, StageExec};
 
@@ -36,7 +37,7 @@ impl ExecutionEngine for Tasks {
         &self,
         job: JobId,
         stage: usize,
-        task: usize,
+        _task: usize,
         outputs: Vec<usize>,
         writer: Plan,
         folder: &str,
@@ -45,13 +46,16 @@ impl ExecutionEngine for Tasks {
         let own = writer.children().first().and_then(|input| input.downcast_ref::<StageExec>());
         let mut own =
             own.ok_or_else(|| exec_datafusion_err!("this executor runs only the jobs of tpcdi"))?.clone();
-        let file = file_number(own.partition()?, task);
+        let file = file_number(own.partition()?);
+        let partition_id = if own.work.buckets.is_some() { 0 } else { own.partition()? as u64 };
+        let nothing =
+            ShuffleWritePartition { partition_id, file_id: Some(file as u64), ..Default::default() };
         let (wanted, is_wanted) = watch::channel(());
         own.runner = Some(Arc::new(Attempt { tasks: self.clone(), is_wanted }));
         let writer = replace_children_if_necessary(writer, vec![Arc::new(own)])?;
         let stock = DefaultExecutionEngine::new()
             .create_query_stage_exec(job, stage, file, outputs, writer, folder, config)?;
-        Ok(Arc::new(Stoppable { stock, wanted: Mutex::new(Some(wanted)) }))
+        Ok(Arc::new(Stoppable { stock, nothing, wanted: Mutex::new(Some(wanted)) }))
     }
 }
 
@@ -59,6 +63,8 @@ impl ExecutionEngine for Tasks {
 #[derive(Debug)]
 struct Stoppable {
     stock: Arc<dyn QueryStageExecutor>,
+    /// What a task without rows reports, so that it is not taken for lost.
+    nothing: ShuffleWritePartition,
     wanted: Mutex<Option<watch::Sender<()>>>,
 }
 
@@ -76,7 +82,8 @@ impl QueryStageExecutor for Stoppable {
         context: Arc<TaskContext>,
     ) -> Result<Vec<ShuffleWritePartition>> {
         let _wanted = self.wanted.lock().take();
-        self.stock.execute_query_stage(task, context).await
+        let written = self.stock.execute_query_stage(task, context).await?;
+        Ok(if written.is_empty() { vec![self.nothing] } else { written })
     }
 
     fn collect_plan_metrics(&self) -> Vec<MetricsSet> {
@@ -98,11 +105,12 @@ impl Runner for Attempt {
         let lost = LostInput::default();
         let inputs = stage.inputs[1..]
             .iter()
+            .zip(&stage.work.input_tasks)
             .map(|input| self.input(input, stage, &task, &lost))
             .collect::<Result<_>>()?;
-        let tokens = stage.buckets.map(Tokens::new).transpose()?;
+        let tokens = stage.work.buckets.map(Tokens::new).transpose()?;
         let metrics = stage.metrics.clone();
-        let outputs = self.tasks.worker.run(stage.code.clone(), stage.partition()?, inputs);
+        let outputs = self.tasks.worker.run(stage.work.code.clone(), stage.partition()?, inputs);
         let batches = outputs.filter_map(move |output| {
             future::ready(match output {
                 Ok(TaskOutput::Rows(batch)) => {
@@ -134,7 +142,7 @@ impl Runner for Attempt {
 impl Attempt {
     fn input(
         &self,
-        input: &Plan,
+        (input, &tasks): (&Plan, &usize),
         stage: &StageExec,
         task: &Arc<TaskContext>,
         lost: &LostInput,
@@ -146,7 +154,8 @@ impl Attempt {
         let reader = reader
             .downcast_ref::<ShuffleReaderExec>()
             .ok_or_else(|| internal_datafusion_err!("an input is no stage"))?;
-        let (places, schema) = (reader.partition.clone(), reader.schema());
+        let (mut places, schema) = (reader.partition.clone(), reader.schema());
+        settle(&mut places, tasks)?;
         let tokens = is_shuffled.then(|| Tokens::new(places.len())).transpose()?.map(Arc::new);
         let bytes_read = MetricBuilder::new(&stage.metrics).global_counter(BYTES_READ);
         let (fetcher, task, lost) = (self.tasks.fetcher.clone(), task.clone(), lost.clone());

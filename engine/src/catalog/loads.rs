@@ -71,6 +71,9 @@ pub(crate) struct LoadedFile {
     pub modified: u64,
     /// The XXH3 of its content. A large file has one only if `only_new` has read it.
     pub checksum: Option<u64>,
+    /// In a bucket, its ETag.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
     /// Of a workbook, if the statement named one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sheet: Option<String>,

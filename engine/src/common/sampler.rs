@@ -14,6 +14,8 @@ use super::scan::{Piece, Request, Source, read_pieces};
 
 /// A page is decoded whole, so the rows come from a few stretches.
 const STRETCHES: u64 = 16;
+/// Each takes a request, for each column.
+const DISTANT_STRETCHES: u64 = 4;
 const STRETCH_ROWS: u64 = 8192;
 /// Of each run of so many rows, two neighbours are taken. They show whether equal values lie together.
 const RUN_ROWS: usize = 64;
@@ -53,10 +55,11 @@ impl Sampler {
     fn read(&self, column: usize) -> Result<ArrayRef> {
         let sizes = self.source.part_sizes();
         let all: u64 = sizes.iter().sum();
-        let run = RUN_ROWS * all.min(STRETCHES * STRETCH_ROWS) as usize / (STRETCHES * STRETCH_ROWS) as usize;
+        let count = if self.source.is_distant() { DISTANT_STRETCHES } else { STRETCHES };
+        let run = RUN_ROWS * all.min(count * STRETCH_ROWS) as usize / (STRETCHES * STRETCH_ROWS) as usize;
         let request = Arc::new(Request::new(&*self.source, Some(&vec![column]))?);
         let mut pieces = Vec::new();
-        for batch in read_pieces(self.source.clone(), stretches(&sizes), request) {
+        for batch in read_pieces(self.source.clone(), stretches(&sizes, count), request) {
             let values = batch?.column(0).clone();
             let picked =
                 if all <= FEW_ROWS { values } else { take(&values, &pairs(values.len(), run), None)? };
@@ -67,10 +70,10 @@ impl Sampler {
     }
 }
 
-fn stretches(sizes: &[u64]) -> Vec<Piece> {
+fn stretches(sizes: &[u64], count: u64) -> Vec<Piece> {
     let all: u64 = sizes.iter().sum();
     let (step, length) =
-        if all <= STRETCHES * STRETCH_ROWS { (all.max(1), all) } else { (all / STRETCHES, STRETCH_ROWS) };
+        if all <= count * STRETCH_ROWS { (all.max(1), all) } else { (all / count, STRETCH_ROWS) };
     let mut pieces = Vec::new();
     let mut first = 0;
     for (part, &size) in sizes.iter().enumerate() {

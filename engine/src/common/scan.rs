@@ -58,6 +58,11 @@ pub(crate) trait Source: fmt::Debug + Send + Sync + 'static {
         0
     }
 
+    /// Whether each read is a request over the network.
+    fn is_distant(&self) -> bool {
+        false
+    }
+
     /// `None` if only this process has the rows.
     fn recipe(&self) -> Option<Recipe> {
         None

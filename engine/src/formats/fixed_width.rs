@@ -9,6 +9,7 @@ use super::columns::FileColumn;
 use super::convert::Converter;
 use super::file_source::Format;
 use super::options::Options;
+use super::purpose::Purpose;
 use super::recipe::Reading;
 use super::records::{Fault, Records, Span, quote};
 use super::text::{Block, Blocks, GARBLED, Taken, TextFile, Unmarked, lines};
@@ -88,8 +89,9 @@ impl Format for FixedWidth {
     }
 
     fn look_into(&self, file: &Arc<TextFile>) -> Result<()> {
-        for (gap, _) in self.gaps.iter().zip(self.shares_filled(file)?).filter(|(_, share)| *share > 0.0) {
-            file.notice(format!("no column reads the text at {}", shown(gap)));
+        // A load tells as it reads, and may do so on other machines.
+        if file.must_look_ahead() || matches!(file.findings.purpose, Purpose::Describe) {
+            self.tell_of_gaps(file, &self.shares_filled(file)?);
         }
         Ok(())
     }
@@ -98,13 +100,11 @@ impl Format for FixedWidth {
         let mut blocks = Blocks::open(file, self.converter.keeps_bad_rows)?;
         blocks.skip_lines(self.skip)?;
         blocks.skip_to(range.start, |block| Ok(block.take_lines()))?;
+        let shares = self.shares_filled(file)?;
+        self.tell_of_gaps(file, &shares);
         // A gap that most records fill holds fields that the user has no need of.
-        let blanks = self
-            .gaps
-            .iter()
-            .zip(self.shares_filled(file)?)
-            .filter(|(_, share)| *share <= 0.5)
-            .map(|(gap, _)| gap.clone());
+        let blanks =
+            self.gaps.iter().zip(shares).filter(|(_, share)| *share <= 0.5).map(|(gap, _)| gap.clone());
         Ok(Cursor {
             path: file.path.clone(),
             blocks,
@@ -124,6 +124,12 @@ impl Format for FixedWidth {
 }
 
 impl FixedWidth {
+    fn tell_of_gaps(&self, file: &TextFile, shares_filled: &[f64]) {
+        for (gap, _) in self.gaps.iter().zip(shares_filled).filter(|(_, share)| **share > 0.0) {
+            file.notice(format!("no column reads the text at {}", shown(gap)));
+        }
+    }
+
     /// For each gap, the share of the first records that have text in it.
     fn shares_filled(&self, file: &Arc<TextFile>) -> Result<Vec<f64>> {
         if self.gaps.is_empty() {

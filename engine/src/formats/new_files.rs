@@ -13,7 +13,6 @@ use super::paths::FoundFile;
 use super::purpose::Purpose;
 use crate::catalog::{LoadKind, LoadedFile};
 use crate::common::{Error, Result, check_interrupt};
-use crate::io::is_url;
 
 /// Up to this size a checksum costs so little that every load takes one, and none trusts a file's time.
 const SMALL_BYTES: u64 = 4 << 20;
@@ -38,8 +37,8 @@ pub(super) fn files_to_read(
     let mut described = found.iter().map(describe).collect::<Result<Vec<_>>>()?;
     for (file, facts) in found.iter().zip(&mut described) {
         facts.sheet.clone_from(&sheet);
-        // In a bucket even a small one would be fetched twice.
-        if file.size <= SMALL_BYTES && (is_stored && !is_url(&file.place) || only_new) {
+        // A tag does as well, and spares fetching the file twice.
+        if file.size <= SMALL_BYTES && (is_stored && facts.tag.is_none() || only_new) {
             facts.checksum = Some(checksum(file)?);
         }
     }
@@ -107,6 +106,7 @@ fn describe(file: &FoundFile) -> Result<LoadedFile> {
         path: file.path.clone(),
         full_path: file.fs.full_path(path).map_err(unreadable)?.to_string_lossy().into_owned(),
         bytes: file.size,
+        tag: file.fs.tag(path).map_err(unreadable)?,
         modified: modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
         ..LoadedFile::default()
     })
@@ -115,6 +115,10 @@ fn describe(file: &FoundFile) -> Result<LoadedFile> {
 fn is_unchanged(file: &FoundFile, now: &mut LoadedFile, known: &LoadedFile) -> Result<bool> {
     if now.bytes != known.bytes {
         return Ok(false);
+    } else if now.tag.is_some() && known.tag.is_some() {
+        if now.tag == known.tag || known.checksum.is_none() {
+            return Ok(now.tag == known.tag);
+        }
     } else if known.checksum.is_none() || now.checksum.is_none() && now.modified == known.modified {
         return Ok(now.modified == known.modified);
     }

@@ -48,6 +48,7 @@ pub(super) struct SeenFile {
     size: u64,
     /// Seconds since 1970.
     modified: u64,
+    tag: Option<String>,
 }
 
 impl FilesRecipe {
@@ -88,6 +89,7 @@ impl SeenFile {
             path: file.path.clone(),
             place: file.fs.full_path(&file.place).map_err(unreadable)?,
             size: file.size,
+            tag: file.fs.tag(&file.place).map_err(unreadable)?,
             modified: modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
         })
     }
@@ -111,11 +113,12 @@ impl SeenFile {
         // A bucket keeps to the object whose kind it has told.
         let (size, modified) =
             fs.kind(&self.place).and_then(|_| fs.facts(&self.place)).map_err(unreadable)?;
-        match (size, modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs())
-            == (self.size, self.modified)
+        let seconds = modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        match (size, seconds) == (self.size, self.modified)
+            && fs.tag(&self.place).map_err(unreadable)? == self.tag
         {
             true => Ok(()),
-            false => Err(unreadable(std::io::Error::other("its size or time is not what the caller saw"))),
+            false => Err(unreadable(std::io::Error::other("it is not the file that the caller saw"))),
         }
     }
 }

@@ -93,11 +93,21 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     /// A file's size, and when it was last written.
     fn facts(&self, path: &Path) -> io::Result<(u64, SystemTime)>;
 
+    /// What the store changes whenever a file gets other content, if it has such a thing.
+    fn tag(&self, _path: &Path) -> io::Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Waits while another has the file locked alone.
     fn lock_shared(&self, path: &Path) -> io::Result<FileLock>;
 
     /// `None` if anyone has it locked, in this process or another.
     fn try_lock_alone(&self, path: &Path) -> io::Result<Option<FileLock>>;
+
+    /// The same answer, but the lock need not keep anyone out.
+    fn probe_lock(&self, path: &Path) -> io::Result<Option<FileLock>> {
+        self.try_lock_alone(path)
+    }
 
     /// A file for other programs, which will replace any that has the path. Its folder is created if it is missing.
     fn draft_file(&self, path: &Path) -> io::Result<Box<dyn DraftFile>>;

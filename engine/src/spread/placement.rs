@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::TreeNode;
 use datafusion::execution::{SessionState, TaskContext};
+use datafusion::functions_table::generate_series::GenericSeriesState;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
+use datafusion::physical_plan::memory::LazyMemoryExec;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 
 use super::cluster::Cluster;
@@ -63,7 +65,7 @@ impl Spreader {
     ) -> Result<Spread> {
         let least_rows =
             if Tuning::of(task.session_config()).planning == Planning::Stress { 0.0 } else { LEAST_ROWS };
-        if !plan.exists(|node| Ok(node.children().len() != 1 && effort(node) >= least_rows))? {
+        if !plan.exists(|node| Ok(node.children().is_empty() && effort(node) >= least_rows))? {
             return Ok(Spread { plan, gives_receipts: false, reason: Some(TOO_SMALL.into()) });
         }
         let stock = Stock::new(self.functions.clone(), task, Vec::new());
@@ -134,7 +136,13 @@ impl Placing<'_> {
 fn effort(node: &Plan) -> f64 {
     let bytes = text_source(node).map_or(0, |source| source.part_sizes().iter().sum());
     let width = (node.schema().fields().len() as f64 / ROW_COLUMNS).max(1.0);
-    (estimate_rows(node) * width).max(bytes as f64 / TEXT_ROW_BYTES)
+    (length_of_range(node).unwrap_or_else(|| estimate_rows(node)) * width).max(bytes as f64 / TEXT_ROW_BYTES)
+}
+
+fn length_of_range(node: &Plan) -> Option<f64> {
+    let generator = node.downcast_ref::<LazyMemoryExec>()?.generators().first()?.read();
+    let range = generator.as_any().downcast_ref::<GenericSeriesState<i64>>()?;
+    Some((*range.end() as f64 - *range.start() as f64) / *range.step() as f64)
 }
 
 /// Of the operators that would go with this one.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::common::DataFusionError;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_plan::aggregates::AggregateExec;
@@ -11,6 +11,7 @@ use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode};
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
+use datafusion::physical_plan::memory::LazyMemoryExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
@@ -28,6 +29,9 @@ use crate::common::portable::Blob;
 use crate::common::{Result, ScanShape, Source, scanned};
 use crate::operators::{InOrder, KeyRanges, Plan, RelayExec, TakeTurns, partitions, stock_form};
 use crate::rules::{ForgetFacts, keeps_held_rows};
+
+/// Decoders of Protocol Buffers and JSON take only about a hundred levels, and each stage or type needs several.
+const MOST_DEPTH: usize = 12;
 
 /// What an operator does with its inputs' partitions.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +52,8 @@ pub(super) struct Marked {
     /// How it travels, or why it cannot. A task makes its own hints for scans, so those operators have no step.
     pub step: Result<Option<Step>, String>,
     pub inputs: Vec<Marked>,
+    /// At most so many stages of its job lie below each other, up to here.
+    depth: usize,
 }
 
 impl Marked {
@@ -75,13 +81,37 @@ impl Marked {
                 .filter(|_| limits(side) || input.plan.output_ordering().is_some())
                 .cloned()
         };
+        let is_cut = matches!(role, Role::Shuffles | Role::Gathers);
+        let below =
+            |(input, side): (&Self, usize)| input.depth + usize::from(is_cut || side == 0 && is_join(node));
+        let depth = inputs.iter().zip(0..).map(below).max().unwrap_or(0);
         let step = match inputs.iter().zip(0..).find_map(pins_down) {
             Some(reason) => Err(reason),
             None if is_limited && inputs.is_empty() => Err("a LIMIT wants only the first rows".into()),
+            None if depth > MOST_DEPTH => Err("one job cannot have so many stages".into()),
+            None if has_deep_type(node) => Err("a type is nested too deeply to be sent".into()),
             None => step_of(node, stock),
         };
-        Self { plan: plan.clone(), role, step, inputs }
+        Self { plan: plan.clone(), role, depth: if step.is_ok() { depth } else { 0 }, step, inputs }
     }
+}
+
+fn has_deep_type(node: &Plan) -> bool {
+    fn depth(kind: &DataType) -> usize {
+        match kind {
+            DataType::Struct(fields) => {
+                1 + fields.iter().map(|field| depth(field.data_type())).max().unwrap_or(0)
+            }
+            DataType::List(item)
+            | DataType::LargeList(item)
+            | DataType::FixedSizeList(item, _)
+            | DataType::Map(item, _) => 1 + depth(item.data_type()),
+            _ => 0,
+        }
+    }
+    let of_source = node.downcast_ref().and_then(scanned).map(|(source, _)| source.schema());
+    let mut schemas = node.children().into_iter().chain([node]).map(|plan| plan.schema()).chain(of_source);
+    schemas.any(|schema| schema.fields().iter().any(|field| depth(field.data_type()) > MOST_DEPTH))
 }
 
 fn is_join(node: &Plan) -> bool {
@@ -133,12 +163,13 @@ fn step_of(node: &Plan, stock: &Stock) -> Result<Option<Step>, String> {
     } else if node.is::<CoalescePartitionsExec>() && node.fetch().is_none() {
         // In order, so that a task that is run again gives the same rows.
         return Ok(Some(Step::InOrder { lanes: 2 }));
-    } else if node.children().is_empty() {
+    } else if node.children().is_empty() && !node.is::<LazyMemoryExec>() {
         return Err(ONLY_HERE.into());
     } else if shares_findings(node) && partitions(node) > 1 {
         return Err("this join must see all rows of both sides".into());
     }
     let passes = node.is::<ProjectionExec>()
+        || node.is::<LazyMemoryExec>()
         || node.is::<UnionExec>()
         || node.is::<UnnestExec>()
         || node.is::<GlobalLimitExec>()

@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
         a_long_field_is_read_and_one_beyond_the_limit_is_refused,
         too_many_columns_are_refused,
         deep_xml_is_refused,
+        a_type_too_deep_for_a_manifest_is_not_committed,
         declared_entities_are_never_expanded,
         xml_and_json_come_in_other_encodings_and_compressed,
     ]
@@ -78,4 +79,17 @@ fn xml_and_json_come_in_other_encodings_and_compressed() {
     );
     assert_eq!(read(utf16(r#"{"v": "Köln"}"#), 1, "FROM read_json($path)").unwrap(), [["Köln"]]);
     assert_refused(&utf16("a\nb")[..7], "FROM read_csv($path)", "line 2: the text is not valid UTF-16LE");
+}
+
+fn a_type_too_deep_for_a_manifest_is_not_committed() {
+    let folder = tempfile::tempdir().unwrap();
+    let load = |depth: usize| {
+        let path = folder.path().join("deep.json");
+        std::fs::write(&path, format!("{}1{}", r#"{"n":"#.repeat(depth), "}".repeat(depth))).unwrap();
+        let connection = tpcdi_engine::Database::open(folder.path().join("db")).unwrap().connect();
+        connection.execute(&format!("CREATE TABLE t{depth} AS FROM '{}'", path.display()))
+    };
+    assert!(load(45).unwrap_err().to_string().contains("nested too deeply to be stored"));
+    assert_eq!(load(36).unwrap(), 1);
+    assert_eq!(load(2).unwrap(), 1);
 }

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -39,8 +40,38 @@ def test_many_files_take_few_requests(store, key, url):
     for n in range(100):
         store.put(f"{key}/{n:03}.csv", b"n\n%d\n" % n)
     with proxy(store) as between:
-        assert run("sql", "--format=csv", "-c", f"SELECT sum(n) AS s FROM '{url}/*.csv'", settings=between.settings) == "s\n4950\n"
+        assert (
+            run("sql", "--format=csv", "-c", f"SELECT sum(n) AS s FROM '{url}/*.csv'", settings=between.settings)
+            == "s\n4950\n"
+        )
     assert len(between.requests) < 120
+
+
+def test_only_new_goes_by_content(store, key, url):
+    load = f"INSERT INTO t FROM read_csv('{url}/in.csv', only_new => true)"
+    store.put(f"{key}/in.csv", b"n\n1\n")
+    rows(f"{url}/db", f"CREATE TABLE t AS FROM '{url}/in.csv'", settings=store.settings)
+    store.put(f"{key}/in.csv", b"n\n2\n")
+    assert "since it was loaded" in attempt("sql", f"{url}/db", "-c", load, settings=store.settings).stderr
+    time.sleep(1.1)
+    store.put(f"{key}/in.csv", b"n\n1\n")
+    assert rows(f"{url}/db", f"{load}; SELECT count(*) FROM t", settings=store.settings) == ["1"]
+
+
+def test_a_commit_whose_fate_is_unknown_says_so(store, url):
+    rows(url, "CREATE TABLE t (n INT)", settings=store.settings)
+    committed = []
+
+    def fall_silent(request):
+        if committed:
+            return 400, [], b""
+        if "if-none-match" in request.headers and request.path.endswith(".json"):
+            committed.append(request)
+            return DROP_REPLY
+
+    with proxy(store, fall_silent) as between:
+        failure = attempt("sql", url, "-c", "INSERT INTO t VALUES (1)", settings=between.settings).stderr
+    assert "may have been made" in failure and rows(url, "FROM t", settings=store.settings) == ["1"]
 
 
 def test_a_failed_copy_leaves_the_old_object(store, key, url):

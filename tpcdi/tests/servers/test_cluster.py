@@ -60,7 +60,8 @@ def test_a_load_outlives_an_executor(store, source, url, cluster):
 
 
 def test_a_task_that_is_run_again_adds_no_row_twice(store, key, url, cluster):
-    slow = "SELECT value AS n, sha256(repeat(value::TEXT, 600)) AS slow FROM range(400000) GROUP BY n"
+    rows(url, "CREATE TABLE numbers AS FROM range(400000)", settings=store.settings)
+    slow = "SELECT value AS n, sha256(repeat(value::TEXT, 1500)) AS slow FROM numbers GROUP BY n"
     caller = start("sql", url, cluster.flag, "-c", f"CREATE TABLE t AS {slow}", settings=store.settings)
     # The first stage is done, and each executor is writing what both have shuffled.
     until(
@@ -106,11 +107,12 @@ def test_a_job_ends_with_its_caller(cluster, end):
 
 def test_executors_may_come_and_go(cluster):
     def partitions():
-        shell.stdin.write("EXPLAIN SELECT sum(value) FROM range(100000000);\nSELECT 1 AS done;\n")
+        shell.stdin.write("EXPLAIN SELECT sum(value) FROM t;\nSELECT 1 AS done;\n")
         shell.stdin.flush()
         return re.search(r"partitions=(\d+)", "".join(iter(shell.stdout.readline, "done\n")))[1]
 
     shell = start("sql", cluster.flag, "--format=csv", settings={}, stdin=subprocess.PIPE)
+    shell.stdin.write("CREATE TABLE t AS FROM range(1000000);\n")
     assert partitions() == "2"
     cluster.add_executors(1)
     until(lambda: partitions() == "3")
@@ -145,6 +147,17 @@ def test_relative_paths_errors_and_notices_are_as_on_one_machine(cluster, tmp_pa
             attempt("sql", "-c", load.format(name), *flags, settings={}, cwd=tmp_path) for flags in [[], [cluster.flag]]
         )
         assert told in there.stderr and sorted(there.stderr.splitlines()) == sorted(here.stderr.splitlines())
+
+
+def test_what_is_too_deep_for_one_job_still_runs(cluster, tmp_path):
+    query = "SELECT value AS id, 1 AS v FROM t"
+    for _ in range(26):
+        query = f"SELECT id + v AS id, max(v) AS v FROM ({query}) GROUP BY 1"
+    total = f"CREATE TABLE t AS FROM range(300000); SELECT min(id), count(*) FROM ({query})"
+    assert rows(tmp_path / "db", total, cluster.flag, settings={}) == ["26,300000"]
+    (tmp_path / "deep.json").write_text('{"n":' * 60 + "1" + "}" * 60)
+    deep = f"SELECT count(n) FROM '{tmp_path}/deep.json'"
+    assert rows(tmp_path / "db", deep, cluster.flag, "--planning=stress", settings={}) == ["1"]
 
 
 def test_a_temporary_table_outlives_vacuum_and_leaves_no_file(store, key, url, cluster):

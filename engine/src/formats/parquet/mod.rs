@@ -29,6 +29,7 @@ use crate::common::{
     Batches, Error, OnFailure, Piece, Request, Result, Samples, Source, batch_rows_of, cast, check_interrupt,
     find_field, without_panic,
 };
+use crate::io::is_url;
 use crate::parquet::{GroupSlice, chunk_ranges, group_slices, row_bytes};
 use chunks::Chunks;
 use columns::{decoded_fields, shown_fields};
@@ -137,6 +138,10 @@ impl Source for ParquetFiles {
             .iter()
             .filter_map(|&at| find_field(footer.schema().fields(), self.schema.field(at).name()));
         row_bytes(footer, 0..footer.metadata().num_row_groups(), own)
+    }
+
+    fn is_distant(&self) -> bool {
+        self.files.iter().any(|file| is_url(&file.found.place))
     }
 
     fn recipe(&self) -> Option<Recipe> {

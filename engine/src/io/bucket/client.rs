@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::{io, process};
+use std::time::{Duration, Instant};
+use std::{io, process, thread};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
@@ -19,6 +20,8 @@ use crate::common::without_secrets;
 
 /// For a put whose reply was lost. `object_store` repeats the requests that it knows to be harmless.
 const PUT_ATTEMPTS: usize = 8;
+/// For a store that does not even tell whether the put has arrived.
+const PUT_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Client {
     root: String,
@@ -117,23 +120,30 @@ impl Client {
     /// Fails with `AlreadyExists` if the key is taken. No other writer may have the same `content`: a put whose reply was
     /// lost finds the key taken when it is repeated, and only the content tells by whom.
     pub fn put_new(self: &Arc<Self>, key: &Key, content: &Bytes) -> io::Result<()> {
+        let start = Instant::now();
         let mut attempts = 0;
         loop {
             let (at, payload) = (key.clone(), content.clone().into());
             let put =
                 self.start(|store| async move { store.put_opts(&at, payload, PutMode::Create.into()).await });
             let Err(failure) = put.wait() else { return Ok(()) };
-            if failure.kind() == io::ErrorKind::PermissionDenied {
+            let is_refused =
+                [io::ErrorKind::PermissionDenied, io::ErrorKind::InvalidInput].contains(&failure.kind());
+            attempts += 1;
+            if attempts == 1 && is_refused {
                 return Err(failure);
             }
-            attempts += 1;
             match self.get(key.clone()) {
                 Ok(stored) if stored == content => return Ok(()),
                 Ok(_) => return Err(io::ErrorKind::AlreadyExists.into()),
-                Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
-                // It may yet arrive, so the race must not count as lost.
-                Err(_) if attempts == PUT_ATTEMPTS => return Err(io::Error::other(failure.to_string())),
-                Err(_) => {}
+                // It may have arrived, or may yet, so the race must not count as lost.
+                Err(cause)
+                    if start.elapsed() > PUT_PATIENCE
+                        || cause.kind() == io::ErrorKind::NotFound && attempts >= PUT_ATTEMPTS =>
+                {
+                    return Err(io::Error::other(failure.to_string()));
+                }
+                Err(_) => thread::sleep(start.elapsed() / 4),
             }
         }
     }

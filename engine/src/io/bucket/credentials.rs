@@ -7,14 +7,24 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, io};
 
+use http::Uri;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
 use object_store::azure::{AzureConfigKey, AzureCredential, MicrosoftAzureBuilder};
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, RetryConfig, StaticCredentialProvider};
+use url::Url;
 
 use super::address::{Address, Cloud};
 
 const FROM_INSTANCE: &str = "TPCDI_INSTANCE_CREDENTIALS";
+const ADDRESSES: [&str; 6] = [
+    "AWS_ENDPOINT",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AZURE_ENDPOINT",
+    "AZURE_STORAGE_ENDPOINT",
+    "GOOGLE_BASE_URL",
+];
 
 /// All the variables that a client may depend on.
 pub(super) fn settings() -> Vec<(String, String)> {
@@ -23,12 +33,30 @@ pub(super) fn settings() -> Vec<(String, String)> {
     let texts =
         env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     // Compose and CI systems set a variable that has no value to the empty text.
-    texts.filter(|(name, value)| is_setting(name) && !value.is_empty()).collect()
+    let trimmed = texts.map(|(name, value)| (name, value.trim().to_owned()));
+    trimmed.filter(|(name, value)| is_setting(name) && !value.is_empty()).collect()
+}
+
+/// `object_store` panics on what cannot stand in a URL or a header.
+fn check((name, value): &(String, String)) -> io::Result<()> {
+    let is_address = ADDRESSES.contains(&&**name);
+    let is_sent = ["_REGION", "_KEY_ID", "_TOKEN", "_ACCOUNT_NAME"].iter().any(|end| name.ends_with(end));
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"'<>".contains(&byte);
+    let has_host = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && Url::parse(value).is_ok();
+    if is_address && !value.parse().is_ok_and(has_host) {
+        Err(io::Error::other(format!("{name} must be a URL, such as https://host:8333")))
+    } else if is_sent && !value.bytes().all(is_plain) {
+        Err(io::Error::other(format!("{name} holds a space or another character that it cannot have")))
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn connect(address: &Address, settings: &[(String, String)]) -> io::Result<Arc<dyn ObjectStore>> {
     let from_instance =
         settings.iter().any(|(name, value)| name == FROM_INSTANCE && is_on(Some(value.clone())));
+    let prefix = ["AWS_", "GOOGLE_", "AZURE_"][address.cloud as usize];
+    settings.iter().filter(|(name, _)| name.starts_with(prefix)).try_for_each(check)?;
     let (store, usual) = match address.cloud {
         Cloud::Amazon => {
             (amazon(&address.root, settings, from_instance), "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
@@ -164,6 +192,18 @@ mod tests {
     fn refusal(url: &str, settings: &[(&str, &str)]) -> Option<String> {
         let settings: Vec<_> = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         connect(&Address::of(url.as_ref()).unwrap(), &settings).err().map(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_setting_that_cannot_be_sent_is_named() {
+        for (name, value) in [
+            ("AWS_ENDPOINT_URL", "127.0.0.1:1"),
+            ("AWS_ENDPOINT_URL", "http://127.0.0.1:port"),
+            ("AWS_REGION", "eu west"),
+            ("AWS_ACCESS_KEY_ID", "\"id\""),
+        ] {
+            assert!(refusal("s3://b", &[(name, value)]).unwrap().starts_with(name), "{value}");
+        }
     }
 
     /// Building a client sends no request.

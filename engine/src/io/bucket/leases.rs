@@ -76,6 +76,12 @@ impl Lease {
         Ok((!lease.has_rival(object, &[SHARED, ALONE])?).then_some(lease))
     }
 
+    /// Nobody heeds it, so its holder's death keeps nobody out. It is written only to learn the store's time.
+    pub fn probing(client: &Arc<Client>, object: &Key) -> io::Result<Option<Self>> {
+        let mut lease = Self::write(client, object, "probing")?;
+        Ok((!lease.has_rival(object, &[SHARED, ALONE])?).then_some(lease))
+    }
+
     fn write(client: &Arc<Client>, object: &Key, kind: &str) -> io::Result<Self> {
         let folder = leases_beside(object);
         let name = format!("{}.{kind}.{}", object.filename().unwrap_or_default(), Uuid::new_v4().simple());

@@ -158,7 +158,12 @@ impl FileSystem for Bucket {
     fn link(&self, existing: &Path, new: &Path) -> io::Result<()> {
         self.check_links(new)?;
         let (client, key) = self.find(new)?;
-        client.put_new(&key, &self.read(existing)?.into())
+        client.put_new(&key, &self.read(existing)?.into()).map_err(|failure| match failure.kind() {
+            io::ErrorKind::Other => io::Error::other(format!(
+                "the commit may have been made all the same, so look for this version in SHOW VERSIONS before you try again ({failure})"
+            )),
+            _ => failure,
+        })
     }
 
     fn rename(&self, old: &Path, new: &Path) -> io::Result<()> {
@@ -182,6 +187,11 @@ impl FileSystem for Bucket {
         Ok((object.size, object.last_modified.trunc_subsecs(0).into()))
     }
 
+    fn tag(&self, path: &Path) -> io::Result<Option<String>> {
+        let (client, key) = self.find(path)?;
+        Ok(self.seen.keep(&client, key)?.object.e_tag.as_ref().map(|tag| tag.trim_matches('"').into()))
+    }
+
     fn lock_shared(&self, path: &Path) -> io::Result<FileLock> {
         match self.find(path).and_then(|(client, key)| Lease::shared(&client, &key)) {
             Err(refusal) if refusal.kind() == io::ErrorKind::PermissionDenied => Ok(Box::new(NoLease)),
@@ -194,8 +204,17 @@ impl FileSystem for Bucket {
         Ok(Lease::alone(&client, &key)?.map(|lease| Box::new(lease) as _))
     }
 
+    fn probe_lock(&self, path: &Path) -> io::Result<Option<FileLock>> {
+        let (client, key) = self.find(path)?;
+        Ok(Lease::probing(&client, &key)?.map(|lease| Box::new(lease) as _))
+    }
+
     fn draft_file(&self, path: &Path) -> io::Result<Box<dyn DraftFile>> {
-        self.find(path).map(|(client, key)| Box::new(Upload::new(client, key)) as _)
+        let (client, key) = self.find(path)?;
+        if key.as_ref().is_empty() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(io::Error::other("that is a folder, and no file"));
+        }
+        Ok(Box::new(Upload::new(client, key)))
     }
 
     fn draft_folder(&self, path: &Path, may_have_others: bool) -> io::Result<Box<dyn DraftFolder>> {

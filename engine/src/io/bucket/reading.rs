@@ -19,7 +19,7 @@ const MOST_AHEAD: u64 = 4;
 /// For each open file.
 const MOST_HELD: u64 = 64 << 20;
 
-/// It is never further ahead than it has come, since many readers want only a file's first lines.
+/// It is ahead by at most half as far as it has come, since many readers want only a file's first lines.
 pub(super) struct ObjectStream {
     client: Arc<Client>,
     seen: Arc<Seen>,
@@ -43,10 +43,10 @@ impl ObjectStream {
             self.asked = kept.len() as u64;
             return Ok(kept.clone());
         }
-        while (self.coming.len() as u64) < (self.come / MOST_RANGE).clamp(1, MOST_AHEAD)
+        while (self.coming.len() as u64) < (self.come / 2 / MOST_RANGE).clamp(1, MOST_AHEAD)
             && self.asked < object.size
         {
-            let end = object.size.min(self.asked + self.come.clamp(LEAST_RANGE, MOST_RANGE));
+            let end = object.size.min(self.asked + (self.come / 2).clamp(LEAST_RANGE, MOST_RANGE));
             self.coming.push_back(self.client.get_range(object, self.asked..end));
             self.asked = end;
         }

@@ -9,7 +9,7 @@ use twox_hash::XxHash3_64;
 
 use super::changes::{EntryChange, changes_between};
 use super::new_file::NewFile;
-use crate::catalog::{Catalog, Entry, Table};
+use crate::catalog::{Catalog, Column, Entry, Table, tables_in};
 use crate::common::{Error, ErrorKind, Result};
 
 const FORMAT: &str = "tpcdi-database";
@@ -145,6 +145,16 @@ impl Manifest {
 
     pub fn encode(&self) -> Result<Vec<u8>> {
         let mut content = serde_json::to_vec(self).map_err(|cause| Error::new(ErrorKind::Internal, cause))?;
+        // What cannot be read back must not be committed.
+        let is_nested = |column: &Column| column.data_type.to_arrow().is_nested();
+        let has_nested = |table: &Arc<Table>| {
+            table.view.iter().flat_map(|it| &it.hidden).chain(&table.columns).any(is_nested)
+        };
+        if tables_in(&self.catalog).any(has_nested)
+            && serde_json::from_slice::<serde_json::Value>(&content).is_err()
+        {
+            return Err(Error::sql("a column's type is nested too deeply to be stored; 35 levels are safe"));
+        }
         content.pop();
         content.extend(format!("{CHECKSUM}{}}}", XxHash3_64::oneshot(&content)).bytes());
         Ok(content)

@@ -246,10 +246,11 @@ impl Store {
         Ok(commits)
     }
 
-    /// Locks a version against new readers, unless it has one. `None` if it is gone.
-    pub fn try_lock_alone(&self, version: u64) -> Result<Option<Option<FileLock>>> {
+    /// Gives a lock unless the version is pinned, which keeps new readers out if it `is_to_go`. `None` if it is gone.
+    pub fn try_lock(&self, version: u64, is_to_go: bool) -> Result<Option<Option<FileLock>>> {
         let path = self.folder.manifest_path(version);
-        let lock = unless_missing(self.folder.fs.try_lock_alone(&path))
+        let fs = &self.folder.fs;
+        let lock = unless_missing(if is_to_go { fs.try_lock_alone(&path) } else { fs.probe_lock(&path) })
             .map_err(|cause| Error::io("lock", &path, cause))?;
         let lapsed = lock.iter().flatten().flat_map(|lock| lock.lapsed()).collect::<Vec<_>>();
         if !lapsed.is_empty() {
@@ -282,7 +283,7 @@ impl Store {
         folder.sync_dir(&folder.manifests())?;
         folder.note_last_commit(draft);
         for &version in versions.range(..=newest) {
-            match self.try_lock_alone(version)? {
+            match self.try_lock(version, true)? {
                 // A reader needs its files, so the rest is left to `VACUUM`.
                 Some(None) => return Ok(()),
                 _lock => folder.remove(&folder.manifest_path(version))?,

@@ -20,7 +20,7 @@ use crate::common::portable::{Recipe, pack, unpack};
 use crate::common::{
     Batches, OnFailure, Piece, ROW_GROUP_ROWS, Request, Result, Samples, Source, bytes_of, cast, fold_case,
 };
-use crate::io::Pin;
+use crate::io::{Pin, is_url};
 use crate::parquet::{GroupSlice, ParquetFile, Wanted};
 use crate::storage::log::Store;
 
@@ -223,6 +223,10 @@ impl Source for TableSource {
             Some(Part::Spilled(rows)) => rows.read().map_or(0, |batch| of_batch(&batch)),
             None => 0,
         }
+    }
+
+    fn is_distant(&self) -> bool {
+        is_url(self.store.root())
     }
 
     /// Parts in memory have no stored form.

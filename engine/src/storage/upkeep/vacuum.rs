@@ -109,7 +109,7 @@ impl Store {
             is_old = is_old
                 && version < newest
                 && folder.read_version(version + 1)?.is_none_or(|next| next.committed_at <= cutoff);
-            match self.try_lock_alone(version)? {
+            match self.try_lock(version, is_old)? {
                 Some(None) => {
                     done.held_back_by = is_old.then_some(version);
                     return Ok(Some(version));
