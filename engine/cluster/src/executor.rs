@@ -107,6 +107,8 @@ impl Executor {
             override_function_registry: Some(Arc::new(BallistaFunctionRegistry::from(
                 &SessionStateBuilder::new().build(),
             ))),
+            // The usual one would make a folder among those of the jobs, for each session.
+            override_runtime_producer: Some(Arc::new(|_| Ok(Arc::default()))),
             override_physical_codec: Some(Arc::new(Codec::default())),
             ..ExecutorProcessConfig::default()
         };

@@ -9,8 +9,11 @@ use ballista_core::serde::protobuf::{
 use tokio::sync::watch;
 use tonic::transport::{Channel, Endpoint};
 use tpcdi_engine::cluster::Capacity;
+use uuid::Uuid;
 
-use crate::protocol::{HEARTBEAT, HOLD_PATH, MOST_MESSAGE_BYTES, RELEASE, SILENCE, STATUS_PATH, Status};
+use crate::protocol::{
+    HEARTBEAT, HOLD_PATH, JOB_HEADER, MOST_MESSAGE_BYTES, RELEASE, SILENCE, STATUS_PATH, Status,
+};
 
 /// Executors that are started just before the caller have come by then.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -104,29 +107,21 @@ impl Link {
     }
 
     async fn submit(mut self, query: ExecuteQueryParams) -> Result<Held, String> {
+        let id = Uuid::new_v4().to_string();
+        let holding = self.http.get(format!("{}{HOLD_PATH}/{id}", self.url)).send().await.map_err(broken)?;
         let mut request = tonic::Request::new(query);
         ballista_core::version::insert_version_header(request.metadata_mut());
+        request.metadata_mut().insert(JOB_HEADER, id.parse().map_err(text)?);
         let mut updates = self.grpc.execute_query_push(request).await.map_err(broken)?.into_inner();
-        let mut holding = None;
         loop {
             let update =
                 updates.message().await.map_err(broken)?.ok_or("the scheduler has dropped the job")?;
-            let Some(job) = update.status else { continue };
-            let held = match holding.take() {
-                Some(held) => held,
-                None => self
-                    .http
-                    .get(format!("{}{HOLD_PATH}/{}", self.url, job.job_id))
-                    .send()
-                    .await
-                    .map_err(broken)?,
-            };
-            match job.status {
+            match update.status.and_then(|job| job.status) {
                 Some(job_status::Status::Failed(failure)) => return Err(failure.error),
                 Some(job_status::Status::Successful(result)) => {
-                    return Ok(Held { result, counters: self.counters(job.job_id).await?, holding: held });
+                    return Ok(Held { result, counters: self.counters(id).await?, holding });
                 }
-                _ => holding = Some(held),
+                _ => {}
             }
         }
     }

@@ -18,6 +18,8 @@ pub const STATUS_PATH: &str = "/status";
 /// Takes a job's id, and never ends its answer. When the request ends, the job is cancelled and its rows are removed. So no job
 /// outlives its caller, however that ends.
 pub const HOLD_PATH: &str = "/hold";
+/// The caller chooses its job's id, since Ballista would tell it only at the job's end.
+pub const JOB_HEADER: &str = "tpcdi-job";
 
 /// The names of a stage's metrics, which are the only way back from a task other than its rows.
 pub const BYTES_READ: &str = "bytes read";

@@ -3,10 +3,13 @@
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
+use axum::middleware::{Next, from_fn};
+use axum::response::Response;
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
@@ -23,10 +26,11 @@ use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use futures::{StreamExt, stream};
 use tonic::Request;
 use tonic::service::Routes;
+use uuid::Uuid;
 
 use crate::codec::Codec;
 use crate::protocol::{
-    HEARTBEAT, HOLD_PATH, MOST_MESSAGE_BYTES, RELEASE, SILENCE, STATUS_PATH, Status, memory_per_thread,
+    HOLD_PATH, JOB_HEADER, MOST_MESSAGE_BYTES, RELEASE, SILENCE, STATUS_PATH, Status, memory_per_thread,
     resolve,
 };
 
@@ -43,14 +47,23 @@ struct Shared {
     executors: Arc<dyn ClusterState>,
 }
 
-/// Ballista's own ids need a thread that wakes each millisecond.
-struct RandomIds;
+tokio::task_local! {
+    /// Of the request that is being served.
+    static CHOSEN_ID: Option<Uuid>;
+}
+
+struct ChosenIds;
 
 #[async_trait]
-impl JobIdGenerator for RandomIds {
+impl JobIdGenerator for ChosenIds {
     async fn next_id(&self) -> String {
-        uuid::Uuid::new_v4().simple().to_string()
+        CHOSEN_ID.try_with(|id| *id).ok().flatten().unwrap_or_else(Uuid::new_v4).to_string()
     }
+}
+
+async fn with_chosen_id(request: axum::extract::Request, next: Next) -> Response {
+    let id = request.headers().get(JOB_HEADER).and_then(|id| Uuid::try_parse_ascii(id.as_bytes()).ok());
+    CHOSEN_ID.scope(id, next.run(request)).await
 }
 
 impl Scheduler {
@@ -94,7 +107,7 @@ impl Scheduler {
             executor_timeout_seconds: SILENCE.as_secs(),
             expire_dead_executor_interval_seconds: 1,
             no_executors_grace_period_seconds: SILENCE.as_secs(),
-            job_id_generator: Some(Arc::new(RandomIds)),
+            job_id_generator: Some(Arc::new(ChosenIds)),
             override_physical_codec: Some(Arc::new(Codec::default())),
             ..SchedulerConfig::default()
         };
@@ -114,8 +127,10 @@ impl Scheduler {
             .max_decoding_message_size(MOST_MESSAGE_BYTES as usize);
         let ours =
             Router::new().route(STATUS_PATH, get(status)).route(&format!("{HOLD_PATH}/{{job}}"), get(hold));
-        let routes =
-            Routes::new(grpc).into_axum_router().merge(ours.with_state(Shared { server, executors }));
+        let routes = Routes::new(grpc)
+            .into_axum_router()
+            .layer(from_fn(with_chosen_id))
+            .merge(ours.with_state(Shared { server, executors }));
         self.0.set_nonblocking(true)?;
         // Otherwise each small answer would wait for the one before it to be acknowledged.
         let listener =
@@ -147,13 +162,16 @@ async fn hold(State(Shared { server, .. }): State<Shared>, Path(job): Path<Strin
     let (held, released) = tokio::sync::oneshot::channel::<()>();
     tokio::spawn(async move {
         let _ = released.await;
-        let answer = server.get_job_status(Request::new(GetJobStatusParams { job_id: job.clone() })).await;
-        let status = answer.ok().and_then(|answer| answer.into_inner().status?.status);
-        if matches!(status, Some(job_status::Status::Queued(_) | job_status::Status::Running(_))) {
-            let _ = server.cancel_job(job.clone().into()).await;
+        // Twice, since the job may only be arriving. Tasks may then still be writing, and Ballista removing earlier stages.
+        for _ in 0..2 {
+            let answer =
+                server.get_job_status(Request::new(GetJobStatusParams { job_id: job.clone() })).await;
+            let status = answer.ok().and_then(|answer| answer.into_inner().status?.status);
+            if matches!(status, Some(job_status::Status::Queued(_) | job_status::Status::Running(_))) {
+                let _ = server.cancel_job(job.clone().into()).await;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        // Tasks may still be writing, and Ballista may be removing the rows of the earlier stages.
-        tokio::time::sleep(HEARTBEAT).await;
         let _ = server
             .clean_job_data(Request::new(CleanJobDataParams { job_id: job, remove_stage_ids: Vec::new() }))
             .await;

@@ -3,6 +3,7 @@
 import os
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -42,11 +43,11 @@ def cluster(store, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def source(store, tmp_path_factory):
-    """The URL of source files, and the warehouse that a local run makes of them."""
+    """Source files in the bucket and in a folder, and the warehouse that a local run makes of them."""
     folder = tmp_path_factory.mktemp("local")
     files = Path(os.environ.get("TPCDI_SOURCE") or folder / "source")
     if not files.exists():
         run("generate", "--scale", 3, "--out", files, settings={})
     run("run", "--source", files, "--db", folder / "warehouse", settings={})
     store.upload(files, "source")
-    return "s3://tests/source", folder / "warehouse"
+    return SimpleNamespace(url="s3://tests/source", folder=files, warehouse=folder / "warehouse")

@@ -67,7 +67,17 @@ impl Client {
             .map_err(|cause| io::Error::other(censor(&cause.to_string(), &settings)))?;
         let runtime = match own().next() {
             Some(other) => other.runtime.clone(),
-            None => Arc::new(Builder::new_multi_thread().enable_all().thread_name("tpcdi-bucket").build()?),
+            None => {
+                // They mostly wait, and the more there are, the more they wake each other.
+                let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+                Arc::new(
+                    Builder::new_multi_thread()
+                        .worker_threads(threads)
+                        .enable_all()
+                        .thread_name("tpcdi-bucket")
+                        .build()?,
+                )
+            }
         };
         let root = address.root.clone();
         let client =

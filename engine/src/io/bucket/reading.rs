@@ -19,7 +19,7 @@ const MOST_AHEAD: u64 = 4;
 /// For each open file.
 const MOST_HELD: u64 = 64 << 20;
 
-/// It is ahead by at most half as far as it has come, since many readers want only a file's first lines.
+/// It is never further ahead than it has come, since many readers want only a file's first lines.
 pub(super) struct ObjectStream {
     client: Arc<Client>,
     seen: Arc<Seen>,
@@ -46,7 +46,9 @@ impl ObjectStream {
         while (self.coming.len() as u64) < (self.come / 2 / MOST_RANGE).clamp(1, MOST_AHEAD)
             && self.asked < object.size
         {
-            let end = object.size.min(self.asked + (self.come / 2).clamp(LEAST_RANGE, MOST_RANGE));
+            // Stores keep an object in such parts, and some must decode each part that a range touches.
+            let end_of_part = (self.asked + 1).next_multiple_of(MOST_RANGE).min(object.size);
+            let end = end_of_part.min(self.asked + self.come.max(LEAST_RANGE));
             self.coming.push_back(self.client.get_range(object, self.asked..end));
             self.asked = end;
         }
