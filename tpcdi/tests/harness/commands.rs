@@ -148,7 +148,7 @@ fn every_command_has_an_example_and_a_completion() {
     let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands: Vec<_> =
         lines.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
-    assert_eq!(commands.len(), 9);
+    assert_eq!(commands.len(), 11);
     commands.iter().for_each(|command| {
         assert_holds(&output(&[command, "--help"]), &["Example", &format!("  tpcdi {command}")])
     });
