@@ -1,5 +1,6 @@
 //! The files that a reader's first argument stands for.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -133,12 +134,14 @@ fn matching(fs: &dyn FileSystem, pattern: &str, findings: &Findings) -> Result<V
     let parsed = glob::Pattern::new(pattern)
         .map_err(|cause| Error::sql(format!("bad path pattern {pattern}: {cause}")))?;
     let all = fs.matching(&parsed).map_err(|cause| Error::io("list", pattern, cause))?;
+    let mut checked = HashSet::new();
     for found in all.into_iter().filter(|found| !is_folder(fs, found)) {
         if unwritten(&found, given).all(|name| !is_hidden(name) || asks_for(name)) {
             found
                 .ancestors()
                 .skip(1)
                 .take(unwritten(&found, given).count())
+                .filter(|folder| checked.insert(folder.to_path_buf()))
                 .try_for_each(|folder| refuse_delta_table(fs, folder))?;
             files.push(found);
         } else {

@@ -163,7 +163,7 @@ fn step_of(node: &Plan, stock: &Stock) -> Result<Option<Step>, String> {
     } else if node.is::<CoalescePartitionsExec>() && node.fetch().is_none() {
         // In order, so that a task that is run again gives the same rows.
         return Ok(Some(Step::InOrder { lanes: 2 }));
-    } else if node.children().is_empty() && !node.is::<LazyMemoryExec>() {
+    } else if node.children().is_empty() && !is_whole_range(node) {
         return Err(ONLY_HERE.into());
     } else if shares_findings(node) && partitions(node) > 1 {
         return Err("this join must see all rows of both sides".into());
@@ -184,6 +184,11 @@ fn step_of(node: &Plan, stock: &Stock) -> Result<Option<Step>, String> {
         _ => format!("this {} cannot be sent", node.name()),
     })?;
     Ok(Some(Step::Stock { operator, inputs: node.children().len() }))
+}
+
+/// The encoding of `range` drops its projection, so its one column must be wanted.
+fn is_whole_range(node: &Plan) -> bool {
+    node.is::<LazyMemoryExec>() && node.schema().fields().len() == 1
 }
 
 /// Whether the partitions of a join note in one place what they have matched.

@@ -36,7 +36,7 @@ def test_files_are_written_and_read(store, key, url, tmp_path):
     assert sql(f"CREATE TABLE seen (n INT); {load}; {load}; SELECT count(*) FROM seen") == ["2"]
 
 
-def test_many_small_files_are_found_by_listing_and_fetched_once(store, key, url):
+def test_many_files_take_few_requests(store, key, url):
     for n in range(100):
         store.put(f"{key}/{n:03}.csv", b"n\n%d\n" % n)
     with proxy(store) as between:
@@ -44,8 +44,7 @@ def test_many_small_files_are_found_by_listing_and_fetched_once(store, key, url)
             run("sql", "--format=csv", "-c", f"SELECT sum(n) AS s FROM '{url}/*.csv'", settings=between.settings)
             == "s\n4950\n"
         )
-    methods = [request.method for request in between.requests if request.path.endswith(".csv")]
-    assert methods.count("GET") <= 102 and methods.count("HEAD") < 10
+    assert len(between.requests) < 120
 
 
 def test_only_new_goes_by_content(store, key, url):
