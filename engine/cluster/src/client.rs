@@ -1,5 +1,6 @@
 //! The caller's end: from the engine's job to Ballista's plan, and back to rows.
 
+use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ use crate::attempts::settle;
 use crate::codec::Codec;
 use crate::fetch::Fetcher;
 use crate::link::{Held, Link, text};
-use crate::protocol::{BYTES_READ, MOST_MESSAGE_BYTES, NOTICE, SILENCE, resolve};
+use crate::protocol::{ATTEMPT, BYTES_READ, MOST_MESSAGE_BYTES, NOTICE, SILENCE, resolve};
 use crate::stage::StageExec;
 
 /// What a task's shuffle may hold before it spills, unless an eighth of the task's memory is less.
@@ -140,7 +141,14 @@ impl Cluster for Client {
         };
         let Held { result, counters, holding } = running.await.map_err(text)??;
         let mut returned = 0;
-        for place in result.partition_location {
+        // Ballista also lists the rows of attempts that it has given up, whose notices and deferred errors it has dropped.
+        let reported: HashSet<_> =
+            counters.iter().filter_map(|(name, _)| name.strip_prefix(ATTEMPT)?.parse::<u64>().ok()).collect();
+        for place in result
+            .partition_location
+            .into_iter()
+            .filter(|it| it.file_id.is_some_and(|file| reported.contains(&file)))
+        {
             let place: PartitionLocation = place.try_into().map_err(text)?;
             returned += place.partition_stats.num_bytes().unwrap_or(0);
             places

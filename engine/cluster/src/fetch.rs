@@ -6,12 +6,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use ballista_core::client::BallistaClient;
 use ballista_core::client_pool::{BallistaClientPool, PooledClient};
-use ballista_core::execution_plans::ShuffleReaderExec;
+use ballista_core::execution_plans::{ShuffleReaderExec, stats_for_partitions};
 use ballista_core::extension::BallistaConfigGrpcEndpoint;
 use ballista_core::serde::scheduler::PartitionLocation;
 use ballista_core::utils::GrpcClientConfig;
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::Result;
+use datafusion::common::exec_err;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::{RecordBatchReceiverStream, RecordBatchStreamAdapter};
 use datafusion::physical_plan::{ExecutionPlan, Partitioning};
@@ -56,7 +56,8 @@ impl Fetcher {
         let mut background = RecordBatchReceiverStream::builder(schema.clone(), LOOKAHEAD);
         let (sender, Self { folder, connections, .. }) = (background.tx(), self.clone());
         let fetch = async move {
-            let stage = place.partition_id.stage_id;
+            let (stage, mut rows) = (place.partition_id.stage_id, 0);
+            let due = stats_for_partitions(0, [place.partition_stats].into_iter()).num_rows;
             let reader = ShuffleReaderExec::try_new(
                 stage,
                 vec![vec![place]],
@@ -66,11 +67,17 @@ impl Fetcher {
             let mut batches =
                 reader.with_work_dir(folder).with_client_pool(Arc::new(connections)).execute(0, task)?;
             while let Some(batch) = batches.next().await {
-                if sender.send(Ok(batch?)).await.is_err() {
-                    break;
+                let batch = batch?;
+                rows += batch.num_rows();
+                if sender.send(Ok(batch)).await.is_err() {
+                    return Ok(());
                 }
             }
-            Result::Ok(())
+            // Ballista's reader takes a stream that breaks off between two batches for whole.
+            match due.get_value().filter(|&&due| due != rows) {
+                Some(due) => exec_err!("{rows} rows have come of the {due} that a task has left"),
+                None => Ok(()),
+            }
         };
         background.spawn_on(fetch, &self.threads);
         background.build()

@@ -24,6 +24,8 @@ pub const JOB_HEADER: &str = "tpcdi-job";
 /// The names of a stage's metrics, which are the only way back from a task other than its rows.
 pub const BYTES_READ: &str = "bytes read";
 pub const NOTICE: &str = "notice ";
+/// Followed by the number of the attempt's file.
+pub const ATTEMPT: &str = "attempt ";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Status {

@@ -23,7 +23,7 @@ use tpcdi_engine::cluster::{Partitions, TaskOutput, Worker, failure_text};
 use crate::attempts::{file_number, settle};
 use crate::buckets::Tokens;
 use crate::fetch::Fetcher;
-use crate::protocol::{BYTES_READ, NOTICE};
+use crate::protocol::{ATTEMPT, BYTES_READ, NOTICE};
 use crate::stage::{Plan, Runner, StageExec};
 
 #[derive(Debug, Clone)]
@@ -51,7 +51,7 @@ impl ExecutionEngine for Tasks {
         let nothing =
             ShuffleWritePartition { partition_id, file_id: Some(file as u64), ..Default::default() };
         let (wanted, is_wanted) = watch::channel(());
-        own.runner = Some(Arc::new(Attempt { tasks: self.clone(), is_wanted }));
+        own.runner = Some(Arc::new(Attempt { tasks: self.clone(), file, is_wanted }));
         let writer = replace_children_if_necessary(writer, vec![Arc::new(own)])?;
         let stock = DefaultExecutionEngine::new()
             .create_query_stage_exec(job, stage, file, outputs, writer, folder, config)?;
@@ -94,6 +94,7 @@ impl QueryStageExecutor for Stoppable {
 #[derive(Debug)]
 struct Attempt {
     tasks: Tasks,
+    file: usize,
     is_wanted: watch::Receiver<()>,
 }
 
@@ -110,7 +111,9 @@ impl Runner for Attempt {
             .collect::<Result<_>>()?;
         let tokens = stage.work.buckets.map(Tokens::new).transpose()?;
         let metrics = stage.metrics.clone();
+        MetricBuilder::new(&metrics).global_counter(format!("{ATTEMPT}{}", self.file)).add(1);
         let outputs = self.tasks.worker.run(stage.work.code.clone(), stage.partition()?, inputs);
+        let still_lost = lost.clone();
         let batches = outputs.filter_map(move |output| {
             future::ready(match output {
                 Ok(TaskOutput::Rows(batch)) => {
@@ -128,9 +131,10 @@ impl Runner for Attempt {
         });
         let (mut signal, is_wanted) = (self.is_wanted.clone(), self.is_wanted.clone());
         let until_cancelled = batches.take_until(async move { signal.changed().await });
-        // Rows that are cut short must not look whole.
+        // Rows that are cut short must not look whole, whatever the engine has made of a lost input.
         let verdict = stream::once(async move {
-            is_wanted.has_changed().is_err().then(|| exec_err!("the task was cancelled"))
+            let cancelled = is_wanted.has_changed().is_err().then(|| exec_err!("the task was cancelled"));
+            cancelled.or_else(|| still_lost.lock().take().map(Err))
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(
             stage.schema(),

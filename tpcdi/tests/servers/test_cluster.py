@@ -58,7 +58,8 @@ def test_a_load_outlives_an_executor(store, source, url, cluster):
     assert_is_whole_and_equal(url, source.warehouse, store.settings)
 
 
-def test_a_task_that_is_run_again_adds_no_row_twice(store, key, url, cluster):
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_task_that_is_run_again_gives_each_row_once(store, key, url, cluster, victim):
     rows(url, "CREATE TABLE numbers AS FROM range(400000)", settings=store.settings)
     slow = "SELECT value AS n, sha256(repeat(value::TEXT, 1500)) AS slow FROM numbers GROUP BY n"
     caller = start("sql", url, cluster.flag, "-c", f"CREATE TABLE t AS {slow}", settings=store.settings)
@@ -67,7 +68,7 @@ def test_a_task_that_is_run_again_adds_no_row_twice(store, key, url, cluster):
         lambda: len(cluster.shuffle_files()) >= 4 and all(processor_seconds(it.pid) > 0.3 for it in cluster.executors)
     )
     assert cluster.status()["running_jobs"] == 1
-    cluster.executors[0].kill()
+    cluster.executors[victim].kill()
     assert caller.wait(120) == 0, caller.stderr.read()
     assert rows(url, "SELECT count(*), count(DISTINCT n) FROM t", settings=store.settings) == ["400000,400000"]
 
