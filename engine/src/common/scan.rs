@@ -282,6 +282,15 @@ impl ScanShape {
         })
     }
 
+    pub fn shares(&self) -> &[Vec<Piece>] {
+        &self.shares
+    }
+
+    /// The same shares, of a source with one column.
+    pub fn of_one_column(&self) -> Self {
+        Self { columns: vec![0], shares: self.shares.clone(), row_bytes: 0 }
+    }
+
     pub fn over(&self, source: Arc<dyn Source>) -> Result<Arc<dyn ExecutionPlan>> {
         let request = Arc::new(Request::new(&*source, Some(&self.columns))?);
         let scan = Scan { source, shares: self.shares.clone(), request, row_bytes: self.row_bytes };

@@ -12,6 +12,7 @@ use super::convert::Converter;
 use super::opened_files::OpenedFiles;
 use super::options::Options;
 use super::recipe::{FilesRecipe, Reading};
+use super::tallying::TallySource;
 use super::text::{TextFile, Unmarked};
 use crate::common::portable::Recipe;
 use crate::common::{Batches, Piece, Request, Result, Source};
@@ -21,6 +22,8 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
     const COLUMNS_EXAMPLE: &str;
     /// The least number of bytes that is worth a thread of its own.
     const LEAST_SHARE: u64;
+    /// Of the largest file.
+    const MOST_SHARES: u64 = u64::MAX;
     const READING: Reading;
 
     /// How far the reading of one range has come.
@@ -43,6 +46,11 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
     /// What it knows of the files beyond its options, for a process that will read them in its place.
     fn detected(&self, _files: &[Arc<TextFile>]) -> Option<serde_json::Value> {
         Some(serde_json::Value::Null)
+    }
+
+    /// Within which a record goes on past the end of a line.
+    fn quote(&self, _file: &Arc<TextFile>) -> Result<Option<u8>> {
+        Ok(None)
     }
 
     /// Starts at the first record that begins within `range`.
@@ -72,7 +80,11 @@ impl<F: Format> FileSource<F> {
         let files = TextFile::all(&options, format.encoding())?;
         options.finish()?;
         files.iter().try_for_each(|file| format.look_into(file))?;
-        Ok(OpenedFiles { source: Arc::new(Self { options: given, format, files }), column_names })
+        let source: Arc<dyn Source> = match given.gives_tallies {
+            true => Arc::new(TallySource { files, quote: Box::new(move |file| format.quote(file)) }),
+            false => Arc::new(Self { options: given, format, files }),
+        };
+        Ok(OpenedFiles { source, column_names })
     }
 }
 
@@ -97,7 +109,7 @@ impl<F: Format> Source for FileSource<F> {
     }
 
     fn least_share(&self) -> u64 {
-        F::LEAST_SHARE
+        F::LEAST_SHARE.max(self.files.iter().map(|file| file.size / F::MOST_SHARES).max().unwrap_or(0))
     }
 
     fn recipe(&self) -> Option<Recipe> {

@@ -8,11 +8,12 @@ use datafusion::arrow::array::RecordBatch;
 use super::columns::FileColumn;
 use super::convert::Converter;
 use super::file_source::Format;
+use super::lines::lines;
 use super::options::Options;
 use super::purpose::Purpose;
 use super::recipe::Reading;
 use super::records::{Fault, Records, Span, quote};
-use super::text::{Block, Blocks, GARBLED, Taken, TextFile, Unmarked, lines};
+use super::text::{Block, Blocks, GARBLED, Signs, Taken, TextFile, Unmarked};
 use crate::common::{BATCH_ROWS, Request, Result, fold_case};
 
 const SAMPLE_RECORDS: usize = 200;
@@ -36,7 +37,6 @@ pub(super) struct FixedWidth {
 pub(super) struct Cursor {
     path: String,
     blocks: Blocks,
-    end: u64,
     records: Records,
     /// The gaps that the file leaves blank as a rule.
     blanks: Vec<Range<usize>>,
@@ -97,26 +97,20 @@ impl Format for FixedWidth {
     }
 
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
-        let mut blocks = Blocks::open(file, self.converter.keeps_bad_rows)?;
+        let mut blocks = Blocks::open_share(file, self.converter.keeps_bad_rows, range)?;
         blocks.skip_lines(self.skip)?;
-        blocks.skip_to(range.start, |block| Ok(block.take_lines()))?;
+        blocks.skip_to_share(Some(Signs::default()), |block| Ok(block.take_lines()))?;
         let shares = self.shares_filled(file)?;
         self.tell_of_gaps(file, &shares);
         // A gap that most records fill holds fields that the user has no need of.
         let blanks =
             self.gaps.iter().zip(shares).filter(|(_, share)| *share <= 0.5).map(|(gap, _)| gap.clone());
-        Ok(Cursor {
-            path: file.path.clone(),
-            blocks,
-            end: range.end,
-            records: Records::default(),
-            blanks: blanks.collect(),
-        })
+        Ok(Cursor { path: file.path.clone(), blocks, records: Records::default(), blanks: blanks.collect() })
     }
 
     fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
-        let Cursor { path, blocks, end, records, blanks } = cursor;
-        blocks.next(*end, |block| {
+        let Cursor { path, blocks, records, blanks } = cursor;
+        blocks.next(u64::MAX, |block| {
             let taken = self.split(block, records, blanks);
             Ok((taken, self.converter.convert(&self.converter.fields(path, block.text, records), request)?))
         })

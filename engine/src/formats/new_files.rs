@@ -138,7 +138,7 @@ fn changed(now: &LoadedFile, known: &LoadedFile, version: Option<u64>) -> Error 
 
 fn checksum(file: &FoundFile) -> Result<u64> {
     let unreadable = |cause: io::Error| Error::io("read", &file.path, cause);
-    let stream = file.fs.stream(file.path.as_ref(), 0).map_err(unreadable)?;
+    let stream = file.fs.stream(file.path.as_ref(), 0..u64::MAX).map_err(unreadable)?;
     let mut content = BufReader::with_capacity(CHUNK_BYTES.min(file.size as usize + 1), stream);
     let mut hasher = XxHash3_64::new();
     loop {

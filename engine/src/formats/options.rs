@@ -1,6 +1,7 @@
 //! The arguments of a reader's table function.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::FileColumn;
 use super::findings::Findings;
 use super::paths::FoundFile;
+use super::tallies::Tally;
 use super::targets::{Target, Targets};
 use crate::catalog::Column;
 use crate::common::{Error, Result};
@@ -28,7 +30,13 @@ pub(crate) struct Options {
     pub(super) files: Vec<FoundFile>,
     /// The reader adds the columns of [`Note`](super::Note) that it has, and does not stop at a bad row.
     pub keeps_bad_rows: bool,
+    /// The reader gives the tallies of its pieces, and not their rows.
+    pub(super) gives_tallies: bool,
+    pub(super) tallies: KnownTallies,
 }
+
+/// By the number of the file.
+pub(super) type KnownTallies = BTreeMap<usize, Vec<(Range<u64>, Tally)>>;
 
 /// An option's value as text, in which form each reader takes it too.
 #[derive(Serialize, Deserialize)]
@@ -72,6 +80,8 @@ impl Options {
             named: BTreeMap::new(),
             known: Vec::new(),
             declared: None,
+            gives_tallies: false,
+            tallies: KnownTallies::new(),
             targets: Targets::default(),
             findings: Findings::default(),
             files: Vec::new(),

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::columns::FileColumn;
 use super::findings::Findings;
-use super::options::{Options, Written};
+use super::options::{KnownTallies, Options, Written};
 use super::paths::FoundFile;
 use super::targets::Targets;
 use crate::common::portable::{Blob, Recipe, pack};
@@ -38,6 +38,8 @@ pub(super) struct FilesRecipe {
     pub detected: Value,
     /// A row for each file, of the values in its folders' names.
     pub partitions: Option<Blob>,
+    pub gives_tallies: bool,
+    pub tallies: KnownTallies,
 }
 
 /// A file as the statement found it.
@@ -65,6 +67,8 @@ impl FilesRecipe {
             files: options.files.iter().map(seen).collect::<Option<_>>()?,
             detected,
             partitions: None,
+            gives_tallies: false,
+            tallies: KnownTallies::new(),
         };
         pack(recipe).map(Recipe::Files)
     }
@@ -74,6 +78,8 @@ impl FilesRecipe {
         options.declared.clone_from(&self.declared);
         options.targets = self.targets.clone();
         options.keeps_bad_rows = self.keeps_bad_rows;
+        options.gives_tallies = self.gives_tallies;
+        options.tallies.clone_from(&self.tallies);
         options.findings = findings.clone();
         let mut file_systems = FileSystems::default();
         options.files = self.files.iter().map(|file| file.found(&mut file_systems)).collect();

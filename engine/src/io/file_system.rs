@@ -54,8 +54,8 @@ pub(crate) trait FileSystem: Debug + Send + Sync {
     /// For reading ranges.
     fn open(&self, path: &Path) -> io::Result<Box<dyn ReadableFile>>;
 
-    /// For reading on from a position.
-    fn stream(&self, path: &Path, start: u64) -> io::Result<Stream>;
+    /// For reading on from a position. Little is fetched ahead of what is expected to be read.
+    fn stream(&self, path: &Path, expected: Range<u64>) -> io::Result<Stream>;
 
     /// It follows links.
     fn kind(&self, path: &Path) -> io::Result<PathKind>;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -29,9 +30,9 @@ impl FileSystem for LocalFileSystem {
         Ok(Box::new(File::open(path)?))
     }
 
-    fn stream(&self, path: &Path, start: u64) -> io::Result<Stream> {
+    fn stream(&self, path: &Path, expected: Range<u64>) -> io::Result<Stream> {
         let mut file = File::open(path)?;
-        file.seek(SeekFrom::Start(start))?;
+        file.seek(SeekFrom::Start(expected.start))?;
         Ok(Box::new(file))
     }
 

@@ -49,7 +49,7 @@ pub fn sizes<P: AsRef<Path>>(files: impl IntoIterator<Item = P>) -> impl Iterato
 /// The content of a file.
 pub fn open(file: &Path) -> io::Result<impl Read + use<>> {
     match is_url(file) {
-        true => file_system_of(file).stream(file, 0),
+        true => file_system_of(file).stream(file, 0..u64::MAX),
         // It may be a pipe, which cannot seek.
         false => Ok(Box::new(std::fs::File::open(file)?) as _),
     }

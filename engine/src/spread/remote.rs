@@ -11,11 +11,12 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::EquivalenceProperties;
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
+use futures::future::try_join_all;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::cluster::{Cluster, Finished, Job, Stage};
 use super::failures::{as_deferred, failure_in};
-use super::fragment::{Fragment, RELEASE};
+use super::fragment::{Fragment, RELEASE, Step};
 use super::sent_rows::SentRows;
 use super::stages::Draft;
 use super::stock::Expr;
@@ -23,7 +24,7 @@ use super::wire::{from_wire, wire_schema};
 use super::writing::{RECEIPTS, Writing};
 use crate::common::portable::{Blob, garbled};
 use crate::common::{Error, Result, Tuning};
-use crate::formats::Findings;
+use crate::formats::{Findings, TALLIES, add_tallies, tallying};
 use crate::operators::{Plan, SharedWork, partitions};
 use crate::storage::Store;
 
@@ -81,9 +82,9 @@ impl RemoteJob {
             files.extend(own_files);
         }
         let tuning = Tuning::of(task.session_config());
-        let last = self.stage(&self.last, &sent, tuning)?;
-        let ran = self.cluster.run(Job { last, batch_rows: tuning.batch_rows() }).await;
-        let finished = ran.map_err(|text| failure_in(&text, self.cluster.name()))?;
+        let mut last = self.last.clone();
+        try_join_all(last.all_steps().into_iter().map(|step| self.tally(step, tuning))).await?;
+        let finished = self.submit(self.stage(&last, true, &sent, tuning)?, tuning).await?;
         MetricBuilder::new(&self.metrics)
             .global_counter("bytes_shuffled")
             .add(finished.shuffled_bytes as usize);
@@ -92,8 +93,24 @@ impl RemoteJob {
         Ok(finished)
     }
 
-    fn stage(&self, draft: &Draft, sent: &[SentRows], tuning: Tuning) -> Result<Stage> {
-        let is_last = std::ptr::eq(draft, &self.last);
+    async fn submit(&self, last: Stage, tuning: Tuning) -> Result<Finished> {
+        let ran = self.cluster.run(Job { last, batch_rows: tuning.batch_rows() }).await;
+        ran.map_err(|text| failure_in(&text, self.cluster.name()))
+    }
+
+    /// Where many tasks share a text file, a job of its own finds what each must know of the text before its share.
+    async fn tally(&self, step: &mut Step, tuning: Tuning) -> Result<()> {
+        let Step::Scan(recipe, shape) = step else { return Ok(()) };
+        let Some(source) = tallying(recipe, shape.shares().iter().flatten()) else { return Ok(()) };
+        let draft = Draft::of_scan(source, shape.of_one_column(), TALLIES.clone());
+        let finished = self.submit(self.stage(&draft, false, &[], tuning)?, tuning).await?;
+        let rows = stream::iter(0..draft.partitions).flat_map(|partition| (finished.rows)(partition));
+        // Without them the tasks only read more.
+        add_tallies(recipe, &rows.try_collect::<Vec<_>>().await.unwrap_or_default())
+    }
+
+    /// The last is the one that gives the job's own rows.
+    fn stage(&self, draft: &Draft, is_last: bool, sent: &[SentRows], tuning: Tuning) -> Result<Stage> {
         let writing = self.writing.clone().filter(|_| is_last);
         let schema = wire_schema(if writing.is_some() { &RECEIPTS } else { &draft.schema });
         let fragment = Fragment {
@@ -109,7 +126,7 @@ impl RemoteJob {
         let mut code = Vec::from(RELEASE);
         serde_json::to_writer(&mut code, &fragment).map_err(garbled)?;
         let inputs =
-            draft.inputs.iter().map(|input| self.stage(input, sent, tuning)).collect::<Result<_>>()?;
+            draft.inputs.iter().map(|input| self.stage(input, false, sent, tuning)).collect::<Result<_>>()?;
         Ok(Stage { code: code.into(), schema, partitions: draft.partitions, buckets: draft.buckets, inputs })
     }
 }

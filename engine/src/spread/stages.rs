@@ -25,7 +25,7 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 
 use super::fragment::Step;
 use super::stock::Stock;
-use crate::common::portable::Blob;
+use crate::common::portable::{Blob, Recipe};
 use crate::common::{Result, ScanShape, Source, scanned};
 use crate::operators::{InOrder, KeyRanges, Plan, RelayExec, TakeTurns, partitions, stock_form};
 use crate::rules::{ForgetFacts, keeps_held_rows};
@@ -201,7 +201,7 @@ fn shares_findings(node: &Plan) -> bool {
 }
 
 /// A stage that still lacks what is known only once the statement runs.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Draft {
     pub steps: Vec<Step>,
     pub schema: SchemaRef,
@@ -228,6 +228,17 @@ impl Draft {
         };
         draft.add(top, from_caller)?;
         Ok(draft)
+    }
+
+    pub fn of_scan(recipe: Recipe, shape: ScanShape, schema: SchemaRef) -> Self {
+        let partitions = shape.shares().len();
+        let steps = vec![Step::Scan(recipe, shape)];
+        Self { steps, schema, partitions, buckets: None, inputs: Vec::new(), sent: Vec::new() }
+    }
+
+    /// Those of its inputs too.
+    pub fn all_steps(&mut self) -> Vec<&mut Step> {
+        self.steps.iter_mut().chain(self.inputs.iter_mut().flat_map(Self::all_steps)).collect()
     }
 
     pub fn count(&self) -> usize {

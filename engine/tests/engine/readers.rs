@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         delimited_files_read_back_as_the_csv_crate_wrote_them,
         an_error_deep_in_a_shared_file_has_its_true_line,
+        any_text_reads_the_same_on_many_threads_as_on_one,
         fixed_width_lines_are_read_once_each,
         xml_records_are_read_once_each,
     ]
@@ -70,6 +71,52 @@ fn an_error_deep_in_a_shared_file_has_its_true_line() {
         let location = error.input_location().unwrap();
         assert_eq!((location.line, location.field.as_deref()), (300_003, Some("Id")));
     }
+}
+
+/// Most lines are plain. The others mislead a reader that starts among them.
+fn any_text_reads_the_same_on_many_threads_as_on_one() {
+    let long_value = format!("\"{}\"", "7,a\n".repeat(40_000));
+    let values = [
+        "\"\"",
+        "\"a\"",
+        "\"\n\"",
+        "\",\r\n1,\"\"\r2,\"",
+        "5\" nail",
+        "é",
+        "日本語の表",
+        "a\\\n3\\,b",
+        &long_value,
+    ];
+    let oddity = (prop::sample::select(values.map(String::from).to_vec()), 0..100_000_usize, 0..4_u32);
+    let encodings =
+        vec![encoding_rs::UTF_8, encoding_rs::UTF_8, encoding_rs::WINDOWS_1252, encoding_rs::SHIFT_JIS];
+    let options = vec!["", "", ", footer => 1", r", escape => '\'", ", quote => ''", ", trim => true"];
+    let line_ends = prop::sample::select(vec!["\n", "\r\n", "\r"]);
+    let files = (prop::collection::vec(oddity, 0..4), prop::sample::select(encodings), line_ends);
+    check_property(
+        48,
+        (files, prop::sample::select(options), 2..7_usize),
+        |((oddities, encoding, line_end), option, threads)| {
+            let line = |id: usize| {
+                let is_due = |(value, first, rarity): &&(String, usize, u32)| {
+                    let every = if value.len() > 100 { 20_000 } else { 60_usize.pow(*rarity) };
+                    id >= *first && (id - first).is_multiple_of(every)
+                };
+                format!(
+                    "{id},{}{line_end}",
+                    oddities.iter().find(is_due).map_or("some words that are plain", |it| &it.0)
+                )
+            };
+            let content = encoding.encode(&(0..150_000).map(line).collect::<String>()).0.into_owned();
+            let sql = format!(
+            "SELECT count(*), sum(line), sum(id::BIGINT * line), sum(length(a)) FROM read_csv(
+                $path, line => true, header => false, auto_detect => false, null_padding => true, columns => 'id INT, a VARCHAR'{option})"
+        );
+            let outcome =
+                |threads| read(&content, threads, &sql).map_err(|error| error.input_location().is_some());
+            assert_eq!(outcome(threads), outcome(1));
+        },
+    );
 }
 
 fn fixed_width_lines_are_read_once_each() {

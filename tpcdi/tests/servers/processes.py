@@ -137,9 +137,9 @@ class Cluster:
         with (self.folder / "log").open("a") as log:
             return start(*words, settings=self.settings, cwd=self.folder, stdout=log, stderr=log)
 
-    def add_executors(self, count, *flags):
+    def add_executors(self, count, *flags, threads=1):
         for _ in range(count):
-            self.executors.append(self.serve("executor", "--scheduler", self.address, "--threads", 1, *flags))
+            self.executors.append(self.serve("executor", "--scheduler", self.address, "--threads", threads, *flags))
         until(lambda: self.status().get("executors") == sum(it.poll() is None for it in self.executors))
 
     def status(self):

@@ -8,10 +8,11 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
-from processes import READER, WRITER, attempt, rows, run, start, until
+from processes import READER, WRITER, Cluster, attempt, rows, run, start, until
 from proxy import DROP_REPLY, REFUSE, proxy
 
 NUMBERS = "SELECT value AS n, md5(value::TEXT) AS a, md5((-value)::TEXT) AS b FROM range(600000)"
@@ -124,6 +125,26 @@ def test_a_scan_fetches_only_its_columns_and_several_at_once(store, url, table):
     assert met
     assert fetched("SELECT max(a) FROM {}") < 0.6 * whole
     assert fetched("SELECT a, b FROM {} WHERE n = 5") < 0.4 * whole
+
+
+@pytest.mark.parametrize("value", ["{}", '"{},\n"'])
+@pytest.mark.parametrize("way", ["threads", "cluster"])
+def test_however_many_share_a_text_file_it_is_fetched_about_twice(store, key, url, tmp_path, way, value):
+    count = 1_000_000
+    text = "".join(f"{n},{value.format(f'name number {n * n:030}')}\n" for n in range(count)).encode()
+    store.put(f"{key}/t.csv", text)
+    load = f"""
+        CREATE TABLE t AS FROM read_csv('{url}/t.csv', line => true, header => false, columns => 'n INT, name TEXT');
+        SELECT count(DISTINCT n), count(*) FILTER (WHERE line = 1 + n * {1 + value.count(chr(10))}) FROM t"""
+    with proxy(store) as between, ExitStack() as servers:
+        flag = "--threads=12"
+        if way == "cluster":
+            cluster = Cluster(tmp_path, between.settings)
+            servers.callback(cluster.stop)
+            cluster.add_executors(2, threads=6)
+            flag = cluster.flag
+        assert rows(tmp_path / "db", load, flag, settings=between.settings)[-1] == f"{count},{count}"
+    assert len(text) <= sum(request.bytes_returned for request in between.requests) < 2.2 * len(text)
 
 
 @pytest.mark.parametrize("share_spoilt", [0, 0.1])

@@ -12,8 +12,9 @@ use super::split::Syntax;
 use super::start::find_header;
 use crate::common::{Error, Result};
 use crate::formats::columns::{MAX_COLUMNS, distinct_names};
+use crate::formats::lines::lines;
 use crate::formats::records::quote;
-use crate::formats::text::{Block, Blocks, Taken, TextFile, lines};
+use crate::formats::text::{Block, Blocks, Taken, TextFile};
 
 #[derive(Debug)]
 pub(super) struct Layout {

@@ -165,6 +165,10 @@ impl Format for Delimited {
         pack(self.expected.is_none().then_some(notations))
     }
 
+    fn quote(&self, file: &Arc<TextFile>) -> Result<Option<u8>> {
+        Ok(self.sheet(file)?.layout.syntax.quote)
+    }
+
     fn open(&self, file: &Arc<TextFile>, range: Range<u64>) -> Result<Cursor> {
         let expected = self.expected.as_ref();
         let sheet = self.sheet(file)?;

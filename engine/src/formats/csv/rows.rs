@@ -11,9 +11,10 @@ use super::sample::Kind;
 use super::split::Record;
 use crate::catalog::FieldNames;
 use crate::common::{BATCH_ROWS, Result, fold_case};
+use crate::formats::lines::after_line_end;
 use crate::formats::notes::MISCOUNT;
 use crate::formats::records::{Fault, Records, Span, quote};
-use crate::formats::text::{Block, Blocks, FENCE, GARBLED, Taken, TextFile, after_line_end};
+use crate::formats::text::{Block, Blocks, FENCE, GARBLED, Taken, TextFile};
 use crate::formats::values::{Marking, Order};
 
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal"];
@@ -29,6 +30,8 @@ pub(super) struct Sheet {
     leading_keys: usize,
     /// Where the footer starts.
     end: u64,
+    /// False if that position holds only for a reader that has decoded all before it.
+    may_jump: bool,
     pub marking: OnceLock<Marking>,
     pub order: OnceLock<Option<Order>>,
 }
@@ -36,7 +39,6 @@ pub(super) struct Sheet {
 pub(super) struct Rows {
     sheet: Arc<Sheet>,
     blocks: Blocks,
-    end: u64,
     records: Records,
 }
 
@@ -57,19 +59,28 @@ impl Sheet {
         let (marking, order) = Default::default();
         let leading_keys =
             layout.names.iter().take_while(|name| dialect.keys.contains(&fold_case(name))).count();
-        let mut sheet =
-            Self { file, layout, dialect, keeps_bad_rows, leading_keys, end: u64::MAX, marking, order };
+        let mut sheet = Self {
+            file,
+            layout,
+            dialect,
+            keeps_bad_rows,
+            leading_keys,
+            end: u64::MAX,
+            may_jump: true,
+            marking,
+            order,
+        };
         if let Some(rows @ 1..) = sheet.dialect.footer {
-            sheet.end = sheet.start_of_last(rows)?;
+            sheet.leave_out_last(rows)?;
         }
         Ok(Arc::new(sheet))
     }
 
     /// The records that start within `range`.
     pub fn rows(self: &Arc<Self>, range: Range<u64>) -> Result<Rows> {
-        let mut blocks = self.blocks()?;
-        blocks.skip_to(range.start, |block| self.layout.syntax.pass_over(block))?;
-        Ok(Rows { sheet: self.clone(), blocks, end: range.end.min(self.end), records: Records::default() })
+        let (mut blocks, syntax) = (self.blocks(range)?, self.layout.syntax);
+        blocks.skip_to_share(self.may_jump.then(|| syntax.signs()), |block| syntax.pass_over(block))?;
+        Ok(Rows { sheet: self.clone(), blocks, records: Records::default() })
     }
 
     /// What holds of the decimal mark if no number shows it.
@@ -77,14 +88,14 @@ impl Sheet {
         if self.layout.may_have_decimal_commas { Marking::Open } else { Marking::Usual }
     }
 
-    fn blocks(&self) -> Result<Blocks> {
-        let mut blocks = Blocks::open(&self.file, self.keeps_bad_rows)?;
+    fn blocks(&self, share: Range<u64>) -> Result<Blocks> {
+        let mut blocks = Blocks::open_share(&self.file, self.keeps_bad_rows, share)?;
         blocks.skip_lines((self.layout.first_data_line - 1) as usize)?;
         Ok(blocks)
     }
 
-    fn start_of_last(&self, rows: usize) -> Result<u64> {
-        let mut blocks = self.blocks()?;
+    fn leave_out_last(&mut self, rows: usize) -> Result<()> {
+        let mut blocks = self.blocks(0..u64::MAX)?;
         let mut starts = VecDeque::new();
         let mut note_starts = |block: &Block| {
             let taken = self.layout.syntax.split(block, &mut Vec::new(), |record, spans| {
@@ -98,7 +109,8 @@ impl Sheet {
             Ok((taken?, ()))
         };
         while blocks.next(u64::MAX, &mut note_starts)?.is_some() {}
-        Ok(starts.front().copied().unwrap_or(0))
+        (self.end, self.may_jump) = (starts.front().copied().unwrap_or(0), blocks.is_plain());
+        Ok(())
     }
 
     #[inline]
@@ -289,7 +301,7 @@ impl Sheet {
 impl Rows {
     /// Hands `read` the next records, and the text that they point into.
     pub fn next<T>(&mut self, mut read: impl FnMut(&str, &Records) -> Result<T>) -> Result<Option<T>> {
-        let Self { sheet, blocks, end, records } = self;
-        blocks.next(*end, |block| Ok((sheet.split(block, records)?, read(block.text, records)?)))
+        let Self { sheet, blocks, records } = self;
+        blocks.next(sheet.end, |block| Ok((sheet.split(block, records)?, read(block.text, records)?)))
     }
 }

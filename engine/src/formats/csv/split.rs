@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::specials::Specials;
 use crate::common::Result;
+use crate::formats::lines::{after_line_end, count_line_ends};
 use crate::formats::records::{Quoting, Span, quote};
-use crate::formats::text::{Block, Taken, after_line_end, count_line_ends};
+use crate::formats::text::{Block, Signs, Taken};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Syntax {
@@ -34,6 +35,10 @@ impl Syntax {
     pub fn quoting(&self) -> Quoting {
         let quote = self.quote.map_or('"', char::from);
         Quoting { quote, escape: self.escape.map_or(quote, char::from), delimiter: self.delimiter.into() }
+    }
+
+    pub fn signs(&self) -> Signs {
+        Signs { quote: self.quote, escape: self.escape, delimiter: self.delimiter }
     }
 
     /// Adds each record's fields to `spans`, and then asks `found` whether to go on.
@@ -103,7 +108,8 @@ impl Syntax {
         while let Some(found) = specials.next() {
             let byte = bytes[found];
             if self.escape.is_some() && self.is_escaped(bytes.get(start..found).unwrap_or_default()) {
-                inner_lines += u64::from(byte == b'\n');
+                inner_lines +=
+                    u64::from(byte == b'\n' || byte == b'\r' && bytes.get(found + 1) != Some(&b'\n'));
                 if found + 1 == bytes.len() && !block.is_last {
                     return Ok(None);
                 }

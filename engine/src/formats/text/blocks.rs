@@ -1,12 +1,12 @@
 //! Reads a text file block by block, and keeps count of its lines.
-//!
-//! A line ends with LF, CR LF or a lone CR.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::file::{Text, TextFile};
+use super::landing::{self, Landing, Signs};
 use crate::common::{BATCH_ROWS, Error, Result};
+use crate::formats::lines::{after_line_end, count_line_ends, lines};
 use crate::formats::records::Span;
 
 pub(crate) const GARBLED: &str = "it has bytes that are not valid UTF-8, shown as ?";
@@ -20,7 +20,7 @@ const _: () = assert!(4 * MAX_RECORD_BYTES < Span::MAX_TEXT);
 #[derive(Clone, Copy)]
 pub(crate) struct Block<'a> {
     pub text: &'a str,
-    /// Its position in the file's whole text.
+    /// Its position in the file's whole text, if the reader has started at the top.
     pub offset: u64,
     /// The positions at which a `?` stands for an invalid byte.
     pub garbled: &'a [usize],
@@ -49,13 +49,38 @@ pub(crate) struct Blocks {
     line: u64,
     at_end: bool,
     block_bytes: usize,
+    /// The reader's records start from the first on, and before the second.
+    bounds: [Bound; 2],
+}
+
+/// Readers share a file by its stored bytes, of which decoding may make more or fewer.
+#[derive(Clone, Copy)]
+enum Bound {
+    Ahead(u64),
+    InText(u64),
+}
+
+impl Bound {
+    fn ahead(self) -> Option<u64> {
+        if let Self::Ahead(position) = self { Some(position) } else { None }
+    }
+
+    fn in_text(self) -> u64 {
+        if let Self::InText(position) = self { position } else { u64::MAX }
+    }
 }
 
 impl Blocks {
     pub fn open(file: &Arc<TextFile>, is_lenient: bool) -> Result<Self> {
+        Self::open_share(file, is_lenient, 0..u64::MAX)
+    }
+
+    /// It stands at the top until [`Self::skip_to_share`].
+    pub fn open_share(file: &Arc<TextFile>, is_lenient: bool, share: Range<u64>) -> Result<Self> {
         Ok(Self {
             file: file.clone(),
-            text: file.open()?,
+            text: file.open_until(share.end.saturating_add(FIRST_BLOCK_BYTES as u64))?,
+            bounds: [share.start, share.end].map(Bound::Ahead),
             buffer: Vec::new(),
             garbled: is_lenient.then(Vec::new),
             offset: 0,
@@ -66,17 +91,22 @@ impl Blocks {
     }
 
     /// Hands `take` the next block, and a longer one as long as it takes nothing.
-    /// `None` once no record starts before the position `end`.
-    pub fn next<T>(
+    /// `None` once no record of the share starts before the position `end`.
+    pub fn next<T>(&mut self, end: u64, take: impl FnMut(&Block) -> Result<(Taken, T)>) -> Result<Option<T>> {
+        self.next_before(|blocks| end.min(blocks.bounds[1].in_text()), take)
+    }
+
+    fn next_before<T>(
         &mut self,
-        end: u64,
+        end: impl Fn(&Self) -> u64,
         mut take: impl FnMut(&Block) -> Result<(Taken, T)>,
     ) -> Result<Option<T>> {
         loop {
-            if self.offset >= end || !self.fill()? {
+            // Filling may find the end.
+            if self.offset >= end(self) || !self.fill()? || self.offset >= end(self) {
                 return Ok(None);
             }
-            let limit = usize::try_from(end - self.offset).unwrap_or(usize::MAX);
+            let limit = usize::try_from(end(self) - self.offset).unwrap_or(usize::MAX);
             let text = self.valid_lines()?;
             let garbled = self.garbled.as_deref().unwrap_or_default();
             let offset = self.offset;
@@ -99,20 +129,40 @@ impl Blocks {
         }
     }
 
-    /// Passes over the records that start before the position `start`.
-    pub fn skip_to(&mut self, start: u64, pass_over: impl Fn(&Block) -> Result<Taken>) -> Result<()> {
-        if start <= self.offset {
-            return Ok(());
+    /// Leaves out the records before the share, most of them unread. Without `signs` it reads them all.
+    pub fn skip_to_share(
+        &mut self,
+        signs: Option<Signs>,
+        pass_over: impl Fn(&Block) -> Result<Taken>,
+    ) -> Result<()> {
+        let pass_to = |blocks: &mut Self, position: u64| -> Result<()> {
+            let end = |blocks: &Self| position.min(blocks.bounds[0].in_text());
+            while blocks.next_before(end, |block| Ok((pass_over(block)?, ())))?.is_some() {}
+            Ok(())
+        };
+        if let Some((start, signs)) = self.bounds[0].ahead().zip(signs)
+            && let Some(quote) = self.approach(start, signs)?
+        {
+            self.approach(quote + 2, signs)?;
+            pass_to(self, quote + 1)?;
+            self.approach(start, signs)?;
         }
-        let file = self.file.clone();
-        let mut known = file.record_starts.lock();
-        if let Some((&offset, &line)) = known.range(self.offset + 1..=start).next_back() {
-            self.jump(offset, line)?;
+        pass_to(self, u64::MAX)
+    }
+
+    /// Jumps to a record shortly before `target` if it can. Otherwise it may give the position of a quote that is in the way.
+    fn approach(&mut self, target: u64, signs: Signs) -> Result<Option<u64>> {
+        let found = landing::find(&self.text, signs, [self.offset, self.text.position(), target]);
+        match found.map_err(|cause| self.text.error(self.line, cause))? {
+            Landing::At { position, line } => self.jump(position, line).map(|()| None),
+            Landing::AfterQuote(quote) => Ok(Some(quote)),
+            Landing::Nowhere => Ok(None),
         }
-        while self.next(start, |block| Ok((pass_over(block)?, ())))?.is_some() {
-            known.extend(self.text.is_plain().then_some((self.offset, self.line)));
-        }
-        Ok(())
+    }
+
+    /// Whether positions in the text are still those of the stored bytes.
+    pub fn is_plain(&self) -> bool {
+        self.text.is_plain()
     }
 
     fn jump(&mut self, offset: u64, line: u64) -> Result<()> {
@@ -143,7 +193,7 @@ impl Blocks {
                     (),
                 ))
             };
-            if self.next(u64::MAX, take)?.is_none() {
+            if self.next_before(|_| u64::MAX, take)?.is_none() {
                 break;
             }
         }
@@ -153,10 +203,19 @@ impl Blocks {
     /// False if nothing is left.
     fn fill(&mut self) -> Result<bool> {
         while self.buffer.len() < self.block_bytes && !self.at_end {
-            let wanted = self.block_bytes - self.buffer.len();
-            let appended = self.text.append(&mut self.buffer, wanted);
+            let to_bounds = self
+                .bounds
+                .iter()
+                .filter_map(|bound| Some(bound.ahead()?.saturating_sub(self.text.position())));
+            let wanted = to_bounds.fold((self.block_bytes - self.buffer.len()) as u64, u64::min);
+            let appended = self.text.append(&mut self.buffer, wanted as usize);
             self.at_end = appended
                 .map_err(|cause| self.text.error(self.line + count_line_ends(&self.buffer), cause))?;
+            for bound in &mut self.bounds {
+                if let Some(past) = bound.ahead().and_then(|ahead| self.text.position().checked_sub(ahead)) {
+                    *bound = Bound::InText((self.offset + self.buffer.len() as u64).saturating_sub(past));
+                }
+            }
         }
         // DOS ends a text file with Ctrl-Z.
         self.buffer.pop_if(|last| self.at_end && *last == 0x1A);
@@ -202,8 +261,9 @@ impl Blocks {
         }
         // Sized to hold a little more than one batch of lines like these.
         let line_bytes = taken.bytes / (taken.lines as usize).max(1) + 1;
-        self.block_bytes =
-            line_bytes.saturating_mul(BATCH_ROWS + 64).clamp(FIRST_BLOCK_BYTES, MAX_BLOCK_BYTES);
+        let to_end = self.bounds[1].ahead().map_or(0, |end| end.saturating_sub(self.offset));
+        let wanted = to_end.min(line_bytes.saturating_mul(BATCH_ROWS + 64) as u64);
+        self.block_bytes = (wanted as usize).clamp(FIRST_BLOCK_BYTES, MAX_BLOCK_BYTES);
     }
 }
 
@@ -221,41 +281,4 @@ impl Block<'_> {
             .map_or(bytes.len(), |found| after_line_end(bytes, before_limit + found));
         Taken { bytes: end, lines: count_line_ends(&bytes[..end]) }
     }
-}
-
-pub(crate) struct Line {
-    pub start: usize,
-    /// Without the line end.
-    pub end: usize,
-    pub next: usize,
-}
-
-pub(crate) fn lines(text: &str) -> impl Iterator<Item = Line> {
-    let bytes = text.as_bytes();
-    let mut next = 0;
-    std::iter::from_fn(move || {
-        let start = next;
-        let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
-        let end = start + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        next = after_line_end(bytes, end);
-        Some(Line { start, end, next })
-    })
-}
-
-/// Where the next line starts, given where one ends.
-#[inline]
-pub(crate) fn after_line_end(bytes: &[u8], end: usize) -> usize {
-    if bytes[end..].starts_with(b"\r\n") { end + 2 } else { bytes.len().min(end + 1) }
-}
-
-pub(crate) fn count_line_ends(bytes: &[u8]) -> u64 {
-    let Some((last, all_but_last)) = bytes.split_last() else { return 0 };
-    // Byte-wide sums over short runs are what the compiler turns into vector code.
-    let count = |(run, following): (&[u8], &[u8])| {
-        let ends =
-            run.iter().zip(following).map(|(&a, &b)| u8::from((a == b'\n') | ((a == b'\r') & (b != b'\n'))));
-        u64::from(ends.fold(0, u8::wrapping_add))
-    };
-    all_but_last.chunks(192).zip(bytes[1..].chunks(192)).map(count).sum::<u64>()
-        + u64::from(matches!(last, b'\n' | b'\r'))
 }

@@ -116,6 +116,16 @@ fn is_no_word(word: &str) -> bool {
             .any(|run| run[0].is_alphabetic() && "„”".contains(run[1]) && run[2].is_lowercase())
 }
 
+/// Whether [`guess`] is certain to find UTF-8 in a file of which this is a part.
+pub(super) fn shows_utf8(part: &[u8]) -> bool {
+    let mut lines = part.split(|&byte| byte == b'\n' || byte == b'\r');
+    // The first and the last may not be whole.
+    lines.next_back();
+    lines
+        .skip(1)
+        .any(|line| !line.is_ascii() && line.len() < CHUNK_BYTES as usize && str::from_utf8(line).is_ok())
+}
+
 /// One line that is valid UTF-8 and no ASCII shows UTF-8, in which the reader then reports any other.
 pub(super) fn guess(bytes: impl Read) -> Result<Guess, String> {
     let mut bytes = BufReader::new(bytes);

@@ -1,7 +1,7 @@
 //! A text file's content as UTF-8, whatever its compression and encoding.
 
-use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -13,6 +13,7 @@ use super::encoding::{self, Guess, Unmarked};
 use crate::common::{Error, Result};
 use crate::formats::findings::Findings;
 use crate::formats::options::Options;
+use crate::formats::tallies::{Tallies, Tally};
 use crate::formats::worksheet::Worksheet;
 use crate::io::{FileSystem, Stream};
 
@@ -25,9 +26,8 @@ pub(crate) struct TextFile {
     pub path: String,
     /// As it is stored.
     pub size: u64,
-    /// The line at each position where a record is known to start. Only a pass from the top can find those, and the
-    /// threads that share the file thus need just one.
-    pub(super) record_starts: Mutex<BTreeMap<u64, u64>>,
+    /// The threads that share the file need just one pass for them.
+    tallies: Mutex<Tallies>,
     fs: Arc<dyn FileSystem>,
     place: PathBuf,
     pub(in crate::formats) worksheet: Option<Arc<Worksheet>>,
@@ -43,6 +43,9 @@ pub(crate) struct Text {
     head: Vec<u8>,
     /// The length of the byte-order mark, which is no part of the text.
     mark_bytes: usize,
+    /// How many of the stored bytes behind the mark have been handed on, and how many will probably be wanted.
+    position: u64,
+    expected_end: u64,
     state: State,
 }
 
@@ -57,13 +60,13 @@ impl TextFile {
     /// The files that the options' paths stand for.
     pub fn all(options: &Options, unmarked: Unmarked) -> Result<Vec<Arc<Self>>> {
         let mut files = Vec::new();
-        for found in &options.files {
+        for (part, found) in options.files.iter().enumerate() {
             let path = found.path.clone();
             let findings = options.findings.clone();
             let file = Arc::new(Self {
                 path,
                 size: found.size,
-                record_starts: Mutex::default(),
+                tallies: Mutex::new(Tallies::of(options.tallies.get(&part).into_iter().flatten())),
                 fs: found.fs.clone(),
                 place: found.place.clone(),
                 worksheet: found.worksheet.clone(),
@@ -88,8 +91,12 @@ impl TextFile {
     }
 
     pub fn open(self: &Arc<Self>) -> Result<Text> {
+        self.open_until(u64::MAX)
+    }
+
+    pub(super) fn open_until(self: &Arc<Self>, expected_end: u64) -> Result<Text> {
         let unreadable = |cause| Error::io("read", &self.path, cause);
-        let mut bytes = self.bytes().map_err(unreadable)?;
+        let mut bytes = self.stream(0..expected_end).and_then(Bytes::open).map_err(unreadable)?;
         let mut head = Vec::new();
         bytes.append(&mut head, HEAD_BYTES).map_err(unreadable)?;
         let known = encoding::of_start(&head, self.unmarked);
@@ -100,23 +107,25 @@ impl TextFile {
             bytes,
             head,
             mark_bytes,
+            position: 0,
+            expected_end,
             state: known.map_or(State::Ascii, State::reading),
         })
     }
 
-    fn bytes(&self) -> io::Result<Bytes> {
-        Bytes::open(self.stream(0)?)
-    }
-
-    fn stream(&self, start: u64) -> io::Result<Stream> {
+    fn stream(&self, expected: Range<u64>) -> io::Result<Stream> {
         match &self.worksheet {
-            Some(sheet) => Ok(Box::new(io::Cursor::new(sheet.text.slice(start as usize..)))),
-            None => self.fs.stream(&self.place, start),
+            Some(sheet) => Ok(Box::new(io::Cursor::new(sheet.text.slice(expected.start as usize..)))),
+            None => self.fs.stream(&self.place, expected),
         }
     }
 
-    fn guess(&self) -> io::Result<&'static Encoding> {
-        let bytes = self.bytes()?;
+    /// `seen` is any part of the file. It spares a pass if it settles the matter.
+    fn guess(&self, seen: &[u8]) -> io::Result<&'static Encoding> {
+        if encoding::shows_utf8(seen) {
+            return Ok(UTF_8);
+        }
+        let bytes = Bytes::open(self.stream(0..u64::MAX)?)?;
         let Guess { encoding: guessed, word } =
             self.guess.get_or_init(|| encoding::guess(bytes.into_stream())).clone().map_err(bad_content)?;
         if guessed != UTF_8 {
@@ -147,7 +156,7 @@ impl Text {
     /// Reads the whole file, if it is all ASCII.
     pub fn encoding(&self) -> Result<&'static Encoding> {
         match &self.state {
-            State::Ascii => self.file.guess().map_err(|cause| self.error(1, cause)),
+            State::Ascii => self.file.guess(&[]).map_err(|cause| self.error(1, cause)),
             State::Utf8 => Ok(UTF_8),
             State::Decoding(decoder) => Ok(decoder.encoding()),
         }
@@ -158,24 +167,64 @@ impl Text {
         self.compression().is_none() && !matches!(self.state, State::Decoding(_))
     }
 
-    /// Goes on at a position in the text. Up to there it must be plain.
-    pub fn seek(&mut self, position: u64) -> io::Result<()> {
+    pub(super) fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// Goes on at the start of a line. The text must be plain so far.
+    pub(super) fn seek(&mut self, position: u64) -> io::Result<()> {
         self.head.clear();
-        self.bytes = Bytes::uncompressed(self.file.stream(position + self.mark_bytes as u64)?);
+        self.bytes = Bytes::uncompressed(self.stored(position..self.expected_end)?);
+        self.position = position;
         Ok(())
     }
 
-    /// Adds the text of about `wanted` more bytes. True if the file has ended. UTF-8 is handed on unchecked, since
+    fn stored(&self, Range { start, end }: Range<u64>) -> io::Result<Stream> {
+        let mark = self.mark_bytes as u64;
+        self.file.stream(start + mark..end.saturating_add(mark))
+    }
+
+    /// A part of the file further on, unless it would have to be decoded.
+    pub(super) fn plain_bytes(&self, range: Range<u64>) -> io::Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        if !self.is_plain() || self.file.worksheet.is_some() {
+            return Ok(None);
+        }
+        self.stored(range.clone())?.take(range.end - range.start).read_to_end(&mut bytes)?;
+        let is_settled =
+            matches!(self.state, State::Utf8) || encoding::undecided_length(&bytes) == bytes.len();
+        // The reader meets a failed guess itself, where it knows the line.
+        Ok((is_settled || self.file.guess(&bytes).is_ok_and(|guess| guess == UTF_8)).then_some(bytes))
+    }
+
+    /// Of a plain file.
+    pub fn tally(&self, range: Range<u64>, quote: Option<u8>) -> io::Result<Tally> {
+        Tally::of(self.stored(range.start..range.end + 1)?, range, quote)
+    }
+
+    pub(super) fn tally_before(&self, position: u64, quote: Option<u8>) -> io::Result<Tally> {
+        let mut tallies = self.file.tallies.lock();
+        let known = tallies.latest(position).0;
+        let stream = self.stored(known..position + 1)?;
+        // Each chunk is noted, for the threads whose shares come earlier.
+        Tally::by_chunks(stream, known..position, quote, |chunk, tally| tallies.add(chunk, tally))?;
+        Ok(tallies.latest(position).1)
+    }
+
+    /// Adds the text of `wanted` more bytes. True if the file has ended. UTF-8 is handed on unchecked, since
     /// each reader checks it where it knows the line. After an error the buffer ends at the fault.
     pub fn append(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> io::Result<bool> {
         let start = buffer.len();
-        buffer.append(&mut self.head);
-        let at_end = self.bytes.append(buffer, wanted)?;
+        buffer.extend(self.head.drain(..wanted.min(self.head.len())));
+        let at_end = self.bytes.append(buffer, wanted - (buffer.len() - start))?;
+        self.position += (buffer.len() - start) as u64;
         if matches!(self.state, State::Ascii)
             && let ascii = encoding::undecided_length(&buffer[start..])
             && start + ascii < buffer.len()
         {
-            self.state = State::reading(self.file.guess().inspect_err(|_| buffer.truncate(start + ascii))?);
+            self.state = State::reading(
+                self.file.guess(&buffer[start..]).inspect_err(|_| buffer.truncate(start + ascii))?,
+            );
         }
         if let State::Decoding(decoder) = &mut self.state {
             let encoded = buffer.split_off(start);

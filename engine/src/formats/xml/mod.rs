@@ -18,10 +18,11 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use super::cells::Fields;
 use super::convert::Converter;
 use super::file_source::Format;
+use super::lines::count_line_ends;
 use super::options::Options;
 use super::recipe::Reading;
 use super::records::quote;
-use super::text::{MAX_RECORD_BYTES, TextFile, TextReader, Unmarked, count_line_ends};
+use super::text::{MAX_RECORD_BYTES, TextFile, TextReader, Unmarked};
 use crate::common::{Error, Request, Result};
 use paths::{PathTree, RECORD, local_name};
 use rows::Rows;
@@ -57,6 +58,7 @@ impl Format for Xml {
     const COLUMNS_EXAMPLE: &str = "id INT PATH @id, city VARCHAR PATH address/city";
     /// A reader must parse all that lies before its range, so sharing one file pays only if it is large.
     const LEAST_SHARE: u64 = 16 * 1024 * 1024;
+    const MOST_SHARES: u64 = 4;
     const READING: Reading = Reading::Xml;
     type Cursor = Cursor;
 

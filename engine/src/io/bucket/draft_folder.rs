@@ -57,7 +57,10 @@ impl BucketDraftFolder {
             return self.client.start(|store| async move { store.copy(&object.location, &to).await }).wait();
         }
         let mut upload = Upload::new(self.client.clone(), to);
-        io::copy(&mut ObjectStream::new(self.client.clone(), Seen::new(object, false), 0), &mut upload)?;
+        io::copy(
+            &mut ObjectStream::new(self.client.clone(), Seen::new(object, false), 0..u64::MAX),
+            &mut upload,
+        )?;
         upload.close()
     }
 }

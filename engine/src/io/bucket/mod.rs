@@ -13,6 +13,7 @@ mod seen;
 mod upload;
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -79,9 +80,9 @@ impl FileSystem for Bucket {
         Ok(Box::new(ObjectFile::new(client.clone(), self.seen.keep(&client, key)?.object.clone())))
     }
 
-    fn stream(&self, path: &Path, start: u64) -> io::Result<Stream> {
+    fn stream(&self, path: &Path, expected: Range<u64>) -> io::Result<Stream> {
         let (client, key) = self.find(path)?;
-        Ok(Box::new(ObjectStream::new(client.clone(), self.seen.keep(&client, key)?, start)))
+        Ok(Box::new(ObjectStream::new(client.clone(), self.seen.keep(&client, key)?, expected)))
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {

@@ -29,11 +29,20 @@ pub(super) struct ObjectStream {
     come: u64,
     /// Where the ranges that have been asked for end.
     asked: u64,
+    expected_end: u64,
 }
 
 impl ObjectStream {
-    pub fn new(client: Arc<Client>, seen: Arc<Seen>, start: u64) -> Self {
-        Self { client, seen, unread: Bytes::new(), coming: VecDeque::new(), come: 0, asked: start }
+    pub fn new(client: Arc<Client>, seen: Arc<Seen>, Range { start, end }: Range<u64>) -> Self {
+        Self {
+            client,
+            seen,
+            unread: Bytes::new(),
+            coming: VecDeque::new(),
+            come: 0,
+            asked: start,
+            expected_end: end,
+        }
     }
 
     fn next_range(&mut self) -> io::Result<Bytes> {
@@ -43,11 +52,15 @@ impl ObjectStream {
             self.asked = kept.len() as u64;
             return Ok(kept.clone());
         }
+        if self.coming.is_empty() && self.asked >= self.expected_end {
+            (self.come, self.expected_end) = (0, u64::MAX);
+        }
+        let last = object.size.min(self.expected_end);
         while (self.coming.len() as u64) < (self.come / 2 / MOST_RANGE).clamp(1, MOST_AHEAD)
-            && self.asked < object.size
+            && self.asked < last
         {
             // Stores keep an object in such parts, and some must decode each part that a range touches.
-            let end_of_part = (self.asked + 1).next_multiple_of(MOST_RANGE).min(object.size);
+            let end_of_part = (self.asked + 1).next_multiple_of(MOST_RANGE).min(last);
             let end = end_of_part.min(self.asked + self.come.max(LEAST_RANGE));
             self.coming.push_back(self.client.get_range(object, self.asked..end));
             self.asked = end;

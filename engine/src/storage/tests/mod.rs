@@ -4,6 +4,7 @@ mod power_cut;
 
 use std::collections::HashSet;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -78,8 +79,8 @@ impl FileSystem for Faulty {
         self.operate(|_| {}).and_then(|()| LocalFileSystem.open(path))
     }
 
-    fn stream(&self, path: &Path, start: u64) -> io::Result<Stream> {
-        self.operate(|_| {}).and_then(|()| LocalFileSystem.stream(path, start))
+    fn stream(&self, path: &Path, expected: Range<u64>) -> io::Result<Stream> {
+        self.operate(|_| {}).and_then(|()| LocalFileSystem.stream(path, expected))
     }
 
     fn kind(&self, path: &Path) -> io::Result<PathKind> {
