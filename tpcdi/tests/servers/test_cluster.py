@@ -30,8 +30,7 @@ def test_the_executors_do_the_work_of_a_load(store, source, url, cluster):
     executors = [processor_seconds(executor.pid) for executor in cluster.executors]
     # `benches/cluster.py` measures the shares.
     assert min(executors) > usage.ru_utime + usage.ru_stime
-    # The answer key reads the sources many times, and SeaweedFS is slow to give text.
-    rest = ["run", "--source", source.folder, "--db", url, cluster.flag, "--resume"]
+    rest = ["run", "--source", source.url, "--db", url, cluster.flag, "--resume"]
     assert "258 of 258 rows OK" in run(*rest, settings=store.settings)
     assert_is_whole_and_equal(url, source.warehouse, store.settings)
     until(lambda: not cluster.shuffle_files())
