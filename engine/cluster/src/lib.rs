@@ -19,6 +19,7 @@ mod fetch;
 mod link;
 mod protocol;
 mod scheduler;
+mod slots;
 mod stage;
 mod tasks;
 

@@ -33,6 +33,7 @@ use crate::protocol::{
     HOLD_PATH, JOB_HEADER, MOST_MESSAGE_BYTES, RELEASE, SILENCE, STATUS_PATH, Status, memory_per_thread,
     resolve,
 };
+use crate::slots::FreeSlots;
 
 /// Ballista walks a job's stages by recursion.
 const STACK_BYTES: usize = 256 << 20;
@@ -97,7 +98,6 @@ impl Scheduler {
             external_host: address.ip().to_string(),
             bind_port: address.port(),
             scheduling_policy: TaskSchedulingPolicy::PushStaged,
-            task_distribution: TaskDistributionPolicy::RoundRobin,
             // The rows stay for as long as the caller holds the job.
             finished_job_data_clean_up_interval_seconds: 0,
             finished_job_state_clean_up_interval_seconds: 60,
@@ -119,7 +119,8 @@ impl Scheduler {
             Arc::new(default_config_producer),
         );
         let executors = cluster.cluster_state();
-        let server = create_scheduler(cluster, Arc::new(config))
+        let task_distribution = TaskDistributionPolicy::Custom(Arc::new(FreeSlots(executors.clone())));
+        let server = create_scheduler(cluster, Arc::new(SchedulerConfig { task_distribution, ..config }))
             .await
             .map_err(|cause| io::Error::other(cause.to_string()))?;
         let grpc = SchedulerGrpcServer::new(server.clone())

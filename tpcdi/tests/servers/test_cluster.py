@@ -57,8 +57,9 @@ def test_a_load_outlives_an_executor(store, source, url, cluster):
     assert_is_whole_and_equal(url, source.warehouse, store.settings)
 
 
-@pytest.mark.parametrize("victim", [0, 1])
-def test_a_task_that_is_run_again_gives_each_row_once(store, key, url, cluster, victim):
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM])
+def test_a_task_that_is_run_again_gives_each_row_once(store, key, url, cluster, end):
+    """The survivor's task fails to fetch after a kill. After a shutdown it is cancelled, and must give back its slot."""
     rows(url, "CREATE TABLE numbers AS FROM range(400000)", settings=store.settings)
     slow = "SELECT value AS n, sha256(repeat(value::TEXT, 1500)) AS slow FROM numbers GROUP BY n"
     caller = start("sql", url, cluster.flag, "-c", f"CREATE TABLE t AS {slow}", settings=store.settings)
@@ -67,7 +68,7 @@ def test_a_task_that_is_run_again_gives_each_row_once(store, key, url, cluster, 
         lambda: len(cluster.shuffle_files()) >= 4 and all(processor_seconds(it.pid) > 0.3 for it in cluster.executors)
     )
     assert cluster.status()["running_jobs"] == 1
-    cluster.executors[victim].kill()
+    cluster.executors[0].send_signal(end)
     assert caller.wait(120) == 0, caller.stderr.read()
     assert rows(url, "SELECT count(*), count(DISTINCT n) FROM t", settings=store.settings) == ["400000,400000"]
 
