@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         delimited_files_read_back_as_the_csv_crate_wrote_them,
         an_error_deep_in_a_shared_file_has_its_true_line,
         any_text_reads_the_same_on_many_threads_as_on_one,
+        a_total_is_found_before_any_number_of_empty_rows,
         fixed_width_lines_are_read_once_each,
         xml_records_are_read_once_each,
     ]
@@ -117,6 +118,17 @@ fn any_text_reads_the_same_on_many_threads_as_on_one() {
             assert_eq!(outcome(threads), outcome(1));
         },
     );
+}
+
+fn a_total_is_found_before_any_number_of_empty_rows() {
+    let rows = format!("{},1\n", "a".repeat(97)).repeat(8000);
+    let table = format!("name,n\n{rows}Total,8000\n{}", ",\n".repeat(600_000));
+    let sql = "SELECT sum(n) FROM read_csv($path)";
+    for threads in [1, 3] {
+        let error = read(&table, threads, sql).unwrap_err().to_string();
+        assert!(error.contains("line 8002") && error.contains("looks like a total"), "{error}");
+        assert_eq!(read(format!("{table}b,1\x1a\x1a"), threads, sql).unwrap(), [["16001"]]);
+    }
 }
 
 fn fixed_width_lines_are_read_once_each() {

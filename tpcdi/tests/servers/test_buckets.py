@@ -127,14 +127,15 @@ def test_a_scan_fetches_only_its_columns_and_several_at_once(store, url, table):
     assert fetched("SELECT a, b FROM {} WHERE n = 5") < 0.4 * whole
 
 
-@pytest.mark.parametrize("value", ["{}", '"{},\n"'])
+@pytest.mark.parametrize(("value", "footer"), [("{}", 0), ('"{},\n"', 0), ("{}", 1)])
 @pytest.mark.parametrize("way", ["threads", "cluster"])
-def test_however_many_share_a_text_file_it_is_fetched_about_twice(store, key, url, tmp_path, way, value):
+def test_however_many_share_a_text_file_it_is_fetched_about_twice(store, key, url, tmp_path, way, value, footer):
     count = 1_000_000
     text = "".join(f"{n},{value.format(f'name number {n * n:030}')}\n" for n in range(count)).encode()
-    store.put(f"{key}/t.csv", text)
+    store.put(f"{key}/t.csv", text + footer * b"The end\n")
     load = f"""
-        CREATE TABLE t AS FROM read_csv('{url}/t.csv', line => true, header => false, columns => 'n INT, name TEXT');
+        CREATE TABLE t AS FROM read_csv(
+            '{url}/t.csv', line => true, header => false, footer => {footer}, columns => 'n INT, name TEXT');
         SELECT count(DISTINCT n), count(*) FILTER (WHERE line = 1 + n * {1 + value.count(chr(10))}) FROM t"""
     with proxy(store) as between, ExitStack() as servers:
         flag = "--threads=12"
@@ -144,7 +145,7 @@ def test_however_many_share_a_text_file_it_is_fetched_about_twice(store, key, ur
             cluster.add_executors(2, threads=6)
             flag = cluster.flag
         assert rows(tmp_path / "db", load, flag, settings=between.settings)[-1] == f"{count},{count}"
-    assert len(text) <= sum(request.bytes_returned for request in between.requests) < 2.2 * len(text)
+    assert len(text) <= sum(request.bytes_returned for request in between.requests) < (2.2 + footer) * len(text)
 
 
 @pytest.mark.parametrize("share_spoilt", [0, 0.1])

@@ -45,7 +45,7 @@ use detect::{Detected, detect};
 use dialect::Dialect;
 use expected::Expected;
 use header::match_columns;
-use rows::{Rows, Sheet};
+use rows::{Footer, Rows, Sheet};
 pub(super) use sniff::sniff_files;
 use survey::Survey;
 
@@ -78,17 +78,18 @@ pub(super) fn open(mut options: Options) -> Result<OpenedFiles> {
     FileSource::open_as(options, |format| Delimited { expected: None, sheets, ..format })
 }
 
-/// For each file, how it writes numbers and dates, as far as detection has looked. `None` if the columns were given.
-type Notations = Option<Vec<Notation>>;
-/// The order is in a list of one if it has been looked for, since JSON has but one null.
-type Notation = (Option<Marking>, Vec<Option<Order>>);
+/// How a file writes numbers and dates, as far as detection has looked, and where its rows end. The order is in a list of one if
+/// it has been looked for, since JSON has but one null.
+type Notation = (Option<Marking>, Vec<Option<Order>>, Option<Footer>);
 
 pub(super) fn reopen(options: Options, detected: &serde_json::Value) -> Result<OpenedFiles> {
-    let Some(notations) = unpack::<Notations>(detected)? else {
-        return FileSource::<Delimited>::open(options);
-    };
+    let (has_given_columns, notations): (bool, Vec<Notation>) = unpack(detected)?;
     let notations = options.files.iter().map(|file| file.path.clone()).zip(notations).collect();
-    FileSource::open_as(options, |format| Delimited { expected: None, notations, ..format })
+    FileSource::open_as(options, |format: Delimited| Delimited {
+        expected: format.expected.filter(|_| has_given_columns),
+        notations,
+        ..format
+    })
 }
 
 /// The name of such a file is not proof: spreadsheets save what they like under it.
@@ -110,7 +111,8 @@ impl Delimited {
         let known = self.sheets.lock().get(&file.path).cloned();
         let open = || Sheet::open(file, &self.dialect, self.expected.as_ref(), self.converter.keeps_bad_rows);
         let sheet = known.map_or_else(open, Ok)?;
-        if let Some((marking, order)) = self.notations.get(&file.path) {
+        if let Some((marking, order, footer)) = self.notations.get(&file.path) {
+            sheet.footer(*footer)?;
             marking.iter().for_each(|&marking| _ = sheet.marking.set(marking));
             order.iter().for_each(|&order| _ = sheet.order.set(order));
         }
@@ -157,12 +159,16 @@ impl Format for Delimited {
     fn detected(&self, files: &[Arc<TextFile>]) -> Option<serde_json::Value> {
         let notation = |file| -> Option<Notation> {
             let sheet = self.sheet(file).ok()?;
-            Some((sheet.marking.get().copied(), sheet.order.get().copied().into_iter().collect()))
+            Some((
+                sheet.marking.get().copied(),
+                sheet.order.get().copied().into_iter().collect(),
+                sheet.footer(None).ok()?,
+            ))
         };
         // A load with rejects records the names of the fields, which opening a file notes.
-        let looks = self.expected.is_none() || self.converter.keeps_bad_rows;
+        let looks = self.expected.is_none() || self.converter.keeps_bad_rows || self.dialect.footer > Some(0);
         let notations: Vec<_> = files.iter().filter(|_| looks).map(notation).collect::<Option<_>>()?;
-        pack(self.expected.is_none().then_some(notations))
+        pack((self.expected.is_some(), notations))
     }
 
     fn quote(&self, file: &Arc<TextFile>) -> Result<Option<u8>> {

@@ -16,6 +16,7 @@ use crate::formats::notes::MISCOUNT;
 use crate::formats::records::{Fault, Records, Span, quote};
 use crate::formats::text::{Block, Blocks, FENCE, GARBLED, Taken, TextFile};
 use crate::formats::values::{Marking, Order};
+use serde::{Deserialize, Serialize};
 
 const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal"];
 
@@ -28,15 +29,20 @@ pub(super) struct Sheet {
     keeps_bad_rows: bool,
     /// How many of the first fields identify a row. A delimiter too many or too few after them cannot move them.
     leading_keys: usize,
-    /// Where the footer starts.
-    end: u64,
-    /// False if that position holds only for a reader that has decoded all before it.
-    may_jump: bool,
+    footer: OnceLock<Result<Footer>>,
     pub marking: OnceLock<Marking>,
     pub order: OnceLock<Option<Order>>,
 }
 
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Footer {
+    start: u64,
+    /// False if that position holds only for a reader that has decoded all before it.
+    is_plain: bool,
+}
+
 pub(super) struct Rows {
+    end: u64,
     sheet: Arc<Sheet>,
     blocks: Blocks,
     records: Records,
@@ -56,31 +62,32 @@ impl Sheet {
         }
         let file = file.clone();
         let dialect = dialect.clone();
-        let (marking, order) = Default::default();
+        let (footer, marking, order) = Default::default();
         let leading_keys =
             layout.names.iter().take_while(|name| dialect.keys.contains(&fold_case(name))).count();
-        let mut sheet = Self {
-            file,
-            layout,
-            dialect,
-            keeps_bad_rows,
-            leading_keys,
-            end: u64::MAX,
-            may_jump: true,
-            marking,
-            order,
-        };
-        if let Some(rows @ 1..) = sheet.dialect.footer {
-            sheet.leave_out_last(rows)?;
-        }
-        Ok(Arc::new(sheet))
+        Ok(Arc::new(Self { file, layout, dialect, keeps_bad_rows, leading_keys, footer, marking, order }))
+    }
+
+    /// It takes a pass over the file, unless another process has made that.
+    pub fn footer(&self, known: Option<Footer>) -> Result<Option<Footer>> {
+        let find =
+            |rows| self.footer.get_or_init(|| known.map_or_else(|| self.find_footer(rows), Ok)).clone();
+        self.dialect.footer.filter(|&rows| rows > 0).map(find).transpose()
     }
 
     /// The records that start within `range`.
     pub fn rows(self: &Arc<Self>, range: Range<u64>) -> Result<Rows> {
         let (mut blocks, syntax) = (self.blocks(range)?, self.layout.syntax);
-        blocks.skip_to_share(self.may_jump.then(|| syntax.signs()), |block| syntax.pass_over(block))?;
-        Ok(Rows { sheet: self.clone(), blocks, records: Records::default() })
+        let footer = self.footer(None)?;
+        blocks.skip_to_share(footer.is_none_or(|it| it.is_plain).then(|| syntax.signs()), |block| {
+            syntax.pass_over(block)
+        })?;
+        Ok(Rows {
+            sheet: self.clone(),
+            end: footer.map_or(u64::MAX, |it| it.start),
+            blocks,
+            records: Records::default(),
+        })
     }
 
     /// What holds of the decimal mark if no number shows it.
@@ -94,7 +101,7 @@ impl Sheet {
         Ok(blocks)
     }
 
-    fn leave_out_last(&mut self, rows: usize) -> Result<()> {
+    fn find_footer(&self, rows: usize) -> Result<Footer> {
         let mut blocks = self.blocks(0..u64::MAX)?;
         let mut starts = VecDeque::new();
         let mut note_starts = |block: &Block| {
@@ -109,8 +116,7 @@ impl Sheet {
             Ok((taken?, ()))
         };
         while blocks.next(u64::MAX, &mut note_starts)?.is_some() {}
-        (self.end, self.may_jump) = (starts.front().copied().unwrap_or(0), blocks.is_plain());
-        Ok(())
+        Ok(Footer { start: starts.front().copied().unwrap_or(0), is_plain: blocks.is_plain() })
     }
 
     #[inline]
@@ -177,8 +183,12 @@ impl Sheet {
             last = record.text;
             Ok(lines.len() < BATCH_ROWS)
         })?;
-        if dialect.detects && dialect.footer.is_none() && block.is_last {
-            self.check_is_no_total(&block, last, records);
+        if dialect.detects && dialect.footer.is_none() && self.ends_with_total(&block, &last, records) {
+            if !block.is_last {
+                // It waits for a block that shows what follows the empty rows.
+                return self.split(&Block { limit: last.start, ..block }, records);
+            }
+            self.refuse_total(&block.text[last], records);
         }
         self.tidy(block.text, &mut records.spans);
         Ok(taken)
@@ -253,26 +263,30 @@ impl Sheet {
             .then(|| (next_name(), format!("the field is missing; {}{advice}", counts(*width))))
     }
 
-    /// A row of totals would count everything twice.
-    fn check_is_no_total(&self, block: &Block, last: Range<usize>, records: &mut Records) {
-        let Some(row) = records.len().checked_sub(1).filter(|_| self.layout.header.is_some()) else { return };
+    fn ends_with_total(&self, block: &Block, last: &Range<usize>, records: &Records) -> bool {
+        let Some(row) = records.len().checked_sub(1).filter(|_| self.layout.header.is_some()) else {
+            return false;
+        };
         let first_span = row * self.layout.width;
         let values = records.spans[first_span..].iter().map(|span| block.text[span.range()].trim());
         let mut values = values.filter(|value| !value.is_empty()).peekable();
         let is_nothing = |byte: u8| byte.is_ascii_whitespace() || byte == self.layout.syntax.delimiter;
-        let is_total =
-            values.next().is_some_and(|label| TOTALS.contains(&label.to_lowercase().trim_end_matches(':')))
-                && values.peek().is_some()
-                && values.all(|value| Kind::of(value) == Kind::Number)
-                && records.lines[row] > self.layout.first_data_line
-                && block.text[after_line_end(block.text.as_bytes(), last.end)..].bytes().all(is_nothing);
-        if is_total {
-            let shown = quote(&block.text[last]);
-            let message =
-                format!("{shown} looks like a total; footer => 1 leaves it out, and footer => 0 reads it");
-            records.faults.push(Fault { row, line: records.lines[row], field: None, message });
-            records.spans[first_span..].fill(Span::default());
-        }
+        values.next().is_some_and(|label| TOTALS.contains(&label.to_lowercase().trim_end_matches(':')))
+            && values.peek().is_some()
+            && values.all(|value| Kind::of(value) == Kind::Number)
+            && records.lines[row] > self.layout.first_data_line
+            && block.text[after_line_end(block.text.as_bytes(), last.end)..].bytes().all(is_nothing)
+    }
+
+    /// A row of totals would count everything twice.
+    fn refuse_total(&self, text: &str, records: &mut Records) {
+        let row = records.len() - 1;
+        let message = format!(
+            "{} looks like a total; footer => 1 leaves it out, and footer => 0 reads it",
+            quote(text)
+        );
+        records.faults.push(Fault { row, line: records.lines[row], field: None, message });
+        records.spans[row * self.layout.width..].fill(Span::default());
     }
 
     fn tidy(&self, text: &str, spans: &mut [Span]) {
@@ -301,7 +315,7 @@ impl Sheet {
 impl Rows {
     /// Hands `read` the next records, and the text that they point into.
     pub fn next<T>(&mut self, mut read: impl FnMut(&str, &Records) -> Result<T>) -> Result<Option<T>> {
-        let Self { sheet, blocks, records } = self;
-        blocks.next(sheet.end, |block| Ok((sheet.split(block, records)?, read(block.text, records)?)))
+        let Self { sheet, end, blocks, records } = self;
+        blocks.next(*end, |block| Ok((sheet.split(block, records)?, read(block.text, records)?)))
     }
 }

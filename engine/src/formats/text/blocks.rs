@@ -218,7 +218,7 @@ impl Blocks {
             }
         }
         // DOS ends a text file with Ctrl-Z.
-        self.buffer.pop_if(|last| self.at_end && *last == 0x1A);
+        while self.buffer.pop_if(|last| self.at_end && *last == 0x1A).is_some() {}
         let end = self.end_of_lines();
         if let Some(garbled) = &mut self.garbled {
             let mut start = 0;
