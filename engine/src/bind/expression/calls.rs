@@ -32,6 +32,8 @@ use crate::syntax::{Exclusion, WINDOWS_THAT_SKIP_NULLS, full_name, named};
 const BLIND_TO_DISTINCT: [&str; 6] =
     ["approx_median", "approx_percentile", "corr", "covar", "nth_value", "regr_"];
 /// DataFusion's are unsigned, and so can neither be negated nor given to most functions.
+const BLIND_TO_NULLS: [&str; 9] =
+    ["avg", "bool_and", "bool_or", "count", "max", "min", "stddev", "sum", "var"];
 const RANKS: [&str; 4] = ["row_number", "rank", "dense_rank", "ntile"];
 
 const BLIND_TO_FRAME: [&str; 8] =
@@ -268,6 +270,12 @@ impl Binder<'_> {
         let keys = params.partition_by.iter().chain(params.order_by.iter().map(|key| &key.expr));
         for part in params.args.iter().chain(params.filter.as_deref()).chain(keys) {
             forbid(part, |part| is_window(part) || is_unnest(part), "a window function")?;
+        }
+        // DataFusion hides a window's filter, so that with one it could neither spill nor go to a cluster.
+        if let [value] = &mut params.args[..]
+            && let Some(filter) = params.filter.take_if(|_| BLIND_TO_NULLS.contains(&fun.name()))
+        {
+            *value = when(*filter, std::mem::take(value)).end()?;
         }
         let has_offset = ["lag", "lead", "nth_value"].contains(&fun.name());
         clauses.refuse(

@@ -7,23 +7,27 @@ use datafusion::arrow::compute::take_arrays;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::physical_expr::window::WindowExpr;
+use datafusion::physical_plan::metrics::Time;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use super::function::Function;
 use super::keys::{ranges, values};
+use crate::common::without_unused_text;
 use crate::operators::batches::{concat_by_column, with_columns};
+use crate::operators::operator::Batches;
 
 #[derive(Debug)]
 pub(super) struct Calls {
     /// There is at least one, and all have the same keys.
     pub written: Vec<Arc<dyn WindowExpr>>,
     functions: Vec<Function>,
-    input: SchemaRef,
+    pub input: SchemaRef,
     pub schema: SchemaRef,
 }
 
 /// What the next batch needs of those before it.
 #[derive(Default)]
-pub(super) struct Carried {
+struct Carried {
     rows: Option<RecordBatch>,
     /// So many of them have been given already.
     done: usize,
@@ -62,8 +66,24 @@ impl Calls {
         Ok((with_columns(self.schema.clone(), columns, batch.num_rows())?, picks))
     }
 
+    /// How many neighbours before and after a row they need, if they need no others but those that they pick.
+    pub fn reach(&self) -> Option<[usize; 2]> {
+        self.functions.iter().try_fold([0, 0], |[before, after], function| {
+            function.reach().map(|own| [before.max(own[0]), after.max(own[1])])
+        })
+    }
+
+    pub fn stream(self: Arc<Self>, input: Batches, reach: [usize; 2], busy: Time) -> Batches {
+        let mut carried = Carried::default();
+        let advance = move |batch: Result<_>| {
+            let _timing = busy.timer();
+            self.advance(&mut carried, batch?, reach)
+        };
+        input.map_ok(Some).chain(stream::iter([Ok(None)])).map(advance).boxed()
+    }
+
     /// Gives the rows whose neighbours have all come. There is no batch at the end.
-    pub fn advance(
+    fn advance(
         &self,
         carried: &mut Carried,
         next: Option<RecordBatch>,
@@ -86,8 +106,9 @@ impl Calls {
         kept.dedup();
         carried.done = kept.len() - (batch.num_rows() - end);
         let kept = UInt32Array::from(kept);
-        carried.rows =
-            Some(with_columns(batch.schema(), take_arrays(batch.columns(), &kept, None)?, kept.len())?);
+        // Or each batch would keep the text of all before it.
+        let columns = take_arrays(batch.columns(), &kept, None)?.iter().map(without_unused_text).collect();
+        carried.rows = Some(with_columns(batch.schema(), columns, kept.len())?);
         Ok(result)
     }
 }

@@ -5,24 +5,21 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64Array};
 use datafusion::arrow::compute::{concat, take};
-use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::functions_window::{lead_lag, nth_value, row_number};
 use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::expressions::Literal;
-use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
-use datafusion::physical_plan::windows::WindowUDFExpr;
+use datafusion::physical_expr::window::WindowExpr;
 
 use super::keys::values;
 use super::peer_totals::PeerTotals;
-use super::quirks::has_filter;
+use super::quirks::{function_of, has_filter, ignores_nulls, whole_number};
 use super::running_sum::{is_running_sum, running_sums};
 use crate::common::BATCH_ROWS;
 use crate::functions::{greatest_rows, greatest_so_far};
 
 /// A function that looks further needs its whole partition at once.
-const MAX_REACH: u64 = 64;
+const MAX_REACH: u64 = 1024;
 
 #[derive(Debug)]
 pub(super) enum Function {
@@ -55,10 +52,33 @@ impl Function {
         }
     }
 
+    /// Also for a call that is then computed row by row, over each batch and its neighbours.
+    pub fn any_reach(&self) -> Option<[usize; 2]> {
+        let Self::Other(call) = self else { return self.reach() };
+        let (frame, function) = (call.get_window_frame(), function_of(&**call));
+        let offset = |bound: &WindowFrameBound| match bound {
+            WindowFrameBound::CurrentRow => Some(0),
+            WindowFrameBound::Preceding(rows) | WindowFrameBound::Following(rows) => {
+                u64::try_from(rows.clone()).ok()
+            }
+        };
+        let most = match function.map(|function| (function, function.fun().name())) {
+            Some((function, "lag" | "lead")) if !ignores_nulls(function)? => {
+                whole_number(function.args().get(1)?)?
+            }
+            None | Some((_, "first_value" | "last_value" | "nth_value"))
+                if frame.units == WindowFrameUnits::Rows =>
+            {
+                offset(&frame.start_bound)?.max(offset(&frame.end_bound)?)
+            }
+            _ => return None,
+        };
+        (most <= MAX_REACH).then_some([most as usize; 2])
+    }
+
     fn fast(call: &dyn WindowExpr) -> Option<Self> {
-        let standard = call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr();
-        let udf = standard.as_any().downcast_ref::<WindowUDFExpr>()?;
-        let ignores_nulls = super::quirks::ignores_nulls(udf)?;
+        let udf = function_of(call)?;
+        let ignores_nulls = ignores_nulls(udf)?;
         let frame = call.get_window_frame();
         let so_far = frame.units == WindowFrameUnits::Rows
             && frame.start_bound.is_unbounded()
@@ -70,11 +90,8 @@ impl Function {
                 return Some(Self::Latest(value.clone()));
             }
             [value] if is(greatest_so_far()) => return Some(Self::Greatest(value.clone())),
-            [value] => (value, 1),
-            [value, rows] => match rows.downcast_ref::<Literal>()?.value() {
-                ScalarValue::Int64(Some(rows @ 0..=0xFFFF_FFFF)) => (value, *rows),
-                _ => return None,
-            },
+            [value] => (value, 1_i64),
+            [value, rows] => (value, u32::try_from(whole_number(rows)?).ok()?.into()),
             _ => return None,
         };
         let direction = [(lead_lag::lead_udwf(), 1), (lead_lag::lag_udwf(), -1)]
@@ -148,7 +165,11 @@ impl Function {
 
 /// DataFusion would first make a scalar of 64 bytes for each row.
 fn evaluate(call: &Arc<dyn WindowExpr>, partition: &RecordBatch) -> Result<ArrayRef> {
-    match (partition.num_rows() > BATCH_ROWS).then(|| PeerTotals::of(call)).transpose()?.flatten() {
+    match (partition.num_rows() > BATCH_ROWS)
+        .then(|| PeerTotals::of(call, partition.num_rows()))
+        .transpose()?
+        .flatten()
+    {
         Some(totals) => totals.of_all(partition),
         None => call.evaluate(partition),
     }

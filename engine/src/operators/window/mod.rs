@@ -4,6 +4,7 @@
 //! here a run of whole partitions is computed at once, and the commonest functions in one pass over it.
 //! Those that pick a nearby row need no whole partition. For the others, one that is too large goes to a file.
 
+mod backwards;
 mod calls;
 mod function;
 mod keys;
@@ -12,6 +13,8 @@ mod peer_totals;
 mod quirks;
 mod running_sum;
 mod runs;
+mod stored;
+mod total;
 
 pub(crate) use quirks::{has_filter, ignores_nulls};
 
@@ -19,8 +22,6 @@ use std::sync::Arc;
 
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
-use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::metrics::Time;
 use datafusion::physical_plan::projection::ProjectionExec;
@@ -28,12 +29,11 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::StreamExt;
 
 use super::operator::{Batches, Operator};
 use super::substitute::original;
-use calls::{Calls, Carried};
-use function::Function;
+use calls::Calls;
 use quirks::ends_too_soon;
 use runs::Runs;
 
@@ -41,7 +41,6 @@ use runs::Runs;
 pub(super) struct Window {
     input: Arc<dyn ExecutionPlan>,
     calls: Arc<Calls>,
-    reach: Option<[usize; 2]>,
 }
 
 impl Window {
@@ -55,23 +54,14 @@ impl Window {
                 _ => return None,
             };
         let keys = calls.first()?.partition_by();
-        let plain =
-            |key: &Arc<dyn PhysicalExpr>| key.data_type(&input.schema()).is_ok_and(|kind| !kind.is_nested());
-        if !keys.iter().all(plain) || calls.iter().any(|call| call.partition_by() != keys) {
+        if calls.iter().any(|call| call.partition_by() != keys) {
             return None;
         }
         Some(Arc::new(Self {
             input: input.clone(),
             calls: Arc::new(Calls::new(calls, input.schema(), node.schema())),
-            reach: reach_of(calls),
         }))
     }
-}
-
-fn reach_of(calls: &[Arc<dyn WindowExpr>]) -> Option<[usize; 2]> {
-    calls.iter().try_fold([0, 0], |[before, after], call| {
-        Function::of(call).reach().map(|own| [before.max(own[0]), after.max(own[1])])
-    })
 }
 
 fn is_at_hand(window: &BoundedWindowAggExec) -> bool {
@@ -100,12 +90,9 @@ impl Operator for Window {
 
     fn execute(self: Arc<Self>, partition: usize, task: Arc<TaskContext>, busy: Time) -> Result<Batches> {
         let input = self.input.execute(partition, task.clone())?.boxed();
-        let Some(reach) = self.reach else { return Ok(Runs::compute(self.calls.clone(), input, task, busy)) };
-        let mut carried = Carried::default();
-        let advance = move |batch: Result<_>| {
-            let _timing = busy.timer();
-            self.calls.advance(&mut carried, batch?, reach)
-        };
-        Ok(input.map_ok(Some).chain(stream::iter([Ok(None)])).map(advance).boxed())
+        Ok(match self.calls.reach() {
+            Some(reach) => self.calls.clone().stream(input, reach, busy),
+            None => Runs::compute(self.calls.clone(), input, task, busy),
+        })
     }
 }

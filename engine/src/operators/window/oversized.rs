@@ -1,86 +1,61 @@
 //! A partition that does not fit in memory. It waits in a file, and each call makes a pass over it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, NullArray, RecordBatch, make_array};
+use datafusion::arrow::array::{ArrayRef, NullArray, RecordBatch, UInt64Array, make_array};
+use datafusion::arrow::compute::is_null;
+use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use datafusion::common::ScalarValue;
 use datafusion::common::scalar::copy_array_data;
 use datafusion::error::Result;
+use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::MemoryReservation;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::functions_window::ntile::ntile_udwf;
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::windows::BoundedWindowAggExec;
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::backwards::reversed;
+use super::calls::Calls;
+use super::function::Function;
+use super::keys::values;
 use super::peer_totals::PeerTotals;
-use super::quirks::{ends_too_soon, has_filter};
+use super::quirks::{ends_too_soon, function_of, has_filter, whole_number};
+use super::stored::Stored;
 use crate::common::bytes_of;
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
-use crate::operators::spill::Spill;
 
 /// What a call may need for each row, beside its arguments.
 const RESULT_BYTES: usize = 16;
 
-#[derive(Debug)]
-struct Stored {
-    schema: SchemaRef,
-    rows: Arc<Spill>,
-}
-
-impl PartitionStream for Stored {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), self.batches()))
-    }
-}
-
 /// The rows, each with its value of every call. `schema` is that of the result.
 pub(super) async fn with_values(
-    rows: Spill,
+    mut stored: Stored,
     calls: &[Arc<dyn WindowExpr>],
     schema: &SchemaRef,
     task: &Arc<TaskContext>,
     memory: &MemoryReservation,
 ) -> Result<Batches> {
-    let first_columns = |count: usize| Arc::new(Schema::new(Fields::from(&schema.fields()[..count])));
-    let width = schema.fields().len() - calls.len();
-    let mut stored = Stored { schema: first_columns(width), rows: Arc::new(rows) };
-    for (call, width) in calls.iter().zip(width + 1..) {
-        let (schema, mut rows) = (first_columns(width), Spill::default());
-        let mut wider = stored.with_call(call, schema.clone(), task, memory).await?;
-        while let Some(batch) = wider.try_next().await? {
-            if batch.num_rows() > 0 {
-                rows.write(0, &batch).await?;
-            }
-        }
+    for (call, width) in calls.iter().zip(stored.schema.fields().len() + 1..) {
+        let schema = Arc::new(Schema::new(Fields::from(&schema.fields()[..width])));
+        let backwards = reversed(call);
+        let turn = |rows: Stored| if backwards.is_some() { rows.reversed() } else { rows };
+        let wider =
+            turn(stored).with_call(backwards.as_ref().unwrap_or(call), schema.clone(), task, memory).await?;
+        stored = turn(Stored::of(schema, wider).await?);
         memory.free();
-        stored = Stored { schema, rows: Arc::new(rows) };
     }
     Ok(stored.batches())
 }
 
 impl Stored {
-    fn batches(&self) -> Batches {
-        let (places, rows): (Vec<_>, _) = (self.rows.places(0).collect(), self.rows.clone());
-        let read = move |place| {
-            let rows = rows.clone();
-            async move {
-                tokio::task::coop::consume_budget().await;
-                rows.read(place)
-            }
-        };
-        stream::iter(places).then(read).boxed()
-    }
-
     async fn with_call(
         self,
         call: &Arc<dyn WindowExpr>,
@@ -88,20 +63,57 @@ impl Stored {
         task: &Arc<TaskContext>,
         memory: &MemoryReservation,
     ) -> Result<Batches> {
-        if let Some(totals) = PeerTotals::of(call)? {
+        let alone = Arc::new(Calls::new(std::slice::from_ref(call), self.schema.clone(), schema.clone()));
+        let ntile = function_of(&**call).filter(|function| *function.fun() == ntile_udwf());
+        if let Some(reach) = Function::of(call).any_reach() {
+            Ok(alone.stream(self.batches(), reach, Default::default()))
+        } else if let Some(totals) = PeerTotals::of(call, self.rows)? {
             Ok(self.with_totals(totals, schema, Arc::new(memory.new_empty())))
-        } else if call.uses_bounded_memory() && !ends_too_soon(&**call) {
-            self.streamed(call, task)
-        } else {
+        } else if let Some(tiles @ 1..) = ntile.and_then(|function| whole_number(function.args().first()?)) {
+            let rows = self.rows as u64;
+            Ok(self.by_position(schema, move |own| {
+                Arc::new(UInt64Array::from_iter_values(own.map(|row| tile_of(row as u64, rows, tiles))))
+            }))
+        } else if !call.uses_bounded_memory() {
             let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
-            let mut done = 0;
-            let widen = move |batch: RecordBatch| {
-                let own = all.slice(done, batch.num_rows());
-                done += own.len();
-                beside(batch, own, &schema)
-            };
-            Ok(self.batches().map_ok(widen).map(Result::flatten).boxed())
+            Ok(self.by_position(schema, move |own| all.slice(own.start, own.len())))
+        } else if ends_too_soon(&**call) {
+            Self::of(schema, self.streamed(call, task)?).await?.with_null_keys_mended(call).await
+        } else {
+            self.streamed(call, task)
         }
+    }
+
+    fn by_position(
+        &self,
+        schema: SchemaRef,
+        values: impl Fn(Range<usize>) -> ArrayRef + Send + 'static,
+    ) -> Batches {
+        let mut done = 0;
+        let widen = move |batch: RecordBatch| {
+            let own = done..done + batch.num_rows();
+            done = own.end;
+            beside(batch, values(own), &schema)
+        };
+        self.batches().map_ok(widen).map(Result::flatten).boxed()
+    }
+
+    /// The rows whose key is NULL have one frame, and only the last of them has been given all of it.
+    async fn with_null_keys_mended(self, call: &Arc<dyn WindowExpr>) -> Result<Batches> {
+        let (key, last) = (call.order_by()[0].expr.clone(), self.schema.fields().len() - 1);
+        let mut right = ScalarValue::try_new_null(self.schema.field(last).data_type())?;
+        let mut batches = self.batches();
+        while let Some(batch) = batches.try_next().await? {
+            if let Some(row) = is_null(&values(&key, &batch)?)?.values().set_indices().last() {
+                right = ScalarValue::try_from_array(batch.column(last), row)?;
+            }
+        }
+        let right = right.to_scalar()?;
+        let mend = move |batch: RecordBatch| {
+            let mended = zip(&is_null(&values(&key, &batch)?)?, &right, batch.column(last))?;
+            beside(batch.project(&Vec::from_iter(0..last))?, mended, batch.schema_ref())
+        };
+        Ok(self.batches().map_ok(mend).map(Result::flatten).boxed())
     }
 
     fn with_totals(self, totals: PeerTotals, schema: SchemaRef, memory: Arc<MemoryReservation>) -> Batches {
@@ -121,9 +133,19 @@ impl Stored {
     }
 
     /// DataFusion's operator keeps only the rows that a frame can still reach.
-    fn streamed(self, call: &Arc<dyn WindowExpr>, task: &Arc<TaskContext>) -> Result<Batches> {
+    fn streamed(mut self, call: &Arc<dyn WindowExpr>, task: &Arc<TaskContext>) -> Result<Batches> {
         let keys = call.partition_by().iter().cloned().map(PhysicalSortExpr::new_default);
         let order = LexOrdering::new(keys.chain(call.order_by().iter().cloned()));
+        // It would keep the buffers of all text views that it has seen.
+        let needed = self.columns_of(&**call);
+        let plain = |(field, is_needed): (&FieldRef, bool)| match field.data_type() {
+            DataType::Utf8View if !is_needed => {
+                Arc::new(Field::clone(field).with_data_type(DataType::LargeUtf8))
+            }
+            _ => field.clone(),
+        };
+        self.schema =
+            Arc::new(Schema::new(self.schema.fields().iter().zip(needed).map(plain).collect::<Fields>()));
         let input =
             StreamingTableExec::try_new(self.schema.clone(), vec![Arc::new(self)], None, order, false, None)?;
         let window = BoundedWindowAggExec::try_new(
@@ -135,12 +157,18 @@ impl Stored {
         Ok(window.execute(0, task.clone())?.boxed())
     }
 
-    /// All rows, in which the columns that the call does not read take no memory.
-    async fn needed_by(&self, call: &dyn WindowExpr, memory: &MemoryReservation) -> Result<RecordBatch> {
+    /// For each column, whether the call may read it.
+    fn columns_of(&self, call: &dyn WindowExpr) -> Vec<bool> {
         let mut is_needed = vec![has_filter(call); self.schema.fields().len()];
         let read = call.all_expressions();
-        let columns = read.args.iter().chain(&read.order_by_exprs).flat_map(collect_columns);
-        columns.for_each(|column| is_needed[column.index()] = true);
+        let all = read.args.iter().chain(&read.partition_by_exprs).chain(&read.order_by_exprs);
+        all.flat_map(collect_columns).for_each(|column| is_needed[column.index()] = true);
+        is_needed
+    }
+
+    /// All rows, in which the columns that the call does not read take no memory.
+    async fn needed_by(&self, call: &dyn WindowExpr, memory: &MemoryReservation) -> Result<RecordBatch> {
+        let is_needed = self.columns_of(call);
         let field = |(field, &is_needed): (&FieldRef, &bool)| match is_needed {
             true => field.clone(),
             false => Arc::new(Field::new(field.name(), DataType::Null, true)),
@@ -161,6 +189,12 @@ impl Stored {
         }
         concat_by_column(schema, narrow)
     }
+}
+
+/// The first tiles get one row more than the others.
+fn tile_of(row: u64, rows: u64, tiles: u64) -> u64 {
+    let (size, larger) = (rows / tiles, rows % tiles);
+    1 + row.checked_sub(larger * (size + 1)).map_or(row / (size + 1), |later| larger + later / size)
 }
 
 fn beside(batch: RecordBatch, values: ArrayRef, schema: &SchemaRef) -> Result<RecordBatch> {

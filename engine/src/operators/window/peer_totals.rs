@@ -1,4 +1,4 @@
-//! An aggregate from the start of a partition to each row's last peer. It reads ahead, and so holds no rows.
+//! A value of the rows from the start of a partition to each row's last peer. It reads ahead, and so holds no rows.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -7,17 +7,18 @@ use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use datafusion::arrow::compute::take;
 use datafusion::common::{ScalarValue, internal_datafusion_err};
 use datafusion::error::Result;
-use datafusion::logical_expr::{Accumulator, WindowFrameBound, WindowFrameUnits};
-use datafusion::physical_expr::window::{PlainAggregateWindowExpr, WindowExpr};
+use datafusion::physical_expr::window::WindowExpr;
 
 use super::keys::{goes_on, ranges, values};
-use super::quirks::has_filter;
+use super::total::Total;
 use crate::common::BATCH_ROWS;
 use crate::operators::batches::concat_arrays;
 
 pub(super) struct PeerTotals {
     call: Arc<dyn WindowExpr>,
-    total: Box<dyn Accumulator>,
+    total: Total,
+    is_whole: bool,
+    closed_rows: usize,
     /// The keys of the peers that may go on, and how many there have been.
     last_keys: Option<Vec<ArrayRef>>,
     open_rows: usize,
@@ -27,18 +28,14 @@ pub(super) struct PeerTotals {
 }
 
 impl PeerTotals {
-    pub fn of(call: &Arc<dyn WindowExpr>) -> Result<Option<Self>> {
-        let frame = call.get_window_frame();
-        let ends_with_peers = frame.end_bound.is_unbounded()
-            || frame.end_bound == WindowFrameBound::CurrentRow && frame.units != WindowFrameUnits::Rows;
-        let aggregate = call.as_any().downcast_ref::<PlainAggregateWindowExpr>();
-        let Some(aggregate) = aggregate.filter(|_| ends_with_peers && !has_filter(&**call)) else {
-            return Ok(None);
-        };
-        Ok(Some(Self {
+    /// For a partition of so many rows.
+    pub fn of(call: &Arc<dyn WindowExpr>, rows: usize) -> Result<Option<Self>> {
+        Ok(Total::of(call, rows)?.map(|(total, is_whole)| Self {
             call: call.clone(),
-            total: aggregate.get_aggregate_expr().create_accumulator()?,
+            total,
+            is_whole,
             last_keys: None,
+            closed_rows: 0,
             open_rows: 0,
             ready: VecDeque::new(),
             ready_rows: 0,
@@ -59,7 +56,7 @@ impl PeerTotals {
     }
 
     pub fn bytes(&self) -> usize {
-        self.total.size()
+        self.total.bytes()
     }
 
     pub fn has(&self, rows: usize) -> bool {
@@ -69,8 +66,7 @@ impl PeerTotals {
     /// There is no batch at the end.
     pub fn add(&mut self, batch: Option<RecordBatch>) -> Result<()> {
         let Some(batch) = batch else { return self.close() };
-        let is_whole = self.call.get_window_frame().end_bound.is_unbounded();
-        let order = self.call.order_by().iter().filter(|_| !is_whole);
+        let order = self.call.order_by().iter().filter(|_| !self.is_whole);
         let keys = order.map(|key| values(&key.expr, &batch)).collect::<Result<Vec<_>>>()?;
         let arguments = self.call.evaluate_args(&batch)?;
         for peers in ranges(&keys, batch.num_rows())? {
@@ -78,7 +74,7 @@ impl PeerTotals {
                 self.close()?;
             }
             let own: Vec<_> = arguments.iter().map(|it| it.slice(peers.start, peers.len())).collect();
-            self.total.update_batch(&own)?;
+            self.total.add(&own)?;
             self.open_rows += peers.len();
         }
         self.last_keys = Some(keys.iter().map(|key| key.slice(batch.num_rows() - 1, 1)).collect());
@@ -87,7 +83,8 @@ impl PeerTotals {
 
     fn close(&mut self) -> Result<()> {
         if let rows @ 1.. = std::mem::take(&mut self.open_rows) {
-            self.ready.push_back((self.total.evaluate()?, rows));
+            self.ready.push_back((self.total.value(self.closed_rows..self.closed_rows + rows)?, rows));
+            self.closed_rows += rows;
             self.ready_rows += rows;
         }
         Ok(())

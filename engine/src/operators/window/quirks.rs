@@ -1,6 +1,11 @@
 //! What DataFusion gets wrong about a call, or does not show.
 
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::DataType;
 use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::Literal;
 use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
 use datafusion::physical_plan::windows::WindowUDFExpr;
 
@@ -19,7 +24,17 @@ pub(crate) fn has_filter(call: &dyn WindowExpr) -> bool {
 pub(crate) fn ignores_nulls(function: &WindowUDFExpr) -> Option<bool> {
     match format!("{function:?}").rsplit_once("is_reversed: ")?.1 {
         "false, ignore_nulls: false }" => Some(false),
-        "false, ignore_nulls: true }" => Some(true),
+        // Only `oversized` reverses a call, and `last_value` then means just that.
+        "false, ignore_nulls: true }" | "true, ignore_nulls: true }" => Some(true),
         _ => None,
     }
+}
+
+/// The function of a call that is no aggregate.
+pub(super) fn function_of(call: &dyn WindowExpr) -> Option<&WindowUDFExpr> {
+    call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr().as_any().downcast_ref()
+}
+
+pub(super) fn whole_number(argument: &Arc<dyn PhysicalExpr>) -> Option<u64> {
+    argument.downcast_ref::<Literal>()?.value().cast_to(&DataType::UInt64).ok()?.try_into().ok()
 }

@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::calls::Calls;
 use super::keys::{goes_on, ranges};
 use super::oversized;
+use super::stored::Stored;
 use crate::common::{Tuning, bytes_of};
 use crate::operators::operator::Batches;
 use crate::operators::spill::Spill;
@@ -21,9 +22,9 @@ pub(super) struct Runs {
     calls: Arc<Calls>,
     task: Arc<TaskContext>,
     busy: Time,
-    /// The rows of the last partition, which may go on. They are here, or else all in `spilled`.
+    /// The rows of the last partition, which may go on. They are here, or else all in `spilled`, beside their number.
     waiting: Vec<RecordBatch>,
-    spilled: Option<Spill>,
+    spilled: Option<(Spill, usize)>,
     last_keys: Option<Vec<ArrayRef>>,
     memory: MemoryReservation,
 }
@@ -73,8 +74,9 @@ impl Runs {
             || self.memory.size() + bytes > tuning.planned_memory() / 2 / tuning.lanes()
             || self.memory.try_grow(bytes).is_err()
         {
-            let spill = self.spilled.get_or_insert_default();
+            let (spill, count) = self.spilled.get_or_insert_default();
             for batch in mem::take(&mut self.waiting) {
+                *count += batch.num_rows();
                 spill.write(0, &batch).await?;
             }
             self.memory.free();
@@ -86,7 +88,16 @@ impl Runs {
     async fn finish(&mut self, further: Option<RecordBatch>) -> Result<Batches> {
         let Self { calls, task, memory, .. } = self;
         let large = match self.spilled.take() {
-            Some(rows) => oversized::with_values(rows, &calls.written, &calls.schema, task, memory).await?,
+            Some((file, rows)) => {
+                oversized::with_values(
+                    Stored::new(calls.input.clone(), file, rows),
+                    &calls.written,
+                    &calls.schema,
+                    task,
+                    memory,
+                )
+                .await?
+            }
             None => stream::empty().boxed(),
         };
         let _timing = self.busy.timer();
