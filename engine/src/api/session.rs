@@ -9,7 +9,7 @@ use datafusion::prelude::SessionConfig;
 use crate::common::{Planning, Pool, Result, Tuning};
 use crate::functions;
 use crate::io::list_spills;
-use crate::rules::{Operands, PhysicalRules, analyzer_rules, logical_rules};
+use crate::rules::{Operands, PhysicalRules, analyzer_rules, first_rules, logical_rules};
 
 pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     // With one partition DataFusion would plan no repartitioning, which even one thread needs to bound its memory.
@@ -36,6 +36,7 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
         .with_config(config)
         .with_runtime_env(environment)
         .with_default_features()
+        .with_analyzer_rules(first_rules())
         .with_optimizer_rules(logical_rules(tuning.planning))
         .with_physical_optimizer_rules(vec![Arc::new(PhysicalRules(tuning))]);
     builder.expr_planners().get_or_insert_default().push(Arc::new(Operands));

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::common::{JoinConstraint, JoinType, NullEquality, TableReference};
+use datafusion::common::{DFSchema, JoinConstraint, JoinType, NullEquality, TableReference};
 use datafusion::logical_expr::{Expr, ExprSchemable, Filter, Join, LogicalPlan, Projection, SubqueryAlias};
 
 use super::scope::{Column, Scope};
 use super::trees::all_columns;
 use crate::common::{Error, Result, check_interrupt, type_name};
 use crate::formats::Note;
-use crate::rules::coerce_operator;
+use crate::rules::{coerce_expression, coerce_operator, is_plain_value};
 
 /// Except after a join, the columns are the plan's first, in order.
 #[derive(Debug, Clone)]
@@ -27,13 +27,24 @@ pub(super) fn settle(plan: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 pub(super) fn project(input: LogicalPlan, values: Vec<Expr>) -> Result<LogicalPlan> {
-    settle(LogicalPlan::Projection(Projection::try_new(values, Arc::new(input))?))
+    let is_settled = values.iter().all(is_plain_value);
+    let plan = LogicalPlan::Projection(Projection::try_new(values, Arc::new(input))?);
+    if is_settled { check_interrupt().map(|()| plan) } else { settle(plan) }
 }
 
 /// The input's columns, and then these.
 pub(super) fn extend(input: LogicalPlan, values: impl Iterator<Item = Expr>) -> Result<LogicalPlan> {
     let all = all_columns(input.schema()).into_iter().chain(values).collect();
     project(input, all)
+}
+
+/// Like [`extend`] for one value, but without a search for each of the input's columns.
+pub(super) fn with_column(input: LogicalPlan, value: Expr, name: &str) -> Result<LogicalPlan> {
+    let value = coerce_expression(value, input.schema())?.alias(name);
+    let own = DFSchema::new_with_metadata(vec![value.to_field(input.schema())?], Default::default())?;
+    let schema = Arc::new(input.schema().join(&own)?);
+    let values = all_columns(input.schema()).into_iter().chain([value]).collect();
+    Ok(LogicalPlan::Projection(Projection::try_new_with_schema(values, Arc::new(input), schema)?))
 }
 
 pub(super) fn filter(input: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {

@@ -73,7 +73,10 @@ impl Table {
 
     pub fn column_position(&self, name: &str) -> Result<usize> {
         let folded = fold_case(name);
-        let position = self.columns.iter().position(|column| fold_case(&column.name) == folded);
+        let is_named = |own: &str| {
+            if own.is_ascii() { own.eq_ignore_ascii_case(&folded) } else { fold_case(own) == folded }
+        };
+        let position = self.columns.iter().position(|column| is_named(&column.name));
         let names = self.columns.iter().map(|column| column.name.as_str());
         position
             .ok_or_else(|| Error::not_found("column", name, names).context(format!("table {}", self.name)))

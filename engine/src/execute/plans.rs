@@ -9,7 +9,7 @@ use datafusion::arrow::datatypes::{Field, UInt64Type};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema, JoinType, NullEquality};
 use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder as Plan, Projection};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder as Plan, Projection};
 
 use super::context::Context;
 use super::query::{Query, Sink};
@@ -51,7 +51,20 @@ pub(super) fn select(plan: Plan, values: impl IntoIterator<Item = Expr>) -> Resu
     };
     let values = values.into_iter().map(|value| value.transform_up(in_input).data());
     let values = numbered(values.collect::<Result<Vec<_>, _>>()?);
-    Ok(Plan::new(LogicalPlan::Projection(Projection::try_new(values, input)?)))
+    let known: HashMap<_, _> =
+        input.schema().iter().map(|(table, field)| ((table, field.name()), field)).collect();
+    let field = |value: &Expr| {
+        if let Expr::Alias(alias) = value
+            && let Some(column) = alias.expr.try_as_col()
+            && let Some(&field) = known.get(&(column.relation.as_ref(), &column.name))
+        {
+            return Ok((None, Arc::new(Field::clone(field).with_name(&alias.name))));
+        }
+        value.to_field(input.schema())
+    };
+    let fields = values.iter().map(field).collect::<Result<_, _>>()?;
+    let schema = Arc::new(DFSchema::new_with_metadata(fields, Default::default())?);
+    Ok(Plan::new(LogicalPlan::Projection(Projection::try_new_with_schema(values, input, schema)?)))
 }
 
 /// A plan, as the name of each of its columns, and the column of an input that it is.

@@ -6,6 +6,7 @@ use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::error::Result;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
+use datafusion::optimizer::analyzer::resolve_grouping_function::ResolveGroupingFunction;
 use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
 use datafusion::optimizer::eliminate_filter::EliminateFilter;
 use datafusion::optimizer::eliminate_group_by_constant::EliminateGroupByConstant;
@@ -18,6 +19,7 @@ use datafusion::optimizer::push_down_limit::PushDownLimit;
 use datafusion::optimizer::replace_distinct_aggregate::ReplaceDistinctWithAggregate;
 use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerRule};
 
+use super::coerce::CoerceRemaining;
 use super::decorrelate::Decorrelate;
 use super::upstream::{
     AmendAggregates, ComputeListItems, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys,
@@ -29,6 +31,11 @@ use crate::common::{Planning, check_interrupt};
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
 const MAX_PASSES: usize = 3;
+
+/// In the place of the analyzer's stock rules.
+pub(crate) fn first_rules() -> Vec<Arc<dyn AnalyzerRule + Send + Sync>> {
+    vec![Arc::new(ResolveGroupingFunction::new()), Arc::new(CoerceRemaining)]
+}
 
 /// These run once, before the optimiser, and after those that `tpcdi_udfs::install` adds for its functions.
 pub(crate) fn analyzer_rules() -> Vec<Arc<dyn AnalyzerRule + Send + Sync>> {
@@ -54,7 +61,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(FlattenUnions),
         Arc::new(Simplify::default()),
         Arc::new(ForgetDependencies),
-        Arc::new(EliminateJoin::new()),
+        Arc::new(WhereJoined(EliminateJoin::new())),
         Arc::new(ForgetDependencies),
         Arc::new(ReplaceDistinctWithAggregate::new()),
         Arc::new(ExtractEqualKeys),
@@ -102,6 +109,29 @@ pub(crate) fn with_keys_and_needed_columns(
     Ok(PassesAsNeeded(Optimizer::with_rules(pass)).rewrite(plan, config)?.data)
 }
 
+/// Spares a plan without joins a rule that looks up every column of every operator.
+#[derive(Debug)]
+struct WhereJoined(EliminateJoin);
+
+impl OptimizerRule for WhereJoined {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        match has_node(&plan, |node| matches!(node, LogicalPlan::Join(_)))? {
+            true => self.0.rewrite(plan, config),
+            false => Ok(Transformed::no(plan)),
+        }
+    }
+}
+
+fn has_node(plan: &LogicalPlan, is_wanted: impl Fn(&LogicalPlan) -> bool) -> Result<bool> {
+    let look =
+        |node: &_| Ok(if is_wanted(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
+    Ok(plan.apply_with_subqueries(look)? == TreeNodeRecursion::Stop)
+}
+
 /// Runs its rules once, and again only while a join may gain by it.
 #[derive(Debug)]
 struct PassesAsNeeded(Optimizer);
@@ -119,10 +149,7 @@ impl OptimizerRule for PassesAsNeeded {
         for _ in 0..MAX_PASSES {
             check_interrupt()?;
             plan = self.0.optimize(plan, config, |_, _| {})?;
-            let search = plan.apply_with_subqueries(|node| {
-                Ok(if may_improve(node) { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-            })?;
-            if search != TreeNodeRecursion::Stop {
+            if !has_node(&plan, may_improve)? {
                 break;
             }
         }

@@ -11,13 +11,15 @@ mod logical;
 mod physical;
 mod upstream;
 
-pub(crate) use coerce::{Operands, coerce, coerce_expression, coerce_operator, is_blind_to_order};
+pub(crate) use coerce::{
+    Operands, coerce, coerce_expression, coerce_operator, is_blind_to_order, is_plain_value,
+};
 pub(crate) use decorrelate::{
     SingleRow, computed_once, is_lateral, may_vary, outer_columns, outer_columns_of, reads_recursion,
     unshared,
 };
 pub(crate) use limits::check_subqueries;
-pub(crate) use logical::{analyzer_rules, logical_rules, with_keys_and_needed_columns};
+pub(crate) use logical::{analyzer_rules, first_rules, logical_rules, with_keys_and_needed_columns};
 pub(crate) use physical::{Mark, Named, PhysicalRules, finish_part, keeps_held_rows, naming_errors};
 pub(crate) use upstream::{
     Amended, Amendment, ForEachRow, ForgetFacts, OrderKey, PICKS_A_ROW, Unified, exclude_from_frames,

@@ -1,7 +1,7 @@
 //! Joins.
 
 use datafusion::common::JoinType;
-use datafusion::logical_expr::{Expr, lit};
+use datafusion::logical_expr::{Expr, ident, lit};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Ident, Join, JoinConstraint, JoinOperator, TableWithJoins,
 };
@@ -9,11 +9,13 @@ use datafusion::sql::sqlparser::ast::{
 use super::asof::asof_join;
 use super::from::Place;
 use crate::bind::binder::Binder;
-use crate::bind::relation::{Relation, join_plans};
+use crate::bind::relation::{Relation, join_plans, with_column};
 use crate::bind::scope::{Column, Scope};
 use crate::common::{Error, Result};
 use crate::rules::is_lateral;
 use crate::syntax::{TimedJoin, as_valid_at, quoted, simple_name};
+
+const MOST_ALTERNATIVES: usize = 5;
 
 impl Binder<'_> {
     pub(super) fn joined_tables(&self, item: &TableWithJoins, place: Place) -> Result<Relation> {
@@ -102,7 +104,8 @@ impl Binder<'_> {
             JoinType::RightSemi | JoinType::RightAnti => right.columns,
             _ => left.columns.into_iter().chain(right.columns).collect(),
         };
-        Ok(Relation { plan: join_plans(left.plan, kind, right.plan, condition)?, columns })
+        let joined = Relation { plan: join_plans(left.plan, kind, right.plan, condition)?, columns };
+        if kind == JoinType::Full { with_short_keys(joined) } else { Ok(joined) }
     }
 
     /// Makes one column of the two that have this name, and gives their values. It stands in the left one's place, and
@@ -129,6 +132,19 @@ impl Binder<'_> {
         left.columns.insert(on_left, shared);
         Ok(values)
     }
+}
+
+/// Computes the shared keys of a long chain, or each further join would keep and try those of all tables before it.
+fn with_short_keys(Relation { mut plan, mut columns }: Relation) -> Result<Relation> {
+    for column in &mut columns {
+        if let [.., Expr::Column(last)] =
+            alternatives(&column.value).get(MOST_ALTERNATIVES..).unwrap_or_default()
+        {
+            let name = format!("USING {}", last.flat_name());
+            plan = with_column(plan, std::mem::replace(&mut column.value, ident(&name)), &name)?;
+        }
+    }
+    Ok(Relation { plan, columns })
 }
 
 /// One `coalesce` within another would double the work with each join of a chain.

@@ -8,6 +8,7 @@ mod bags;
 mod calls;
 mod interval_groups;
 mod operands;
+mod remaining;
 mod values;
 
 use std::mem;
@@ -25,6 +26,7 @@ use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 
 pub(crate) use calls::is_blind_to_order;
 pub(crate) use operands::Operands;
+pub(crate) use remaining::{CoerceRemaining, is_plain_value};
 
 use super::limits::check_copies;
 use crate::common::type_name;
@@ -55,7 +57,7 @@ pub(crate) fn coerce_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
     };
     let names = NamePreserver::new(&plan);
     let coerce_column = |expr: Expr| {
-        if matches!(expr, Expr::Column(_)) {
+        if is_plain_value(&expr) {
             return Ok(Transformed::no(expr));
         }
         check_copies(&expr)?;
