@@ -25,11 +25,10 @@ impl AnalyzerRule for CoerceRemaining {
     }
 }
 
-/// The rewriter itself goes into subqueries.
 fn coerce_tree(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     let schemas = |plan: &LogicalPlan| plan.inputs().iter().map(|it| it.schema().clone()).collect::<Vec<_>>();
     let before = schemas(&plan);
-    let plan = plan.map_children(coerce_tree)?;
+    let plan = plan.map_subqueries(coerce_tree)?.transform_data(|plan| plan.map_children(coerce_tree))?;
     if is_plain(&plan.data) && schemas(&plan.data) == before {
         return Ok(plan);
     }
