@@ -32,10 +32,13 @@ use crate::syntax::{Exclusion, WINDOWS_THAT_SKIP_NULLS, full_name, named};
 const BLIND_TO_DISTINCT: [&str; 6] =
     ["approx_median", "approx_percentile", "corr", "covar", "nth_value", "regr_"];
 /// DataFusion's are unsigned, and so can neither be negated nor given to most functions.
-const BLIND_TO_NULLS: [&str; 9] =
-    ["avg", "bool_and", "bool_or", "count", "max", "min", "stddev", "sum", "var"];
 const RANKS: [&str; 4] = ["row_number", "rank", "dense_rank", "ntile"];
 
+/// How the names start of the aggregates that pass over a row whose first argument is NULL.
+const BLIND_TO_NULLS: [&str; 14] = [
+    "approx_", "avg", "bit_", "bool_", "corr", "count", "covar", "max", "median", "min", "regr_", "stddev",
+    "sum", "var",
+];
 const BLIND_TO_FRAME: [&str; 8] =
     ["row_number", "rank", "dense_rank", "ntile", "percent_rank", "cume_dist", "lag", "lead"];
 
@@ -272,8 +275,10 @@ impl Binder<'_> {
             forbid(part, |part| is_window(part) || is_unnest(part), "a window function")?;
         }
         // DataFusion hides a window's filter, so that with one it could neither spill nor go to a cluster.
-        if let [value] = &mut params.args[..]
-            && let Some(filter) = params.filter.take_if(|_| BLIND_TO_NULLS.contains(&fun.name()))
+        let is_blind =
+            BLIND_TO_NULLS.iter().any(|start| fun.name().starts_with(start)) && !fun.name().ends_with("_by");
+        if let Some(value) = params.args.first_mut()
+            && let Some(filter) = params.filter.take_if(|_| is_blind)
         {
             *value = when(*filter, std::mem::take(value)).end()?;
         }

@@ -52,30 +52,6 @@ impl Function {
         }
     }
 
-    /// Also for a call that is then computed row by row, over each batch and its neighbours.
-    pub fn any_reach(&self) -> Option<[usize; 2]> {
-        let Self::Other(call) = self else { return self.reach() };
-        let (frame, function) = (call.get_window_frame(), function_of(&**call));
-        let offset = |bound: &WindowFrameBound| match bound {
-            WindowFrameBound::CurrentRow => Some(0),
-            WindowFrameBound::Preceding(rows) | WindowFrameBound::Following(rows) => {
-                u64::try_from(rows.clone()).ok()
-            }
-        };
-        let most = match function.map(|function| (function, function.fun().name())) {
-            Some((function, "lag" | "lead")) if !ignores_nulls(function)? => {
-                whole_number(function.args().get(1)?)?
-            }
-            None | Some((_, "first_value" | "last_value" | "nth_value"))
-                if frame.units == WindowFrameUnits::Rows =>
-            {
-                offset(&frame.start_bound)?.max(offset(&frame.end_bound)?)
-            }
-            _ => return None,
-        };
-        (most <= MAX_REACH).then_some([most as usize; 2])
-    }
-
     fn fast(call: &dyn WindowExpr) -> Option<Self> {
         let udf = function_of(call)?;
         let ignores_nulls = ignores_nulls(udf)?;
@@ -91,7 +67,7 @@ impl Function {
             }
             [value] if is(greatest_so_far()) => return Some(Self::Greatest(value.clone())),
             [value] => (value, 1_i64),
-            [value, rows] => (value, u32::try_from(whole_number(rows)?).ok()?.into()),
+            [value, rows] => (value, i32::try_from(whole_number(rows)?).ok()?.into()),
             _ => return None,
         };
         let direction = [(lead_lag::lead_udwf(), 1), (lead_lag::lag_udwf(), -1)]

@@ -4,11 +4,11 @@
 //! here a run of whole partitions is computed at once, and the commonest functions in one pass over it.
 //! Those that pick a nearby row need no whole partition. For the others, one that is too large goes to a file.
 
-mod backwards;
 mod calls;
 mod function;
 mod keys;
 mod oversized;
+mod parts;
 mod peer_totals;
 mod quirks;
 mod running_sum;

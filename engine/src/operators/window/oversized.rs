@@ -21,10 +21,9 @@ use datafusion::physical_plan::windows::BoundedWindowAggExec;
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::backwards::reversed;
 use super::calls::Calls;
-use super::function::Function;
 use super::keys::values;
+use super::parts::Parts;
 use super::peer_totals::PeerTotals;
 use super::quirks::{ends_too_soon, function_of, has_filter, whole_number};
 use super::stored::Stored;
@@ -45,7 +44,8 @@ pub(super) async fn with_values(
 ) -> Result<Batches> {
     for (call, width) in calls.iter().zip(stored.schema.fields().len() + 1..) {
         let schema = Arc::new(Schema::new(Fields::from(&schema.fields()[..width])));
-        let backwards = reversed(call);
+        let backwards =
+            Parts::of(&**call).and_then(Parts::reversed).map(|it| it.call(&stored.schema)).transpose()?;
         let turn = |rows: Stored| if backwards.is_some() { rows.reversed() } else { rows };
         let wider =
             turn(stored).with_call(backwards.as_ref().unwrap_or(call), schema.clone(), task, memory).await?;
@@ -65,14 +65,16 @@ impl Stored {
     ) -> Result<Batches> {
         let alone = Arc::new(Calls::new(std::slice::from_ref(call), self.schema.clone(), schema.clone()));
         let ntile = function_of(&**call).filter(|function| *function.fun() == ntile_udwf());
-        if let Some(reach) = Function::of(call).any_reach() {
+        if let Some(reach) = alone.reach() {
             Ok(alone.stream(self.batches(), reach, Default::default()))
         } else if let Some(totals) = PeerTotals::of(call, self.rows)? {
             Ok(self.with_totals(totals, schema, Arc::new(memory.new_empty())))
         } else if let Some(tiles @ 1..) = ntile.and_then(|function| whole_number(function.args().first()?)) {
             let rows = self.rows as u64;
             Ok(self.by_position(schema, move |own| {
-                Arc::new(UInt64Array::from_iter_values(own.map(|row| tile_of(row as u64, rows, tiles))))
+                Arc::new(UInt64Array::from_iter_values(
+                    own.map(|row| tile_of(row as u64, rows, tiles as u64)),
+                ))
             }))
         } else if !call.uses_bounded_memory() {
             let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
@@ -134,41 +136,32 @@ impl Stored {
 
     /// DataFusion's operator keeps only the rows that a frame can still reach.
     fn streamed(mut self, call: &Arc<dyn WindowExpr>, task: &Arc<TaskContext>) -> Result<Batches> {
+        let mut call = call.clone();
+        // It would keep the buffers of all text views that it has seen.
+        if let Some(parts) = Parts::of(&*call) {
+            let parts = parts.making_views(&self.schema)?;
+            let plain = |field: &FieldRef| match field.data_type() {
+                DataType::Utf8View => Arc::new(Field::clone(field).with_data_type(DataType::LargeUtf8)),
+                _ => field.clone(),
+            };
+            self.schema = Arc::new(Schema::new(self.schema.fields().iter().map(plain).collect::<Fields>()));
+            call = parts.call(&self.schema)?;
+        }
         let keys = call.partition_by().iter().cloned().map(PhysicalSortExpr::new_default);
         let order = LexOrdering::new(keys.chain(call.order_by().iter().cloned()));
-        // It would keep the buffers of all text views that it has seen.
-        let needed = self.columns_of(&**call);
-        let plain = |(field, is_needed): (&FieldRef, bool)| match field.data_type() {
-            DataType::Utf8View if !is_needed => {
-                Arc::new(Field::clone(field).with_data_type(DataType::LargeUtf8))
-            }
-            _ => field.clone(),
-        };
-        self.schema =
-            Arc::new(Schema::new(self.schema.fields().iter().zip(needed).map(plain).collect::<Fields>()));
         let input =
             StreamingTableExec::try_new(self.schema.clone(), vec![Arc::new(self)], None, order, false, None)?;
-        let window = BoundedWindowAggExec::try_new(
-            vec![call.clone()],
-            Arc::new(input),
-            InputOrderMode::Sorted,
-            false,
-        )?;
+        let window =
+            BoundedWindowAggExec::try_new(vec![call], Arc::new(input), InputOrderMode::Sorted, false)?;
         Ok(window.execute(0, task.clone())?.boxed())
-    }
-
-    /// For each column, whether the call may read it.
-    fn columns_of(&self, call: &dyn WindowExpr) -> Vec<bool> {
-        let mut is_needed = vec![has_filter(call); self.schema.fields().len()];
-        let read = call.all_expressions();
-        let all = read.args.iter().chain(&read.partition_by_exprs).chain(&read.order_by_exprs);
-        all.flat_map(collect_columns).for_each(|column| is_needed[column.index()] = true);
-        is_needed
     }
 
     /// All rows, in which the columns that the call does not read take no memory.
     async fn needed_by(&self, call: &dyn WindowExpr, memory: &MemoryReservation) -> Result<RecordBatch> {
-        let is_needed = self.columns_of(call);
+        let mut is_needed = vec![has_filter(call); self.schema.fields().len()];
+        let read = call.all_expressions();
+        let columns = read.args.iter().chain(&read.order_by_exprs).flat_map(collect_columns);
+        columns.for_each(|column| is_needed[column.index()] = true);
         let field = |(field, &is_needed): (&FieldRef, &bool)| match is_needed {
             true => field.clone(),
             false => Arc::new(Field::new(field.name(), DataType::Null, true)),

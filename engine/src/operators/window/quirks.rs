@@ -24,8 +24,7 @@ pub(crate) fn has_filter(call: &dyn WindowExpr) -> bool {
 pub(crate) fn ignores_nulls(function: &WindowUDFExpr) -> Option<bool> {
     match format!("{function:?}").rsplit_once("is_reversed: ")?.1 {
         "false, ignore_nulls: false }" => Some(false),
-        // Only `oversized` reverses a call, and `last_value` then means just that.
-        "false, ignore_nulls: true }" | "true, ignore_nulls: true }" => Some(true),
+        "false, ignore_nulls: true }" => Some(true),
         _ => None,
     }
 }
@@ -35,6 +34,6 @@ pub(super) fn function_of(call: &dyn WindowExpr) -> Option<&WindowUDFExpr> {
     call.as_any().downcast_ref::<StandardWindowExpr>()?.get_standard_func_expr().as_any().downcast_ref()
 }
 
-pub(super) fn whole_number(argument: &Arc<dyn PhysicalExpr>) -> Option<u64> {
-    argument.downcast_ref::<Literal>()?.value().cast_to(&DataType::UInt64).ok()?.try_into().ok()
+pub(super) fn whole_number(argument: &Arc<dyn PhysicalExpr>) -> Option<i64> {
+    argument.downcast_ref::<Literal>()?.value().cast_to(&DataType::Int64).ok()?.try_into().ok()
 }

@@ -1,0 +1,117 @@
+//! A call taken apart, to make one that gives the same values from rows in another form.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::error::Result;
+use datafusion::functions_window::{lead_lag, nth_value};
+use datafusion::logical_expr::{WindowFrame, WindowFunctionDefinition};
+use datafusion::physical_expr::expressions::{CastExpr, Column};
+use datafusion::physical_expr::window::{PlainAggregateWindowExpr, SlidingAggregateWindowExpr, WindowExpr};
+use datafusion::physical_expr::{PhysicalExpr, PhysicalSortExpr};
+use datafusion::physical_plan::windows::create_window_expr;
+
+use super::quirks::{function_of, has_filter, ignores_nulls};
+
+/// How the names start of the aggregates whose result does not depend on the order of their rows.
+const BLIND_TO_ORDER: [&str; 16] = [
+    "approx_distinct",
+    "avg",
+    "bit_",
+    "bool_",
+    "checked_sum",
+    "corr",
+    "count",
+    "covar",
+    "exact_avg",
+    "max",
+    "median",
+    "min",
+    "regr_",
+    "stddev",
+    "sum",
+    "var",
+];
+
+pub(super) struct Parts {
+    function: WindowFunctionDefinition,
+    name: String,
+    arguments: Vec<Arc<dyn PhysicalExpr>>,
+    keys: Vec<Arc<dyn PhysicalExpr>>,
+    order: Vec<PhysicalSortExpr>,
+    frame: WindowFrame,
+    ignores_nulls: bool,
+    is_distinct: bool,
+}
+
+impl Parts {
+    /// `None` if it has a part that DataFusion does not show.
+    pub fn of(call: &dyn WindowExpr) -> Option<Self> {
+        let (function, arguments, ignores_nulls, is_distinct) = match function_of(call) {
+            Some(own) => (own.fun().clone().into(), own.args().to_vec(), ignores_nulls(own)?, false),
+            None => {
+                let plain = call.as_any().downcast_ref().map(PlainAggregateWindowExpr::get_aggregate_expr);
+                let sliding =
+                    call.as_any().downcast_ref().map(SlidingAggregateWindowExpr::get_aggregate_expr);
+                let own = plain.or(sliding).filter(|_| !has_filter(call))?;
+                (Arc::new(own.fun().clone()).into(), own.expressions(), own.ignore_nulls(), own.is_distinct())
+            }
+        };
+        let (keys, order) = (call.partition_by().to_vec(), call.order_by().to_vec());
+        let (name, frame) = (call.name().into(), WindowFrame::clone(call.get_window_frame()));
+        Some(Self { function, name, arguments, keys, order, frame, ignores_nulls, is_distinct })
+    }
+
+    /// For the reversed rows, if it may need all rows further on and would then need none.
+    pub fn reversed(self) -> Option<Self> {
+        let looks_to_end = !self.frame.start_bound.is_unbounded() && self.frame.end_bound.is_unbounded();
+        let is_aggregate = matches!(self.function, WindowFunctionDefinition::AggregateUDF(_));
+        let function = match self.function.name() {
+            "lead" if self.ignores_nulls => lead_lag::lag_udwf().into(),
+            _ if !looks_to_end => return None,
+            "first_value" if !is_aggregate => nth_value::last_value_udwf().into(),
+            "last_value" if !is_aggregate => nth_value::first_value_udwf().into(),
+            name if is_aggregate
+                && BLIND_TO_ORDER.iter().any(|start| name.starts_with(start))
+                && !name.ends_with("_by") =>
+            {
+                self.function.clone()
+            }
+            _ => return None,
+        };
+        let order = self.order.iter().map(PhysicalSortExpr::reverse).collect();
+        Some(Self { function, order, frame: self.frame.reverse(), ..self })
+    }
+
+    /// For rows in which the text views of `schema` have another type.
+    pub fn making_views(mut self, schema: &SchemaRef) -> Result<Self> {
+        let as_view = |part: Arc<dyn PhysicalExpr>| {
+            Ok(match part.is::<Column>() && part.data_type(schema)? == DataType::Utf8View {
+                true => Transformed::yes(Arc::new(CastExpr::new(part, DataType::Utf8View, None)) as _),
+                false => Transformed::no(part),
+            })
+        };
+        let order = self.order.iter_mut().map(|key| &mut key.expr);
+        for value in self.arguments.iter_mut().chain(&mut self.keys).chain(order) {
+            *value = value.clone().transform_up(as_view).data()?;
+        }
+        Ok(self)
+    }
+
+    pub fn call(self, schema: &SchemaRef) -> Result<Arc<dyn WindowExpr>> {
+        let Self { function, name, arguments, keys, order, frame, ignores_nulls, is_distinct } = self;
+        create_window_expr(
+            &function,
+            name,
+            &arguments,
+            &keys,
+            &order,
+            Arc::new(frame),
+            schema.clone(),
+            ignores_nulls,
+            is_distinct,
+            None,
+        )
+    }
+}
