@@ -76,7 +76,9 @@ impl Cancel {
     }
 
     fn exit(&self, signal: Signal) -> ! {
-        if let Some(Target { temporary_folder: Some(folder), .. }) = &self.state().target {
+        // Held to the end, or a statement that misses its folder could end the program first, with its own error.
+        let state = self.state();
+        if let Some(Target { temporary_folder: Some(folder), .. }) = &state.target {
             let _ = fs::remove_dir_all(folder);
         }
         interrupt::exit(signal)
