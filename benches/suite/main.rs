@@ -30,7 +30,7 @@ use tpcdi_engine::Connection;
 use tpcdi_engine::arrow::util::display::array_value_to_string;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tpcdi::cli::Allocator = tpcdi::cli::Allocator;
 
 /// The size of the tables that the engine's benchmarks make for themselves.
 const ROWS: u64 = 1_000_000;

@@ -106,13 +106,25 @@ impl ScalarUDFImpl for PartOfDate {
 
 /// Arrow's kernel makes a date and time of every value; plain arithmetic does far less.
 fn part_of_dates(dates: &Date32Array, part: Part) -> ArrayRef {
-    let date = |days: i32| Date::from_days(days.into());
-    Arc::new(match part {
-        Part::Year => dates.unary::<_, Int32Type>(|days| date(days).year as i32),
-        Part::Quarter => dates.unary(|days| date(days).month.div_ceil(3) as i32),
-        Part::Month => dates.unary(|days| date(days).month as i32),
-        Part::Day => dates.unary(|days| date(days).day as i32),
-    })
+    let of_day = |days: i32| {
+        let date = Date::from_days(days.into());
+        match part {
+            Part::Year => date.year as i32,
+            Part::Quarter => date.month.div_ceil(3) as i32,
+            Part::Month => date.month as i32,
+            Part::Day => date.day as i32,
+        }
+    };
+    let (first, last) = dates
+        .values()
+        .iter()
+        .fold((i32::MAX, i32::MIN), |(first, last), &day| (first.min(day), last.max(day)));
+    // A batch has far more rows than days, as a rule.
+    if (last.abs_diff(first) as usize) < dates.len() / 2 {
+        let parts: Vec<_> = (first..=last).map(of_day).collect();
+        return Arc::new(dates.unary::<_, Int32Type>(|day| parts[day.abs_diff(first) as usize]));
+    }
+    Arc::new(dates.unary::<_, Int32Type>(of_day))
 }
 
 fn part_of_moments(moments: &dyn Array, part: Part) -> Result<ArrayRef> {

@@ -80,7 +80,7 @@ use crate::vault::{Kind, VaultHash};
 
 /// The window functions that the rules put into plans. No session knows their names, so a plan's codec needs them from here.
 pub mod planned {
-    pub use crate::extreme_by::Sliding;
+    pub use crate::extreme_by::{Sliding, window_frames};
     pub use crate::surrogate_key::key_rank;
 }
 

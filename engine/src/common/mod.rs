@@ -16,6 +16,7 @@ mod sampler;
 mod samples;
 mod scan;
 mod secrets;
+mod sieve;
 mod timestamp_text;
 mod tuning;
 mod types;
@@ -42,6 +43,7 @@ pub(crate) use scan::{
     Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns, scanned, wide_row_bytes,
 };
 pub use secrets::without_secrets;
+pub(crate) use sieve::{MOST_KEYS, Sieve};
 pub use tuning::Planning;
 pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning, batch_rows_of};
-pub(crate) use types::{ColumnType, MAX_PRECISION};
+pub(crate) use types::{ColumnType, MAX_PRECISION, is_integral};

@@ -1,4 +1,4 @@
-//! Takes a sample of a column when the optimiser first asks for one. So a write gathers no statistics, and none is stale.
+//! Takes a sample of a column when the optimiser first asks for one. So a write gathers no statistics.
 
 use std::collections::HashSet;
 use std::sync::Arc;

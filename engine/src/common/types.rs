@@ -282,3 +282,10 @@ impl fmt::Display for ColumnType {
         })
     }
 }
+
+/// Whether a type's values are integers that fit 64 signed bits, and sort as such.
+pub(crate) fn is_integral(data_type: &DataType) -> bool {
+    use DataType as T;
+    data_type.is_signed_integer()
+        || matches!(data_type, T::UInt32 | T::Date32 | T::Time64(_) | T::Timestamp(..))
+}

@@ -1,5 +1,6 @@
 //! Turns one field of a batch of records into an Arrow array.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, BinaryArray, BooleanArray, NullBufferBuilder, PrimitiveArray};
@@ -10,6 +11,7 @@ use super::columns::FileColumn;
 use super::records::{Fault, Quoting, Records, Span, quote};
 use super::text_column::TextColumn;
 use super::values::notation::{dates, numbers};
+use super::values::words::{self, Dates};
 use super::values::{Mark, Marking, Notation, Pattern, Problem, Settled, parse, temporal};
 use super::worksheet::{Worksheet, is_error, is_typed};
 use crate::common::{ColumnType, as_sql, parse_interval};
@@ -118,30 +120,34 @@ impl Cells<'_> {
     }
 
     fn values(&mut self, wanted: bool) -> ArrayRef {
+        let mut dates = Dates::new();
         match (&self.column.data_type, self.pattern) {
             (ColumnType::Boolean, _) => {
-                let (flags, nulls) = self.parse(parse::boolean);
+                let (flags, nulls) = self.parse(|text, at| parse::boolean(&text[at]).ok(), parse::boolean);
                 Arc::new(BooleanArray::new(flags.into(), nulls))
             }
             (ColumnType::Binary, _) => {
-                let (bytes, nulls) = self.parse(parse::hexadecimal);
+                let (bytes, nulls) = self.parse(|_, _| None, parse::hexadecimal);
                 let (offsets, bytes, _) = BinaryArray::from_iter_values(bytes).into_parts();
                 Arc::new(BinaryArray::new(offsets, bytes, nulls))
             }
-            (ColumnType::Int8, _) => self.primitive::<arrow::Int8Type>(parse::integer),
-            (ColumnType::Int16, _) => self.primitive::<arrow::Int16Type>(parse::integer),
-            (ColumnType::Int32, _) => self.primitive::<arrow::Int32Type>(parse::integer),
-            (ColumnType::Int64, _) => self.primitive::<arrow::Int64Type>(parse::integer),
-            (ColumnType::Uint8, _) => self.primitive::<arrow::UInt8Type>(parse::integer),
-            (ColumnType::Uint16, _) => self.primitive::<arrow::UInt16Type>(parse::integer),
-            (ColumnType::Uint32, _) => self.primitive::<arrow::UInt32Type>(parse::integer),
-            (ColumnType::Uint64, _) => self.primitive::<arrow::UInt64Type>(parse::integer),
+            (ColumnType::Int8, _) => self.quickly::<arrow::Int8Type>(words::integer, parse::integer),
+            (ColumnType::Int16, _) => self.quickly::<arrow::Int16Type>(words::integer, parse::integer),
+            (ColumnType::Int32, _) => self.quickly::<arrow::Int32Type>(words::integer, parse::integer),
+            (ColumnType::Int64, _) => self.quickly::<arrow::Int64Type>(words::integer, parse::integer),
+            (ColumnType::Uint8, _) => self.quickly::<arrow::UInt8Type>(words::integer, parse::integer),
+            (ColumnType::Uint16, _) => self.quickly::<arrow::UInt16Type>(words::integer, parse::integer),
+            (ColumnType::Uint32, _) => self.quickly::<arrow::UInt32Type>(words::integer, parse::integer),
+            (ColumnType::Uint64, _) => self.quickly::<arrow::UInt64Type>(words::integer, parse::integer),
             (ColumnType::Float32, _) => self.primitive::<arrow::Float32Type>(parse::float),
             (ColumnType::Float64, _) => self.primitive::<arrow::Float64Type>(parse::float),
             (&ColumnType::Decimal { precision, scale }, _) => {
-                self.primitive::<arrow::Decimal128Type>(|text| parse::decimal(text, precision, scale))
+                let strict = |text: &[u8]| parse::decimal(text, precision, scale);
+                self.quickly::<arrow::Decimal128Type>(words::decimal(precision, scale), strict)
             }
-            (ColumnType::Date, None) => self.primitive::<arrow::Date32Type>(temporal::date),
+            (ColumnType::Date, None) => {
+                self.quickly::<arrow::Date32Type>(|text, at| dates.date(text, at), temporal::date)
+            }
             (ColumnType::Date, Some(pattern)) => {
                 self.primitive::<arrow::Date32Type>(|text| pattern.date(text))
             }
@@ -149,12 +155,14 @@ impl Cells<'_> {
             (ColumnType::Interval, _) => self.primitive::<arrow::IntervalMonthDayNanoType>(|text| {
                 str::from_utf8(text).ok().and_then(parse_interval).ok_or(Problem::Malformed)
             }),
-            (ColumnType::Timestamp, None) => {
-                self.primitive::<arrow::TimestampMicrosecondType>(temporal::timestamp)
-            }
-            (ColumnType::TimestampUtc, None) => {
-                self.primitive::<arrow::TimestampMicrosecondType>(temporal::timestamp_utc)
-            }
+            (ColumnType::Timestamp, None) => self.quickly::<arrow::TimestampMicrosecondType>(
+                |text, at| dates.timestamp(text, at),
+                temporal::timestamp,
+            ),
+            (ColumnType::TimestampUtc, None) => self.quickly::<arrow::TimestampMicrosecondType>(
+                |text, at| dates.timestamp(text, at),
+                temporal::timestamp_utc,
+            ),
             (kind, Some(pattern)) => {
                 let zoned = *kind == ColumnType::TimestampUtc;
                 self.primitive::<arrow::TimestampMicrosecondType>(|text| pattern.timestamp(text, zoned))
@@ -185,42 +193,63 @@ impl Cells<'_> {
         &mut self,
         parse: impl Fn(&[u8]) -> Result<T::Native, Problem>,
     ) -> ArrayRef {
-        let (values, nulls) = self.parse(parse);
+        self.quickly::<T>(|_, _| None, parse)
+    }
+
+    fn quickly<T: ArrowPrimitiveType>(
+        &mut self,
+        quick: impl FnMut(&[u8], Range<usize>) -> Option<T::Native>,
+        parse: impl Fn(&[u8]) -> Result<T::Native, Problem>,
+    ) -> ArrayRef {
+        let (values, nulls) = self.parse(quick, parse);
         Arc::new(
             PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.column.data_type.to_arrow()),
         )
     }
 
+    /// `quick` gets the whole text and a value's place in it, and may leave any value to `parse`.
     fn parse<T: Default + Clone>(
         &mut self,
+        quick: impl FnMut(&[u8], Range<usize>) -> Option<T>,
         parse: impl Fn(&[u8]) -> Result<T, Problem>,
     ) -> (Vec<T>, Option<NullBuffer>) {
-        let fields = self.fields;
+        let Fields { text, records, .. } = self.fields;
         let doubts = self.doubts();
-        let bytes = fields.text.as_bytes();
-        let spans = fields.records.column(self.field);
-        let mut values = vec![T::default(); spans.len()];
-        let mut nulls = NullBufferBuilder::new(spans.len());
-        let mut plain = String::new();
+        // Only a point can be in doubt.
+        let is_safe = doubts.is_none() || self.column.data_type.to_arrow().is_integer();
+        let (mut values, mut left) = read_quickly(text.as_bytes(), records.column(self.field), quick);
         let is_doubted = |text: &[u8]| doubts.is_some_and(|doubts| doubts(text));
-        for (row, (span, value)) in spans.zip(&mut values).enumerate() {
-            let text = &bytes[span.range()];
+        if !is_safe {
+            let spans = records.column(self.field).enumerate();
+            left.extend(
+                spans.filter(|(_, span)| is_doubted(&text.as_bytes()[span.range()])).map(|(row, _)| row),
+            );
+            left.sort_unstable();
+            left.dedup();
+        }
+        let mut nulls = NullBufferBuilder::new(values.len());
+        let mut plain = String::new();
+        let width = records.width();
+        for row in left {
+            let span = records.spans[row * width + self.field];
+            let text = &text.as_bytes()[span.range()];
             let unpadded = if text.first() == Some(&b' ') { text.trim_ascii() } else { text };
             if let Some(Ok(parsed)) = (!unpadded.is_empty()).then(|| parse(unpadded))
                 && !is_doubted(unpadded)
             {
-                *value = parsed;
+                values[row] = parsed;
                 continue;
             }
-            // NULLs and other notations are left to this second try, which keeps the usual case short.
+            // NULLs and other notations are left to this last try, which keeps the usual case short.
             if text.is_empty() && span.has(Span::PRESENT) && self.column.data_type == ColumnType::Binary {
                 continue;
             } else if text.is_empty() {
                 self.check_nullable(row);
             } else if let Some(parsed) = self.parse_again(row, span, &parse, &is_doubted, &mut plain) {
-                *value = parsed;
+                values[row] = parsed;
                 continue;
             }
+            values[row] = T::default();
             nulls.append_n_non_nulls(row - nulls.len());
             nulls.append_null();
         }
@@ -294,20 +323,29 @@ impl Cells<'_> {
     fn text(&mut self, wanted: bool) -> ArrayRef {
         let fields = self.fields;
         let spans = fields.records.column(self.field);
-        let mut builder = TextColumn::new(if wanted { spans.len() } else { 0 });
         // No shorter text can be at fault.
         let safe_bytes = match (&self.column.allowed, &self.column.data_type) {
-            (Some(_), _) => None,
-            (None, ColumnType::BoundedText(limit)) => Some(*limit as usize),
-            _ => Some(usize::MAX),
+            (None, ColumnType::BoundedText(limit)) => *limit as usize,
+            _ => usize::MAX,
         };
+        let needs_a_look =
+            |span: Span| span.is_null() | span.has(Span::ESCAPED) | (span.range().len() > safe_bytes);
+        let allowed = self.column.allowed.as_deref();
+        if !spans.clone().fold(false, |any, span| any | needs_a_look(span)) {
+            let spans = spans.clone().take(if wanted || allowed.is_some() { usize::MAX } else { 0 });
+            let texts = TextColumn::of_all(fields.text, spans.map(Span::range));
+            if allowed.is_none_or(|allowed| texts.has_only(allowed)) {
+                return Arc::new(texts.finish());
+            }
+        }
+        let mut builder = TextColumn::new(if wanted { spans.len() } else { 0 });
         for (row, span) in spans.enumerate() {
             if span.is_null() {
                 self.check_nullable(row);
                 wanted.then(|| builder.push_null());
                 continue;
             }
-            if safe_bytes.is_none_or(|most| span.range().len() > most)
+            if (allowed.is_some() || span.range().len() > safe_bytes)
                 && let Err(message) = self.check_text(&span.text(fields.text, fields.quoting))
             {
                 self.add_fault(row, message);
@@ -389,4 +427,22 @@ impl Cells<'_> {
         };
         problem.describe(&text, kind, &form) + &way_out
     }
+}
+
+/// Also gives the rows that `read` has left.
+#[inline(never)]
+fn read_quickly<T: Default + Clone>(
+    text: &[u8],
+    spans: impl ExactSizeIterator<Item = Span>,
+    mut read: impl FnMut(&[u8], Range<usize>) -> Option<T>,
+) -> (Vec<T>, Vec<usize>) {
+    let mut values = vec![T::default(); spans.len()];
+    let mut left = Vec::new();
+    for (row, (span, value)) in spans.zip(&mut values).enumerate() {
+        match read(text, span.range()) {
+            Some(read) => *value = read,
+            None => left.push(row),
+        }
+    }
+    (values, left)
 }

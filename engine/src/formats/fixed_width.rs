@@ -263,8 +263,44 @@ fn byte_range(line: &str, ascii: bool, characters: &Range<usize>) -> Range<usize
 
 #[inline]
 fn trimmed(line: &str, range: Range<usize>, keeps_start: bool) -> Range<usize> {
-    let bytes = &line.as_bytes()[range.clone()];
-    let Some(last) = bytes.iter().rposition(|&byte| byte != b' ') else { return range.start..range.start };
-    range.start + bytes.iter().take_while(|&&byte| !keeps_start && byte == b' ').count()
-        ..range.start + last + 1
+    const SPACES: u64 = u64::from_le_bytes([b' '; 8]);
+    let filled = |word: &[u8; 8]| u64::from_le_bytes(*word) ^ SPACES;
+    let Range { mut start, mut end } = range;
+    let bytes = line.as_bytes();
+    // Eight bytes at a time, which may reach into a neighbouring field.
+    while start < end {
+        let spaces = match bytes[..end].last_chunk() {
+            Some(word) => filled(word).leading_zeros() as usize / 8,
+            None => bytes[..end].iter().rev().take_while(|&&byte| byte == b' ').count(),
+        };
+        end = start.max(end - spaces);
+        if spaces < 8 {
+            break;
+        }
+    }
+    while start < end && !keeps_start {
+        let spaces = match bytes[start..].first_chunk() {
+            Some(word) => filled(word).trailing_zeros() as usize / 8,
+            None => bytes[start..].iter().take_while(|&&byte| byte == b' ').count(),
+        };
+        start += spaces;
+        if spaces < 8 {
+            break;
+        }
+    }
+    start..end
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn trimming_keeps_to_its_field(before in "[ a]{0,9}", field in " {0,18}[ aé]{0,4} {0,18}", after in "[ a]{0,9}") {
+            let (line, range) = (format!("{before}{field}{after}"), before.len()..before.len() + field.len());
+            assert_eq!(&line[trimmed(&line, range.clone(), false)], field.trim());
+            assert_eq!(&line[trimmed(&line, range, true)], field.trim_end());
+        }
+    }
 }

@@ -123,7 +123,7 @@ impl Records {
     }
 
     /// One field of every record.
-    pub fn column(&self, field: usize) -> impl ExactSizeIterator<Item = Span> + '_ {
+    pub fn column(&self, field: usize) -> impl ExactSizeIterator<Item = Span> + Clone + '_ {
         self.spans.chunks_exact(self.width()).map(move |record| record[field])
     }
 }

@@ -4,19 +4,12 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::compute::concat;
-use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result};
 use futures::future::try_join_all;
 
 use crate::common::ROW_GROUP_ROWS;
-
-/// Whether a type's values are integers that fit 64 signed bits, and sort as such.
-pub(super) fn is_integral(data_type: &DataType) -> bool {
-    use DataType as T;
-    data_type.is_signed_integer()
-        || matches!(data_type, T::UInt32 | T::Date32 | T::Time64(_) | T::Timestamp(..))
-}
 
 pub(super) fn with_columns(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     Ok(RecordBatch::try_new_with_options(

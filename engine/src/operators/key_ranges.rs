@@ -17,7 +17,7 @@ use futures::{TryStreamExt, stream};
 
 use super::Plan;
 use super::relay::Relay;
-use super::sieve::{MOST_KEYS, Sieve};
+use crate::common::{MOST_KEYS, Sieve};
 
 /// One key of a join.
 #[derive(Debug, Clone)]
@@ -26,12 +26,14 @@ pub(crate) struct KeyRange {
     streamed: Arc<dyn PhysicalExpr>,
     /// Holds for each streamed row that can have a partner. It is plain `true` until the held side has been read.
     pub filter: Arc<DynamicFilterPhysicalExpr>,
+    /// From the scans on, the streamed key serves only to count its partners.
+    pub only_counts: bool,
 }
 
 impl KeyRange {
     pub fn new(held: Arc<dyn PhysicalExpr>, streamed: Arc<dyn PhysicalExpr>) -> Self {
         let filter = Arc::new(DynamicFilterPhysicalExpr::new(vec![streamed.clone()], lit(true)));
-        Self { held, streamed, filter }
+        Self { held, streamed, filter, only_counts: false }
     }
 }
 
@@ -44,7 +46,9 @@ pub(crate) struct KeyRanges {
 
 impl fmt::Display for KeyRanges {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let keys: Vec<_> = self.keys.iter().map(|key| key.held.to_string()).collect();
+        let shown =
+            |key: &KeyRange| format!("{}{}", key.held, if key.only_counts { " only counted" } else { "" });
+        let keys: Vec<_> = self.keys.iter().map(shown).collect();
         write!(f, "KeyRanges: [{}]", keys.join(", "))
     }
 }
@@ -116,7 +120,9 @@ impl Bounds {
         let compare = |op, bound| Arc::new(BinaryExpr::new(self.key.streamed.clone(), op, lit(bound))) as _;
         let mut conditions = vec![compare(Operator::GtEq, lowest), compare(Operator::LtEq, highest)];
         if !self.all.is_empty() {
-            conditions.push(Arc::new(Sieve::new(self.key.streamed.clone(), mem::take(&mut self.all))) as _);
+            let KeyRange { streamed, only_counts, .. } = &self.key;
+            conditions
+                .push(Arc::new(Sieve::new(streamed.clone(), mem::take(&mut self.all), *only_counts)) as _);
         }
         self.key.filter.update(conjunction(conditions))
     }

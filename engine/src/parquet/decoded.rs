@@ -1,6 +1,6 @@
 //! One column of one row group, in a form that is small in memory and gives any of its rows at once.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::array::{
     Array, ArrayData, ArrayRef, AsArray, NullBufferBuilder, StringViewArray, UInt32Array, make_array,
@@ -30,6 +30,8 @@ pub(crate) struct Coded {
     /// The highest code, which stands for NULL.
     null: u32,
     nulls: Option<NullBuffer>,
+    /// Which codes some row has.
+    present: OnceLock<BooleanBuffer>,
 }
 
 enum Values {
@@ -115,7 +117,7 @@ impl Coded {
             0x100..=0xFFFF => Codes::Two(codes.iter().map(|&code| code as u16).collect()),
             _ => Codes::Four(codes),
         };
-        Self { values, codes, null, nulls }
+        Self { values, codes, null, nulls, present: OnceLock::new() }
     }
 
     fn of_integers(pieces: &[ArrayRef], least: i64, null: u32) -> Self {
@@ -193,6 +195,20 @@ impl Coded {
             (self.null as usize * ROWS_PER_VALUE <= rows).then(|| (0..=self.null).collect())?;
         let nulls = self.nulls_of(&codes);
         self.values_of(codes, Some(nulls)).ok()
+    }
+
+    /// Each integer that some row has, once, unless they lie far apart.
+    pub fn integers_present(&self) -> Option<impl Iterator<Item = i64>> {
+        let rows = with_codes!(&self.codes, codes => codes.len());
+        let (&Values::From(least, _), true) = (&self.values, self.null as usize <= 4 * rows) else {
+            return None;
+        };
+        let present = self.present.get_or_init(|| {
+            let mut present = vec![false; self.null as usize + 1];
+            with_codes!(&self.codes, codes => codes.iter().for_each(|code| present[code.as_usize()] = true));
+            present[..self.null as usize].into()
+        });
+        Some(present.set_indices().map(move |code| least + code as i64))
     }
 
     /// Adds those of the rows whose code has a verdict of true.

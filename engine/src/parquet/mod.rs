@@ -2,6 +2,7 @@
 //!
 //! The Parquet crate does most of the work. Columns of integers, dates and short decimals are most of a warehouse, so
 //! `integers` encodes and decodes those itself, in the standard delta encoding, which any other tool reads too.
+//! `texts` likewise encodes text, in the standard ways.
 //! The reader skips row groups by their statistics, and takes its bytes only from a verified file. Columns that
 //! queries read again stay in a `cache`, `decoded`.
 
@@ -11,8 +12,10 @@ mod decoded;
 mod footer;
 mod group_reader;
 mod integers;
+mod pages;
 mod reader;
 mod statistics;
+mod texts;
 mod wanted;
 mod writer;
 

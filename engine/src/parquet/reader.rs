@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -21,7 +22,7 @@ use super::group_reader::GroupReader;
 use super::integers::{CREATED_BY, IntegerPages};
 use super::statistics::{GroupSlice, group_slices, row_bytes};
 use super::wanted::Wanted;
-use crate::common::{Batches, Request, Result, batch_rows_of, without_panic};
+use crate::common::{Batches, Request, Result, batch_rows_of, is_integral, without_panic};
 
 pub(crate) struct ParquetFile {
     content: Content,
@@ -76,6 +77,15 @@ impl ParquetFile {
     pub fn kept(&self, group: usize, column: usize, rows: usize) -> Result<Option<Arc<Decoded>>> {
         let Some(&Some(column)) = self.positions.get(column) else { return Ok(None) };
         without_panic(|| self.cached(group, column, rows)).map_err(|cause| self.content.damaged(cause))
+    }
+
+    /// The least and the greatest value of one of the table's columns, if it holds integers of that type and no NULL.
+    pub fn bounds_without_nulls(&self, group: usize, column: usize, kind: &DataType) -> Option<[i64; 2]> {
+        let column = (*self.positions.get(column)?)?;
+        let chunk = self.footer.metadata().row_group(group).column(self.own_leaf(column)?);
+        let is_alike = self.footer.schema().field(column).data_type() == kind && is_integral(kind);
+        self.integer_bounds(group, column)
+            .filter(|_| is_alike && chunk.statistics().and_then(Statistics::null_count_opt) == Some(0))
     }
 
     fn cached(&self, group: usize, column: usize, needed: usize) -> ParquetResult<Option<Arc<Decoded>>> {

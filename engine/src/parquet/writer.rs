@@ -19,6 +19,7 @@ use datafusion::parquet::schema::types::ColumnPath;
 
 use super::footer::footer_entry;
 use super::integers::{CREATED_BY, IntegerChunk};
+use super::texts::TextChunk;
 use crate::common::{BATCH_ROWS, ColumnType, Error, ErrorKind, OnFailure, ROW_GROUP_ROWS, Result, cast};
 use crate::io::Checksums;
 
@@ -39,6 +40,7 @@ pub(crate) struct ParquetWriter<W: Write + Send> {
 
 enum Chunk {
     Integers(Box<IntegerChunk>),
+    Texts(Box<TextChunk>),
     Other(Box<ArrowColumnWriter>),
 }
 
@@ -113,7 +115,13 @@ impl<W: Write + Send> ParquetWriter<W> {
         let leaves = self.file.schema_descr();
         let chunk = |(leaf, stock)| {
             let field = self.schema.field(leaves.get_column_root_idx(leaf));
-            let integers = IntegerChunk::new(field.data_type(), leaves.column(leaf));
+            let (column, chosen) = (leaves.column(leaf), self.file.properties());
+            if *field.data_type() == DataType::Utf8View {
+                let (compression, has_dictionary) =
+                    (chosen.compression(column.path()), chosen.dictionary_enabled(column.path()));
+                return Chunk::Texts(Box::new(TextChunk::new(column, compression, has_dictionary)));
+            }
+            let integers = IntegerChunk::new(field.data_type(), column);
             integers.map_or_else(|| Chunk::Other(Box::new(stock)), |chunk| Chunk::Integers(Box::new(chunk)))
         };
         let stock = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
@@ -137,6 +145,10 @@ impl<W: Write + Send> ParquetWriter<W> {
                 false => cast(array, field.data_type(), OnFailure::Error)
                     .map_err(|it| ParquetError::External(it.into()))?,
             };
+            if let Some(Chunk::Texts(chunk)) = chunks.next_if(|chunk| matches!(chunk, Chunk::Texts(_))) {
+                chunk.write(&array)?;
+                continue;
+            }
             for (leaf, chunk) in compute_leaves(field, &array)?.iter().zip(&mut chunks) {
                 if let Chunk::Other(chunk) = chunk {
                     chunk.write(leaf)?;
@@ -152,12 +164,15 @@ impl<W: Write + Send> ParquetWriter<W> {
         }
         let mut group = self.file.next_row_group()?;
         for chunk in self.chunks.drain(..) {
-            match chunk {
-                Chunk::Integers(chunk) => {
-                    chunk.close().and_then(|(pages, result)| group.append_column(&pages, result))?
+            let (pages, result) = match chunk {
+                Chunk::Integers(chunk) => chunk.close()?,
+                Chunk::Texts(chunk) => chunk.close()?,
+                Chunk::Other(chunk) => {
+                    chunk.close()?.append_to_row_group(&mut group)?;
+                    continue;
                 }
-                Chunk::Other(chunk) => chunk.close()?.append_to_row_group(&mut group)?,
-            }
+            };
+            group.append_column(&pages, result)?;
         }
         group.close().map(drop)
     }

@@ -15,6 +15,8 @@ pub fn trials() -> Vec<Trial> {
         a_misleading_sample_costs_no_memory,
         a_temporary_table_may_outgrow_the_limit,
         a_partition_of_a_window_may_outgrow_the_limit,
+        extremes_and_exclusions_hold_only_their_frames,
+        a_sort_merges_in_several_rounds,
         wide_rows_spill_too,
         work_that_cannot_fit_fails_clearly
     ]
@@ -139,6 +141,40 @@ fn a_partition_of_a_window_may_outgrow_the_limit() {
         assert_eq!(rows(&tight, &sql), expected, "{call}");
         assert_eq!(rows(&roomy, &sql), expected, "{call}");
     }
+}
+
+fn extremes_and_exclusions_hold_only_their_frames() {
+    let folder = tempfile::tempdir().unwrap();
+    let roomy = Database::open(folder.path()).unwrap().connect();
+    roomy.execute(CREATE).unwrap();
+    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let time = "TIMESTAMP '2020-01-01' + id * INTERVAL 7 MINUTES";
+    for call in [
+        "max_by(name, k) OVER (ORDER BY id)",
+        "min_by(name, price) OVER (ORDER BY id ROWS BETWEEN 20000 PRECEDING AND 9000 FOLLOWING)",
+        "min_by(name, price) OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)",
+        "max_by(name, id % 9973 - id / 50) OVER (ORDER BY id ROWS BETWEEN 3 FOLLOWING AND UNBOUNDED FOLLOWING)",
+        "max_by(name, name) OVER (ORDER BY k DESC, id GROUPS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING)",
+        "max_by(name, wide) FILTER (WHERE flag) OVER (ORDER BY nullif(id, id / 99 * 99) RANGE BETWEEN 70 PRECEDING AND 5 PRECEDING)",
+        &format!("max_by(name, -id) OVER (ORDER BY {time} RANGE INTERVAL 1 MONTH PRECEDING)"),
+        "max(name) OVER (ORDER BY id / 3 GROUPS BETWEEN 2 PRECEDING AND 1 FOLLOWING EXCLUDE GROUP)",
+    ] {
+        let sql = format!(
+            "SELECT sum(id % 11 * substr(v, 23)::INT), count(v) FROM (SELECT id, {call} AS v FROM t)"
+        );
+        assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{call}");
+    }
+}
+
+/// A batch of each of its runs would not fit.
+fn a_sort_merges_in_several_rounds() {
+    let folder = tempfile::tempdir().unwrap();
+    let create = "CREATE TABLE w AS SELECT repeat(lpad((value * 7919 % 400000)::VARCHAR, 8, '0'), 64) AS s FROM range(400000)";
+    Database::open(folder.path()).unwrap().connect().execute(create).unwrap();
+    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let rising =
+        "SELECT count(*) FROM (SELECT s, lag(s) OVER (ORDER BY s) AS before FROM w) WHERE s > before";
+    assert_eq!(rows(&tight, rising), ["399999"]);
 }
 
 /// A full batch of them would be larger than the limit.

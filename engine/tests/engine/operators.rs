@@ -92,6 +92,8 @@ fn joins_agree() {
         "SELECT b.id, s.id FROM big b LEFT JOIN small s ON s.wide = b.wide AND s.price < b.price",
         "SELECT b.id, s.id FROM big b JOIN small s ON s.day = b.day AND (s.name < b.name OR b.dense > 100)",
         "SELECT b.id, s.id FROM big b JOIN small s ON s.id = b.wide",
+        "SELECT b.id, s.id FROM big b LEFT JOIN small s ON s.dense = b.dense AND s.few = b.few AND s.day = b.day",
+        "SELECT b.id, s.id FROM big b JOIN small s ON s.id * 6000 - 12 = b.id * 4",
         "SELECT b.id, n.name, n.id FROM big b LEFT JOIN none n ON n.id = b.id AND n.price < b.price",
         "SELECT count(*), sum(s.id * b.id) FROM big b JOIN small s ON s.few = b.few WHERE b.id < 9000",
         "WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT s.id + 7 FROM r JOIN small s ON s.id = r.n) SELECT * FROM r",

@@ -6,7 +6,11 @@ use tpcdi_engine::Database;
 use crate::{rows, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![each_reading_gives_the_same_rows, nothing_fails_for_a_row_that_the_query_never_has]
+    trials![
+        each_reading_gives_the_same_rows,
+        nothing_fails_for_a_row_that_the_query_never_has,
+        a_key_stays_unread_only_where_that_changes_nothing
+    ]
 }
 
 /// Several row groups, and columns of each width in which they are kept.
@@ -109,5 +113,44 @@ fn nothing_fails_for_a_row_that_the_query_never_has() {
         ),
     ] {
         assert_eq!(rows(&connection, query), [expected], "{query}");
+    }
+}
+
+/// The second row group has a value in a gap of `days`, and the third a NULL and a value past the end of `shops`.
+fn a_key_stays_unread_only_where_that_changes_nothing() {
+    let connection = Database::temporary().unwrap().connect();
+    let tables = "CREATE TABLE t AS SELECT
+            value AS id,
+            CASE value WHEN 270000 THEN NULL WHEN 270001 THEN 200 ELSE 63 + value % 130 END AS shop,
+            CASE value WHEN 140000 THEN 150 ELSE value % 3 * 100 + value % 31 END AS day,
+            CAST(value % 5 AS INT) AS kind
+        FROM range(400000);
+        DELETE FROM t WHERE id % 17 = 3;
+        CREATE TABLE shops AS SELECT value AS shop, value % 4 AS size FROM range(200);
+        CREATE TABLE days AS SELECT value AS day FROM range(300) WHERE value % 100 < 31;
+        CREATE TABLE kinds AS SELECT CAST(value AS INT) AS kind FROM range(5);
+        CREATE TEMPORARY TABLE copy AS FROM t";
+    connection.execute(tables).unwrap();
+    for (query, counted) in [
+        ("count(*) FROM $T JOIN shops USING (shop) JOIN days USING (day) JOIN kinds USING (kind)", 3),
+        ("sum(id) FROM $T SEMI JOIN shops USING (shop) JOIN days USING (day) WHERE id % 10 = 0", 2),
+        ("count(*) FROM $T JOIN (FROM shops WHERE shop <> 64) USING (shop)", 1),
+        ("count(*) FROM $T JOIN (FROM shops WHERE shop <> 127) USING (shop)", 1),
+        ("count(*) FROM $T JOIN (FROM shops WHERE shop <> 191) USING (shop)", 1),
+        ("count(*) FROM $T JOIN (FROM shops UNION ALL SELECT 100, 0) USING (shop)", 1),
+        ("sum(shop) FROM $T JOIN shops USING (shop) JOIN days USING (day)", 1),
+        ("sum(size) FROM $T JOIN shops USING (shop)", 0),
+        ("count(*) FROM $T JOIN shops USING (shop) WHERE $T.shop + kind < 150", 0),
+        ("count(*) FROM $T JOIN shops ON shops.shop = $T.shop AND size <> kind", 0),
+        ("sum(twin) FROM (SELECT shop, shop + 1 AS twin FROM $T) JOIN shops USING (shop)", 0),
+        ("count(*) FROM (SELECT DISTINCT shop, kind FROM $T) JOIN shops USING (shop)", 0),
+        ("count(*) FROM $T JOIN shops USING (shop) JOIN days ON days.day = $T.shop", 0),
+    ] {
+        let [stored, temporary] = ["t", "copy"].map(|table| format!("SELECT {}", query.replace("$T", table)));
+        let plan = rows(&connection, &format!("EXPLAIN {stored}")).concat();
+        assert_eq!(plan.matches("only counted").count(), counted, "{query}: {plan}");
+        for _ in 0..2 {
+            assert_eq!(rows(&connection, &stored), rows(&connection, &temporary), "{query}");
+        }
     }
 }

@@ -11,7 +11,7 @@ mod session;
 mod signals;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tpcdi::cli::Allocator = tpcdi::cli::Allocator;
 
 #[pyo3::pymodule]
 mod _native {

@@ -10,7 +10,7 @@ FROM (
         SymbolID, SK_SecurityID, SK_DateID, BatchID, FiftyTwoWeekHigh AS High, FiftyTwoWeekLow AS Low,
         SK_FiftyTwoWeekHighDate AS HighDate, SK_FiftyTwoWeekLowDate AS LowDate
     FROM FactMarketHistory JOIN Listings USING (SK_SecurityID)
-    WHERE SK_DateID >= CAST(strftime($batch_date - 4, '%Y%m%d') AS INT)
+    WHERE SK_DateID >= CAST(strftime($batch_date - 2, '%Y%m%d') AS INT)
     QUALIFY row_number() OVER (PARTITION BY SymbolID ORDER BY SK_DateID DESC, BatchID DESC) = 1
 )
 JOIN (SELECT SymbolID, min(SK_DateID) AS FirstNew, max(SK_DateID) AS LastNew FROM NewQuotes GROUP BY ALL)

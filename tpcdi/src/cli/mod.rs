@@ -9,6 +9,7 @@ mod export;
 mod generate;
 mod pipeline;
 mod quoting;
+mod recent_blocks;
 mod report_file;
 mod run;
 mod sample;
@@ -21,6 +22,8 @@ use std::io::{self, Write};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use tpcdi_shell::notice;
+
+pub use recent_blocks::Allocator;
 
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;

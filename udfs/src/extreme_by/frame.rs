@@ -83,6 +83,11 @@ impl Frame {
         if !self.needs_keys() {
             return Ok(Some((0..rows).map(|row| row.saturating_add_signed(steps).min(rows)).collect()));
         }
+        if let ([key], [order], WindowFrameBound::CurrentRow) = (keys, self.key_order.as_slice(), bound)
+            && key.data_type().is_integer()
+        {
+            return Ok(range_offset::edges(edge, key, *order, &ScalarValue::new_zero(key.data_type())?, 1));
+        }
         let groups = partition(keys)?.ranges();
         let mut edges = Vec::with_capacity(rows);
         for (index, peers) in groups.iter().enumerate() {

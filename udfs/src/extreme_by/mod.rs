@@ -30,7 +30,7 @@ use crate::types::decoded;
 use accumulator::{ManyGroups, OneGroup};
 pub(crate) use extreme::Extreme;
 pub(crate) use rule::PlanExtremes;
-pub use window::Sliding;
+pub use window::{Sliding, window_frames};
 
 macro_rules! manual {
     ($name:literal, $extreme:literal, $result:literal) => {

@@ -9,8 +9,7 @@ use datafusion::arrow::array::{
     make_array, make_comparator,
 };
 use datafusion::arrow::buffer::NullBuffer;
-use datafusion::arrow::compute::SortOptions;
-use datafusion::arrow::compute::take;
+use datafusion::arrow::compute::{SortColumn, SortOptions, take};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::utils::normalize_float_zero;
 use datafusion::common::{Result, internal_err};
@@ -49,6 +48,13 @@ pub struct Sliding {
 }
 
 impl Sliding {
+    /// The position of the earliest of the best, unless all are NULL.
+    pub fn best_of(&self, y: &ArrayRef) -> Result<Option<usize>> {
+        let extreme = if self.is_max { Extreme::Max } else { Extreme::Min };
+        let winner = winners_by(extreme, std::slice::from_ref(&(0..y.len())), y)?;
+        Ok(winner.iter().flatten().next().map(|row| row as usize))
+    }
+
     /// `None` for any other function.
     pub fn of(function: &WindowUDF) -> Option<Self> {
         let Evaluator { extreme, frame } = &function.inner().downcast_ref::<SlidingExtreme>()?.evaluator;
@@ -59,6 +65,13 @@ impl Sliding {
             key_order: frame.key_order.clone(),
         })
     }
+}
+
+/// The frame of each of so many sorted rows, in linear time. An empty frame may start after its end.
+pub fn window_frames(frame: &WindowFrame, keys: &[SortColumn], rows: usize) -> Result<Vec<Range<usize>>> {
+    let (key_order, keys): (_, Vec<_>) =
+        keys.iter().map(|key| (key.options.unwrap_or_default(), key.values.clone())).unzip();
+    Frame { definition: Arc::new(frame.clone()), key_order }.rows_of_each(&keys, rows)
 }
 
 impl From<Sliding> for WindowUDF {
@@ -104,14 +117,17 @@ impl PartitionEvaluator for Evaluator {
             return internal_err!("{} has too few arguments", self.extreme.function_name());
         };
         let frames = self.frame.rows_of_each(keys, rows)?;
-        let y = normalize_float_zero(y);
-        let (y, nulls) = (y.as_ref(), y.logical_nulls());
-        let winners = downcast_primitive_array!(
-            y => winners_among_primitives(self.extreme, &frames, nulls.as_ref(), y.values()),
-            _ => winners(self.extreme, &frames, nulls.as_ref(), make_comparator(y, y, Y_ORDER)?)
-        );
-        release_unused_buffers(take(x, &winners, None)?)
+        release_unused_buffers(take(x, &winners_by(self.extreme, &frames, y)?, None)?)
     }
+}
+
+fn winners_by(extreme: Extreme, frames: &[Range<usize>], y: &ArrayRef) -> Result<UInt64Array> {
+    let y = normalize_float_zero(y);
+    let (y, nulls) = (y.as_ref(), y.logical_nulls());
+    Ok(downcast_primitive_array!(
+        y => winners_among_primitives(extreme, frames, nulls.as_ref(), y.values()),
+        _ => winners(extreme, frames, nulls.as_ref(), make_comparator(y, y, Y_ORDER)?)
+    ))
 }
 
 /// Views that were taken from a partition refer to every buffer of the whole input. DataFusion concatenates

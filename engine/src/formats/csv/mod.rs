@@ -13,6 +13,7 @@ mod header;
 mod layout;
 mod lost_formats;
 mod readings;
+mod regular;
 mod rows;
 mod sample;
 mod shapes;

@@ -137,10 +137,11 @@ impl Sheet {
             }
         }
         let header = layout.header.as_ref().and_then(|header| header.repeatable.as_deref());
+        let (regular, mut last) = self.split_regular(&block, header, records);
+        let rest = Block { limit: if records.len() < BATCH_ROWS { block.limit } else { 0 }, ..block };
         let Records { spans, lines, raw, faults } = records;
-        let mut last = 0..0;
         let mut has_told = false;
-        let taken = layout.syntax.split(&block, spans, |mut record, spans| {
+        let taken = layout.syntax.split_after(regular, &rest, spans, |mut record, spans| {
             let count = spans.len() - record.first_span;
             let may_be_nothing = if count == 1 { layout.width > 1 } else { !dialect.keeps_empty_rows };
             let is_header =
@@ -192,6 +193,34 @@ impl Sheet {
         }
         self.tidy(block.text, &mut records.spans);
         Ok(taken)
+    }
+
+    /// Takes the first records, as long as they are plainly data. Also gives the text of the last.
+    fn split_regular(
+        &self,
+        block: &Block,
+        header: Option<&str>,
+        records: &mut Records,
+    ) -> (Taken, Range<usize>) {
+        let Layout { syntax, width, names, spacers, .. } = &self.layout;
+        if *width == 0 || *width != names.len() || !block.garbled.is_empty() || !spacers.is_empty() {
+            return Default::default();
+        }
+        let text = block.text.as_bytes();
+        let is_data = |record: Range<usize>, first: Span| {
+            let is_filled = |byte: &u8| !byte.is_ascii_whitespace() && *byte != syntax.delimiter;
+            (text[first.range()].first().is_some_and(is_filled) || text[record.clone()].iter().any(is_filled))
+                && header.is_none_or(|header| !text[record].ends_with(header.as_bytes()))
+        };
+        let bytes = syntax.split_regular(block, *width, &mut records.spans, is_data);
+        let mut texts =
+            records.spans.chunks_exact(*width).map(|it| it[0].range().start..it[width - 1].range().end);
+        let lines = texts.len() as u64;
+        records.lines.extend(block.first_line..block.first_line + lines);
+        if self.keeps_bad_rows {
+            records.raw.extend(texts.clone().map(|text| Span::new(text.start, text.end)));
+        }
+        (Taken { bytes, lines }, texts.next_back().unwrap_or_default())
     }
 
     fn lacks_key(&self, text: &str, spans: &[Span]) -> bool {

@@ -47,11 +47,23 @@ impl Syntax {
         &self,
         block: &Block,
         spans: &mut Vec<Span>,
+        found: impl FnMut(Record, &mut Vec<Span>) -> Result<bool>,
+    ) -> Result<Taken> {
+        self.split_after(Taken::default(), block, spans, found)
+    }
+
+    /// The same, for the records after those that are `taken`.
+    #[inline]
+    pub fn split_after(
+        &self,
+        mut taken: Taken,
+        block: &Block,
+        spans: &mut Vec<Span>,
         mut found: impl FnMut(Record, &mut Vec<Span>) -> Result<bool>,
     ) -> Result<Taken> {
         let bytes = block.text.as_bytes();
         let mut specials = Specials::new(bytes, [self.delimiter, b'\n', b'\r', self.quote.unwrap_or(b'\n')]);
-        let mut taken = Taken::default();
+        specials.seek(taken.bytes);
         while taken.bytes < bytes.len().min(block.limit) {
             let start = taken.bytes;
             let line = block.first_line + taken.lines;

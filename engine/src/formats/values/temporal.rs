@@ -7,7 +7,7 @@ use super::parse::{Problem, ZEROS, append_digits, digit_pairs};
 use crate::common::{Error, Result};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
-const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
+pub(super) const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 
 /// Days since 1970, from `YYYY-MM-DD`.
 #[inline]
@@ -83,8 +83,8 @@ fn number(digits: &[u8]) -> Result<u32, Problem> {
     Ok(append_digits(0, digits)? as u32)
 }
 
-#[inline]
-fn days(year: u32, month: u32, day: u32) -> Result<i32, Problem> {
+#[inline(always)]
+pub(super) fn days(year: u32, month: u32, day: u32) -> Result<i32, Problem> {
     const DAYS_BEFORE_MONTH: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
     // Chrono's calls are not inlined, and would take longer than the rest of reading a date.
     let is_leap = year.is_multiple_of(4) & (!year.is_multiple_of(100) | year.is_multiple_of(400));
@@ -98,7 +98,7 @@ fn days(year: u32, month: u32, day: u32) -> Result<i32, Problem> {
 }
 
 #[inline]
-fn micros(hour: u32, minute: u32, second: u32) -> Result<i64, Problem> {
+pub(super) fn micros(hour: u32, minute: u32, second: u32) -> Result<i64, Problem> {
     if hour > 23 || minute > 59 || second > 59 {
         return Err(Problem::Malformed);
     }

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::arrow::buffer::ScalarBuffer;
 use datafusion::arrow::datatypes::Int64Type;
 use datafusion::common::exec_err;
 use datafusion::error::Result;
 
+use super::grid::Grid;
 use super::keys::Keys;
 
 /// In place of a row.
@@ -26,9 +28,9 @@ pub(super) struct Index {
 
 /// From a key to the first held row that has it.
 enum FirstRows {
-    /// One integer key with few gaps, whose distance from the lowest is its place.
+    /// There is one more row than the grid has places, for the keys that have none.
     Direct {
-        lowest: i64,
+        grid: Grid,
         rows: Vec<u32>,
         has_gaps: bool,
     },
@@ -44,7 +46,8 @@ struct Slot {
 
 /// The rows of each key, side by side.
 pub(super) struct Groups {
-    /// For a key's first row, where the key's rows start. They end where the next row's start.
+    /// For a key's first row, where the key's rows start. They end where the next row's start. An empty range comes
+    /// last, for keys that are not held.
     pub starts: Vec<u32>,
     pub rows: Vec<u32>,
 }
@@ -81,21 +84,21 @@ impl Index {
             return exec_err!("a join cannot hold more than {NONE} rows");
         }
         let mut firsts = vec![NONE; keys.len()];
-        let first_rows = match dense_range(&keys) {
-            Some((values, lowest, places)) => {
-                let mut rows = vec![NONE; places];
+        let first_rows = match Grid::of(&keys) {
+            Some(grid) => {
+                let (places, mut rows) = (grid.places_of(&keys), vec![NONE; grid.places + 1]);
                 for row in keys.valid_rows() {
-                    let first = &mut rows[values[row].abs_diff(lowest) as usize];
+                    let first = &mut rows[places[row] as usize];
                     *first = (*first).min(row as u32);
                     firsts[row] = *first;
                 }
-                FirstRows::Direct { lowest, has_gaps: rows.contains(&NONE), rows }
+                FirstRows::Direct { has_gaps: rows[..grid.places].contains(&NONE), grid, rows }
             }
             None => {
                 // A small table is kept sparse, so that a key which it lacks meets an empty slot at once.
                 let size = (2 * keys.len()).max((16 * keys.len()).min(1 << 15)).next_power_of_two();
                 let mut slots = vec![Slot { row: NONE, tag: 0 }; size];
-                let hashes = keys.hashes()?;
+                let hashes = keys.hashes();
                 for row in keys.valid_rows() {
                     let place = find(&slots, hashes[row], |held| keys.equal(held, &keys, row));
                     slots[place] = Slot { row: slots[place].row.min(row as u32), tag: tag(hashes[row]) };
@@ -110,17 +113,15 @@ impl Index {
     pub fn probe(&self, arrays: Vec<ArrayRef>) -> Result<Probe> {
         let keys = Keys::new(arrays, self.holds_nulls)?;
         let mut first_rows: Vec<_> = match &self.first_rows {
-            FirstRows::Direct { lowest, rows, .. } => {
-                let place =
-                    |value: &i64| usize::try_from(value.wrapping_sub(*lowest) as u64).unwrap_or(usize::MAX);
-                let values = keys.only_integers().unwrap_or_default();
-                values.iter().map(|value| rows.get(place(value)).copied().unwrap_or(NONE)).collect()
+            FirstRows::Direct { grid, rows, .. } => {
+                let mut places = grid.places_of(&keys);
+                places.iter_mut().for_each(|it| *it = rows[(*it as usize).min(rows.len() - 1)]);
+                places
             }
             FirstRows::Hashed(slots) => {
-                let hashes = keys.hashes()?;
+                let hashes = keys.hashes();
                 // Tags first and keys after, so that each loop can have many loads from memory under way.
-                let mut rows: Vec<_> =
-                    hashes.iter().map(|&hash| slots[find(slots, hash, |_| true)].row).collect();
+                let mut rows = find_tags(slots, &hashes);
                 for row in self.keys.unequal(&rows, &keys) {
                     rows[row] = slots[find(slots, hashes[row], |held| self.keys.equal(held, &keys, row))].row;
                 }
@@ -131,21 +132,29 @@ impl Index {
         Ok(Probe { first_rows, next_row: 0 })
     }
 
-    /// Whether each of the keys is held just once, if that is quick to see.
-    pub fn has_each_once(&self, arrays: &[ArrayRef]) -> bool {
-        let (FirstRows::Direct { lowest, rows, has_gaps }, None, [keys]) =
+    /// Whether each of the keys is held just once, if that is quick to see. It remembers the last that were in `checked`,
+    /// since a scan gives the same stand-ins again and again.
+    pub fn has_each_once(&self, arrays: &[ArrayRef], checked: &mut Option<ScalarBuffer<i64>>) -> bool {
+        let (FirstRows::Direct { grid, rows, has_gaps }, None, [keys]) =
             (&self.first_rows, &self.groups, arrays)
         else {
             return false;
         };
-        let Some(keys) = keys.as_primitive_opt::<Int64Type>().filter(|keys| keys.null_count() == 0) else {
+        let keys = keys.as_primitive_opt::<Int64Type>().filter(|keys| keys.null_count() == 0);
+        let Some((keys, lowest)) = keys.zip(grid.start()) else {
             return false;
         };
-        let places = || keys.values().iter().map(|key| key.wrapping_sub(*lowest));
-        let last = rows.len() as i64 - 1;
+        if checked.as_ref().is_some_and(|it| it.as_ptr() == keys.values().as_ptr() && it.len() >= keys.len())
+        {
+            return true;
+        }
+        let places = || keys.values().iter().map(|key| key.wrapping_sub(lowest));
+        let last = grid.places as i64 - 1;
         // Without a branch or a comparison, the compiler makes vector code of it.
         let signs = places().fold(0, |signs, place| signs | place | last.wrapping_sub(place));
-        signs >= 0 && (!has_gaps || places().all(|place| rows[place as usize] != NONE))
+        let has_each = signs >= 0 && (!has_gaps || places().all(|place| rows[place as usize] != NONE));
+        *checked = has_each.then(|| keys.values().clone());
+        has_each
     }
 
     /// Passes the mark of each key's first row on to its other rows.
@@ -157,16 +166,6 @@ impl Index {
             }
         }
     }
-}
-
-/// The values, the lowest, and how many places they span, if a table of that size is worth its memory.
-fn dense_range(keys: &Keys) -> Option<(&[i64], i64, usize)> {
-    let values = keys.only_integers()?;
-    let bounds = keys.valid_rows().map(|row| (values[row], values[row]));
-    let (lowest, highest) = bounds.reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))?;
-    let rows = values.len() as u64;
-    let most = (32 * rows + (1 << 16)).min((1 << 20).max(4 * rows));
-    (highest.abs_diff(lowest) < most).then(|| (values, lowest, highest.abs_diff(lowest) as usize + 1))
 }
 
 #[inline]
@@ -188,10 +187,39 @@ fn find(slots: &[Slot], hash: u64, has_key: impl Fn(usize) -> bool) -> usize {
     }
 }
 
+/// For each hash, the row of the first slot that has its tag. All go a slot further in step, without a branch.
+fn find_tags(slots: &[Slot], hashes: &[u64]) -> Vec<u32> {
+    let slot = |hash: u64, distance: usize| slots[(hash as usize).wrapping_add(distance) & (slots.len() - 1)];
+    let mut found: Vec<_> = hashes.iter().map(|&hash| slot(hash, 0)).collect();
+    let mut open: Vec<_> = (0..hashes.len() as u32).collect();
+    let mut distance = 0;
+    while !open.is_empty() {
+        keep_where(&mut open, |row| {
+            let Slot { row: held, tag: own } = found[row as usize];
+            (held != NONE) & (own != tag(hashes[row as usize]))
+        });
+        distance += 1;
+        open.iter().for_each(|&row| found[row as usize] = slot(hashes[row as usize], distance));
+    }
+    found.iter().map(|slot| slot.row).collect()
+}
+
+/// Unlike `retain`, it has no branch. Each step waits for the one before, so `passes` must not wait for memory.
+#[inline]
+pub(super) fn keep_where<T: Copy>(items: &mut Vec<T>, passes: impl Fn(T) -> bool) {
+    let (all, mut count) = (&mut items[..], 0);
+    for at in 0..all.len() {
+        let item = all[at];
+        all[count] = item;
+        count += usize::from(passes(item));
+    }
+    items.truncate(count);
+}
+
 impl Groups {
     /// All rows have the key whose first row is 0.
     pub fn one(rows: u32) -> Self {
-        Self { starts: vec![0, rows], rows: (0..rows).collect() }
+        Self { starts: vec![0, rows, rows], rows: (0..rows).collect() }
     }
 
     fn new(firsts: &[u32]) -> Self {
@@ -210,8 +238,8 @@ impl Groups {
 
     #[inline]
     pub fn of(&self, first_row: u32) -> Range<usize> {
-        let bounds = self.starts.get(first_row as usize..).and_then(<[u32]>::first_chunk);
-        bounds.map_or(0..0, |&[start, end]| start as usize..end as usize)
+        let first_row = (first_row as usize).min(self.starts.len() - 2);
+        self.starts[first_row] as usize..self.starts[first_row + 1] as usize
     }
 }
 

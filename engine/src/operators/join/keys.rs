@@ -1,5 +1,6 @@
 //! The key columns of some rows, in a form that is quick to compare.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, RecordBatch};
@@ -9,11 +10,11 @@ use datafusion::arrow::compute::{cast, is_null};
 use datafusion::arrow::datatypes::{DataType, Date32Type, Int64Type};
 use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::ScalarValue;
-use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::error::Result;
 use datafusion::physical_expr::PhysicalExpr;
+use foldhash::quality::FixedState;
 
-use crate::operators::batches::is_integral;
+use crate::common::is_integral;
 
 /// A view holds text up to this length itself.
 const INLINE_BYTES: usize = 12;
@@ -23,7 +24,7 @@ const DIGEST_BYTES: usize = 15;
 const LONG: u8 = u8::MAX;
 
 pub(super) struct Keys {
-    arrays: Vec<ArrayRef>,
+    rows: usize,
     columns: Vec<Column>,
     nulls: Option<NullBuffer>,
 }
@@ -80,15 +81,19 @@ impl Keys {
         };
         let nulls = arrays.iter().fold(None, |nulls, array| NullBuffer::union(nulls.as_ref(), array.nulls()));
         let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
-        Ok(Self { columns: arrays.iter().map(column).collect::<Result<_>>()?, nulls, arrays })
+        Ok(Self { columns: arrays.iter().map(column).collect::<Result<_>>()?, nulls, rows: arrays[0].len() })
     }
 
     pub fn len(&self) -> usize {
-        self.arrays[0].len()
+        self.rows
     }
 
-    pub fn only_integers(&self) -> Option<&[i64]> {
-        if let [Column::Integers(values)] = &self.columns[..] { Some(values) } else { None }
+    /// `None` unless all are.
+    pub fn integers(&self) -> Option<Vec<&[i64]>> {
+        self.columns
+            .iter()
+            .map(|it| if let Column::Integers(values) = it { Some(&values[..]) } else { None })
+            .collect()
     }
 
     pub fn valid_rows(&self) -> impl Iterator<Item = usize> {
@@ -99,11 +104,27 @@ impl Keys {
         self.nulls.iter().flat_map(|nulls| (!nulls.inner()).set_indices().collect::<Vec<_>>())
     }
 
-    pub fn hashes(&self) -> Result<Vec<u64>> {
+    /// Not the shuffle's, under which the keys of one bucket share their low bits.
+    pub fn hashes(&self) -> Vec<u64> {
+        let state = FixedState::with_seed(0x6A6F_696E);
         let mut hashes = vec![0; self.len()];
-        // Not the shuffle's seed, under which the keys of one bucket share their low bits.
-        create_hashes(&self.arrays, &RandomState::with_seed(0x6A6F_696E), &mut hashes)?;
-        Ok(hashes)
+        for column in &self.columns {
+            match column {
+                Column::Integers(values) => hashes
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(hash, value)| *hash = state.hash_one((*hash, value))),
+                Column::Texts(texts, digests) => {
+                    for (row, (hash, &digest)) in hashes.iter_mut().zip(digests).enumerate() {
+                        *hash = match digest as u8 == LONG {
+                            true => state.hash_one((*hash, texts.value(row))),
+                            false => state.hash_one((digest as u64 ^ *hash, (digest >> 64) as u64)),
+                        };
+                    }
+                }
+            }
+        }
+        hashes
     }
 
     #[inline]
@@ -122,24 +143,29 @@ impl Keys {
     /// The rows of `other` that differ from the own row that `rows` has for them, unless it has none. Each loop is so
     /// short that many of its loads from memory are under way at once.
     pub fn unequal(&self, rows: &[u32], other: &Self) -> Vec<usize> {
-        fn differing<T: PartialEq>(ours: &[T], rows: &[u32], theirs: &[T], found: &mut Vec<usize>) {
-            for (other_row, (&row, value)) in rows.iter().zip(theirs).enumerate() {
-                if ours.get(row as usize).is_some_and(|own| own != value) {
-                    found.push(other_row);
-                }
-            }
+        fn differing<T: PartialEq>(ours: &[T], pairs: &[(u32, u32)], theirs: &[T], found: &mut Vec<usize>) {
+            let differs = |(own, row): &&(u32, u32)| ours[*own as usize] != theirs[*row as usize];
+            found.extend(pairs.iter().filter(differs).map(|&(_, row)| row as usize));
         }
+        let (mut pairs, mut count) = (vec![(0, 0); rows.len()], 0);
+        for (&own, row) in rows.iter().zip(0..) {
+            pairs[count] = (own, row);
+            count += usize::from((own as usize) < self.rows);
+        }
+        let pairs = &pairs[..count];
         let mut found = Vec::new();
         for columns in self.columns.iter().zip(&other.columns) {
             match columns {
                 (Column::Integers(ours), Column::Integers(theirs)) => {
-                    differing(ours, rows, theirs, &mut found)
+                    differing(ours, pairs, theirs, &mut found)
                 }
                 (Column::Texts(ours, our_digests), Column::Texts(theirs, digests)) => {
-                    differing(our_digests, rows, digests, &mut found);
-                    let long = (0..rows.len())
-                        .filter(|&at| digests[at] as u8 == LONG && (rows[at] as usize) < ours.len());
-                    found.extend(long.filter(|&at| ours.value(rows[at] as usize) != theirs.value(at)));
+                    differing(our_digests, pairs, digests, &mut found);
+                    let long = pairs.iter().map(|&(own, row)| (own as usize, row as usize));
+                    let long = long.filter(|&(_, row)| digests[row] as u8 == LONG);
+                    found.extend(
+                        long.filter(|&(own, row)| ours.value(own) != theirs.value(row)).map(|(_, row)| row),
+                    );
                 }
                 _ => found.extend(0..rows.len()),
             }

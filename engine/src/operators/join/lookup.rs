@@ -24,8 +24,8 @@ use super::gather::Gather;
 use super::index::{Index, NONE, Probe};
 use super::keys::evaluate;
 use super::output::Output;
-use crate::common::{Tuning, bytes_of};
-use crate::operators::batches::{concat_on_all_threads, is_integral};
+use crate::common::{Tuning, bytes_of, is_integral};
+use crate::operators::batches::concat_on_all_threads;
 use crate::operators::estimate::INDEX_BYTES;
 use crate::operators::operator::{Batches, Operator};
 use crate::operators::shared_work::SharedWork;
@@ -197,6 +197,7 @@ impl Operator for Join {
             let held = holding.await?;
             let (join, rows) = (self.clone(), held.clone());
             let rest = stream::once(async move { stream::iter(join.leave(rows, batch_rows)) }).flatten();
+            let mut checked = None;
             let results = input.map(move |batch| {
                 let batch = batch?;
                 let join = self.clone();
@@ -205,7 +206,10 @@ impl Operator for Join {
                 let mut probe = {
                     let _timing = busy.timer();
                     let keys = evaluate(&join.streamed_keys, &batch)?;
-                    if join.filter.is_none() && join.output.only_checks() && held.index.has_each_once(&keys) {
+                    if join.filter.is_none()
+                        && join.output.only_checks()
+                        && held.index.has_each_once(&keys, &mut checked)
+                    {
                         return Ok(stream::iter([join.output.all_streamed(&batch)]).left_stream());
                     }
                     held.index.probe(keys)?

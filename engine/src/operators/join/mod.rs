@@ -1,6 +1,7 @@
 //! Joins. One side is held in memory with an index, and the other streams past it.
 
 mod gather;
+mod grid;
 mod index;
 mod keys;
 mod lookup;

@@ -1,93 +1,68 @@
-//! A batch whose rows are ordered by bucket, and the collecting of one bucket's rows from many.
+//! Rows that are ordered by bucket, and the collecting of one bucket's rows from many such runs.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, NullBufferBuilder, RecordBatch, UInt32Array, make_array,
-};
-use datafusion::arrow::buffer::{Buffer, NullBuffer};
-use datafusion::arrow::compute::take;
-use datafusion::arrow::datatypes::{ArrowNativeType, ArrowNativeTypeOp, DataType, FieldRef, SchemaRef};
+use datafusion::arrow::array::{RecordBatch, UInt32Array};
+use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use datafusion::error::Result;
 
-use crate::common::bytes_of;
-use crate::operators::batches::{concat_arrays, with_columns, with_few_buffers};
+use crate::operators::batches::with_columns;
+use crate::operators::packed::{Packed, Packer, unpack};
 
-pub(super) struct BucketedBatch {
+/// Several batches make one run, since fetching a few rows from each of many takes far longer than copying them.
+pub(super) struct OpenRun {
+    columns: Vec<Packer>,
+    /// Of each row.
+    buckets: Vec<u32>,
+}
+
+pub(super) struct Run {
     /// Where each bucket's rows start, and where the last one's end.
     starts: Vec<u32>,
-    columns: Vec<Column>,
+    columns: Vec<Packed>,
 }
 
-enum Column {
-    /// Numbers seldom use their type's range, so most are kept as a distance from `base`, in four bytes.
-    Narrow {
-        base: i128,
-        distances: Vec<u32>,
-        nulls: Option<NullBuffer>,
-    },
-    /// One row of a text that all share, as they do the name of their file.
-    Same(ArrayRef),
-    Plain(ArrayRef),
-}
-
-/// The bits of a value of fixed width, whatever they mean.
-trait Bits: ArrowNativeType + ArrowNativeTypeOp + Into<i128> {
-    fn wrap(value: i128) -> Self;
-    /// The low 32 bits, and whether any other is set.
-    fn split(self) -> (u32, bool);
-}
-
-macro_rules! bits {
-    ($($native:ty),*) => {$(
-        impl Bits for $native {
-            #[inline]
-            fn wrap(value: i128) -> Self {
-                value as Self
-            }
-
-            #[inline]
-            fn split(self) -> (u32, bool) {
-                (self as u32, self as u32 as Self != self)
-            }
+impl OpenRun {
+    pub fn new(schema: &Schema) -> Self {
+        Self {
+            columns: schema.fields().iter().map(|it| Packer::new(it.data_type())).collect(),
+            buckets: Vec::new(),
         }
-    )*};
-}
-bits!(i32, i64, i128);
+    }
 
-impl BucketedBatch {
-    pub fn new(batch: &RecordBatch, hashes: &[u64], buckets: usize) -> Result<Self> {
-        let bucket_of = |hash: u64| hash as usize & (buckets - 1);
+    pub fn push(&mut self, batch: &RecordBatch, hashes: &[u64], buckets: usize) -> Result<()> {
+        self.buckets.extend(hashes.iter().map(|&hash| (hash as usize & (buckets - 1)) as u32));
+        self.columns.iter_mut().zip(batch.columns()).try_for_each(|(column, array)| column.push(array))
+    }
+
+    pub fn rows(&self) -> usize {
+        self.buckets.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().map(Packer::bytes).sum()
+    }
+
+    pub fn finish(self, buckets: usize) -> Result<Run> {
         let mut next = vec![0_u32; buckets + 1];
-        hashes.iter().for_each(|&hash| next[bucket_of(hash) + 1] += 1);
+        self.buckets.iter().for_each(|&bucket| next[bucket as usize + 1] += 1);
         (0..buckets).for_each(|bucket| next[bucket + 1] += next[bucket]);
         let starts = next.clone();
-        let mut order = vec![0; hashes.len()];
-        for (&hash, row) in hashes.iter().zip(0..) {
-            let place = &mut next[bucket_of(hash)];
+        let mut order = vec![0; self.rows()];
+        for (&bucket, row) in self.buckets.iter().zip(0..) {
+            let place = &mut next[bucket as usize];
             order[*place as usize] = row;
             *place += 1;
         }
         let order = UInt32Array::from(order);
-        let column = |array: &ArrayRef| {
-            let narrowed = match fixed_width(array.data_type()) {
-                Some(4) => narrow::<i32>(array, order.values()),
-                Some(8) => narrow::<i64>(array, order.values()),
-                Some(16) => narrow::<i128>(array, order.values()),
-                _ => same_text(array),
-            };
-            narrowed.map_or_else(|| take(array, &order, None).map(with_few_buffers).map(Column::Plain), Ok)
-        };
-        Ok(Self { starts, columns: batch.columns().iter().map(column).collect::<Result<_, _>>()? })
+        let columns = self.columns.into_iter().map(|column| column.finish()?.reordered(&order));
+        Ok(Run { starts, columns: columns.collect::<Result<_>>()? })
     }
+}
 
+impl Run {
     pub fn bytes(&self) -> usize {
-        let bytes = |column: &Column| match column {
-            Column::Narrow { distances, .. } => size_of_val(&distances[..]),
-            Column::Plain(array) | Column::Same(array) => bytes_of(std::slice::from_ref(array)),
-        };
-        size_of_val(&self.starts[..]) + self.columns.iter().map(bytes).sum::<usize>()
+        size_of_val(&self.starts[..]) + self.columns.iter().map(Packed::bytes).sum::<usize>()
     }
 
     fn rows(&self, bucket: usize) -> Range<usize> {
@@ -95,107 +70,32 @@ impl BucketedBatch {
     }
 }
 
-/// An interval is a struct, which need not be aligned as an integer of its width is.
-fn fixed_width(data_type: &DataType) -> Option<usize> {
-    data_type.primitive_width().filter(|_| !matches!(data_type, DataType::Interval(_)))
-}
+/// For some runs, their position and some of their rows.
+pub(super) type Span = Vec<(usize, Range<usize>)>;
 
-fn same_text(array: &ArrayRef) -> Option<Column> {
-    let texts = array.as_string_view_opt().filter(|texts| texts.null_count() == 0)?;
-    let (first, others) = texts.views().split_first()?;
-    others.iter().all(|view| view == first).then(|| Column::Same(Arc::new(texts.slice(0, 1).gc())))
-}
-
-fn narrow<T: Bits>(array: &ArrayRef, order: &[u32]) -> Option<Column> {
-    let data = array.to_data();
-    let values = &data.buffer::<T>(0)[..array.len()];
-    let base = values.first()?.sub_wrapping(T::wrap(1 << 31));
-    let mut too_far = false;
-    let distance = |&row: &u32| {
-        let (distance, overflows) = values[row as usize].sub_wrapping(base).split();
-        too_far |= overflows;
-        distance
-    };
-    let distances = order.iter().map(distance).collect();
-    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
-    let nulls = nulls.map(|nulls| order.iter().map(|&row| nulls.is_valid(row as usize)).collect());
-    (!too_far).then(|| Column::Narrow { base: base.into(), distances, nulls })
-}
-
-/// Runs of batches that together hold about one batch's worth of a bucket's rows.
-pub(super) fn spans(batches: &[BucketedBatch], bucket: usize, batch_rows: usize) -> Vec<Range<usize>> {
-    let mut spans = Vec::new();
-    let mut start = 0;
-    let mut rows = 0;
-    for (end, batch) in (1..).zip(batches) {
-        rows += batch.rows(bucket).len();
-        if rows >= batch_rows || (end == batches.len() && rows > 0) {
-            spans.push(start..end);
-            (start, rows) = (end, 0);
+/// A bucket's rows, cut into batches.
+pub(super) fn spans(runs: &[Run], bucket: usize, batch_rows: usize) -> Vec<Span> {
+    let (mut spans, mut room) = (Vec::<Span>::new(), 0);
+    for (position, run) in runs.iter().enumerate() {
+        let Range { mut start, end } = run.rows(bucket);
+        while start < end {
+            if room == 0 {
+                spans.push(Span::new());
+                room = batch_rows;
+            }
+            let rows = room.min(end - start);
+            spans.last_mut().into_iter().for_each(|span| span.push((position, start..start + rows)));
+            (start, room) = (start + rows, room - rows);
         }
     }
     spans
 }
 
-pub(super) fn collect(schema: &SchemaRef, batches: &[BucketedBatch], bucket: usize) -> Result<RecordBatch> {
-    let filled: Vec<_> = batches.iter().filter(|batch| !batch.rows(bucket).is_empty()).collect();
-    let rows = filled.iter().map(|batch| batch.rows(bucket).len()).sum();
+pub(super) fn collect(schema: &SchemaRef, runs: &[Run], span: &Span) -> Result<RecordBatch> {
     let column = |(position, field): (usize, &FieldRef)| {
-        let pieces = filled.iter().map(|batch| (&batch.columns[position], batch.rows(bucket)));
-        match fixed_width(field.data_type()) {
-            Some(4) => widen::<i32>(field.data_type(), pieces, rows),
-            Some(8) => widen::<i64>(field.data_type(), pieces, rows),
-            Some(16) => widen::<i128>(field.data_type(), pieces, rows),
-            _ => {
-                if let [first, others @ ..] = &filled[..]
-                    && let Column::Same(text) = &first.columns[position]
-                    && others
-                        .iter()
-                        .all(|it| matches!(&it.columns[position], Column::Same(own) if own == text))
-                {
-                    return repeated(text, rows);
-                }
-                let slices = pieces.filter_map(|(column, rows)| match column {
-                    Column::Plain(array) => Some(Ok(array.slice(rows.start, rows.len()))),
-                    Column::Same(text) => Some(repeated(text, rows.len())),
-                    Column::Narrow { .. } => None,
-                });
-                concat_arrays(&slices.collect::<Result<Vec<_>>>()?)
-            }
-        }
+        let pieces = span.iter().map(|(run, rows)| (&runs[*run].columns[position], rows.clone()));
+        unpack(field.data_type(), &pieces.collect::<Vec<_>>())
     };
+    let rows = span.iter().map(|(_, rows)| rows.len()).sum();
     with_columns(schema.clone(), schema.fields().iter().enumerate().map(column).collect::<Result<_>>()?, rows)
-}
-
-fn repeated(value: &ArrayRef, rows: usize) -> Result<ArrayRef> {
-    Ok(take(value, &UInt32Array::from(vec![0; rows]), None)?)
-}
-
-fn widen<'a, T: Bits>(
-    data_type: &DataType,
-    pieces: impl Iterator<Item = (&'a Column, Range<usize>)>,
-    all_rows: usize,
-) -> Result<ArrayRef> {
-    let mut values = Vec::<T>::with_capacity(all_rows);
-    let mut all_nulls = NullBufferBuilder::new(all_rows);
-    for (column, rows) in pieces {
-        let nulls = match column {
-            Column::Narrow { base, distances, nulls } => {
-                let base = T::wrap(*base);
-                let value = |&distance: &u32| base.add_wrapping(T::wrap(distance.into()));
-                values.extend(distances[rows.clone()].iter().map(value));
-                nulls.as_ref()
-            }
-            Column::Plain(array) | Column::Same(array) => {
-                values.extend_from_slice(&array.to_data().buffer::<T>(0)[rows.clone()]);
-                array.nulls()
-            }
-        };
-        match nulls {
-            Some(nulls) => all_nulls.append_buffer(&nulls.slice(rows.start, rows.len())),
-            None => all_nulls.append_n_non_nulls(rows.len()),
-        }
-    }
-    let data = ArrayData::builder(data_type.clone()).len(all_rows).nulls(all_nulls.finish());
-    Ok(make_array(data.add_buffer(Buffer::from_vec(values)).build()?))
 }

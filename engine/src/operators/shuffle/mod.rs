@@ -26,7 +26,11 @@ use super::shared_work::SharedWork;
 use super::spill::Spill;
 use crate::common::Tuning;
 use crate::io::Place;
-use bucketed::{BucketedBatch, collect, spans};
+use bucketed::{OpenRun, Run, Span, collect, spans};
+
+/// So many batches make a run, unless they take more of the processor's cache than `RUN_BYTES`.
+const RUN_BATCHES: usize = 8;
+const RUN_BYTES: usize = 2 << 20;
 
 #[derive(Debug)]
 pub(super) struct Shuffle {
@@ -47,7 +51,7 @@ struct Buckets {
     schema: SchemaRef,
     batch_rows: usize,
     spill: Spill,
-    held: Vec<BucketedBatch>,
+    held: Vec<Run>,
     memory: MemoryReservation,
 }
 
@@ -75,7 +79,7 @@ impl Operator for Shuffle {
                 .collect();
             stream::iter(pieces).map(move |(position, piece)| {
                 let _timing = busy.timer();
-                shares[position].read(bucket, piece)
+                shares[position].read(piece)
             })
         });
         Ok(batches.try_flatten_stream().boxed())
@@ -99,13 +103,27 @@ impl Partitioner {
         let batch_rows = tuning.batch_rows();
         let mut share = Buckets { schema, batch_rows, spill: Spill::default(), held: Vec::new(), memory };
         let mut input = self.input.execute(partition, task)?;
-        while let Some(batch) = input.try_next().await? {
-            let bucketed = {
+        let run_bytes = RUN_BYTES.min(tuning.planned_memory() / 64 / tuning.lanes());
+        let mut is_done = false;
+        while !is_done {
+            let mut open = OpenRun::new(&share.schema);
+            while !is_done && open.rows() < RUN_BATCHES * batch_rows && open.bytes() <= run_bytes {
+                let batch = input.try_next().await?;
                 let _timing = busy.timer();
-                BucketedBatch::new(&batch, &shuffle_hashes(&self.keys, &batch)?, self.buckets)?
+                match batch {
+                    Some(batch) => open.push(&batch, &shuffle_hashes(&self.keys, &batch)?, self.buckets)?,
+                    None => is_done = true,
+                }
+            }
+            if open.rows() == 0 {
+                break;
+            }
+            let run = {
+                let _timing = busy.timer();
+                open.finish(self.buckets)?
             };
-            let fits = share.memory.try_grow(bucketed.bytes()).is_ok();
-            share.held.push(bucketed);
+            let fits = share.memory.try_grow(run.bytes()).is_ok();
+            share.held.push(run);
             if !fits || share.memory.size() > tuning.memory_after(spills) {
                 share.spill(self.buckets).await?;
                 spills += 1;
@@ -126,7 +144,7 @@ pub(crate) fn shuffle_hashes(keys: &[Arc<dyn PhysicalExpr>], batch: &RecordBatch
 /// Where a batch's worth of one bucket's rows are.
 enum Piece {
     Spilled(Place),
-    Held(std::ops::Range<usize>),
+    Held(Span),
 }
 
 impl Buckets {
@@ -135,17 +153,17 @@ impl Buckets {
         self.spill.places(bucket).map(Piece::Spilled).chain(held)
     }
 
-    fn read(&self, bucket: usize, piece: Piece) -> Result<RecordBatch> {
+    fn read(&self, piece: Piece) -> Result<RecordBatch> {
         match piece {
             Piece::Spilled(place) => self.spill.read(place),
-            Piece::Held(span) => collect(&self.schema, &self.held[span], bucket),
+            Piece::Held(span) => collect(&self.schema, &self.held, &span),
         }
     }
 
     async fn spill(&mut self, buckets: usize) -> Result<()> {
         for bucket in 0..buckets {
             for span in spans(&self.held, bucket, self.batch_rows) {
-                self.spill.write(bucket, &collect(&self.schema, &self.held[span], bucket)?).await?;
+                self.spill.write(bucket, &collect(&self.schema, &self.held, &span)?).await?;
             }
         }
         self.held.clear();

@@ -1,28 +1,26 @@
 //! A sort of as many rows at once as fit in memory. DataFusion sorts every batch and merges them all.
 
 mod order;
+mod runs;
+mod unsorted;
 
 use std::mem;
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::take_arrays;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::physical_expr::LexOrdering;
-use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, Time};
+use datafusion::physical_plan::metrics::Time;
 use datafusion::physical_plan::sorts::sort::SortExec;
-use datafusion::physical_plan::sorts::streaming_merge::StreamingMergeBuilder;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
-use super::batches::{concat_by_column, with_columns};
 use super::operator::{Batches, Operator};
-use super::spill::Spill;
 use crate::common::{Tuning, batch_rows_of, bytes_of};
 pub(super) use order::sorted_order;
+use runs::Runs;
+use unsorted::Unsorted;
 
 /// What finding the order takes for each row.
 const ORDER_BYTES: usize = 32;
@@ -54,85 +52,30 @@ impl Sort {
         let run_bytes = |runs| tuning.memory_after(runs) / 4 / sorters;
         let mut batch_rows = tuning.batch_rows();
         let spilled_rows = |batch_rows: usize| (batch_rows / SPILLED_SHARE).max(2);
-        let mut batches = Vec::new();
-        let mut spill = Spill::default();
-        let mut runs = 0;
+        let no_rows = || Unsorted::new(self.input.schema(), &self.keys, busy.clone());
+        let mut rows = no_rows()?;
+        let mut runs = Runs::new(self.input.schema(), self.keys.clone());
         while let Some(batch) = input.try_next().await? {
             let bytes = bytes_of(batch.columns()) + ORDER_BYTES * batch.num_rows();
             batch_rows = batch_rows.min(batch_rows_of(bytes / batch.num_rows().max(SPILLED_SHARE)));
-            if memory.size() + bytes > run_bytes(runs) || memory.try_grow(bytes).is_err() {
-                spill_run(
-                    self.sorted(mem::take(&mut batches), spilled_rows(batch_rows), busy.clone())?,
-                    &mut spill,
-                    runs,
-                )
-                .await?;
-                runs += 1;
+            if memory.size() + bytes > run_bytes(runs.count) || memory.try_grow(bytes).is_err() {
+                let run = mem::replace(&mut rows, no_rows()?).sorted(spilled_rows(batch_rows))?;
+                runs.add(stream::iter(run).boxed()).await?;
                 memory.try_resize(bytes)?;
             }
-            batches.push(batch);
+            rows.push(&batch)?;
         }
-        if runs > 0 {
-            spill_run(self.sorted(batches, spilled_rows(batch_rows), busy)?, &mut spill, runs).await?;
+        if runs.count > 0 {
+            runs.add(stream::iter(rows.sorted(spilled_rows(batch_rows))?).boxed()).await?;
             memory.free();
-            return self.merge(spill, runs + 1, batch_rows, memory);
+            return runs
+                .within(run_bytes(0), spilled_rows(batch_rows), &memory)
+                .await?
+                .merged(batch_rows, memory);
         }
         let keep_charged = move |_: &_| _ = &memory;
-        Ok(stream::iter(self.sorted(batches, batch_rows, busy)?.inspect(keep_charged)).boxed())
+        Ok(stream::iter(rows.sorted(batch_rows)?.inspect(keep_charged)).boxed())
     }
-
-    fn sorted(
-        &self,
-        batches: Vec<RecordBatch>,
-        batch_rows: usize,
-        busy: Time,
-    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
-        let timing = busy.timer();
-        let all = concat_by_column(self.input.schema(), batches)?;
-        let keys =
-            self.keys.iter().map(|key| key.evaluate_to_sort_column(&all)).collect::<Result<Vec<_>>>()?;
-        let order = sorted_order(&keys, all.num_rows())?;
-        drop(timing);
-        Ok((0..order.len()).step_by(batch_rows).map(move |start| {
-            let _timing = busy.timer();
-            let rows = order.slice(start, batch_rows.min(order.len() - start));
-            with_columns(all.schema(), take_arrays(all.columns(), &rows, None)?, rows.len())
-        }))
-    }
-
-    fn merge(
-        &self,
-        spill: Spill,
-        runs: usize,
-        batch_rows: usize,
-        memory: MemoryReservation,
-    ) -> Result<Batches> {
-        let spill = Arc::new(spill);
-        let read = |run| {
-            let (places, spill): (Vec<_>, _) = (spill.places(run).collect(), spill.clone());
-            let batches = stream::iter(places).map(move |place| spill.read(place));
-            Box::pin(RecordBatchStreamAdapter::new(self.input.schema(), batches)) as _
-        };
-        let merge = StreamingMergeBuilder::new()
-            .with_streams((0..runs).map(read).collect())
-            .with_schema(self.input.schema())
-            .with_expressions(&self.keys)
-            .with_metrics(BaselineMetrics::new(&ExecutionPlanMetricsSet::new(), 0))
-            .with_batch_size(batch_rows)
-            .with_reservation(memory);
-        Ok(merge.build()?.boxed())
-    }
-}
-
-async fn spill_run(
-    batches: impl Iterator<Item = Result<RecordBatch>>,
-    spill: &mut Spill,
-    run: usize,
-) -> Result<()> {
-    for batch in batches {
-        spill.write(run, &batch?).await?;
-    }
-    Ok(())
 }
 
 impl Operator for Sort {

@@ -12,7 +12,7 @@ use datafusion::common::exec_err;
 use datafusion::common::hash_utils::RandomState;
 use datafusion::error::Result;
 
-use crate::operators::batches::is_integral;
+use crate::common::is_integral;
 
 /// The counts of one digit's values fit the processor's nearest cache.
 const DIGIT_BITS: u32 = 11;

@@ -14,6 +14,7 @@ mod quirks;
 mod running_sum;
 mod runs;
 mod stored;
+mod stretches;
 mod total;
 
 pub(crate) use quirks::{has_filter, ignores_nulls};

@@ -27,6 +27,7 @@ use super::parts::Parts;
 use super::peer_totals::PeerTotals;
 use super::quirks::{ends_too_soon, function_of, has_filter, whole_number};
 use super::stored::Stored;
+use super::stretches::Stretches;
 use crate::common::bytes_of;
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
@@ -76,6 +77,11 @@ impl Stored {
                     own.map(|row| tile_of(row as u64, rows, tiles as u64)),
                 ))
             }))
+        } else if Stretches::can_compute(&**call) {
+            let narrow = self.schema_for(&**call);
+            let stretches =
+                Stretches::new(call.clone(), narrow.clone(), || self.narrowed(&narrow), memory.new_empty());
+            Ok(self.by_stretches(stretches.await?, schema))
         } else if !call.uses_bounded_memory() {
             let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
             Ok(self.by_position(schema, move |own| all.slice(own.start, own.len())))
@@ -98,6 +104,15 @@ impl Stored {
             beside(batch, values(own), &schema)
         };
         self.batches().map_ok(widen).map(Result::flatten).boxed()
+    }
+
+    fn by_stretches(&self, stretches: Stretches, schema: SchemaRef) -> Batches {
+        let step = |(mut batches, mut stretches, schema): (Batches, Stretches, SchemaRef)| async move {
+            let Some(batch) = batches.try_next().await? else { return Ok(None) };
+            let own = stretches.take(batch.num_rows()).await?;
+            Ok(Some((beside(batch, own, &schema)?, (batches, stretches, schema))))
+        };
+        stream::try_unfold((self.batches(), stretches, schema), step).boxed()
     }
 
     /// The rows whose key is NULL have one frame, and only the last of them has been given all of it.
@@ -156,8 +171,18 @@ impl Stored {
         Ok(window.execute(0, task.clone())?.boxed())
     }
 
-    /// All rows, in which the columns that the call does not read take no memory.
     async fn needed_by(&self, call: &dyn WindowExpr, memory: &MemoryReservation) -> Result<RecordBatch> {
+        let schema = self.schema_for(call);
+        let (mut batches, mut all) = (self.narrowed(&schema), Vec::new());
+        while let Some(batch) = batches.try_next().await? {
+            memory.try_grow(bytes_of(batch.columns()) + RESULT_BYTES * batch.num_rows())?;
+            all.push(batch);
+        }
+        concat_by_column(schema, all)
+    }
+
+    /// The columns that the call does not read get a type that takes no memory.
+    fn schema_for(&self, call: &dyn WindowExpr) -> SchemaRef {
         let mut is_needed = vec![has_filter(call); self.schema.fields().len()];
         let read = call.all_expressions();
         let columns = read.args.iter().chain(&read.order_by_exprs).flat_map(collect_columns);
@@ -166,21 +191,24 @@ impl Stored {
             true => field.clone(),
             false => Arc::new(Field::new(field.name(), DataType::Null, true)),
         };
-        let schema =
-            Arc::new(Schema::new(self.schema.fields().iter().zip(&is_needed).map(field).collect::<Fields>()));
-        let (mut batches, mut narrow) = (self.batches(), Vec::new());
-        while let Some(batch) = batches.try_next().await? {
-            let rows = batch.num_rows();
+        Arc::new(Schema::new(self.schema.fields().iter().zip(&is_needed).map(field).collect::<Fields>()))
+    }
+
+    fn narrowed(&self, schema: &SchemaRef) -> Batches {
+        let schema = schema.clone();
+        let narrow = move |batch: RecordBatch| {
             // A column that was read from the file shares its buffer with all others, so it is copied.
-            let column = |(values, &is_needed): (&ArrayRef, &bool)| match is_needed {
-                true => copied(values),
-                false => Arc::new(NullArray::new(rows)),
+            let column = |(values, field): (&ArrayRef, &FieldRef)| match field.data_type() {
+                DataType::Null => Arc::new(NullArray::new(values.len())) as _,
+                _ => copied(values),
             };
-            let columns: Vec<_> = batch.columns().iter().zip(&is_needed).map(column).collect();
-            memory.try_grow(bytes_of(&columns) + RESULT_BYTES * rows)?;
-            narrow.push(with_columns(schema.clone(), columns, rows)?);
-        }
-        concat_by_column(schema, narrow)
+            with_columns(
+                schema.clone(),
+                batch.columns().iter().zip(schema.fields()).map(column).collect(),
+                batch.num_rows(),
+            )
+        };
+        self.batches().map_ok(narrow).map(Result::flatten).boxed()
     }
 }
 

@@ -12,7 +12,7 @@ use datafusion::parquet::column::page::{Page, PageReader};
 use datafusion::parquet::errors::{ParquetError, Result};
 use datafusion::parquet::file::metadata::ColumnChunkMetaData;
 
-use super::{BLOCK, MINIBLOCK, by_width};
+use super::{BLOCK, MINIBLOCK, by_width, for_each_in_miniblock};
 
 /// Far more than a page ever has. It bounds what a damaged one can make us allocate.
 const MAX_PAGE_ROWS: usize = 1 << 20;
@@ -208,11 +208,13 @@ impl Cursor<'_> {
                     self.least = signed(&mut self.bytes)?;
                     self.widths = self.bytes.split_off(..BLOCK / MINIBLOCK)?;
                 }
-                unpack_miniblock(
-                    &mut self.bytes,
-                    (*self.widths.split_off_first()?).into(),
-                    &mut self.excess,
-                )?;
+                let width = *self.widths.split_off_first()?;
+                if width == 0 && position - self.passed >= MINIBLOCK {
+                    self.value = self.value.wrapping_add(self.least.wrapping_mul(MINIBLOCK as i64));
+                    self.passed += MINIBLOCK;
+                    continue;
+                }
+                unpack_miniblock(&mut self.bytes, width.into(), &mut self.excess)?;
             }
             let count = (MINIBLOCK - within).min(position - self.passed);
             let excess =
@@ -250,15 +252,7 @@ fn unpack(words: &[[u8; 8]], width: usize, output: &mut [u64; MINIBLOCK]) {
             low
         }
     };
-    // Written out, since the compiler would not unroll so long a loop.
-    macro_rules! eights {
-        ($($first:literal)*) => {
-            $(for position in $first..$first + 8 {
-                output[position] = value(position);
-            })*
-        };
-    }
-    eights!(0 8 16 24 32 40 48 56);
+    for_each_in_miniblock!(position => output[position] = value(position));
 }
 
 fn unsigned(bytes: &mut &[u8]) -> Option<u64> {

@@ -1,42 +1,51 @@
 //! Writes the pages of an integer column.
 
+use std::mem;
+use std::ops::Range;
+
 use bytes::Bytes;
-use datafusion::arrow::array::{Array, ArrowPrimitiveType, AsArray, BooleanBufferBuilder};
+use datafusion::arrow::array::{Array, ArrowPrimitiveType, AsArray};
 use datafusion::arrow::datatypes::{self as arrow, DataType, TimeUnit};
 use datafusion::parquet::basic::{Compression, Encoding, Type};
-use datafusion::parquet::column::page::{CompressedPage, Page, PageWriter};
 use datafusion::parquet::column::writer::ColumnCloseResult;
-use datafusion::parquet::errors::{ParquetError, Result};
-use datafusion::parquet::file::metadata::ColumnChunkMetaData;
+use datafusion::parquet::errors::Result;
 use datafusion::parquet::file::statistics::Statistics;
-use datafusion::parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use datafusion::parquet::schema::types::ColumnDescPtr;
+use multiversion::multiversion;
 
-use super::{BLOCK, MINIBLOCK, by_width};
+use super::{BLOCK, MINIBLOCK, by_width, for_each_in_miniblock};
+use crate::parquet::pages::{Pages, unsigned};
 
-const PAGE_ROWS: usize = 16 * 1024;
+/// So many rows are encoded at a time, which keeps them in the processor's nearest cache.
+const STEP_ROWS: usize = 4 * BLOCK;
 
-/// Adds an array's values that are not NULL to a list.
-type Append = fn(&dyn Array, &mut Vec<i64>);
+/// Adds the values of some rows that are not NULL to a list.
+type Append = fn(&dyn Array, Range<usize>, &mut Vec<i64>);
 
 /// One column of one row group.
 pub(crate) struct IntegerChunk {
-    column: ColumnDescPtr,
+    pages: Pages,
     append: Append,
-    /// The open page's values, and which of its rows have one.
+    /// The open page: its first value, the finished blocks, how many differences they hold, and the values from the last of
+    /// theirs on.
+    first: Option<i64>,
+    blocks: Vec<u8>,
+    encoded: usize,
     values: Vec<i64>,
-    present: BooleanBufferBuilder,
-    pages: TrackedWrite<Vec<u8>>,
-    uncompressed_bytes: usize,
-    rows: usize,
-    nulls: usize,
     bounds: Option<(i64, i64)>,
 }
 
-fn append<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array, list: &mut Vec<i64>) {
-    let values = array.as_primitive::<T>().values();
+fn append<T: ArrowPrimitiveType<Native: Into<i128>>>(
+    array: &dyn Array,
+    rows: Range<usize>,
+    list: &mut Vec<i64>,
+) {
+    let values = &array.as_primitive::<T>().values()[rows.clone()];
     match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => list.extend(nulls.valid_indices().map(|row| values[row].into() as i64)),
+        Some(nulls) => {
+            let present = nulls.inner().slice(rows.start, rows.len());
+            list.extend(present.set_indices().map(|row| values[row].into() as i64))
+        }
         None => list.extend(values.iter().map(|&value| value.into() as i64)),
     }
 }
@@ -56,175 +65,122 @@ impl IntegerChunk {
             _ => return None,
         };
         matches!(column.physical_type(), Type::INT32 | Type::INT64).then(|| Self {
-            column,
+            pages: Pages::new(column, Compression::SNAPPY),
             append,
+            first: None,
+            blocks: Vec::new(),
+            encoded: 0,
             values: Vec::new(),
-            present: BooleanBufferBuilder::new(0),
-            pages: TrackedWrite::new(Vec::new()),
-            uncompressed_bytes: 0,
-            rows: 0,
-            nulls: 0,
             bounds: None,
         })
     }
 
     pub fn write(&mut self, array: &dyn Array) -> Result<()> {
-        (self.append)(array, &mut self.values);
-        match array.nulls() {
-            Some(nulls) => self.present.append_buffer(nulls.inner()),
-            None => self.present.append_n(array.len(), true),
+        for start in (0..array.len()).step_by(STEP_ROWS) {
+            (self.append)(array, start..array.len().min(start + STEP_ROWS), &mut self.values);
+            self.encode(self.values.len().saturating_sub(1) / BLOCK * BLOCK);
         }
-        if self.present.len() >= PAGE_ROWS { self.close_page() } else { Ok(()) }
+        if self.pages.add_rows(array) { self.close_page() } else { Ok(()) }
     }
 
     pub fn close(mut self) -> Result<(Bytes, ColumnCloseResult)> {
-        if !self.present.is_empty() {
-            self.close_page()?;
-        }
+        self.close_page()?;
         let (low, high) = self.bounds.unzip();
-        let nulls = Some(self.nulls as u64);
-        let statistics = match self.column.physical_type() {
+        let nulls = Some(self.pages.nulls);
+        let statistics = match self.pages.column.physical_type() {
             Type::INT32 => {
                 Statistics::int32(low.map(|low| low as i32), high.map(|high| high as i32), None, nulls, false)
             }
             _ => Statistics::int64(low, high, None, nulls, false),
         };
-        let content = Bytes::from(self.pages.into_inner()?);
-        let metadata = ColumnChunkMetaData::builder(self.column)
-            .set_compression(Compression::SNAPPY)
-            .set_encodings(vec![Encoding::RLE, Encoding::DELTA_BINARY_PACKED])
-            .set_total_compressed_size(content.len() as i64)
-            .set_total_uncompressed_size(self.uncompressed_bytes as i64)
-            .set_num_values(self.rows as i64)
-            .set_data_page_offset(0)
-            .set_statistics(statistics)
-            .build()?;
-        let bytes_written = content.len() as u64;
-        let rows_written = self.rows as u64;
-        let bloom_filter = None;
-        let column_index = None;
-        let offset_index = None;
-        Ok((
-            content,
-            ColumnCloseResult {
-                bytes_written,
-                rows_written,
-                metadata,
-                bloom_filter,
-                column_index,
-                offset_index,
-            },
-        ))
+        self.pages.close(statistics, None)
+    }
+
+    /// Takes so many differences.
+    fn encode(&mut self, count: usize) {
+        let Some(values) = self.values.get(..=count) else { return };
+        self.first.get_or_insert(values[0]);
+        let (low, high) = encode(values, self.pages.column.physical_type() == Type::INT32, &mut self.blocks);
+        self.bounds = Some(self.bounds.map_or((low, high), |before| (before.0.min(low), before.1.max(high))));
+        self.encoded += count;
+        self.values.drain(..count);
     }
 
     fn close_page(&mut self) -> Result<()> {
-        let rows = self.present.len();
-        let mut plain = Vec::with_capacity(4 * rows);
-        if self.column.max_def_level() > 0 {
-            encode_presence(self.present.as_slice(), &mut plain);
-        }
-        match self.column.physical_type() {
-            // Differences wrap around in the column's own width.
-            Type::INT32 => encode(&self.values, |difference| (difference as i32).into(), &mut plain),
-            _ => encode(&self.values, |difference| difference, &mut plain),
-        }
-        let packed = snap::raw::Encoder::new()
-            .compress_vec(&plain)
-            .map_err(|cause| ParquetError::External(cause.into()))?;
-        let page = Page::DataPage {
-            buf: packed.into(),
-            num_values: rows as u32,
-            encoding: Encoding::DELTA_BINARY_PACKED,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
-        };
-        let written =
-            SerializedPageWriter::new(&mut self.pages).write_page(CompressedPage::new(page, plain.len()))?;
-        self.uncompressed_bytes += written.uncompressed_size;
-        self.rows += rows;
-        self.nulls += rows - self.values.len();
-        if !self.values.is_empty() {
-            let (low, high) = bounds(&self.values);
-            self.bounds =
-                Some(self.bounds.map_or((low, high), |before| (before.0.min(low), before.1.max(high))));
-        }
-        self.values.clear();
-        self.present.truncate(0);
+        self.encode(self.values.len().saturating_sub(1));
+        let count = mem::take(&mut self.encoded) + mem::take(&mut self.values).len();
+        let mut header = Vec::new();
+        [BLOCK, BLOCK / MINIBLOCK, count].into_iter().for_each(|count| unsigned(count as u64, &mut header));
+        signed(self.first.take().unwrap_or(0), &mut header);
+        self.pages.close_page(Encoding::DELTA_BINARY_PACKED, [&header, &self.blocks])?;
+        self.blocks.clear();
         Ok(())
     }
 }
 
-/// Four pairs at a time, so that no comparison waits for the one before.
-fn bounds(values: &[i64]) -> (i64, i64) {
-    let (fours, rest) = values.as_chunks::<4>();
-    let mut lows = [i64::MAX; 4];
-    let mut highs = [i64::MIN; 4];
-    for four in fours {
-        lows = std::array::from_fn(|lane| lows[lane].min(four[lane]));
-        highs = std::array::from_fn(|lane| highs[lane].max(four[lane]));
-    }
-    (
-        lows.iter().chain(rest).fold(i64::MAX, |a, &b| a.min(b)),
-        highs.iter().chain(rest).fold(i64::MIN, |a, &b| a.max(b)),
-    )
-}
-
-/// Definition levels: their length, and one bit-packed run, whose layout is that of Arrow's bitmap.
-fn encode_presence(bitmap: &[u8], output: &mut Vec<u8>) {
-    let mut header = Vec::new();
-    unsigned((bitmap.len() as u64) << 1 | 1, &mut header);
-    output.extend(((header.len() + bitmap.len()) as u32).to_le_bytes());
-    output.extend(header);
-    output.extend(bitmap);
-}
-
-fn encode(values: &[i64], wrap: impl Fn(i64) -> i64, output: &mut Vec<u8>) {
-    [BLOCK, BLOCK / MINIBLOCK, values.len()].into_iter().for_each(|count| unsigned(count as u64, output));
-    signed(values.first().copied().unwrap_or(0), output);
+/// Adds blocks with the differences between the values, and returns their bounds.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512bw+avx512dq+bmi2+lzcnt", "x86_64+avx2+bmi2+lzcnt"))]
+fn encode(values: &[i64], is_32_bits: bool, output: &mut Vec<u8>) -> (i64, i64) {
     let mut differences = [0; BLOCK];
-    for (later, earlier) in values.get(1..).unwrap_or_default().chunks(BLOCK).zip(values.chunks(BLOCK)) {
+    for (later, earlier) in values[1..].chunks(BLOCK).zip(values.chunks(BLOCK)) {
+        let mut least = i64::MAX;
         for ((difference, later), earlier) in differences.iter_mut().zip(later).zip(earlier) {
-            *difference = wrap(later.wrapping_sub(*earlier));
+            let wide = later.wrapping_sub(*earlier);
+            // Differences wrap around in the column's own width.
+            *difference = if is_32_bits { (wide as i32).into() } else { wide };
+            least = least.min(*difference);
         }
-        let least = bounds(&differences[..later.len()]).0;
         differences[later.len()..].fill(least);
         signed(least, output);
         let widths = output.len();
         output.extend([0; BLOCK / MINIBLOCK]);
-        let miniblocks = differences.as_chunks::<MINIBLOCK>().0.iter().take(later.len().div_ceil(MINIBLOCK));
-        for (position, miniblock) in miniblocks.enumerate() {
-            let excess = miniblock.map(|difference| difference.wrapping_sub(least) as u64);
-            let width = u64::BITS - excess.iter().fold(0, |all, bits| all | bits).leading_zeros();
-            output[widths + position] = width as u8;
-            by_width!(pack(&excess, width as usize, output));
-        }
-    }
-}
-
-/// Eight values fill exactly `width` bytes.
-#[inline(always)]
-fn pack(values: &[u64; MINIBLOCK], width: usize, output: &mut Vec<u8>) {
-    for eight in values.as_chunks::<8>().0 {
-        let mut words = [0_u64; 9];
-        for (position, value) in eight.iter().enumerate() {
-            let word = position * width / 64;
-            let shift = position * width % 64;
-            words[word] |= value << shift;
-            if shift + width > 64 {
-                words[word + 1] |= value >> (64 - shift);
+        let miniblocks =
+            differences.as_chunks_mut::<MINIBLOCK>().0.iter_mut().take(later.len().div_ceil(MINIBLOCK));
+        for (position, excess) in miniblocks.enumerate() {
+            let mut all = 0;
+            for difference in excess.iter_mut() {
+                *difference = difference.wrapping_sub(least);
+                all |= *difference;
             }
+            let width = i64::BITS - all.leading_zeros();
+            output[widths + position] = width as u8;
+            by_width!(pack(excess, width as usize, output));
         }
-        output.extend_from_slice(&words.map(u64::to_le_bytes).as_flattened()[..width]);
     }
+    let (mut low, mut high) = (i64::MAX, i64::MIN);
+    for &value in values {
+        (low, high) = (low.min(value), high.max(value));
+    }
+    (low, high)
 }
 
-fn unsigned(mut value: u64, output: &mut Vec<u8>) {
-    while value >= 0x80 {
-        output.push(value as u8 | 0x80);
-        value >>= 7;
+/// A miniblock fills exactly `width` words.
+#[inline(always)]
+fn pack(values: &[i64; MINIBLOCK], width: usize, output: &mut Vec<u8>) {
+    let mut words = [0_u64; MINIBLOCK + 1];
+    for_each_in_miniblock!(position => {
+        let value = values[position] as u64;
+        let word = position * width / 64;
+        let shift = position * width % 64;
+        words[word] = if shift == 0 { value } else { words[word] | value << shift };
+        if shift + width > 64 {
+            words[word + 1] = value >> (64 - shift);
+        }
+    });
+    output.extend(words[..width].iter().flat_map(|word| word.to_le_bytes()));
+}
+
+/// One bit-packed run of Parquet's hybrid encoding. The last few numbers are padded with zeros.
+pub(in crate::parquet) fn pack_run(numbers: &[u32], width: usize, output: &mut Vec<u8>) {
+    let eights = numbers.len().div_ceil(8);
+    unsigned((eights as u64) << 1 | 1, output);
+    let end = output.len() + eights * width;
+    for numbers in numbers.chunks(MINIBLOCK) {
+        let mut wide = [0; MINIBLOCK];
+        wide.iter_mut().zip(numbers).for_each(|(wide, &number)| *wide = number.into());
+        by_width!(pack(&wide, width, output));
     }
-    output.push(value as u8);
+    output.truncate(end);
 }
 
 fn signed(value: i64, output: &mut Vec<u8>) {

@@ -6,7 +6,7 @@ mod decode;
 mod encode;
 
 pub(super) use decode::IntegerPages;
-pub(super) use encode::IntegerChunk;
+pub(super) use encode::{IntegerChunk, pack_run};
 
 /// Values whose differences share one least difference.
 const BLOCK: usize = 256;
@@ -28,3 +28,16 @@ macro_rules! by_width {
     };
 }
 use by_width;
+
+/// Written out in eights, since the compiler would not unroll so long a loop.
+macro_rules! for_each_in_miniblock {
+    ($position:ident => $body:expr) => {
+        for_each_in_miniblock!($position, $body, 0 8 16 24 32 40 48 56)
+    };
+    ($position:ident, $body:expr, $($first:literal)*) => {
+        $(for $position in $first..$first + 8 {
+            $body
+        })*
+    };
+}
+use for_each_in_miniblock;

@@ -5,6 +5,7 @@
 
 mod cardinality;
 mod columns;
+mod counted_keys;
 mod failures;
 mod join_order;
 mod join_sides;

@@ -16,6 +16,7 @@ use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
 use datafusion::physical_expr::expressions::{CastExpr, Column};
 use datafusion::physical_expr::split_conjunction;
+use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::filter::FilterExec;
@@ -26,6 +27,7 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 
 use super::columns::{Expr, column, replace_columns, source_in_join, sources};
+use super::counted_keys::{only_counts_partners, only_passes_on, without_unused_columns};
 use super::failures::operator_may_fail;
 use crate::common::Tuning;
 use crate::operators::{KeyRange, KeyRanges, Plan, Relay, RelayExec};
@@ -35,13 +37,20 @@ struct Hint {
     condition: Expr,
     /// Whether a scan has taken it.
     is_used: Rc<Cell<bool>>,
+    /// Whether its column may matter to anything but the count of a join's partners.
+    has_other_use: Rc<Cell<bool>>,
     /// It has passed an expression that may fail. A scan may drop only some rows of a group, whose totals would be made up.
     needs_whole_groups: bool,
 }
 
 impl Hint {
     fn new(condition: Expr) -> Self {
-        Self { condition, is_used: Rc::default(), needs_whole_groups: false }
+        Self {
+            condition,
+            is_used: Rc::default(),
+            has_other_use: Rc::new(true.into()),
+            needs_whole_groups: false,
+        }
     }
 }
 
@@ -79,6 +88,7 @@ impl Descent<'_> {
             hints.iter().for_each(|hint| hint.is_used.set(true));
             return Ok(Arc::new(DataSourceExec::new(source)));
         }
+        let node = without_unused_columns(node)?;
         self.in_recursion |= node.is::<RecursiveQueryExec>();
         let join = node.downcast_ref::<HashJoinExec>().filter(|_| !self.in_recursion);
         let ranges = join.map_or(Ok(Vec::new()), key_ranges)?;
@@ -96,8 +106,13 @@ impl Descent<'_> {
             }
             inputs.push(self.pass_down(input.clone(), hints)?);
         }
-        let keys: Vec<_> =
-            ranges.into_iter().filter(|(_, hint)| hint.is_used.get()).map(|(key, _)| key).collect();
+        let used = ranges.into_iter().filter(|(_, hint)| hint.is_used.get());
+        let keys: Vec<_> = used
+            .map(|(mut key, hint)| {
+                key.only_counts = !hint.has_other_use.get();
+                key
+            })
+            .collect();
         if let Some(join) = join.filter(|_| !keys.is_empty()) {
             let nulls_match = join.null_equality == NullEquality::NullEqualsNull;
             inputs[0] = KeyRanges { keys, nulls_match }.above(inputs[0].clone())?;
@@ -120,7 +135,9 @@ fn key_ranges(join: &HashJoinExec) -> Result<Vec<(KeyRange, Hint)>> {
             let kind = held.data_type(&join.left.schema())?;
             if has_one_form(&kind) && kind == streamed.data_type(&join.right.schema())? {
                 let range = KeyRange::new(held.clone(), streamed.clone());
-                ranges.push((range.clone(), Hint::new(range.filter)));
+                let hint = Hint::new(range.filter.clone());
+                hint.has_other_use.set(!only_counts_partners(join));
+                ranges.push((range, hint));
             }
         }
     }
@@ -150,7 +167,12 @@ fn hints_for_input(node: &Plan, side: usize, hints: &[Hint]) -> Vec<Hint> {
     let moved = |hint: &Hint| {
         // A condition without columns would find its way to any input.
         hint.condition.exists(|part| Ok(part.is::<Column>())).ok().filter(|&has_column| has_column)?;
-        Some(Hint { condition: replace_columns(&hint.condition, &source)?, ..hint.clone() })
+        let condition = replace_columns(&hint.condition, &source)?;
+        if !hint.has_other_use.get() {
+            hint.has_other_use
+                .set(!collect_columns(&condition).iter().all(|it| only_passes_on(node, side, it.index())));
+        }
+        Some(Hint { condition, ..hint.clone() })
     };
     let has_totals = node.downcast_ref::<AggregateExec>().is_some_and(|it| !it.aggr_expr().is_empty());
     hints.iter().filter(|hint| !(has_totals && hint.needs_whole_groups)).filter_map(moved).collect()

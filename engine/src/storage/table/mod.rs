@@ -11,6 +11,7 @@ mod deletions;
 mod difference;
 mod sift;
 mod source;
+mod stand_ins;
 mod writer;
 
 pub(crate) use change_log::ChangeLog;

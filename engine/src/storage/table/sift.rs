@@ -8,12 +8,13 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::physical_expr::expressions::{Column, DynamicFilterPhysicalExpr};
+use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::utils::collect_columns;
-use datafusion::physical_expr::{PhysicalExpr, conjunction, split_conjunction};
+use datafusion::physical_expr::{PhysicalExpr, conjunction};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 
-use crate::common::{BATCH_ROWS, Request, Result};
+use super::stand_ins::StandIns;
+use crate::common::{BATCH_ROWS, Request, Result, Sieve};
 use crate::parquet::{Decoded, ParquetFile, Wanted};
 
 /// So many rows show whether a condition is worth testing.
@@ -28,6 +29,7 @@ pub(super) struct Sift<'a> {
     pub file: &'a ParquetFile,
     pub group: usize,
     pub assemble: Assemble<'a>,
+    pub stand_ins: &'a StandIns,
 }
 
 /// All that is asked of some columns.
@@ -45,6 +47,9 @@ impl Sift<'_> {
     pub fn narrow(&self, mut wanted: Wanted, request: &Request, width: usize) -> Wanted {
         let mut tried = Vec::new();
         for (columns, tests) in by_columns(request) {
+            if columns.iter().any(|&position| self.stand_ins.replace(position)) {
+                continue;
+            }
             let Ok(condition) = self.prepare(request, &columns, conjunction(tests), &wanted) else {
                 continue;
             };
@@ -132,11 +137,7 @@ impl Condition {
 fn by_columns(request: &Request) -> BTreeMap<Vec<usize>, Vec<Arc<dyn PhysicalExpr>>> {
     let mut all = BTreeMap::<_, Vec<_>>::new();
     for filter in request.filters.iter().filter(|filter| !is_volatile(filter)) {
-        let test = match filter.downcast_ref::<DynamicFilterPhysicalExpr>() {
-            // The last of a join's conditions is the strictest. Those before it are for the statistics.
-            Some(of_join) => of_join.current().ok().and_then(|now| split_conjunction(&now).pop().cloned()),
-            None => Some(filter.clone()),
-        };
+        let test = Sieve::strictest(filter);
         let columns: BTreeSet<_> = test.iter().flat_map(collect_columns).map(|it| it.index()).collect();
         if !columns.is_empty() {
             all.entry(columns.into_iter().collect()).or_default().extend(test);

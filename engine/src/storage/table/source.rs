@@ -1,5 +1,6 @@
 //! One state of a table, as a source of rows.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -15,6 +16,7 @@ use twox_hash::XxHash3_64;
 use super::data_files::open_data_file;
 use super::deletions::{RowIds, deletion_vector, live_rows, row_id};
 use super::sift::Sift;
+use super::stand_ins::StandIns;
 use crate::catalog::{DataFile, Part, Snapshot, Table};
 use crate::common::portable::{Recipe, pack, unpack};
 use crate::common::{
@@ -27,6 +29,9 @@ use crate::storage::log::Store;
 /// The column that tells `UPDATE`, `DELETE` and `MERGE` which row they are looking at.
 /// Its capitals keep it apart from users' names, which are case-folded.
 pub(crate) const ROW_ID: &str = "ROW ID";
+
+/// Samples serve until about one row in so many has changed.
+const SAMPLED_AGAIN: u64 = 16;
 
 #[derive(Debug)]
 pub(crate) struct TableSource {
@@ -106,31 +111,40 @@ impl TableSource {
         }
         let deleted = deletion_vector(&self.store, data)?;
         let slices = file.slices(piece.range, &request);
-        Ok(Box::new(slices.into_iter().flat_map(move |slice| -> Batches {
-            let first = slice.rows.start - slice.skipped;
-            let wanted = self.wanted_in(&file, &slice, piece.part, &deleted, &request);
-            let batches = match file.read(slice.group, wanted.clone(), &request.columns) {
-                Ok(batches) => batches,
-                Err(error) => return Box::new([Err(error)].into_iter()),
-            };
-            let (source, request, deleted) = (self.clone(), request.clone(), deleted.clone());
-            let mut done = 0;
-            Box::new(batches.map(move |batch| {
-                let batch = batch?;
-                let start = done;
-                done += batch.num_rows();
-                if let Wanted::Some(rows) = &wanted {
-                    let ids = rows[start..done].iter().map(|&row| row_id(piece.part, first + u64::from(row)));
-                    return source.assemble(&request, &batch, ids);
-                }
-                let rows = slice.rows.start + start as u64..slice.rows.start + done as u64;
-                let ids = row_id(piece.part, rows.start)..row_id(piece.part, rows.end);
-                let batch = source.assemble(&request, &batch, ids)?;
-                match live_rows(&deleted, rows) {
-                    Some(live) => Ok(filter_record_batch(&batch, &live)?),
-                    None => Ok(batch),
-                }
-            }))
+        Ok(Box::new(slices.into_iter().flat_map(move |slice| {
+            let batches = self.clone().read_slice(&file, slice, piece.part, deleted.clone(), &request);
+            batches.unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
+        })))
+    }
+
+    fn read_slice(
+        self: Arc<Self>,
+        file: &ParquetFile,
+        slice: GroupSlice,
+        part: usize,
+        deleted: Arc<RoaringBitmap>,
+        request: &Arc<Request>,
+    ) -> Result<Batches> {
+        let first = slice.rows.start - slice.skipped;
+        let stand_ins =
+            StandIns::find(file, slice.group, (slice.rows.end - slice.rows.start) as usize, request);
+        let wanted = self.wanted_in(file, &slice, part, &deleted, (request, &stand_ins));
+        let request = stand_ins.rest()?;
+        let mut done = 0;
+        Ok(Box::new(file.read(slice.group, wanted.clone(), &request.columns)?.map(move |batch| {
+            let batch = batch?;
+            let start = done;
+            done += batch.num_rows();
+            if let Wanted::Some(rows) = &wanted {
+                let ids = rows[start..done].iter().map(|&row| row_id(part, first + u64::from(row)));
+                return stand_ins.complete(self.assemble(&request, &batch, ids)?);
+            }
+            let rows = slice.rows.start + start as u64..slice.rows.start + done as u64;
+            let batch = self.assemble(&request, &batch, row_id(part, rows.start)..row_id(part, rows.end))?;
+            stand_ins.complete(match live_rows(&deleted, rows) {
+                Some(live) => filter_record_batch(&batch, &live)?,
+                None => batch,
+            })
         })))
     }
 
@@ -141,7 +155,7 @@ impl TableSource {
         slice: &GroupSlice,
         part: usize,
         deleted: &RoaringBitmap,
-        request: &Request,
+        (request, stand_ins): (&Request, &StandIns),
     ) -> Wanted {
         let first = (slice.rows.start - slice.skipped) as u32;
         if let Some(chosen) = self.chosen_among(part, &slice.rows) {
@@ -149,7 +163,7 @@ impl TableSource {
         }
         let assemble = |request: &Request, written: &RecordBatch| self.assemble(request, written, 0..0);
         let all = Wanted::All(slice.skipped as usize..(slice.rows.end - u64::from(first)) as usize);
-        let sift = Sift { file, group: slice.group, assemble: &assemble };
+        let sift = Sift { file, group: slice.group, assemble: &assemble, stand_ins };
         let mut wanted = sift.narrow(all, request, self.table.columns.len());
         if let (Wanted::Some(rows), false) = (&mut wanted, deleted.is_empty()) {
             Arc::make_mut(rows).retain(|row| !deleted.contains(first + row));
@@ -240,10 +254,24 @@ impl Source for TableSource {
         if self.chosen.is_some() {
             return None;
         }
-        let mut state = XxHash3_64::new();
+        let mut files = Vec::new();
         for part in &self.table.parts {
             let Part::Parquet(data) = part else { return Some(Arc::default()) };
-            (&data.file.name, part.deleted_rows()).hash(&mut state);
+            files.push((
+                Reverse(part.rows()),
+                &data.file.name,
+                part.deleted_rows() * SAMPLED_AGAIN / part.rows().max(1),
+            ));
+        }
+        files.sort_unstable();
+        let mut state = XxHash3_64::new();
+        let all: u64 = self.part_sizes().iter().sum();
+        let mut rest = all;
+        for file @ (Reverse(rows), ..) in files {
+            if rest * SAMPLED_AGAIN > all {
+                file.hash(&mut state);
+            }
+            rest -= rows;
         }
         self.table.columns.iter().for_each(|column| column.stored_as.hash(&mut state));
         self.schema.hash(&mut state);

@@ -235,3 +235,23 @@ def reshaped(scope: Scope) -> Relation | None:
     source = Node(template, (query.node,), form=form, needs=shape.names)
     relation = aliased(scope, source, fields, 2 * query.rows)
     return replace(relation, node=replace(relation.node, defines=(*relation.node.defines, one, other)))
+
+
+@RELATIONS.add(1)
+def checked_keys(scope: Scope) -> Relation | None:
+    """Joins that give nothing of their partners, and most often not their keys either, as when foreign keys are checked."""
+    fitting = [table for table in scope.tables if table.stored and 2 * table.rows <= scope.budget]
+    if not fitting or not _can_join(scope):
+        return None
+    facts = scan(scope, pick_table(scope, fitting))
+    keys = scope.some([column for column in facts.columns if column.family is Family.INT], 2)
+    node, rows = facts.node, facts.rows
+    for column in keys:
+        alias, first, last = scope.name("a"), scope.pick(-1000, -3, 0, 1), scope.pick(3, 10, 100, 5000)
+        held = f"SELECT n FROM range({first}, {last}) AS r (n) WHERE n <> {scope.pick(0, 2, 5, 9999, 9999)}"
+        if rows == facts.rows and scope.chance(0.15):
+            held, rows = f"{held} UNION ALL SELECT 1", 2 * rows
+        template = f"{{0}} {scope.pick('INNER', 'INNER', 'SEMI')} JOIN ({held}) AS {alias} ON {alias}.n = {{1}}"
+        node = Node(template, (node, key(column)), form="checking join", role=ROLE)
+    columns = tuple(column for column in facts.columns if column not in keys or scope.chance(0.2))
+    return Relation(node, columns, rows, columns) if any(it.family is Family.INT for it in columns) else None

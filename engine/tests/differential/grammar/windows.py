@@ -30,13 +30,14 @@ def _partial_order(scope: Scope) -> Node | None:
     return listing(keys, "ORDER BY {0}", fewest=1) if keys else None
 
 
-def _frame(scope: Scope, unit: str, offsets: bool = True) -> Node:
+def _frame(scope: Scope, unit: str, offsets: bool = True, may_exclude: bool = True) -> Node:
     distances = [0, 1, 2, 5] * offsets
     bounds = [f"{n} PRECEDING" for n in reversed(distances)] + ["CURRENT ROW"] + [f"{n} FOLLOWING" for n in distances]
     start, end = sorted(scope.random.randrange(len(bounds)) for _ in range(2))
     first = "UNBOUNDED PRECEDING" if scope.chance(0.35) else bounds[start]
     last = "UNBOUNDED FOLLOWING" if scope.chance(0.2) else bounds[end]
-    excluded = f" EXCLUDE {scope.pick('CURRENT ROW', 'GROUP', 'TIES', 'NO OTHERS')}" if scope.chance(0.25) else ""
+    excludes = may_exclude and scope.chance(0.25)
+    excluded = f" EXCLUDE {scope.pick('CURRENT ROW', 'GROUP', 'TIES', 'NO OTHERS')}" if excludes else ""
     frame = f" {unit} BETWEEN {first} AND {last}{excluded}"
     duckdb = frame.replace("AND 0 PRECEDING", "AND CURRENT ROW") if unit == "RANGE" else None
     return listing([clause(frame, duckdb=duckdb, form=f"{unit} frame{excluded}".lower())])
@@ -122,3 +123,16 @@ def aggregate_over_range(scope: Scope, family: Family) -> Node | None:
         return None
     order = clause("ORDER BY {0}", key(tame(value), direction(scope)))
     return aggregate_over(_within(scope), family, _over(scope, order, _frame(scope, "RANGE")))
+
+
+@WINDOWS.add(1)
+def extreme_by(scope: Scope, family: Family) -> Node | None:
+    """DuckDB breaks ties otherwise, so the value is its own rank."""
+    by_rows = scope.chance(0.5)
+    order = _total_order(scope) if by_rows else _partial_order(scope)
+    if family is Family.APPROXIMATE or not order:
+        return None
+    frame = _frame(scope, "ROWS" if by_rows else "GROUPS", may_exclude=False)
+    value, function = _within(scope).value(family), scope.pick("max", "min")
+    node = expression(value.type, f"{function}_by({{0}}, {{0}}){{1}}", value, _over(scope, order, frame))
+    return replace(node, duckdb=f"{function}({{0}}){{1}}")

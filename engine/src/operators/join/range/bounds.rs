@@ -17,7 +17,7 @@ use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 
-use crate::operators::batches::is_integral;
+use crate::common::is_integral;
 
 type Expr = Arc<dyn PhysicalExpr>;
 

@@ -1,5 +1,6 @@
 //! Finds the held rows of a key that start by a limit, and end no sooner than a floor.
 
+use std::hint::select_unpredictable;
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use datafusion::error::Result;
 use super::bounds::Scale;
 use super::directory::Directory;
 use super::terms::Terms;
-use crate::operators::join::index::{Groups, Index, MAX_PAIRS, NONE, Pairs, pair_with_one};
+use crate::operators::join::index::{Groups, Index, MAX_PAIRS, NONE, Pairs, keep_where, pair_with_one};
 use crate::operators::join::keys::evaluate;
 use crate::operators::sort::sorted_order;
 
@@ -42,6 +43,14 @@ struct Entry {
     /// The latest end among the key's rows up to this one.
     reach: i64,
     row: u32,
+}
+
+/// The places among which a streamed row's limit falls.
+#[derive(Clone, Copy)]
+struct Halving {
+    row: u32,
+    base: u32,
+    length: u32,
 }
 
 /// How far the pairing of one batch has come.
@@ -114,20 +123,26 @@ impl RangeIndex {
         let of_key = |&first: &u32| self.groups.of(first);
         let mut places: Vec<_> =
             first_rows.iter().map(of_key).map(|it| it.start as u32..it.end as u32).collect();
-        // All rows halve their ranges in step and without a branch, so that many loads from memory are under way at once.
-        let ranges = places.iter().zip(&limits).map(|(places, &limit)| self.narrowed(places, limit));
-        let mut ranges: Vec<_> = ranges.map(|it| (it.start, it.end - it.start)).collect();
-        let longest = ranges.iter().map(|&(_, length)| length).max().unwrap_or(0);
-        for _ in 0..longest.next_power_of_two().trailing_zeros() {
-            for ((base, length), &limit) in ranges.iter_mut().zip(&limits) {
-                let half = *length / 2;
-                *base +=
-                    half & u32::from(self.entries[(*base + half) as usize].start <= limit).wrapping_neg();
-                *length -= half;
-            }
+        // Rows halve their ranges in step and without a branch, so that many loads from memory are under way at once. Most
+        // keys have few rows, so those that are done drop out.
+        let starts_by = |place: u32, limit: i64| u32::from(self.entries[place as usize].start <= limit);
+        let halving = |((places, &limit), row)| {
+            let Range { start: base, end } = self.narrowed(places, limit);
+            Halving { row, base, length: end - base }
+        };
+        let mut open: Vec<_> = places.iter().zip(&limits).zip(0..).map(halving).collect();
+        for ((places, it), &limit) in places.iter_mut().zip(&open).zip(&limits) {
+            places.end = it.base + (u32::from(it.length > 0) & starts_by(it.base, limit));
         }
-        for ((places, (base, length)), &limit) in places.iter_mut().zip(ranges).zip(&limits) {
-            places.end = base + (length & u32::from(self.entries[base as usize].start <= limit));
+        while !open.is_empty() {
+            keep_where(&mut open, |it| it.length > 1);
+            for Halving { row, base, length } in &mut open {
+                let half = *length / 2;
+                let step = half & starts_by(*base + half, limits[*row as usize]).wrapping_neg();
+                (*base, *length) = (*base + step, *length - half);
+                let end = &mut places[*row as usize].end;
+                *end = select_unpredictable(step > 0, *base + 1, *end);
+            }
         }
         Ok(Search { places, floors, next_row: 0, is_exact: are_limits_exact && are_floors_exact })
     }

@@ -1,0 +1,150 @@
+//! The pages of a column that we encode ourselves, and what the footer says of them.
+
+use bytes::Bytes;
+use datafusion::arrow::array::{Array, BooleanBufferBuilder};
+use datafusion::parquet::basic::{Compression, Encoding};
+use datafusion::parquet::column::page::{CompressedPage, Page, PageWriter};
+use datafusion::parquet::column::writer::ColumnCloseResult;
+use datafusion::parquet::errors::{ParquetError, Result};
+use datafusion::parquet::file::metadata::ColumnChunkMetaData;
+use datafusion::parquet::file::statistics::Statistics;
+use datafusion::parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use datafusion::parquet::schema::types::ColumnDescPtr;
+
+const PAGE_ROWS: usize = 16 * 1024;
+
+/// Those of one row group.
+pub(super) struct Pages {
+    pub column: ColumnDescPtr,
+    /// Snappy or Zstandard.
+    compression: Compression,
+    encodings: Vec<Encoding>,
+    /// Which rows of the open page have a value.
+    present: BooleanBufferBuilder,
+    dictionary: Vec<u8>,
+    data: Vec<u8>,
+    uncompressed_bytes: usize,
+    rows: usize,
+    pub nulls: u64,
+}
+
+impl Pages {
+    pub fn new(column: ColumnDescPtr, compression: Compression) -> Self {
+        let (dictionary, data, uncompressed_bytes, rows, nulls) = Default::default();
+        let (encodings, present) = (vec![Encoding::RLE], BooleanBufferBuilder::new(0));
+        Self { column, compression, encodings, present, dictionary, data, uncompressed_bytes, rows, nulls }
+    }
+
+    /// Returns whether the open page is full.
+    pub fn add_rows(&mut self, array: &dyn Array) -> bool {
+        match array.nulls() {
+            Some(nulls) => self.present.append_buffer(nulls.inner()),
+            None => self.present.append_n(array.len(), true),
+        }
+        self.nulls += array.null_count() as u64;
+        self.present.len() >= PAGE_ROWS
+    }
+
+    /// The `parts` together are the values of the rows that have been added.
+    pub fn close_page(&mut self, encoding: Encoding, parts: [&[u8]; 2]) -> Result<()> {
+        let rows = self.present.len();
+        if rows == 0 {
+            return Ok(());
+        }
+        let mut plain = Vec::with_capacity(parts[0].len() + parts[1].len() + rows / 8 + 16);
+        if self.column.max_def_level() > 0 {
+            encode_presence(self.present.as_slice(), &mut plain);
+        }
+        parts.iter().for_each(|part| plain.extend_from_slice(part));
+        let mut page = self.write(&plain, |buf| Page::DataPage {
+            buf,
+            num_values: rows as u32,
+            encoding,
+            def_level_encoding: Encoding::RLE,
+            rep_level_encoding: Encoding::RLE,
+            statistics: None,
+        })?;
+        self.data.append(&mut page);
+        self.rows += rows;
+        self.present.truncate(0);
+        Ok(())
+    }
+
+    pub fn set_dictionary(&mut self, plain: &[u8], values: usize) -> Result<()> {
+        let num_values = values as u32;
+        self.dictionary = self.write(plain, |buf| Page::DictionaryPage {
+            buf,
+            num_values,
+            encoding: Encoding::PLAIN,
+            is_sorted: false,
+        })?;
+        Ok(())
+    }
+
+    fn write(&mut self, plain: &[u8], page: impl FnOnce(Bytes) -> Page) -> Result<Vec<u8>> {
+        let packed = match self.compression {
+            Compression::ZSTD(level) => zstd::bulk::compress(plain, level.compression_level())?,
+            _ => snap::raw::Encoder::new()
+                .compress_vec(plain)
+                .map_err(|it| ParquetError::External(it.into()))?,
+        };
+        let mut output = TrackedWrite::new(Vec::new());
+        let page = page(packed.into());
+        if !self.encodings.contains(&page.encoding()) {
+            self.encodings.push(page.encoding());
+        }
+        let written =
+            SerializedPageWriter::new(&mut output).write_page(CompressedPage::new(page, plain.len()))?;
+        self.uncompressed_bytes += written.uncompressed_size;
+        output.into_inner()
+    }
+
+    /// `text_bytes` are those of all values, if they are text.
+    pub fn close(
+        self,
+        statistics: Statistics,
+        text_bytes: Option<i64>,
+    ) -> Result<(Bytes, ColumnCloseResult)> {
+        let data_offset = self.dictionary.len() as i64;
+        let content = if data_offset > 0 { [self.dictionary, self.data].concat() } else { self.data };
+        let metadata = ColumnChunkMetaData::builder(self.column)
+            .set_compression(self.compression)
+            .set_encodings(self.encodings)
+            .set_total_compressed_size(content.len() as i64)
+            .set_total_uncompressed_size(self.uncompressed_bytes as i64)
+            .set_unencoded_byte_array_data_bytes(text_bytes)
+            .set_num_values(self.rows as i64)
+            .set_dictionary_page_offset((data_offset > 0).then_some(0))
+            .set_data_page_offset(data_offset)
+            .set_statistics(statistics)
+            .build()?;
+        let (bytes_written, rows_written) = (content.len() as u64, self.rows as u64);
+        let (bloom_filter, column_index, offset_index) = Default::default();
+        let result = ColumnCloseResult {
+            bytes_written,
+            rows_written,
+            metadata,
+            bloom_filter,
+            column_index,
+            offset_index,
+        };
+        Ok((content.into(), result))
+    }
+}
+
+/// Definition levels: their length, and one bit-packed run, whose layout is that of Arrow's bitmap.
+fn encode_presence(bitmap: &[u8], output: &mut Vec<u8>) {
+    let mut header = Vec::new();
+    unsigned((bitmap.len() as u64) << 1 | 1, &mut header);
+    output.extend(((header.len() + bitmap.len()) as u32).to_le_bytes());
+    output.extend(header);
+    output.extend(bitmap);
+}
+
+pub(super) fn unsigned(mut value: u64, output: &mut Vec<u8>) {
+    while value >= 0x80 {
+        output.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    output.push(value as u8);
+}
