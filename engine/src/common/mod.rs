@@ -40,7 +40,8 @@ pub(crate) use sampler::Sampler;
 pub(crate) use samples::Samples;
 pub(crate) use scan::ScanShape;
 pub(crate) use scan::{
-    Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_columns, scanned, wide_row_bytes,
+    Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_all_again, read_columns, scanned,
+    wide_row_bytes,
 };
 pub use secrets::without_secrets;
 pub(crate) use sieve::{MOST_KEYS, Sieve};

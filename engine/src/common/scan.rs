@@ -166,6 +166,13 @@ pub(crate) fn read_all(source: Arc<dyn Source>) -> Result<Batches> {
     read_columns(source, columns)
 }
 
+/// The same, but it may use the columns that are kept in memory.
+pub(crate) fn read_all_again(source: Arc<dyn Source>) -> Result<Batches> {
+    let request = Arc::new(Request { scan: Some(0), ..Request::new(&*source, None)? });
+    let pieces = share_out(&source.part_sizes(), 1).concat();
+    Ok(read_pieces(source, pieces, request))
+}
+
 pub(crate) fn read_columns(source: Arc<dyn Source>, columns: Vec<usize>) -> Result<Batches> {
     let request = Arc::new(Request::new(&*source, Some(&columns))?);
     let pieces = share_out(&source.part_sizes(), 1).concat();

@@ -1,9 +1,10 @@
-//! Functions of lists, where the stock ones lose a NULL or digits.
+//! Functions of lists, where the stock ones lose a NULL, digits or time.
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
 use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::compute::{partition, take};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
@@ -20,6 +21,26 @@ pub(super) fn test_unless_null(stock: &ScalarUDF, mut args: ScalarFunctionArgs) 
     args.args = lists.into_iter().map(ColumnarValue::Array).collect();
     let verdicts = stock.inner().invoke_with_args(args)?.into_array(rows)?;
     Ok(ColumnarValue::Array(Arc::new(BooleanArray::new(verdicts.as_boolean().values().clone(), nulls))))
+}
+
+/// Stock copies a constant list for each row. Text such as a file's name stays the same for many.
+pub(super) fn search_once_for_each_run(
+    stock: &ScalarUDF,
+    mut args: ScalarFunctionArgs,
+) -> Result<ColumnarValue> {
+    let runs = match &mut args.args[..] {
+        [ColumnarValue::Scalar(_), ColumnarValue::Array(texts)] if texts.data_type().is_string() => {
+            let runs = partition(std::slice::from_ref(texts))?.ranges();
+            *texts =
+                take(texts, &UInt32Array::from_iter_values(runs.iter().map(|run| run.start as u32)), None)?;
+            runs
+        }
+        _ => return stock.inner().invoke_with_args(args),
+    };
+    args.number_rows = runs.len();
+    let found = stock.inner().invoke_with_args(args)?.into_array(runs.len())?;
+    let of_rows = runs.into_iter().zip(0..).flat_map(|(rows, run)| std::iter::repeat_n(run, rows.len()));
+    Ok(ColumnarValue::Array(take(&found, &UInt32Array::from_iter_values(of_rows), None)?))
 }
 
 /// The type of the sum of a list of integers or decimals.

@@ -1,4 +1,4 @@
-//! Stock functions that go through nanoseconds or lose something, redefined under their own names and manuals.
+//! Stock functions that go through nanoseconds, lose something or waste time, redefined under their own names and manuals.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, ScalarValue, exec_err, plan_err};
 use datafusion::config::ConfigOptions;
 use datafusion::functions::{core, datetime};
-use datafusion::functions_nested::{array_has, array_sum, range};
+use datafusion::functions_nested::{array_has, array_sum, position, range};
 use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
 use datafusion::logical_expr::{
@@ -34,6 +34,7 @@ pub(super) fn replacements() -> impl Iterator<Item = ScalarUDF> {
         (array_has::array_has_all_udf(), Kind::ListTest),
         (array_has::array_has_any_udf(), Kind::ListTest),
         (array_sum::array_sum_udf(), Kind::ListSum),
+        (position::array_position_udf(), Kind::Position),
         (range::gen_series_udf(), Kind::Series),
         (range::range_udf(), Kind::Series),
     ];
@@ -61,6 +62,7 @@ enum Kind {
     Unsimplified,
     ListTest,
     ListSum,
+    Position,
     Series,
 }
 
@@ -135,7 +137,9 @@ impl ScalarUDFImpl for Redefined {
                 Some(sum) => Ok(vec![DataType::new_list(sum, true)]),
                 None => self.stock_types(types),
             },
-            (Kind::ToChar | Kind::ListTest | Kind::Unsimplified, _) => self.stock_types(types),
+            (Kind::ToChar | Kind::ListTest | Kind::Position | Kind::Unsimplified, _) => {
+                self.stock_types(types)
+            }
             _ => plan_err!("{} does not take {} arguments", self.name(), types.len()),
         }
     }
@@ -147,9 +151,15 @@ impl ScalarUDFImpl for Redefined {
                 Ok(DataType::new_list(moment.clone(), true))
             }
             (Kind::ListSum, [list]) => Ok(lists::exact_sum_type(list).unwrap_or(DataType::Float64)),
-            (Kind::Series | Kind::ToChar | Kind::ToDate | Kind::ListTest | Kind::Unsimplified, _) => {
-                self.stock.return_type(types)
-            }
+            (
+                Kind::Series
+                | Kind::ToChar
+                | Kind::ToDate
+                | Kind::ListTest
+                | Kind::Position
+                | Kind::Unsimplified,
+                _,
+            ) => self.stock.return_type(types),
             _ => Ok(TIMESTAMP),
         }
     }
@@ -196,6 +206,7 @@ impl ScalarUDFImpl for Redefined {
                 }
             }
             (Kind::ListTest, _) => lists::test_unless_null(&self.stock, args),
+            (Kind::Position, _) => lists::search_once_for_each_run(&self.stock, args),
             (Kind::ListSum, sum) if !sum.is_floating() => {
                 lists::sum(&args.args[0].to_array(args.number_rows)?, sum)
             }

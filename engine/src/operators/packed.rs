@@ -197,18 +197,6 @@ impl Packed {
             Self::Plain(array) => Self::Plain(with_few_buffers(take(&array, rows, None)?)),
         })
     }
-
-    /// No row is NULL.
-    pub fn take(&self, kind: &DataType, rows: &UInt32Array) -> Result<ArrayRef> {
-        match self {
-            Self::Narrow { base, distances, nulls } => with_bits!(kind, {
-                let values = rows.values().iter().map(|&row| widen::<T>(*base, distances[row as usize]));
-                primitives(kind, values.collect(), nulls_of(nulls.as_ref(), rows.values()))
-            }),
-            Self::Same(text) => repeated(text, rows.len()),
-            Self::Plain(array) => Ok(take(array, rows, None)?),
-        }
-    }
 }
 
 fn nulls_of(nulls: Option<&NullBuffer>, rows: &[u32]) -> Option<NullBuffer> {
@@ -298,12 +286,8 @@ mod tests {
             (0..rows).for_each(|row| packer.push(&column.slice(row, 1)).unwrap());
             let backwards = UInt32Array::from_iter_values((0..rows as u32).rev());
             let packed = packer.finish().unwrap();
-            assert_eq!(
-                &packed.take(column.data_type(), &backwards).unwrap(),
-                &take(column, &backwards, None).unwrap()
-            );
-            let twice = packed.reordered(&backwards).unwrap().reordered(&backwards).unwrap();
-            assert_eq!(&unpack(column.data_type(), &[(&twice, 0..rows)]).unwrap(), &column.slice(0, rows));
+            let turned = unpack(column.data_type(), &[(&packed.reordered(&backwards).unwrap(), 0..rows)]);
+            assert_eq!(&turned.unwrap(), &take(column, &backwards, None).unwrap());
         }
     }
 }

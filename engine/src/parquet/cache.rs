@@ -1,8 +1,10 @@
-//! The decoded columns that queries keep reading. Files never change, so nothing goes stale.
+//! The decoded columns that queries keep reading, or are likely to read next. Files never change, so nothing goes stale.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
+use datafusion::arrow::array::ArrayRef;
 use datafusion::common::HashMap;
 use parking_lot::Mutex;
 
@@ -18,7 +20,7 @@ pub(super) type Key = (Arc<str>, usize, usize);
 pub(crate) struct ColumnCache {
     most_bytes: usize,
     /// A smaller row group is decoded in no time.
-    pub(super) least_rows: usize,
+    pub least_rows: usize,
     state: Mutex<State>,
 }
 
@@ -77,6 +79,26 @@ impl ColumnCache {
         state.missed.remove(&key);
         state.bytes += column.bytes();
         state.bytes -= state.kept.insert(key, (column, scan)).map_or(0, |(twin, _)| twin.bytes());
+    }
+
+    /// Whether a column that has just been written might be kept.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        bytes <= self.most_column_bytes() && self.state.lock().bytes + bytes <= self.most_bytes
+    }
+
+    /// Takes a column of a new file's only row group. It is the first to make way.
+    pub fn keep_written(&self, file: &str, column: usize, values: ArrayRef) {
+        if self.has_room_for(values.get_array_memory_size()) {
+            self.keep((file.into(), 0, column), Arc::new(Decoded::Plain(values)), 0);
+        }
+    }
+
+    /// Drops the columns of the files that `gone` lists, which it asks for only if it has any.
+    pub fn forget<'a>(&self, gone: impl FnOnce() -> HashSet<&'a str>) {
+        let mut state = self.state.lock();
+        let gone = if state.kept.is_empty() { return } else { gone() };
+        let dropped = state.kept.extract_if(|(file, ..), _| gone.contains(&**file));
+        state.bytes -= dropped.map(|(_, (column, _))| column.bytes()).sum::<usize>();
     }
 
     pub fn clear(&self) {

@@ -18,6 +18,9 @@ type Result<T> = std::result::Result<T, ArrowError>;
 /// A list of values pays if each stands for so many rows.
 const ROWS_PER_VALUE: usize = 4;
 
+/// To see that none of so many rows passes is quicker than to list those that do.
+const STRETCH: usize = 64;
+
 pub(crate) enum Decoded {
     Plain(ArrayRef),
     Coded(Coded),
@@ -213,20 +216,29 @@ impl Coded {
 
     /// Adds those of the rows whose code has a verdict of true.
     pub fn add_passing(&self, verdicts: &[bool], rows: &Rows, passing: &mut Vec<u32>) {
-        let mut end = passing.len();
-        passing.resize(end + rows.len(), 0);
-        let mut test = |row: u32, code: usize| {
-            passing[end] = row;
-            end += usize::from(verdicts[code]);
-        };
         with_codes!(&self.codes, codes => match rows {
             Rows::All(rows) => {
-                codes[rows.clone()].iter().zip(rows.start as u32..).for_each(|(code, row)| test(row, code.as_usize()))
+                for (stretch, first) in codes[rows.clone()].chunks(STRETCH).zip((rows.start as u32..).step_by(STRETCH)) {
+                    if stretch.iter().fold(false, |any, code| any | verdicts[code.as_usize()]) {
+                        add_where(passing, stretch.iter().enumerate().map(|(at, code)| (first + at as u32, verdicts[code.as_usize()])));
+                    }
+                }
             }
-            Rows::Some(rows) => rows.iter().for_each(|&row| test(row, codes[row as usize].as_usize())),
+            Rows::Some(rows) => add_where(passing, rows.iter().map(|&row| (row, verdicts[codes[row as usize].as_usize()]))),
         });
-        passing.truncate(end);
     }
+}
+
+/// Without a branch.
+#[inline]
+fn add_where(passing: &mut Vec<u32>, rows: impl ExactSizeIterator<Item = (u32, bool)>) {
+    let mut end = passing.len();
+    passing.resize(end + rows.len(), 0);
+    for (row, passes) in rows {
+        passing[end] = row;
+        end += usize::from(passes);
+    }
+    passing.truncate(end);
 }
 
 fn integers<C: Copy + Into<i64>>(

@@ -60,6 +60,9 @@ impl Store {
             // Even a link that reports an error may have been made, so from here the files must stay.
             needed.iter_mut().for_each(|file| file.keep = true);
             if folder.publish(&draft, manifest.version)? {
+                let earlier =
+                    || stored_files(&latest.catalog).into_keys().chain(files.iter().map(|file| &*file.name));
+                self.columns.forget(|| earlier().filter(|name| !named.contains_key(name)).collect());
                 break (manifest, draft);
             }
             needed.iter_mut().for_each(|file| file.keep = false);

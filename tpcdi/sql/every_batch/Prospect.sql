@@ -6,22 +6,6 @@ SELECT DISTINCT match_key(LastName, FirstName, AddressLine1, AddressLine2, Posta
 FROM DimCustomer
 WHERE IsCurrent AND Status = 'Active';
 
-CREATE TEMPORARY TABLE ProspectChanges AS
-SELECT
-    f.*,
-    p.SK_UpdateDateID,
-    (
-        f.LastName, f.FirstName, f.MiddleInitial, f.Gender, f.AddressLine1, f.AddressLine2, f.PostalCode,
-        f.City, f.State, f.Country, f.Phone, f.Income, f.NumberCars, f.NumberChildren, f.MaritalStatus,
-        f.Age, f.CreditRating, f.OwnOrRentFlag, f.Employer, f.NumberCreditCards, f.NetWorth
-    ) IS DISTINCT FROM (
-        p.LastName, p.FirstName, p.MiddleInitial, p.Gender, p.AddressLine1, p.AddressLine2, p.PostalCode,
-        p.City, p.State, p.Country, p.Phone, p.Income, p.NumberCars, p.NumberChildren, p.MaritalStatus,
-        p.Age, p.CreditRating, p.OwnOrRentFlag, p.Employer, p.NumberCreditCards, p.NetWorth
-    ) AS Differs
-FROM ProspectRecords AS f
-LEFT JOIN Prospect AS p USING (AgencyID);
-
 -- Every row of the file gets a new SK_RecordDateID, so all are replaced. Those that have left it stay,
 -- and only their IsCustomer still moves.
 DELETE FROM Prospect WHERE AgencyID IN (SELECT AgencyID FROM ProspectRecords);

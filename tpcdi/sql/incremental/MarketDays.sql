@@ -3,6 +3,7 @@
 CREATE TEMPORARY TABLE NewQuotes AS SELECT *, CAST(row_number() OVER () AS BIGINT) AS QuoteID FROM Quotes;
 
 -- A symbol's latest row stands for all its stored prices, if it has seen them and its extremes are still within the year.
+-- A batch has the quotes of the day before, so the rows of two days ago are the last that are stored.
 -- Keys are YYYYMMDD, so 9999 less is the day after the same date a year earlier, leap years included.
 CREATE TEMPORARY TABLE Summaries AS
 FROM (

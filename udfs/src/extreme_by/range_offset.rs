@@ -6,7 +6,7 @@
 use datafusion::arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, downcast_integer_array};
 use datafusion::arrow::compute::SortOptions;
 use datafusion::arrow::datatypes::{
-    DataType, Date32Type, Date64Type, Decimal128Type, IntervalMonthDayNano, TimeUnit,
+    DataType, Date32Type, Date64Type, Decimal128Type, Int64Type, IntervalMonthDayNano, TimeUnit,
     TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType, TimestampSecondType,
 };
 use datafusion::common::ScalarValue;
@@ -39,14 +39,21 @@ pub(super) fn edges(
         if order.nulls_first { (0..nulls, nulls..rows) } else { (rows - nulls..rows, 0..rows - nulls) };
 
     let sign = if order.descending { -direction } else { direction };
-    let mut reaches = reaches(&keys.slice(keyed_rows.start, keyed_rows.len()), offset, sign)?;
+    // A NULL key is within any distance of the other NULLs and of nothing else.
+    let mut edges = vec![edge.of(&null_rows); rows];
+    let keys = keys.slice(keyed_rows.start, keyed_rows.len());
+    if let (Some(keys), &ScalarValue::Int64(Some(offset)), false) =
+        (keys.as_primitive_opt::<Int64Type>(), offset, order.descending)
+    {
+        follow_integers(edge, keys.values(), offset, sign, keyed_rows.start, &mut edges[keyed_rows]);
+        return Some(edges);
+    }
+    let mut reaches = reaches(&keys, offset, sign)?;
     if order.descending {
         // Mirrored, the keys ascend. `!` mirrors as `-` does, but cannot overflow.
         reaches.iter_mut().for_each(|reach| *reach = Reach { key: !reach.key, limit: !reach.limit });
     }
 
-    // A NULL key is within any distance of the other NULLs and of nothing else.
-    let mut edges = vec![edge.of(&null_rows); rows];
     let mut cursor = 0;
     for (row, reach) in keyed_rows.clone().zip(&reaches) {
         let is_before_edge = |other: &Reach| match edge {
@@ -63,6 +70,18 @@ pub(super) fn edges(
         edges[row] = keyed_rows.start + cursor;
     }
     Some(edges)
+}
+
+/// The commonest case, in a third of the time: rising `BIGINT`s, of which the first is in row `first`.
+fn follow_integers(edge: Edge, keys: &[i64], offset: i64, sign: i8, first: usize, edges: &mut [usize]) {
+    let distance = i128::from(offset) * i128::from(sign) + i128::from(edge == Edge::End);
+    let mut cursor = 0;
+    for (&key, found) in keys.iter().zip(edges) {
+        while keys.get(cursor).is_some_and(|&other| i128::from(other) < i128::from(key) + distance) {
+            cursor += 1;
+        }
+        *found = first + cursor;
+    }
 }
 
 fn reaches(keys: &dyn Array, offset: &ScalarValue, sign: i8) -> Option<Vec<Reach>> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::{SortColumn, SortOptions};
-use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::compute::{SortColumn, SortOptions, take};
+use datafusion::arrow::datatypes::{DataType, FieldRef, SchemaRef};
 use datafusion::error::Result;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{LexOrdering, PhysicalExpr};
@@ -13,7 +13,7 @@ use datafusion::physical_plan::metrics::Time;
 
 use super::order::sorted_order;
 use crate::operators::batches::with_columns;
-use crate::operators::packed::{Packer, unpack};
+use crate::operators::packed::{Packed, Packer, unpack};
 
 pub(super) struct Unsorted {
     schema: SchemaRef,
@@ -62,12 +62,20 @@ impl Unsorted {
         };
         let order = sorted_order(&keys.into_iter().map(key).collect::<Result<Vec<_>>>()?, rows)?;
         columns.truncate(schema.fields().len());
+        // A whole column at a time stays in the processor's cache. Others than numbers might be large.
+        let sort = |column: Packed| {
+            if let Packed::Plain(_) = column { Ok(column) } else { column.reordered(&order) }
+        };
+        let columns = columns.into_iter().map(sort).collect::<Result<Vec<_>>>()?;
         drop(timing);
         Ok((0..rows).step_by(batch_rows).map(move |start| {
             let _timing = busy.timer();
             let order = order.slice(start, batch_rows.min(rows - start));
-            let arrays =
-                columns.iter().zip(schema.fields()).map(|(it, field)| it.take(field.data_type(), &order));
+            let array = |(column, field): (&Packed, &FieldRef)| match column {
+                Packed::Plain(unsorted) => Ok(take(unsorted, &order, None)?),
+                sorted => unpack(field.data_type(), &[(sorted, start..start + order.len())]),
+            };
+            let arrays = columns.iter().zip(schema.fields()).map(array);
             with_columns(schema.clone(), arrays.collect::<Result<_>>()?, order.len())
         }))
     }

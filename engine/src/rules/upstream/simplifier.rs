@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use crate::rules::coerce::is_plain_value;
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
@@ -30,12 +31,18 @@ impl OptimizerRule for Simplify {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let mut any_at_risk = false;
+        let (mut any_at_risk, mut any_computed) = (false, false);
         plan.apply_expressions(|expr| {
-            any_at_risk |= is_at_risk(expr)?;
+            if !is_plain_value(expr) {
+                any_computed = true;
+                any_at_risk |= is_at_risk(expr)?;
+            }
             Ok(TreeNodeRecursion::Continue)
         })?;
-        if !any_at_risk {
+        // It would first merge the inputs' schemas, which for most operators is all the time that it takes.
+        if !any_computed && !matches!(plan, LogicalPlan::Aggregate(_)) {
+            return Ok(Transformed::no(plan));
+        } else if !any_at_risk {
             return self.0.rewrite(plan, config);
         }
         // The name of a call would show the opaque wrappers in its `ORDER BY`.

@@ -9,6 +9,7 @@ mod change_log;
 mod data_files;
 mod deletions;
 mod difference;
+mod fresh_texts;
 mod sift;
 mod source;
 mod stand_ins;

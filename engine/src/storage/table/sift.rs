@@ -45,6 +45,9 @@ struct Condition {
 impl Sift<'_> {
     /// `width` is that of the table, without the engine's own columns.
     pub fn narrow(&self, mut wanted: Wanted, request: &Request, width: usize) -> Wanted {
+        if wanted.len() == 0 {
+            return wanted;
+        }
         let mut tried = Vec::new();
         for (columns, tests) in by_columns(request) {
             if columns.iter().any(|&position| self.stand_ins.replace(position)) {

@@ -162,7 +162,15 @@ impl TableSource {
             return chosen.iter().map(|row| row - first).collect::<Vec<_>>().into();
         }
         let assemble = |request: &Request, written: &RecordBatch| self.assemble(request, written, 0..0);
-        let all = Wanted::All(slice.skipped as usize..(slice.rows.end - u64::from(first)) as usize);
+        let rows = slice.rows.start as u32..slice.rows.end as u32;
+        let all = match 8 * deleted.range_cardinality(rows.clone()) > 7 * rows.len() as u64 {
+            true => {
+                let mut live = RoaringBitmap::new();
+                live.insert_range(rows);
+                (live - deleted).iter().map(|row| row - first).collect::<Vec<_>>().into()
+            }
+            false => Wanted::All(slice.skipped as usize..(rows.end - first) as usize),
+        };
         let sift = Sift { file, group: slice.group, assemble: &assemble, stand_ins };
         let mut wanted = sift.narrow(all, request, self.table.columns.len());
         if let (Wanted::Some(rows), false) = (&mut wanted, deleted.is_empty()) {

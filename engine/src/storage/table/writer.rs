@@ -8,6 +8,7 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::execution::SessionState;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
 
+use super::fresh_texts::FreshTexts;
 use crate::catalog::{DataFile, Part, SpilledRows, Table, conform};
 use crate::common::{Result, Tuning, bytes_of};
 use crate::io::SpillFile;
@@ -50,6 +51,7 @@ pub(crate) struct TableWriter {
     schema: SchemaRef,
     waiting: Vec<RecordBatch>,
     open: Option<ParquetWriter<NewFile>>,
+    fresh: FreshTexts,
     written: Written,
 }
 
@@ -74,8 +76,8 @@ impl Temporary {
 impl TableWriter {
     pub fn stored(store: Arc<Store>, table: Arc<Table>) -> Self {
         let schema = table.schema(|column| column.stored_as.clone());
-        let (temporary, waiting, open, written) = Default::default();
-        Self { store, table, temporary, only_checks: false, schema, waiting, open, written }
+        let (temporary, waiting, open, fresh, written) = Default::default();
+        Self { store, table, temporary, only_checks: false, schema, waiting, open, fresh, written }
     }
 
     /// Also for rows that a statement sets aside.
@@ -139,6 +141,7 @@ impl TableWriter {
         let Some(open) = self.open.take() else { return Ok(()) };
         let rows = open.rows();
         let (file, pending) = open.finish_with(NewFile::start_footer)?.finish(rows)?;
+        mem::take(&mut self.fresh).keep(&self.store, &file.name);
         self.written.parts.push(Part::Parquet(Arc::new(DataFile {
             file,
             deletions: None,
@@ -181,6 +184,7 @@ impl TableWriter {
                 }
             };
             open.write(&batch)?;
+            self.fresh.add(&self.store, &batch);
         }
         Ok(())
     }

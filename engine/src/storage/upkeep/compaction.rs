@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::catalog::{Catalog, Entry, Part, Subtable, Table};
-use crate::common::{Result, read_all};
+use crate::common::{Result, read_all_again};
 use crate::storage::log::{PendingFile, Store, changed_names};
 use crate::storage::table::{SMALL_WRITE_ROWS, TableSource, TableWriter};
 
@@ -53,7 +53,7 @@ fn rewrite(
     for range in runs {
         let chosen = Arc::new(Table { parts: table.parts[range.clone()].to_vec(), ..table.emptied() });
         let mut writer = TableWriter::stored(store.clone(), chosen.clone());
-        for batch in read_all(Arc::new(TableSource::new(store.clone(), chosen)))? {
+        for batch in read_all_again(Arc::new(TableSource::new(store.clone(), chosen)))? {
             writer.write(batch?.columns())?;
         }
         let mut written = writer.finish()?;
