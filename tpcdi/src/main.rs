@@ -1,6 +1,5 @@
 //! The `tpcdi` command.
 
-/// Queries allocate and free many large buffers on several threads, which the system's allocator does slowly.
 #[global_allocator]
 static ALLOCATOR: tpcdi::cli::Allocator = tpcdi::cli::Allocator;
 

@@ -1,24 +1,18 @@
-//! When mimalloc gives freed memory back to the system.
-#![allow(unsafe_code)]
+//! The global allocator of the command, the Python module and the benchmarks.
+//!
+//! Queries allocate and free many large buffers on several threads, which the system's allocator does slowly. Jemalloc fits
+//! them into less memory than mimalloc, but is tied to one page size and does not build everywhere.
 
-use std::ffi::c_long;
-use std::thread;
-use std::time::Duration;
+#[cfg(not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")))]
+pub use mimalloc::MiMalloc as Allocator;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+pub use tikv_jemallocator::Jemalloc as Allocator;
 
-/// `mi_option_purge_delay`, for which its bindings have no name.
-const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
-const KEPT_FOR: Duration = Duration::from_secs(10);
-
-/// By default freed pages soon go back to the kernel, which must zero them for the next statement. Yet none does while
-/// the program is idle, as a shell is. `docs/benchmark/performance.md` gives the gain.
-pub fn keep_freed_memory_briefly() {
-    // SAFETY: setting an option is unsound only while other threads allocate, and none has started yet.
-    unsafe { libmimalloc_sys::mi_option_set_default(PURGE_DELAY, KEPT_FOR.as_millis() as c_long) }
-    thread::spawn(|| {
-        loop {
-            thread::sleep(KEPT_FOR);
-            // SAFETY: any thread may call it at any time. It touches only memory that is free.
-            unsafe { libmimalloc_sys::mi_collect(true) }
-        }
-    });
-}
+/// Huge pages spare most page faults. Threads share an arena for every four cores, so that one reuses what another has
+/// freed, and keep a batch's buffers at hand. A thread of jemalloc's gives free pages back within ten seconds.
+// SAFETY: jemalloc reads a pointer to a C string under this name, and nothing else has the name.
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[allow(unsafe_code)]
+#[unsafe(export_name = "_rjem_malloc_conf")]
+static SETTINGS: &u8 =
+    &b"thp:always,metadata_thp:auto,narenas_ratio:0.25,oversize_threshold:0,tcache_max:262144,background_thread:true\0"[0];

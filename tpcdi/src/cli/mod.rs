@@ -9,7 +9,6 @@ mod export;
 mod generate;
 mod pipeline;
 mod quoting;
-mod recent_blocks;
 mod report_file;
 mod run;
 mod sample;
@@ -23,7 +22,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 use tpcdi_shell::notice;
 
-pub use recent_blocks::Allocator;
+pub use allocator::Allocator;
 
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
@@ -86,7 +85,6 @@ enum Command {
 
 /// Takes over the process: its signals, and its end. The first of the `words` is the program's name. Returns the exit code.
 pub fn main(words: Vec<OsString>) -> u8 {
-    allocator::keep_freed_memory_briefly();
     tpcdi_engine::silence_decoder_panics();
     words.first().into_iter().for_each(|program| _ = quoting::PROGRAM.set(program.into()));
     let matches = Cli::command().get_matches_from(words);
