@@ -6,6 +6,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, BinaryArray, BooleanArray, NullBufferBuilder, PrimitiveArray};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType};
+use multiversion::multiversion;
 
 use super::columns::FileColumn;
 use super::records::{Fault, Quoting, Records, Span, quote};
@@ -331,10 +332,17 @@ impl Cells<'_> {
         let needs_a_look =
             |span: Span| span.is_null() | span.has(Span::ESCAPED) | (span.range().len() > safe_bytes);
         let allowed = self.column.allowed.as_deref();
-        if !spans.clone().fold(false, |any, span| any | needs_a_look(span)) {
+        // Where a NULL would be a fault, it is not worth a pass to look for one first.
+        let looks_first = self.column.nullable || !wanted;
+        if !(looks_first && spans.clone().fold(false, |any, span| any | needs_a_look(span))) {
+            let mut is_odd = false;
             let spans = spans.clone().take(if wanted || allowed.is_some() { usize::MAX } else { 0 });
-            let texts = TextColumn::of_all(fields.text, spans.map(Span::range));
-            if allowed.is_none_or(|allowed| texts.has_only(allowed)) {
+            let ranges = spans.map(|span| {
+                is_odd |= needs_a_look(span);
+                span.range()
+            });
+            let texts = TextColumn::of_all(fields.text, ranges);
+            if !is_odd && allowed.is_none_or(|allowed| texts.has_only(allowed)) {
                 return Arc::new(texts.finish());
             }
         }
@@ -430,11 +438,15 @@ impl Cells<'_> {
 }
 
 /// Also gives the rows that `read` has left.
-#[inline(never)]
-fn read_quickly<T: Default + Clone>(
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+fn read_quickly<
+    T: Default + Clone,
+    Spans: ExactSizeIterator<Item = Span>,
+    Read: FnMut(&[u8], Range<usize>) -> Option<T>,
+>(
     text: &[u8],
-    spans: impl ExactSizeIterator<Item = Span>,
-    mut read: impl FnMut(&[u8], Range<usize>) -> Option<T>,
+    spans: Spans,
+    mut read: Read,
 ) -> (Vec<T>, Vec<usize>) {
     let mut values = vec![T::default(); spans.len()];
     let mut left = Vec::new();

@@ -12,6 +12,7 @@ use datafusion::arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use datafusion::arrow::compute::take;
 use datafusion::arrow::datatypes::{ArrowNativeType, ArrowNativeTypeOp, DataType};
 use datafusion::error::Result;
+use multiversion::multiversion;
 
 use super::batches::{concat_arrays, with_few_buffers};
 use crate::common::bytes_of;
@@ -156,6 +157,7 @@ fn only_text(array: &ArrayRef) -> Option<ArrayRef> {
 }
 
 /// Adds nothing, and returns false, if a value is too far from the base.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
 fn narrow<T: Bits>(
     data: &ArrayData,
     base: &mut Option<i128>,

@@ -1,7 +1,9 @@
 //! Work whose result all partitions of an operator need.
 
-use std::fmt;
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
+use std::{fmt, mem};
 
 use datafusion::error::{DataFusionError, Result};
 use futures::future::{BoxFuture, Shared};
@@ -31,8 +33,31 @@ impl<T: Send + Sync + 'static> SharedWork<T> {
         let start = || (work.map_ok(Arc::new).map_err(Arc::new).boxed().shared(), self.partitions);
         let (work, awaited) = started.take().unwrap_or_else(start);
         *started = (awaited > 1).then(|| (work.clone(), awaited - 1));
-        work.map_err(DataFusionError::Shared).boxed()
+        let may_wake_others = self.partitions > 1;
+        async move {
+            let was_done = work.peek().is_some();
+            let outcome = work.await.map_err(DataFusionError::Shared);
+            if may_wake_others && !was_done {
+                make_way().await;
+            }
+            outcome
+        }
+        .boxed()
     }
+}
+
+/// Tokio keeps the task that was woken last for the waker's thread, where an idle one cannot take it. So this task goes into
+/// the queue, where it can be taken. `yield_now` would put it aside instead.
+async fn make_way() {
+    let mut has_left = false;
+    poll_fn(|context| {
+        if mem::replace(&mut has_left, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await
 }
 
 impl<T> fmt::Debug for SharedWork<T> {

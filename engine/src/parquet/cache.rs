@@ -137,4 +137,17 @@ mod tests {
         assert_eq!([5, 6, 7].map(|scan| hits("b", scan)), [0, 0, 3]);
         assert_eq!(hits("a", 8), 0);
     }
+
+    #[test]
+    fn written_columns_take_only_free_room_and_go_with_their_file() {
+        let values: ArrayRef = Arc::new(Int64Array::from(vec![0; 1000]));
+        let cache = ColumnCache::new(16 * values.get_array_memory_size(), 0);
+        let kept = |file: &str| (0..10).filter(|&column| cache.has(&(file.into(), 0, column))).count();
+        let write = |file| (0..10).for_each(|column| cache.keep_written(file, column, values.clone()));
+        ["a", "b"].into_iter().for_each(write);
+        assert_eq!(["a", "b"].map(kept), [10, 6]);
+        cache.forget(|| ["a"].into());
+        write("c");
+        assert_eq!(["a", "b", "c"].map(kept), [0, 6, 10]);
+    }
 }

@@ -1,5 +1,5 @@
--- after: FactWatches
--- Each of the large tables keeps all cores busy, and one after another they share their memory.
+-- after: FactCashBalances
+-- The large tables run two at a time: one fills the gaps that the other leaves, and more would only take memory.
 
 INSERT INTO DimTrade SELECT * EXCLUDE (filename, line) FROM KeyedTrades;
 

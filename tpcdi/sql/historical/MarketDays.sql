@@ -1,4 +1,4 @@
--- after: DimTrade
+-- after: FactWatches
 -- What FactMarketHistory is made from: the quotes with their 52-week figures, and the reports that may count.
 
 CREATE TEMPORARY VIEW MarketDays AS

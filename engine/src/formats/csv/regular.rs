@@ -78,8 +78,11 @@ fn list_fields(text: &[u8], delimiter: u8, enough: usize, spans: &mut Vec<Span>)
             ends[count] = position;
             count += usize::from(byte == delimiter || byte == b'\n');
         }
-        let pairs = ends[..count].iter().zip(&ends[1..count]);
-        spans.extend(pairs.map(|(before, &end)| Span::new(before.wrapping_add(1) as usize, end as usize)));
+        let known = spans.len();
+        spans.resize(known + count - 1, Span::default());
+        for ((span, before), &end) in spans[known..].iter_mut().zip(&ends[..count]).zip(&ends[1..count]) {
+            *span = Span::new(before.wrapping_add(1) as usize, end as usize);
+        }
         ends[0] = ends[count - 1];
         if spans.len() >= enough {
             break;
