@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         a_temporary_table_may_outgrow_the_limit,
         a_partition_of_a_window_may_outgrow_the_limit,
         extremes_and_exclusions_hold_only_their_frames,
+        each_frame_is_right_by_stretches,
         a_sort_merges_in_several_rounds,
         wide_rows_spill_too,
         work_that_cannot_fit_fails_clearly
@@ -163,6 +164,37 @@ fn extremes_and_exclusions_hold_only_their_frames() {
             "SELECT sum(id % 11 * substr(v, 23)::INT), count(v) FROM (SELECT id, {call} AS v FROM t)"
         );
         assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{call}");
+    }
+}
+
+/// Under stress and with this limit, a few rows are too many, and each batch has two.
+fn each_frame_is_right_by_stretches() {
+    let tight = limited(30_000_000).planning(Planning::Stress).open_temporary().unwrap().connect();
+    let roomy = Database::temporary().unwrap().connect();
+    let create = "CREATE TABLE t AS SELECT value AS id, nullif(value * 37 % 23, 5) AS y, nullif(value / 5, 7) AS n,
+        TIMESTAMP '2021-03-27' + nullif(value / 3, 4) * INTERVAL 7 HOURS - value % 2 * INTERVAL 30 DAYS AS time
+        FROM range(120)";
+    for connection in [&tight, &roomy] {
+        connection.execute(create).unwrap();
+    }
+    for (order, [zero, near, far]) in [
+        ("id ROWS", ["0", "1", "9"]),
+        ("n DESC GROUPS", ["0", "1", "3"]),
+        ("n NULLS FIRST RANGE", ["0", "1", "3"]),
+        ("time RANGE", ["INTERVAL 0 DAYS", "INTERVAL 1 DAY", "INTERVAL 1 MONTH"]),
+    ] {
+        let before = ["UNBOUNDED", far, near, zero].map(|offset| format!("{offset} PRECEDING"));
+        let after = [zero, far, "UNBOUNDED"].map(|offset| format!("{offset} FOLLOWING"));
+        let bounds = [&before[..], &["CURRENT ROW".into()], &after].concat();
+        for (start, end) in
+            (0..bounds.len() - 1).flat_map(|start| (start.max(1)..bounds.len()).map(move |end| (start, end)))
+        {
+            let window = format!("ORDER BY {order} BETWEEN {} AND {}", bounds[start], bounds[end]);
+            let sql = format!(
+                "SELECT id, max_by(id, y * 1000 + id) OVER ({window}), sum(y) OVER ({window} EXCLUDE CURRENT ROW) FROM t ORDER BY id"
+            );
+            assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{window}");
+        }
     }
 }
 

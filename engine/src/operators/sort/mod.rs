@@ -24,6 +24,8 @@ use unsorted::Unsorted;
 
 /// What finding the order takes for each row.
 const ORDER_BYTES: usize = 32;
+/// Merges hold several of its batches, so those of all threads take at most this part of the memory.
+const BATCH_SHARE: usize = 64;
 /// A merge holds one batch of each run, so theirs are small.
 const SPILLED_SHARE: usize = 8;
 
@@ -57,7 +59,9 @@ impl Sort {
         let mut runs = Runs::new(self.input.schema(), self.keys.clone());
         while let Some(batch) = input.try_next().await? {
             let bytes = bytes_of(batch.columns()) + ORDER_BYTES * batch.num_rows();
-            batch_rows = batch_rows.min(batch_rows_of(bytes / batch.num_rows().max(SPILLED_SHARE)));
+            let row_bytes = (bytes / batch.num_rows().max(SPILLED_SHARE)).max(1);
+            let fitting = (tuning.memory_limit / BATCH_SHARE / sorters / row_bytes).max(2);
+            batch_rows = batch_rows.min(batch_rows_of(row_bytes)).min(fitting);
             if memory.size() + bytes > run_bytes(runs.count) || memory.try_grow(bytes).is_err() {
                 let run = mem::replace(&mut rows, no_rows()?).sorted(spilled_rows(batch_rows))?;
                 runs.add(stream::iter(run).boxed()).await?;

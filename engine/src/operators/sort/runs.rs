@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
@@ -12,7 +13,8 @@ use datafusion::physical_plan::sorts::streaming_merge::StreamingMergeBuilder;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::common::bytes_of;
+use crate::common::{bytes_of, without_unused_text};
+use crate::operators::batches::with_columns;
 use crate::operators::operator::Batches;
 use crate::operators::spill::Spill;
 
@@ -63,7 +65,15 @@ impl Runs {
 
     pub fn merged(self, batch_rows: usize, memory: MemoryReservation) -> Result<Batches> {
         let all = 0..self.count;
-        Arc::new(self).merge(all, batch_rows, memory)
+        // Or the next merge would be charged for each buffer that a batch takes a few rows from.
+        let compact = |batch: RecordBatch| {
+            with_columns(
+                batch.schema(),
+                batch.columns().iter().map(without_unused_text).collect(),
+                batch.num_rows(),
+            )
+        };
+        Ok(Arc::new(self).merge(all, batch_rows, memory)?.map(move |batch| compact(batch?)).boxed())
     }
 
     fn merge(

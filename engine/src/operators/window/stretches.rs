@@ -113,7 +113,7 @@ impl Stretches {
         let rows = self.held.num_rows();
         let WindowFrame { start_bound, end_bound, .. } = &**self.call.get_window_frame();
         let (from_start, to_end) = (start_bound.is_unbounded(), end_bound.is_unbounded());
-        let frames = self.frames()?;
+        let frames = self.frames(self.call.get_window_frame())?;
         let may_grow = |row: &usize| {
             self.input.is_some() && rows <= if to_end { frames[*row].start } else { frames[*row].end }
         };
@@ -126,6 +126,8 @@ impl Stretches {
         self.ready = without_unused_text(&concat_arrays(&[self.ready.clone(), new])?);
 
         let last = next.min(rows - 1);
+        let frames =
+            further_back(self.call.get_window_frame()).map_or(Ok(frames), |frame| self.frames(&frame))?;
         let first_kept = last.min(if from_start { frames[last].end } else { frames[last].start });
         let before = self.best_of(&self.held.slice(0, if from_start { first_kept } else { 0 }))?;
         self.done = before.num_rows() + next - first_kept;
@@ -138,17 +140,8 @@ impl Stretches {
         Ok(())
     }
 
-    /// They are a day further off than the call's, since those of months may step back by less than that.
-    fn frames(&self) -> Result<Vec<Range<usize>>> {
-        let mut frame = WindowFrame::clone(self.call.get_window_frame());
-        for bound in [&mut frame.start_bound, &mut frame.end_bound] {
-            if let WindowFrameBound::Preceding(offset) | WindowFrameBound::Following(offset) = bound
-                && let ScalarValue::IntervalMonthDayNano(Some(interval)) = offset
-            {
-                interval.days = interval.days.saturating_add(1);
-            }
-        }
-        window_frames(&frame, &self.call.order_by_columns(&self.held)?, self.held.num_rows())
+    fn frames(&self, frame: &WindowFrame) -> Result<Vec<Range<usize>>> {
+        window_frames(frame, &self.call.order_by_columns(&self.held)?, self.held.num_rows())
     }
 
     /// One row, or none if no row counts.
@@ -168,4 +161,15 @@ impl Stretches {
     fn joined(&self, batches: impl IntoIterator<Item = RecordBatch>) -> Result<RecordBatch> {
         concat_by_column(self.held.schema(), batches.into_iter().collect())
     }
+}
+
+/// What later rows may still need, if that is more: a bound of months may step back, by less than a day.
+fn further_back(frame: &WindowFrame) -> Option<WindowFrame> {
+    let mut wider = frame.clone();
+    for bound in [&mut wider.start_bound, &mut wider.end_bound] {
+        if let WindowFrameBound::Preceding(ScalarValue::IntervalMonthDayNano(Some(interval))) = bound {
+            interval.days = interval.days.saturating_add((interval.months != 0).into());
+        }
+    }
+    (wider != *frame).then_some(wider)
 }

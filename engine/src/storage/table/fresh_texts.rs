@@ -30,7 +30,7 @@ impl FreshTexts {
         self.rows += batch.num_rows();
         for (position, values) in texts {
             self.bytes += bytes_of(std::slice::from_ref(values));
-            self.columns.entry(position).or_default().push(values.clone());
+            self.columns.entry(position).or_default().push(without_unused_text(values));
         }
         if self.rows > store.row_group_rows || !store.columns.has_room_for(self.bytes) {
             *self = Self { is_too_large: true, ..Self::default() };
@@ -39,7 +39,6 @@ impl FreshTexts {
 
     pub fn keep(self, store: &Store, file: &str) {
         for (position, pieces) in self.columns.into_iter().filter(|_| self.rows >= store.columns.least_rows) {
-            let pieces: Vec<_> = pieces.iter().map(without_unused_text).collect();
             if let Ok(whole) = concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>()) {
                 store.columns.keep_written(file, position, whole);
             }
