@@ -142,6 +142,7 @@ impl Stored {
                     totals.add(ahead.try_next().await?)?;
                     memory.try_resize(totals.bytes())?;
                 }
+                memory.try_resize(totals.bytes().saturating_add(totals.copied_bytes(batch.num_rows())))?;
                 let own = totals.take(batch.num_rows())?;
                 Ok(Some((beside(batch, own, &schema)?, (behind, ahead, totals))))
             }

@@ -59,6 +59,16 @@ impl PeerTotals {
         self.total.bytes()
     }
 
+    /// What the next rows take if each gets its own copy of a list.
+    pub fn copied_bytes(&self, mut rows: usize) -> usize {
+        let of_total = |(total, left): &(ScalarValue, usize)| {
+            let taken = Some(rows.min(*left)).filter(|&taken| taken > 0)?;
+            rows -= taken;
+            Some(if total.data_type().is_nested() { total.size().saturating_mul(taken) } else { 0 })
+        };
+        self.ready.iter().map_while(of_total).fold(0, usize::saturating_add)
+    }
+
     pub fn has(&self, rows: usize) -> bool {
         self.ready_rows >= rows
     }
