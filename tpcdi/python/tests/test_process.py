@@ -96,7 +96,7 @@ def test_the_interpreter_ends_while_statements_run(python):
     script = f"""
         import contextlib, pandas
         con.register("t", pandas.DataFrame({{"n": range(100000)}}))
-        pending = con.execute("SELECT * FROM t, range(1000000000)")
+        pending = con.execute("SELECT * FROM t, range(100000), range(10000)")
         def work():
             with contextlib.suppress(tpcdi.Error):
                 con.execute("{ENDLESS}")
