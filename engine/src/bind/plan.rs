@@ -157,7 +157,15 @@ pub(crate) enum Action {
     Delete,
     /// The plan gives the id of a row to remove or NULL, whether a row takes its place, and that row.
     /// A row id that repeats is an error, which shows the columns at `key`.
-    Replace { key: Vec<usize> },
+    /// If only some columns are `assigned`, each row takes its own place and has its old values in the others.
+    Replace { key: Vec<usize>, assigned: Vec<usize> },
+}
+
+impl Action {
+    /// Whether each row that it writes has the old row's values in these columns.
+    pub fn keeps(&self, columns: &[usize]) -> bool {
+        matches!(self, Self::Replace { assigned, .. } if !columns.iter().any(|it| assigned.contains(it)))
+    }
 }
 
 /// A column's new type, for which the table is written anew, and its history's record with it.

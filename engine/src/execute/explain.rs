@@ -5,6 +5,7 @@ use datafusion::physical_plan::display::DisplayableExecutionPlan;
 
 use super::context::Context;
 use super::outcome::Outcome;
+use super::patch::Patching;
 use super::query::Query;
 use super::views;
 use super::write::{destination, write};
@@ -27,7 +28,8 @@ pub(super) async fn explain(context: &Context, plan: Plan, analyze: bool, verbos
             };
             return as_rows(context, &[(WITH_METRICS, text)]);
         }
-        Plan::Write(change, _) => {
+        Plan::Write(mut change, _) => {
+            Patching::of(context, &mut change)?;
             (change.plan, destination(&change.target.table, &change.action, change.rejects.is_some()))
         }
         Plan::Refresh { view, is_full } if !analyze => {

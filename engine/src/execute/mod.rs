@@ -15,6 +15,7 @@ mod history;
 mod keys;
 mod loads;
 mod outcome;
+mod patch;
 mod plans;
 mod query;
 mod rejects;

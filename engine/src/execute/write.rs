@@ -11,10 +11,11 @@ use super::afterwards::examine;
 use super::context::Context;
 use super::keys::{check_keys, describe_row};
 use super::loads::record_load;
+use super::patch::Patching;
 use super::query::{Query, Sink};
 use super::rejects::{Faults, RejectFilter, Rejected};
 use crate::bind::{Action, Afterwards, Write};
-use crate::catalog::{Entry, LoadCounts, LoadKind, Part, Subtable, Table};
+use crate::catalog::{Entry, LoadCounts, LoadKind, Part, Persistence, Subtable, Table};
 use crate::common::{Error, Result, read_columns};
 use crate::spread::{Destination, take_receipts};
 use crate::storage::{Change, RowIds, TableSource, TableWriter};
@@ -38,11 +39,9 @@ struct Share {
     rows: u64,
 }
 
-pub(super) async fn write(
-    context: &Context,
-    Write { target, action, plan, rejects }: Write,
-    afterwards: Afterwards,
-) -> Result<Done> {
+pub(super) async fn write(context: &Context, mut write: Write, afterwards: Afterwards) -> Result<Done> {
+    let patching = Patching::of(context, &mut write)?;
+    let Write { target, action, plan, rejects } = write;
     if !matches!(action, Action::Create { .. }) {
         target.table.check_has_no_history()?;
     }
@@ -54,7 +53,10 @@ pub(super) async fn write(
         takes_receipts: query.gives_receipts,
         table: target.table.clone(),
         reject_filter: rejects.as_ref().map(|rejects| RejectFilter::new(rejects, context)),
-        writer: context.writer(target.persistence, target.table.clone()),
+        writer: match &patching {
+            Some(patching) => context.writer(Persistence::Temporary, patching.values.clone()),
+            None => context.writer(target.persistence, target.table.clone()),
+        },
         deleted: RowIds::new(),
         repeated: None,
         rows: 0,
@@ -70,21 +72,26 @@ pub(super) async fn write(
     }
     let rejected = Rejected::gather(reject_filters)?;
     rejected.check(all.rows)?;
-    if let (Action::Replace { key }, Some(row_id)) = (&action, all.repeated) {
+    if let (Action::Replace { key, .. }, Some(row_id)) = (&action, all.repeated) {
         let source = TableSource::new(store.clone(), target.table.clone()).with_row_ids();
         let table = &target.table.name;
         let row = find_row(source, &target.table, row_id, key)?;
         return Err(Error::data(format!("more than one source row matches the row of {table} with {row}")));
     }
     let transaction = &context.transaction;
-    let written = all.writer.finish()?;
-    check_keys(context, &target.table, &all.deleted, &written).await?;
+    let mut written = all.writer.finish()?;
+    if let Some(patching) = patching {
+        written = patching.complete(context, &all.deleted, written).await?;
+    }
+    if !target.table.keys.iter().all(|key| action.keeps(&key.columns)) {
+        check_keys(context, &target.table, &all.deleted, &written).await?;
+    }
     let changed = || match action {
         Action::Delete => TableSource::new(store.clone(), target.table.clone()).only(&all.deleted),
         _ => TableSource::new(store.clone(), written.as_table(&target.table)),
     };
     let returned = examine(context, afterwards, &target.table, changed).await?;
-    let inserted = written.parts.iter().map(Part::rows).sum();
+    let inserted = written.parts.iter().map(Part::live_rows).sum();
     let counts =
         LoadCounts { inserted, deleted: all.deleted.len(), rejected: rejected.rows, ..LoadCounts::default() };
     match action {

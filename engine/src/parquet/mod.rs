@@ -8,6 +8,7 @@
 
 mod cache;
 mod content;
+mod copied;
 mod decoded;
 mod footer;
 mod group_reader;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -16,6 +16,7 @@ use datafusion::parquet::file::statistics::Statistics;
 
 use super::cache::{ColumnCache, Lookup};
 use super::content::Content;
+use super::copied::CopiedChunk;
 use super::decoded::Decoded;
 use super::footer::chunk_ranges;
 use super::group_reader::GroupReader;
@@ -77,6 +78,35 @@ impl ParquetFile {
     pub fn kept(&self, group: usize, column: usize, rows: usize) -> Result<Option<Arc<Decoded>>> {
         let Some(&Some(column)) = self.positions.get(column) else { return Ok(None) };
         without_panic(|| self.cached(group, column, rows)).map_err(|cause| self.content.damaged(cause))
+    }
+
+    /// Whether one of the table's columns is here just as a new file would have that field.
+    pub fn can_lend(&self, column: usize, field: &Field) -> bool {
+        self.positions[column]
+            .is_some_and(|own| self.own_leaf(own).is_some() && self.footer.schema().field(own) == field)
+    }
+
+    /// The leaves of one of the table's columns.
+    pub fn copy(&self, group: usize, column: usize) -> Result<Vec<CopiedChunk>> {
+        let (leaves, group) = (self.footer.parquet_schema(), self.footer.metadata().row_group(group));
+        let own = (0..leaves.num_columns())
+            .filter(|&leaf| Some(leaves.get_column_root_idx(leaf)) == self.positions[column]);
+        let read = |leaf| CopiedChunk::read(&self.content, group.column(leaf), group.num_rows() as u64);
+        without_panic(|| own.map(read).collect::<ParquetResult<_>>())
+            .map_err(|cause| self.content.damaged(cause))
+    }
+
+    /// Announces that these of the table's columns will be copied.
+    pub fn expect(&self, group: usize, columns: &[usize]) {
+        let is_meant = |own| columns.iter().any(|&column| self.positions[column] == Some(own));
+        self.content.expect(chunk_ranges(&self.footer, group, is_meant));
+    }
+
+    /// Lets the cache serve a column's copy from what it has of the original. The copy is in that row group of that file.
+    pub fn share_kept(&self, group: usize, column: usize, (file, new_group): (&str, usize)) {
+        if let (Some((cache, name, _)), Some(own)) = (&self.cache, self.positions[column]) {
+            cache.share(&(name.clone(), group, own), (file.into(), new_group, column));
+        }
     }
 
     /// The least and the greatest value of one of the table's columns, if it holds integers of that type and no NULL.

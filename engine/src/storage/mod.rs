@@ -18,6 +18,8 @@ mod upkeep;
 mod views;
 
 pub(crate) use log::{Access, Folder, PendingFile, Store, Whereabouts};
-pub(crate) use table::{ChangeLog, Difference, ROW_ID, RowIds, RowMarks, TableSource, TableWriter, Written};
+pub(crate) use table::{
+    ChangeLog, Difference, Patch, ROW_ID, RowIds, RowMarks, TableSource, TableWriter, Written,
+};
 pub(crate) use transaction::{Change, Rewrite, TableLock, TemporaryCatalog, Transaction};
 pub use upkeep::CheckReport;

@@ -116,10 +116,12 @@ def _changes(random: Random, table: Table, fillings: list[Filling]) -> list[Node
     for _ in range(random.choice([0, 0, 1, 2])):
         start = random.randint(0, table.rows)
         where = random.choice([f"id % {random.randint(3, 7)} = 1", f"id BETWEEN {start} AND {start + table.rows // 5}"])
-        if random.random() < 0.5:
+        if random.random() < 0.4:
             changes.append(Node(f"DELETE FROM {table.name} WHERE {where}"))
         else:
             filling = random.choice(fillings)
+            # An update of most rows copies the other columns as they are encoded.
+            where = random.choice([where, f"NOT ({where})"])
             update = f"UPDATE {table.name} SET {filling.field.name} = {filling.draw(random)} WHERE {where}"
             changes.append(Node(update, needs=(filling.field.token,)))
     return changes

@@ -31,6 +31,7 @@ mod stored;
 mod subqueries;
 mod time_joins;
 mod transactions;
+mod updates;
 mod upkeep;
 mod upstream;
 mod view_keys;
@@ -59,6 +60,7 @@ fn main() -> std::process::ExitCode {
         transactions::trials(),
         stored::trials(),
         records::trials(),
+        updates::trials(),
         upkeep::trials(),
         damage::trials(),
         upstream::trials(),

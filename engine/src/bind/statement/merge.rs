@@ -114,8 +114,8 @@ impl Binder<'_> {
             values.push(by_clause(&|effect| cast(value(effect), declared.data_type.to_arrow())));
         }
         Ok(Write {
+            action: Action::Replace { key, assigned: (0..target.table.columns.len()).collect() },
             target,
-            action: Action::Replace { key },
             plan: project(chosen, numbered(values))?,
             rejects: None,
         })

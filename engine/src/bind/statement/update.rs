@@ -30,6 +30,7 @@ impl Binder<'_> {
         let mut row = self.assigned_row(&target.table, &stored, &update.assignments, &joined.scope(None))?;
         row.iter()
             .try_for_each(|value| forbid(value, |part| is_aggregate(part) || is_unnest(part), "SET"))?;
+        let assigned = (0..row.len()).filter(|&at| row[at] != stored.columns[at].value).collect();
         let rows = compute_windows(
             self.filtered(&joined, update.condition.as_ref())?,
             &mut row.iter_mut().collect::<Vec<_>>(),
@@ -38,6 +39,6 @@ impl Binder<'_> {
             project(rows, numbered(hidden(&stored.plan, ROW_ID).into_iter().chain([lit(true)]).chain(row)))?;
         let types = target.table.columns.iter().map(|column| column.data_type.to_arrow());
         let plan = round_quotients_for(plan, [DataType::UInt64, DataType::Boolean].into_iter().chain(types))?;
-        Ok(Write { target, action: Action::Replace { key: Vec::new() }, plan, rejects: None })
+        Ok(Write { target, action: Action::Replace { key: Vec::new(), assigned }, plan, rejects: None })
     }
 }

@@ -8,7 +8,7 @@ use datafusion::arrow::array::{BooleanArray, BooleanBufferBuilder};
 use datafusion::arrow::compute::filter_record_batch;
 use roaring::{RoaringBitmap, RoaringTreemap};
 
-use crate::catalog::{DataFile, Part, SpilledRows, Table};
+use crate::catalog::{DataFile, Part, SpilledRows, StoredFile, Table};
 use crate::common::{Error, Result};
 use crate::storage::log::{PendingFile, Store};
 
@@ -102,19 +102,26 @@ pub(crate) fn delete_rows(
                 None => part.clone(),
             },
             Part::Parquet(data) => {
-                let mut deleted = rows | &*deletion_vector(store, data)?;
-                deleted.optimize();
-                let mut content = Vec::with_capacity(deleted.serialized_size());
-                let mut output = store.new_data_file("deleted")?;
-                deleted
-                    .serialize_into(&mut content)
-                    .map_err(|cause| Error::io("write", output.path(), cause))?;
-                output.write_content(&content)?;
-                let (file, pending) = output.finish(deleted.len())?;
-                files.push(pending);
-                Part::Parquet(Arc::new(DataFile { deletions: Some(file), ..DataFile::clone(data) }))
+                let deletions = Some(write_vector(store, rows | &*deletion_vector(store, data)?, files)?);
+                Part::Parquet(Arc::new(DataFile { deletions, ..DataFile::clone(data) }))
             }
         });
     }
     Ok(remaining)
+}
+
+/// The new file is added to `files`.
+pub(super) fn write_vector(
+    store: &Store,
+    mut deleted: RoaringBitmap,
+    files: &mut Vec<PendingFile>,
+) -> Result<StoredFile> {
+    deleted.optimize();
+    let mut content = Vec::with_capacity(deleted.serialized_size());
+    let mut output = store.new_data_file("deleted")?;
+    deleted.serialize_into(&mut content).map_err(|cause| Error::io("write", output.path(), cause))?;
+    output.write_content(&content)?;
+    let (file, pending) = output.finish(deleted.len())?;
+    files.push(pending);
+    Ok(file)
 }

@@ -156,12 +156,18 @@ impl TableWriter {
     pub fn extend(&mut self, mut later: Self) -> Result<()> {
         later.close_file()?;
         if !later.written.parts.is_empty() {
-            self.encode_waiting()?;
-            self.close_file()?;
+            self.append(later.written)?;
         }
-        self.written.parts.append(&mut later.written.parts);
-        self.written.files.append(&mut later.written.files);
         self.waiting.append(&mut later.waiting);
+        Ok(())
+    }
+
+    /// Puts finished files after the rows so far.
+    pub(super) fn append(&mut self, mut later: Written) -> Result<()> {
+        self.encode_waiting()?;
+        self.close_file()?;
+        self.written.parts.append(&mut later.parts);
+        self.written.files.append(&mut later.files);
         Ok(())
     }
 

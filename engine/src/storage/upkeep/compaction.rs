@@ -73,7 +73,7 @@ fn rewrite(
 
 /// In order, and without overlap.
 fn worth_rewriting(parts: &[Part]) -> Vec<Range<usize>> {
-    let live = |at: usize| parts[at].rows() - parts[at].deleted_rows();
+    let live = |at: usize| parts[at].live_rows();
     let is_small = |at: usize| matches!(parts[at], Part::Parquet(_)) && live(at) < SMALL_WRITE_ROWS as u64;
     let is_sparse = |at: usize| parts[at].deleted_rows() >= LEAST_DELETED.max(3 * live(at));
     let positions: Vec<_> = (0..parts.len()).collect();

@@ -1,0 +1,127 @@
+//! Makes a file of another's row groups, in which only the assigned columns are encoded anew.
+//!
+//! The rows that do not change come along, and the new file's deletion vector masks them from the start. So to all
+//! that reads the table, this is the same as writing just the rows that change.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, StringViewArray, UInt32Array};
+use datafusion::arrow::compute::{concat, take};
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use roaring::RoaringBitmap;
+
+use super::new_values::NewValues;
+use super::{Group, Patch, rows_in};
+use crate::catalog::{DataFile, Part};
+use crate::common::Result;
+use crate::parquet::{ParquetFile, ParquetWriter};
+use crate::storage::log::NewFile;
+use crate::storage::table::deletions::write_vector;
+use crate::storage::table::writer::Written;
+
+/// Of a whole row group. Fewer rows are better merged with others into one file.
+const LEAST_SHARE: u64 = 32;
+
+impl Patch {
+    pub(super) fn is_worth_splicing(&self, file: &ParquetFile, groups: &[Group]) -> bool {
+        let schema = self.stored_schema();
+        let can_be_padded =
+            |kind: &DataType| kind.is_primitive() || matches!(kind, DataType::Boolean | DataType::Utf8View);
+        let changed: u64 = groups.iter().map(|group| group.changed).sum();
+        4 * changed >= 3 * rows_in(groups)
+            && LEAST_SHARE * changed >= self.store.row_group_rows as u64
+            && self.assigned.iter().all(|&column| can_be_padded(schema.field(column).data_type()))
+            && self.kept.iter().all(|&column| file.can_lend(column, schema.field(column)))
+    }
+
+    pub(super) async fn splice(
+        &self,
+        file: &ParquetFile,
+        groups: &[Group],
+        values: &mut NewValues<'_>,
+    ) -> Result<Written> {
+        let schema = self.stored_schema();
+        let assigned = Arc::new(schema.project(&self.assigned)?);
+        let output = self.store.new_data_file("parquet")?;
+        let sample = RecordBatch::try_new(assigned.clone(), values.clone().next(usize::MAX)?)?;
+        let mut writer = ParquetWriter::with_schema(output.path().into(), output, &schema, &sample)?;
+        let mut masked = RoaringBitmap::new();
+        for group in groups {
+            let changed = self.changed_in(group);
+            let (start, rows) = (writer.rows() as u32, rows_in(std::slice::from_ref(group)) as u32);
+            masked.insert_range(start..start + rows);
+            masked -= RoaringBitmap::from_iter(changed.iter().map(|row| start + row));
+            file.expect(group.number, &self.kept);
+            let copy = |column| {
+                if self.kept.contains(&column) { file.copy(group.number, column) } else { Ok(Vec::new()) }
+            };
+            let copied = (0..schema.fields().len()).map(copy).collect::<Result<_>>()?;
+            writer.splice_group(copied, padded_batches(values, &assigned, &changed, rows))?;
+            tokio::task::yield_now().await;
+        }
+        let rows = writer.rows();
+        let (new, pending) = writer.finish_with(NewFile::start_footer)?.finish(rows)?;
+        for (new_group, group) in groups.iter().enumerate() {
+            self.kept
+                .iter()
+                .for_each(|&column| file.share_kept(group.number, column, (&new.name, new_group)));
+        }
+        let mut files = vec![pending];
+        let deletions =
+            (!masked.is_empty()).then(|| write_vector(&self.store, masked, &mut files)).transpose()?;
+        let data = DataFile { file: new, deletions, is_compacted: false, keepers: Vec::new() };
+        Ok(Written { parts: vec![Part::Parquet(Arc::new(data))], files })
+    }
+
+    /// Positions in the group.
+    fn changed_in(&self, group: &Group) -> Vec<u32> {
+        let (start, end) = (group.rows.start as u32, group.rows.end as u32);
+        let of_part = self.ids.bitmaps().filter(|(part, _)| *part as usize == group.part);
+        of_part.flat_map(|(_, rows)| rows.range(start..end)).map(|row| row - start).collect()
+    }
+
+    fn stored_schema(&self) -> SchemaRef {
+        self.table.schema(|column| column.stored_as.clone())
+    }
+}
+
+/// The assigned columns of a group of so many `rows`.
+fn padded_batches(
+    values: &mut NewValues,
+    schema: &SchemaRef,
+    mut changed: &[u32],
+    rows: u32,
+) -> impl Iterator<Item = Result<RecordBatch>> {
+    let mut done = 0;
+    let mut next = move || {
+        if changed.is_empty() {
+            return Ok(None);
+        }
+        let new = values.next(changed.len())?;
+        let (places, later) = changed.split_at(new[0].len());
+        let end = later.first().copied().unwrap_or(rows);
+        let columns = new.iter().map(|values| padded(values, places, done..end)).collect::<Result<_>>()?;
+        (changed, done) = (later, end);
+        Ok(Some(RecordBatch::try_new(schema.clone(), columns)?))
+    };
+    std::iter::from_fn(move || next().transpose())
+}
+
+/// The `values` at their `places` among the `rows`. Between them text is empty, and other types repeat a neighbour,
+/// which takes no room and leaves the bounds as they are.
+fn padded(values: &ArrayRef, places: &[u32], rows: std::ops::Range<u32>) -> Result<ArrayRef> {
+    if places.len() == rows.len() {
+        return Ok(values.clone());
+    }
+    let is_text = *values.data_type() == DataType::Utf8View;
+    let (mut next, count) = (0, places.len());
+    let source = |row: u32| {
+        let is_given = places.get(next) == Some(&row);
+        let source = if is_text && !is_given { count } else { next.min(count - 1) };
+        next += usize::from(is_given);
+        source as u32
+    };
+    let sources = UInt32Array::from_iter_values(rows.map(source));
+    let values = if is_text { concat(&[values, &StringViewArray::from(vec![""])])? } else { values.clone() };
+    Ok(take(&values, &sources, None)?)
+}

@@ -1,0 +1,122 @@
+//! An `UPDATE` of a few columns of a stored table gives what it does for a temporary copy, whose rows it writes whole.
+
+use std::num::NonZeroUsize;
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+use tpcdi_engine::{Connection, Database, OpenOptions};
+
+use crate::stored::{data_files, file_rows};
+use crate::{rows, trials};
+
+pub fn trials() -> Vec<Trial> {
+    trials![
+        each_update_gives_the_same_rows,
+        only_the_updated_rows_count_as_changed,
+        a_masked_row_that_came_along_is_erased,
+        a_bad_value_changes_nothing,
+    ]
+}
+
+/// Several row groups, with columns of each way of encoding.
+const TABLES: &str = "
+    CREATE TABLE t (
+        id BIGINT PRIMARY KEY, k INT NOT NULL, price DECIMAL(8,2), flag BOOLEAN, ratio DOUBLE,
+        kind VARCHAR(12) NOT NULL, name VARCHAR, items INT[], place STRUCT<x INT, label VARCHAR>
+    );
+    INSERT INTO t SELECT
+        value, value * 7919 % 280001, nullif(value % 1000, 34) * 0.25, nullif(value % 3, 2) = 0, value / 7.0,
+        'kind ' || value % 5, CASE WHEN value % 11 > 0 THEN 'a name of some length ' || value END,
+        [value % 4, NULL], {x: value % 9, label: 'at ' || value % 13}
+    FROM range(280000);
+    DELETE FROM t WHERE id % 17 = 0";
+
+fn setup(tables: &str) -> (TempDir, Connection) {
+    let folder = tempfile::tempdir().unwrap();
+    let options = OpenOptions::new().threads(NonZeroUsize::new(2).unwrap()).memory_limit(60_000_000);
+    let connection = options.open(folder.path()).unwrap().connect();
+    connection.execute(tables).unwrap();
+    (folder, connection)
+}
+
+fn digest(connection: &Connection, table: &str) -> Vec<String> {
+    let row = "md5(concat_ws('|', id, k, price, flag, ratio, kind, name, items[1], place.x, place.label))";
+    rows(connection, &format!("SELECT count(*), sum(ascii({row}) * (id + 1)), max({row}) FROM {table}"))
+}
+
+fn each_update_gives_the_same_rows() {
+    let (folder, connection) = setup(TABLES);
+    connection.execute("CREATE TEMPORARY TABLE copy AS FROM t").unwrap();
+    let statements = [
+        "UPDATE $T SET price = price + 1, flag = NOT flag",
+        "UPDATE $T SET k = k + 1, kind = 'new ' || id % 7 WHERE id % 10 > 0",
+        "UPDATE $T SET name = nullif(kind, 'new 3') || ', and longer ' || id WHERE id BETWEEN 20000 AND 140000",
+        "UPDATE $T SET ratio = NULL WHERE id % 1000 = 1",
+        "UPDATE $T SET items = [k] WHERE id % 50 > 0",
+        // The join gives the rows in another order.
+        "UPDATE $T SET k = o.id FROM (SELECT k % 280000 AS target, min(id) AS id FROM $T GROUP BY 1) o WHERE $T.id = target",
+        "ALTER TABLE $T ADD COLUMN later INT; ALTER TABLE $T RENAME COLUMN ratio TO share",
+        "ALTER TABLE $T RENAME COLUMN share TO ratio; UPDATE $T SET later = k WHERE id > 5",
+        "ALTER TABLE $T ALTER COLUMN k TYPE BIGINT; UPDATE $T SET price = later % 1000",
+        "ALTER TABLE $T DROP COLUMN later; UPDATE $T SET id = id + 1, flag = true",
+    ];
+    for statement in statements {
+        let [stored, copy] =
+            ["t", "copy"].map(|table| connection.execute(&statement.replace("$T", table)).unwrap());
+        assert_eq!(stored, copy, "{statement}");
+        if !statement.ends_with("TO share") {
+            assert_eq!(digest(&connection, "t"), digest(&connection, "copy"), "{statement}");
+        }
+    }
+    // Another process has nothing in its cache.
+    let fresh = Database::open(folder.path()).unwrap().connect();
+    assert_eq!(digest(&fresh, "t"), digest(&connection, "copy"));
+    let few = "SELECT count(*), sum(k) FROM $T WHERE id BETWEEN 200000 AND 200100 AND kind < 'new 4'";
+    assert_eq!(rows(&fresh, &few.replace("$T", "t")), rows(&connection, &few.replace("$T", "copy")));
+}
+
+const SMALL: &str = "
+    CREATE TABLE t AS SELECT value AS id, 0 AS n, 'secret ' || value || '.' AS name, value AS a, value AS b FROM range(10000);
+    DELETE FROM t WHERE id = 77;
+    UPDATE t SET n = 1 WHERE id >= 1000";
+
+fn only_the_updated_rows_count_as_changed() {
+    let (folder, connection) = setup(SMALL);
+    assert_eq!(
+        file_rows(folder.path()),
+        [999, 10000],
+        "the rest of the first file, and the one made of its columns"
+    );
+    let changes = "SELECT change, n, count(*), min(id) FROM table_changes('t', 2) GROUP BY ALL ORDER BY n";
+    assert_eq!(rows(&connection, changes), ["delete 0 9000 1000", "insert 1 9000 1000"]);
+    assert_eq!(rows(&connection, "SELECT count(*), sum(n), min(n) FROM t"), ["9999 9000 0"]);
+    assert_eq!(rows(&connection, "SELECT count(*), sum(n) FROM t VERSION AS OF 2"), ["9999 0"]);
+}
+
+fn a_masked_row_that_came_along_is_erased() {
+    let (folder, connection) = setup(SMALL);
+    connection.execute("ERASE FROM t WHERE id = 5").unwrap();
+    let everything = format!("read_parquet('{}/data/*.parquet')", folder.path().display());
+    assert_eq!(
+        rows(
+            &connection,
+            &format!("SELECT count(*), count(*) FILTER (WHERE id IN (5, 77)) FROM {everything}")
+        ),
+        ["9998 0"]
+    );
+}
+
+fn a_bad_value_changes_nothing() {
+    let (folder, connection) = setup(TABLES);
+    let before = (digest(&connection, "t"), data_files(folder.path()));
+    for (assignment, message) in [
+        ("k = nullif(id, 279999)", "column t.k: NULL breaks its NOT NULL constraint"),
+        ("kind = kind || ', ' || id", "column t.kind: "),
+        ("id = least(id, 279998)", "id = 279998"),
+        ("k = 1 FROM range(2) WHERE id = 5", "more than one source row matches the row of t with id = 5"),
+    ] {
+        let error = connection.execute(&format!("UPDATE t SET {assignment}")).unwrap_err();
+        assert!(error.to_string().contains(message), "{assignment}: {error}");
+    }
+    assert_eq!((digest(&connection, "t"), data_files(folder.path())), before);
+}
