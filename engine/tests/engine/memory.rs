@@ -14,6 +14,8 @@ pub fn trials() -> Vec<Trial> {
         keys_are_checked_under_the_limit,
         a_misleading_sample_costs_no_memory,
         a_temporary_table_may_outgrow_the_limit,
+        rows_that_are_read_twice_may_outgrow_the_limit,
+        a_long_range_is_not_the_side_that_is_held,
         a_partition_of_a_window_may_outgrow_the_limit,
         extremes_and_exclusions_hold_only_their_frames,
         each_frame_is_right_by_stretches,
@@ -96,6 +98,35 @@ fn a_temporary_table_may_outgrow_the_limit() {
     assert_eq!(temporary, stored);
 }
 
+fn rows_that_are_read_twice_may_outgrow_the_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    let roomy = Database::open(folder.path()).unwrap().connect();
+    roomy.execute(&format!("{CREATE}; CREATE TABLE few AS FROM t WHERE id < 300")).unwrap();
+    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let numbered = "SELECT *, row_number() OVER (ORDER BY k, id) AS n FROM t";
+    for sql in [
+        format!(
+            "WITH once AS MATERIALIZED ({numbered})
+            SELECT count(*), sum(a.n * b.id % 1009), max(b.name) FROM once a JOIN once b ON a.id = b.n"
+        ),
+        format!(
+            "SELECT sum(n * found), max(name), sum(price) FROM (
+                SELECT *, (SELECT min(id) FILTER (WHERE id > o.id % 100) FROM few WHERE name = o.name) AS found
+                FROM ({numbered}) o
+            )"
+        ),
+    ] {
+        assert!(rows(&tight, &format!("EXPLAIN {sql}")).concat().contains("computed once"), "{sql}");
+        assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{sql}");
+    }
+}
+
+fn a_long_range_is_not_the_side_that_is_held() {
+    let connection = limited(10_000_000).open_temporary().unwrap().connect();
+    let sql = "SELECT sum(a.value + b.value) FROM range(3000000) a, range(2) b";
+    assert_eq!(rows(&connection, sql), ["9000000000000"]);
+}
+
 fn a_partition_of_a_window_may_outgrow_the_limit() {
     let folder = tempfile::tempdir().unwrap();
     let roomy = Database::open(folder.path()).unwrap().connect();
@@ -159,6 +190,9 @@ fn extremes_and_exclusions_hold_only_their_frames() {
         "max_by(name, wide) FILTER (WHERE flag) OVER (ORDER BY nullif(id, id / 99 * 99) RANGE BETWEEN 70 PRECEDING AND 5 PRECEDING)",
         &format!("max_by(name, -id) OVER (ORDER BY {time} RANGE INTERVAL 1 MONTH PRECEDING)"),
         "max(name) OVER (ORDER BY id / 3 GROUPS BETWEEN 2 PRECEDING AND 1 FOLLOWING EXCLUDE GROUP)",
+        "min(name) OVER (ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW)",
+        "last_value(name IGNORE NULLS) OVER (ORDER BY id / 3, name RANGE UNBOUNDED PRECEDING EXCLUDE GROUP)",
+        "nth_value(name, 9000) OVER (ORDER BY id ROWS BETWEEN 5 PRECEDING AND UNBOUNDED FOLLOWING)",
     ] {
         let sql = format!(
             "SELECT sum(id % 11 * substr(v, 23)::INT), count(v) FROM (SELECT id, {call} AS v FROM t)"
@@ -190,8 +224,14 @@ fn each_frame_is_right_by_stretches() {
             (0..bounds.len() - 1).flat_map(|start| (start.max(1)..bounds.len()).map(move |end| (start, end)))
         {
             let window = format!("ORDER BY {order} BETWEEN {} AND {}", bounds[start], bounds[end]);
+            // Peers have no order, so only their key is the same in any.
+            let key = order.split(' ').next().unwrap();
             let sql = format!(
-                "SELECT id, max_by(id, y * 1000 + id) OVER ({window}), sum(y) OVER ({window} EXCLUDE CURRENT ROW) FROM t ORDER BY id"
+                "SELECT id, max_by(id, y * 1000 + id) OVER ({window}), sum(y) OVER ({window} EXCLUDE CURRENT ROW),
+                    sum(y) FILTER (WHERE id % 3 > 0) OVER ({window} EXCLUDE GROUP), count(DISTINCT y) OVER ({window} EXCLUDE TIES),
+                    nth_value({key}, 4) OVER ({window}), nth_value({key}, -3 IGNORE NULLS) OVER ({window} EXCLUDE GROUP),
+                    string_agg({key}::VARCHAR, ' ') OVER ({window})
+                FROM t ORDER BY id"
             );
             assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{window}");
         }

@@ -15,6 +15,7 @@ mod running_sum;
 mod runs;
 mod stored;
 mod stretches;
+mod summaries;
 mod total;
 
 pub(crate) use quirks::{has_filter, ignores_nulls};

@@ -20,6 +20,7 @@ use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::windows::BoundedWindowAggExec;
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
+use tpcdi_udfs::planned::Sliding;
 
 use super::calls::Calls;
 use super::keys::values;
@@ -28,6 +29,7 @@ use super::peer_totals::PeerTotals;
 use super::quirks::{ends_too_soon, function_of, has_filter, whole_number};
 use super::stored::Stored;
 use super::stretches::Stretches;
+use super::summaries::{BestRow, Summarising};
 use crate::common::bytes_of;
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
@@ -77,11 +79,12 @@ impl Stored {
                     own.map(|row| tile_of(row as u64, rows, tiles as u64)),
                 ))
             }))
-        } else if Stretches::can_compute(&**call) {
-            let narrow = self.schema_for(&**call);
-            let stretches =
-                Stretches::new(call.clone(), narrow.clone(), || self.narrowed(&narrow), memory.new_empty());
-            Ok(self.by_stretches(stretches.await?, schema))
+        } else if let Some(extreme) = function_of(&**call).and_then(|function| Sliding::of(function.fun())) {
+            self.by_stretches(call, BestRow { call: call.clone(), extreme }, schema, memory).await
+        } else if let Some(parts) = Parts::of(&**call)
+            && let Some(states) = parts.states(&self.schema, call.field()?.data_type())?
+        {
+            self.by_stretches(call, states, schema, memory).await
         } else if !call.uses_bounded_memory() {
             let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
             Ok(self.by_position(schema, move |own| all.slice(own.start, own.len())))
@@ -106,13 +109,23 @@ impl Stored {
         self.batches().map_ok(widen).map(Result::flatten).boxed()
     }
 
-    fn by_stretches(&self, stretches: Stretches, schema: SchemaRef) -> Batches {
-        let step = |(mut batches, mut stretches, schema): (Batches, Stretches, SchemaRef)| async move {
+    async fn by_stretches<S: Summarising>(
+        &self,
+        call: &Arc<dyn WindowExpr>,
+        way: S,
+        schema: SchemaRef,
+        memory: &MemoryReservation,
+    ) -> Result<Batches> {
+        let narrow = self.schema_for(&**call);
+        let stretches =
+            Stretches::new(call.clone(), way, narrow.clone(), || self.narrowed(&narrow), memory.new_empty())
+                .await?;
+        let step = |(mut batches, mut stretches, schema): (Batches, Stretches<S>, SchemaRef)| async move {
             let Some(batch) = batches.try_next().await? else { return Ok(None) };
             let own = stretches.take(batch.num_rows()).await?;
             Ok(Some((beside(batch, own, &schema)?, (batches, stretches, schema))))
         };
-        stream::try_unfold((self.batches(), stretches, schema), step).boxed()
+        Ok(stream::try_unfold((self.batches(), stretches, schema), step).boxed())
     }
 
     /// The rows whose key is NULL have one frame, and only the last of them has been given all of it.

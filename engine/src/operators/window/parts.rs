@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
 use datafusion::functions_window::{lead_lag, nth_value};
 use datafusion::logical_expr::{WindowFrame, WindowFunctionDefinition};
-use datafusion::physical_expr::expressions::{CastExpr, Column};
+use datafusion::physical_expr::expressions::{CastExpr, Column, lit};
 use datafusion::physical_expr::window::{PlainAggregateWindowExpr, SlidingAggregateWindowExpr, WindowExpr};
 use datafusion::physical_expr::{PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_plan::windows::create_window_expr;
 
-use super::quirks::{function_of, has_filter, ignores_nulls};
+use super::quirks::{function_of, has_filter, ignores_nulls, whole_number};
+use super::summaries::States;
+use crate::functions::{Excluding, FrameFunction, PICKS_A_ROW};
 
 /// How the names start of the aggregates whose result does not depend on the order of their rows.
 const BLIND_TO_ORDER: [&str; 16] = [
@@ -64,7 +66,7 @@ impl Parts {
     }
 
     /// For the reversed rows, if it may need all rows further on and would then need none.
-    pub fn reversed(self) -> Option<Self> {
+    pub fn reversed(mut self) -> Option<Self> {
         let looks_to_end = !self.frame.start_bound.is_unbounded() && self.frame.end_bound.is_unbounded();
         let is_aggregate = matches!(self.function, WindowFunctionDefinition::AggregateUDF(_));
         let function = match self.function.name() {
@@ -72,6 +74,10 @@ impl Parts {
             _ if !looks_to_end => return None,
             "first_value" if !is_aggregate => nth_value::last_value_udwf().into(),
             "last_value" if !is_aggregate => nth_value::first_value_udwf().into(),
+            "nth_value" if !is_aggregate && !self.ignores_nulls => {
+                self.arguments[1] = lit(whole_number(&self.arguments[1])?.checked_neg()?);
+                self.function.clone()
+            }
             name if is_aggregate
                 && BLIND_TO_ORDER.iter().any(|start| name.starts_with(start))
                 && !name.ends_with("_by") =>
@@ -97,6 +103,30 @@ impl Parts {
             *value = value.clone().transform_up(as_view).data()?;
         }
         Ok(self)
+    }
+
+    /// If it can be computed from summaries of the rows that are further off.
+    pub fn states(self, schema: &Schema, result: &DataType) -> Result<Option<States>> {
+        let Self { function, mut arguments, ignores_nulls, is_distinct, .. } = self;
+        let excluding = match &function {
+            WindowFunctionDefinition::WindowUDF(own) => own.inner().downcast_ref::<Excluding>(),
+            WindowFunctionDefinition::AggregateUDF(_) => None,
+        };
+        let is_aggregate = matches!(function, WindowFunctionDefinition::AggregateUDF(_));
+        let (function, exclusion) = match excluding {
+            Some(own) => (own.function.clone(), Some(own.exclusion)),
+            None if self.frame.end_bound.is_unbounded()
+                && (is_aggregate || PICKS_A_ROW.contains(&function.name())) =>
+            {
+                arguments.push(lit(true));
+                (FrameFunction { function, is_distinct, ignores_nulls, result: result.clone() }, None)
+            }
+            None => return Ok(None),
+        };
+        let fields = arguments.iter().map(|it| it.return_field(schema)).collect::<Result<Vec<_>>>()?;
+        let values = function.values(&arguments, &fields, exclusion)?;
+        arguments.extend(self.order.into_iter().map(|key| key.expr));
+        Ok(Some(States { values, columns: arguments }))
     }
 
     pub fn call(self, schema: &SchemaRef) -> Result<Arc<dyn WindowExpr>> {

@@ -23,7 +23,7 @@ mod unions;
 mod window_keys;
 
 pub(super) use aggregates::AmendAggregates;
-pub(crate) use aggregates::{Amended, Amendment, PICKS_A_ROW, exclude_from_frames, exclusion_key};
+pub(crate) use aggregates::{Amended, Amendment, exclude_from_frames, exclusion_key};
 pub(crate) use chance::DrawOnce;
 pub(super) use counts::count_from_statistics;
 pub(super) use dependencies::ForgetDependencies;

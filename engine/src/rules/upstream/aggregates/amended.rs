@@ -20,7 +20,8 @@ use super::distinct_counts::DistinctCounts;
 use super::keyed_extreme::KeyedExtreme;
 use super::middle::Middle;
 use super::recomputed::Recomputed;
-use super::sliding::{Call, Sliding};
+use super::sliding::Sliding;
+use crate::functions::Call;
 use crate::functions::needs_order_key;
 
 /// How the names start of the aggregates that add up floats.

@@ -8,7 +8,7 @@ use datafusion::arrow::row::{OwnedRow, RowConverter, SortField};
 use datafusion::common::{Result, ScalarValue, internal_err};
 use datafusion::logical_expr::Accumulator;
 
-use super::sliding::Call;
+use crate::functions::Call;
 
 #[derive(Debug)]
 pub(super) struct Middle {

@@ -1,7 +1,6 @@
 //! Corrections of aggregates. `amended` says which call gets which, and `excluding` adds `EXCLUDE` to their frames.
 
 mod amended;
-mod block_tree;
 mod distinct_counts;
 mod excluding;
 mod keyed_extreme;
@@ -10,4 +9,4 @@ mod recomputed;
 mod sliding;
 
 pub(crate) use amended::{AmendAggregates, Amended, Amendment};
-pub(crate) use excluding::{PICKS_A_ROW, exclude_from_frames, exclusion_key};
+pub(crate) use excluding::{exclude_from_frames, exclusion_key};

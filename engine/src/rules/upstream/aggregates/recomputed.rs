@@ -7,7 +7,7 @@ use datafusion::arrow::compute::concat;
 use datafusion::common::{Result, ScalarValue, internal_err};
 use datafusion::logical_expr::Accumulator;
 
-use super::sliding::Call;
+use crate::functions::Call;
 
 #[derive(Debug)]
 pub(super) struct Recomputed {

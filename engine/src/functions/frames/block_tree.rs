@@ -8,7 +8,7 @@ use datafusion::arrow::array::ArrayRef;
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::Accumulator;
 
-use super::sliding::Call;
+use super::call::Call;
 
 const BLOCK: usize = 64;
 
@@ -24,10 +24,8 @@ impl BlockTree {
         Self { call, levels: vec![arguments] }
     }
 
-    pub fn aggregate(&mut self, ranges: &[Range<usize>]) -> Result<ScalarValue> {
-        let mut total = self.call.start()?;
-        ranges.iter().try_for_each(|range| self.add(&mut *total, 0, range.clone()))?;
-        total.evaluate()
+    pub fn add_range(&mut self, total: &mut dyn Accumulator, range: Range<usize>) -> Result<()> {
+        self.add(total, 0, range)
     }
 
     fn add(&mut self, total: &mut dyn Accumulator, level: usize, range: Range<usize>) -> Result<()> {

@@ -1,0 +1,10 @@
+//! Window functions over frames that DataFusion cannot give them: with rows left out, or with more than memory holds.
+
+mod block_tree;
+mod call;
+mod excluding;
+mod frame_values;
+
+pub(crate) use call::Call;
+pub(crate) use excluding::Excluding;
+pub(crate) use frame_values::{FrameFunction, FrameValues, PICKS_A_ROW, Summary};
