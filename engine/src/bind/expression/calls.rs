@@ -17,6 +17,7 @@ use datafusion::sql::sqlparser::ast::{
 };
 
 use super::call_clauses::{Clauses, NULLS};
+use super::month_frames::by_days;
 use super::named_windows::{frame_of, window_of};
 use super::shorthands::{SCALAR_SHORTHANDS, aggregate_shorthand, in_some_order, name_in};
 use crate::bind::binder::Binder;
@@ -24,8 +25,8 @@ use crate::bind::scope::Scope;
 use crate::bind::trees::{forbid, is_computed_over_rows, is_unnest, is_window};
 use crate::catalog::Entry;
 use crate::common::{Error, INTERVAL, Result, type_name};
-use crate::functions::round_average_once;
-use crate::rules::{PICKS_A_ROW, exclusion_key};
+use crate::functions::{PICKS_A_ROW, round_average_once};
+use crate::rules::exclusion_key;
 use crate::syntax::{Exclusion, WINDOWS_THAT_SKIP_NULLS, full_name, named};
 
 /// How the names start of the aggregates that count a repeated row again, even under `DISTINCT`.
@@ -302,13 +303,14 @@ impl Binder<'_> {
                 &[("EXCLUDE", aggregate.is_none() && !PICKS_A_ROW.contains(&fun.name()))],
             )?;
             let fun = aggregate.cloned().map_or(fun, WindowFunctionDefinition::AggregateUDF);
-            return Ok(WindowFunction { fun, params }.into());
+            return by_days(WindowFunction { fun, params }, scope.schema);
         }
         match params.args.get(2) {
             Some(default) if ["lag", "lead"].contains(&fun.name()) && default.as_literal().is_none() => {
                 with_computed_default(fun, params)
             }
-            _ => Ok(WindowFunction { fun, params }.into()),
+            _ if BLIND_TO_FRAME.contains(&fun.name()) => Ok(WindowFunction { fun, params }.into()),
+            _ => by_days(WindowFunction { fun, params }, scope.schema),
         }
     }
 

@@ -8,6 +8,7 @@ mod calls;
 mod casts;
 mod literals;
 mod macros;
+mod month_frames;
 mod named_windows;
 mod nested;
 mod operators;

@@ -30,8 +30,8 @@ def _partial_order(scope: Scope) -> Node | None:
     return listing(keys, "ORDER BY {0}", fewest=1) if keys else None
 
 
-def _frame(scope: Scope, unit: str, offsets: bool = True, may_exclude: bool = True) -> Node:
-    distances = [0, 1, 2, 5] * offsets
+def _frame(scope: Scope, unit: str, offsets: bool = True, may_exclude: bool = True, span: str = "") -> Node:
+    distances = [f"INTERVAL {n} {span}" if span else str(n) for n in [0, 1, 2, 5]] * offsets
     bounds = [f"{n} PRECEDING" for n in reversed(distances)] + ["CURRENT ROW"] + [f"{n} FOLLOWING" for n in distances]
     start, end = sorted(scope.random.randrange(len(bounds)) for _ in range(2))
     first = "UNBOUNDED PRECEDING" if scope.chance(0.35) else bounds[start]
@@ -39,7 +39,7 @@ def _frame(scope: Scope, unit: str, offsets: bool = True, may_exclude: bool = Tr
     excludes = may_exclude and scope.chance(0.25)
     excluded = f" EXCLUDE {scope.pick('CURRENT ROW', 'GROUP', 'TIES', 'NO OTHERS')}" if excludes else ""
     frame = f" {unit} BETWEEN {first} AND {last}{excluded}"
-    duckdb = frame.replace("AND 0 PRECEDING", "AND CURRENT ROW") if unit == "RANGE" else None
+    duckdb = frame.replace(f"AND {distances[0]} PRECEDING", "AND CURRENT ROW") if unit == "RANGE" and offsets else None
     return listing([clause(frame, duckdb=duckdb, form=f"{unit} frame{excluded}".lower())])
 
 
@@ -123,6 +123,17 @@ def aggregate_over_range(scope: Scope, family: Family) -> Node | None:
         return None
     order = clause("ORDER BY {0}", key(tame(value), direction(scope)))
     return aggregate_over(_within(scope), family, _over(scope, order, _frame(scope, "RANGE")))
+
+
+@WINDOWS.add(1)
+def aggregate_over_time(scope: Scope, family: Family) -> Node | None:
+    value = _within(scope).column(scope.pick(Family.DATE, Family.TIMESTAMP))
+    if not value:
+        return None
+    order = clause("ORDER BY {0}", key(value, direction(scope)))
+    return aggregate_over(
+        _within(scope), family, _over(scope, order, _frame(scope, "RANGE", span=scope.pick("DAY", "MONTH")))
+    )
 
 
 @WINDOWS.add(1)
