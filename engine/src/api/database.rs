@@ -82,6 +82,11 @@ impl Database {
         &self.0.session
     }
 
+    /// How many of its threads, or of its cluster's tasks, can work at once.
+    pub fn threads(&self) -> usize {
+        Tuning::of(self.session().config()).threads
+    }
+
     /// A session for one statement, in which `now()` is the present.
     pub(super) fn session(&self) -> SessionState {
         let mut session = self.0.session.read().clone();

@@ -20,7 +20,7 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     let options = config.options_mut();
     options.catalog.create_default_catalog_and_schema = false;
     options.sql_parser.parse_float_as_decimal = true;
-    // `PassesAsNeeded` repeats them.
+    // `FurtherPasses` repeats them.
     options.optimizer.max_passes = 1;
     // No scan of ours takes this filter, and making it fails for lists of lists.
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;

@@ -11,7 +11,7 @@ use super::scope::{Column, Scope};
 use super::trees::all_columns;
 use crate::common::{Error, Result, check_interrupt, type_name};
 use crate::formats::Note;
-use crate::rules::{coerce_expression, coerce_operator, is_plain_value};
+use crate::rules::{coerce_expression, coerce_operator, coerced_projection};
 
 /// Except after a join, the columns are the plan's first, in order.
 #[derive(Debug, Clone)]
@@ -27,9 +27,8 @@ pub(super) fn settle(plan: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 pub(super) fn project(input: LogicalPlan, values: Vec<Expr>) -> Result<LogicalPlan> {
-    let is_settled = values.iter().all(is_plain_value);
-    let plan = LogicalPlan::Projection(Projection::try_new(values, Arc::new(input))?);
-    if is_settled { check_interrupt().map(|()| plan) } else { settle(plan) }
+    check_interrupt()?;
+    Ok(coerced_projection(Arc::new(input), values)?)
 }
 
 /// The input's columns, and then these.

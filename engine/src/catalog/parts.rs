@@ -55,6 +55,10 @@ impl Part {
         }
     }
 
+    pub fn live_rows(&self) -> u64 {
+        self.rows() - self.deleted_rows()
+    }
+
     pub fn deleted_rows(&self) -> u64 {
         match self {
             Self::Parquet(data) => data.deletions.as_ref().map_or(0, |deletions| deletions.rows),

@@ -1,8 +1,9 @@
 //! The entries of a catalog, and the stored and temporary ones that a statement sees.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use datafusion::sql::sqlparser::ast::Expr;
 use serde::{Deserialize, Serialize};
 
 use super::parts::StoredFile;
@@ -104,13 +105,22 @@ pub(crate) struct View {
 }
 
 /// An expression with named holes, which is put in the place of each call.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Macro {
     pub name: String,
     pub parameters: Vec<String>,
     /// As SQL. Its own calls of macros are expanded, so none can call itself.
     pub body: String,
+    /// The body, once it has been called.
+    #[serde(skip)]
+    pub parsed: OnceLock<Expr>,
+}
+
+impl PartialEq for Macro {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.parameters, &self.body) == (&other.name, &other.parameters, &other.body)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

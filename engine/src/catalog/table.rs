@@ -116,7 +116,7 @@ impl Table {
     }
 
     pub fn live_rows(&self) -> u64 {
-        self.parts.iter().map(|part| part.rows() - part.deleted_rows()).sum()
+        self.parts.iter().map(Part::live_rows).sum()
     }
 }
 

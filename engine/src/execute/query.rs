@@ -157,11 +157,16 @@ fn task_for(plan: &Arc<dyn ExecutionPlan>, session: &SessionState) -> Result<Arc
         row_bytes = row_bytes.max(if node.children().is_empty() { wide_row_bytes(node) } else { 0 });
         Ok(TreeNodeRecursion::Continue)
     })?;
-    if row_bytes == 0 {
-        return Ok(session.task_ctx());
+    let mut config = session.config().clone();
+    if row_bytes > 0 {
+        let tuning = Tuning { row_bytes, ..Tuning::of(session.config()) };
+        config = config.with_extension(Arc::new(tuning)).with_batch_size(tuning.batch_rows());
     }
-    let tuning = Tuning { row_bytes, ..Tuning::of(session.config()) };
-    let config =
-        session.config().clone().with_extension(Arc::new(tuning)).with_batch_size(tuning.batch_rows());
-    Ok(Arc::new(TaskContext::from(session).with_session_config(config)))
+    // Only a cluster looks functions up by name, and copying their lists takes as long as a small statement runs.
+    if Spreader::of(session).is_some() {
+        return Ok(Arc::new(TaskContext::from(session).with_session_config(config)));
+    }
+    let (scalar, higher_order, aggregate, window) = Default::default();
+    let (name, runtime) = (session.session_id().to_owned(), session.runtime_env().clone());
+    Ok(Arc::new(TaskContext::new(None, name, config, scalar, higher_order, aggregate, window, runtime)))
 }

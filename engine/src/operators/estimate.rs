@@ -6,12 +6,16 @@ use std::sync::Arc;
 
 use datafusion::common::JoinType;
 use datafusion::datasource::source::DataSourceExec;
+use datafusion::functions_table::generate_series::GenericSeriesState;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::memory::LazyMemoryExec;
+use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use datafusion::physical_plan::work_table::WorkTableExec;
 
 use super::substitute::original;
 use crate::common::wide_row_bytes;
@@ -50,8 +54,12 @@ pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
     let join_type =
         hash_join.or(node.downcast_ref::<NestedLoopJoinExec>().map(NestedLoopJoinExec::join_type));
     let rows = match (&inputs[..], join_type, node.downcast_ref::<AggregateExec>()) {
-        ([], ..) if node.is::<LazyMemoryExec>() => UNKNOWN_ROWS,
-        ([], ..) => 1.0,
+        ([], ..)
+            if node.is::<PlaceholderRowExec>() || node.is::<EmptyExec>() || node.is::<WorkTableExec>() =>
+        {
+            1.0
+        }
+        ([], ..) => length_of_range(node).unwrap_or(UNKNOWN_ROWS),
         (&[left, right], Some(join_type), _) => join_rows(*join_type, left, right),
         (&[left, right], ..) if node.is::<CrossJoinExec>() => left * right,
         (_, _, Some(aggregate)) if aggregate.group_expr().is_empty() => 1.0,
@@ -60,6 +68,12 @@ pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
         _ => inputs.iter().sum(),
     };
     node.fetch().map_or(rows, |fetch| rows.min(fetch as f64))
+}
+
+fn length_of_range(node: &dyn ExecutionPlan) -> Option<f64> {
+    let generator = node.downcast_ref::<LazyMemoryExec>()?.generators().first()?.read();
+    let range = generator.as_any().downcast_ref::<GenericSeriesState<i64>>()?;
+    Some(((*range.end() as f64 - *range.start() as f64) / *range.step() as f64).max(1.0))
 }
 
 /// Takes a join for a lookup, in which each row of the larger side finds one partner.

@@ -15,7 +15,7 @@ use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion::physical_expr_common::utils::evaluate_expressions_to_arrays as evaluate;
-use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
+use datafusion::physical_plan::aggregates::group_values::new_group_values;
 use datafusion::physical_plan::aggregates::order::GroupOrdering;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::metrics::Time;
@@ -23,6 +23,7 @@ use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Plan;
+use super::ascending_groups::Groups;
 use super::operator::{Batches, Operator};
 use crate::common::Tuning;
 
@@ -42,7 +43,7 @@ pub(super) struct FirstGrouping {
 
 /// One partition's groups so far.
 struct Table {
-    values: Box<dyn GroupValues>,
+    values: Groups,
     accumulators: Vec<Box<dyn GroupsAccumulator>>,
     rows: usize,
     /// The groups that there were before the last batch.
@@ -86,7 +87,7 @@ impl FirstGrouping {
         let accumulators =
             self.calls.iter().map(|call| call.create_groups_accumulator()).collect::<Result<_>>()?;
         Ok(Table {
-            values: new_group_values(Arc::new(keys), &GroupOrdering::None)?,
+            values: Groups::new(new_group_values(Arc::new(keys), &GroupOrdering::None)?),
             accumulators,
             rows: 0,
             older: 0,
@@ -123,7 +124,7 @@ impl Run {
             accumulator.update_batch(values, groups, filter.as_ref(), count)?;
         }
         let few_return = || RETURNING * groups.iter().filter(|&&group| group < older).count() < groups.len();
-        let bytes = table.values.size() + table.accumulators.iter().map(|it| it.size()).sum::<usize>();
+        let bytes = table.values.bytes() + table.accumulators.iter().map(|it| it.size()).sum::<usize>();
         if self.memory.try_resize(bytes).is_ok()
             && !(count >= CACHED_BATCHES * self.batch_rows && few_return())
         {
@@ -134,11 +135,11 @@ impl Run {
     }
 
     fn flush(&mut self) -> Result<Vec<RecordBatch>> {
-        if self.table.values.is_empty() {
+        if self.table.values.len() == 0 {
             return Ok(Vec::new());
         }
         let mut table = std::mem::replace(&mut self.table, self.grouping.empty_table()?);
-        let mut columns = table.values.emit(EmitTo::All)?;
+        let mut columns = table.values.into_keys()?;
         for accumulator in &mut table.accumulators {
             columns.extend(accumulator.state(EmitTo::All)?);
         }

@@ -2,6 +2,7 @@
 //!
 //! Most stand in for one of DataFusion's ([`substitute`]). The others only pass rows on ([`relay`]).
 
+mod ascending_groups;
 mod batches;
 mod choice;
 mod estimate;
@@ -12,6 +13,7 @@ mod lanes;
 mod operator;
 mod packed;
 mod relay;
+mod replay;
 mod shared_work;
 mod shuffle;
 mod sort;
@@ -29,6 +31,7 @@ pub(crate) use join::is_looked_up;
 pub(crate) use key_ranges::{KeyRange, KeyRanges};
 pub(crate) use lanes::{InOrder, TakeTurns};
 pub(crate) use relay::{Relay, RelayExec};
+pub(crate) use replay::Replay;
 pub(crate) use shared_work::SharedWork;
 pub(crate) use shuffle::shuffle_hashes;
 pub(crate) use substitute::{original, stock_form};

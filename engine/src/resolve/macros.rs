@@ -50,13 +50,21 @@ fn forget_positions(body: &mut Expr) -> Result<()> {
     })
 }
 
+fn body_of(definition: &Macro) -> Result<Expr> {
+    if let Some(body) = definition.parsed.get() {
+        return Ok(body.clone());
+    }
+    let mut body = parse_expression(&definition.body)?;
+    forget_positions(&mut body)?;
+    Ok(definition.parsed.get_or_init(|| body).clone())
+}
+
 fn expand_call(expr: &mut Expr, snapshot: &Snapshot, added: &mut usize) -> Result<()> {
     let Expr::Function(call) = expr else { return Ok(()) };
     let found = full_name(&call.name).ok().and_then(|name| find_macro(snapshot, &name.value));
     let Some(definition) = found else { return Ok(()) };
     let arguments = arguments(call, definition)?;
-    let mut body = parse_expression(&definition.body)?;
-    forget_positions(&mut body)?;
+    let mut body = body_of(definition)?;
     let mut has_query = false;
     walk(&mut body, &mut |node| {
         has_query |= matches!(node, Node::Query(_));

@@ -80,14 +80,14 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(ForgetDependencies),
         Arc::new(OptimizeProjections::new()),
     ];
-    vec![
-        Arc::new(PassesAsNeeded(Optimizer::with_rules(pass))),
+    let last: [Rule; 5] = [
         Arc::new(SettleJoinKeys { finds_keys: true }),
         Arc::new(ProjectWindowKeys),
         Arc::new(NullableRecursion),
         Arc::new(ComputeListItems),
         Arc::new(AmendAggregates),
-    ]
+    ];
+    repeated_as_needed(pass).into_iter().chain(last).collect()
 }
 
 /// An analysed plan of few kinds of operator, whose joins have their keys and whose scans give only what is needed.
@@ -106,7 +106,7 @@ pub(crate) fn with_keys_and_needed_columns(
         Arc::new(ForgetDependencies),
         Arc::new(OptimizeProjections::new()),
     ];
-    Ok(PassesAsNeeded(Optimizer::with_rules(pass)).rewrite(plan, config)?.data)
+    Optimizer::with_rules(repeated_as_needed(pass)).optimize(plan, config, |_, _| {})
 }
 
 /// Spares a plan without joins a rule that looks up every column of every operator.
@@ -132,28 +132,31 @@ fn has_node(plan: &LogicalPlan, is_wanted: impl Fn(&LogicalPlan) -> bool) -> Res
     Ok(plan.apply_with_subqueries(look)? == TreeNodeRecursion::Stop)
 }
 
-/// Runs its rules once, and again only while a join may gain by it.
-#[derive(Debug)]
-struct PassesAsNeeded(Optimizer);
+/// The first pass stands by itself, since each run of an optimiser also hashes and checks the whole plan twice.
+fn repeated_as_needed(mut pass: Vec<Rule>) -> Vec<Rule> {
+    pass.push(Arc::new(FurtherPasses(Optimizer::with_rules(pass.clone()))));
+    pass
+}
 
-impl OptimizerRule for PassesAsNeeded {
+/// Runs its rules again while a join may gain by it.
+#[derive(Debug)]
+struct FurtherPasses(Optimizer);
+
+impl OptimizerRule for FurtherPasses {
     fn name(&self) -> &str {
-        "passes_as_needed"
+        "further_passes"
     }
 
-    fn rewrite(
-        &self,
-        mut plan: LogicalPlan,
-        config: &dyn OptimizerConfig,
-    ) -> Result<Transformed<LogicalPlan>> {
-        for _ in 0..MAX_PASSES {
+    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        let mut plan = Transformed::no(plan);
+        for _ in 1..MAX_PASSES {
             check_interrupt()?;
-            plan = self.0.optimize(plan, config, |_, _| {})?;
-            if !has_node(&plan, may_improve)? {
+            if !has_node(&plan.data, may_improve)? {
                 break;
             }
+            plan = Transformed::yes(self.0.optimize(plan.data, config, |_, _| {})?);
         }
-        Ok(Transformed::yes(plan))
+        Ok(plan)
     }
 }
 

@@ -12,7 +12,7 @@ mod physical;
 mod upstream;
 
 pub(crate) use coerce::{
-    Operands, coerce, coerce_expression, coerce_operator, is_blind_to_order, is_plain_value,
+    Operands, coerce, coerce_expression, coerce_operator, coerced_projection, is_blind_to_order,
 };
 pub(crate) use decorrelate::{
     SingleRow, computed_once, is_lateral, may_vary, outer_columns, outer_columns_of, reads_recursion,
@@ -22,6 +22,5 @@ pub(crate) use limits::check_subqueries;
 pub(crate) use logical::{analyzer_rules, first_rules, logical_rules, with_keys_and_needed_columns};
 pub(crate) use physical::{Mark, Named, PhysicalRules, finish_part, keeps_held_rows, naming_errors};
 pub(crate) use upstream::{
-    Amended, Amendment, ForEachRow, ForgetFacts, OrderKey, PICKS_A_ROW, Unified, exclude_from_frames,
-    exclusion_key,
+    Amended, Amendment, ForEachRow, ForgetFacts, OrderKey, Unified, exclude_from_frames, exclusion_key,
 };

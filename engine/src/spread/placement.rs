@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::TreeNode;
 use datafusion::execution::{SessionState, TaskContext};
-use datafusion::functions_table::generate_series::GenericSeriesState;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
-use datafusion::physical_plan::memory::LazyMemoryExec;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 
 use super::cluster::Cluster;
@@ -136,13 +134,7 @@ impl Placing<'_> {
 fn effort(node: &Plan) -> f64 {
     let bytes = text_source(node).map_or(0, |source| source.part_sizes().iter().sum());
     let width = (node.schema().fields().len() as f64 / ROW_COLUMNS).max(1.0);
-    (length_of_range(node).unwrap_or_else(|| estimate_rows(node)) * width).max(bytes as f64 / TEXT_ROW_BYTES)
-}
-
-fn length_of_range(node: &Plan) -> Option<f64> {
-    let generator = node.downcast_ref::<LazyMemoryExec>()?.generators().first()?.read();
-    let range = generator.as_any().downcast_ref::<GenericSeriesState<i64>>()?;
-    Some((*range.end() as f64 - *range.start() as f64) / *range.step() as f64)
+    (estimate_rows(node) * width).max(bytes as f64 / TEXT_ROW_BYTES)
 }
 
 /// Of the operators that would go with this one.

@@ -28,6 +28,10 @@ pub struct ScriptStatement<'a> {
 /// assert_eq!((statements[1].sql, statements[1].line), ("SELECT 2", 3));
 /// ```
 pub fn split_script(script: &str) -> Vec<ScriptStatement<'_>> {
+    if is_one_plain_statement(script) {
+        let placeholders = Placeholders::default();
+        return vec![ScriptStatement { sql: script.trim_end(), line: 1, preamble: "", placeholders }];
+    }
     let mut tokens = Vec::new();
     let failure = Tokenizer::new(&GenericDialect, script).tokenize_with_location_into_buf(&mut tokens).err();
     let mut offsets = Offsets { rest: script.char_indices(), at: Location::new(1, 1) };
@@ -66,6 +70,13 @@ pub fn split_script(script: &str) -> Vec<ScriptStatement<'_>> {
     }
     start.into_iter().for_each(|start| add(previous_end, start, script.len(), placeholders));
     statements
+}
+
+/// Most texts are, and need not be cut into tokens twice.
+fn is_one_plain_statement(script: &str) -> bool {
+    script.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !script.contains([';', '?'])
+        && !script.split('$').any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
 }
 
 /// Whether the text ends with a semicolon outside quotes and comments, so that a shell can run it.

@@ -34,7 +34,7 @@ const TABLES: &str = "
     CREATE TABLE keys AS SELECT nullif(value * 997, 0) AS id, 'a name of some length ' || nullif(value, 3) AS name FROM range(8);
     CREATE TEMPORARY TABLE copy AS FROM t";
 
-const SOURCES: [&str; 17] = [
+const SOURCES: [&str; 18] = [
     "$T",
     "$T WHERE tiny = 5",
     "$T WHERE tiny IS NULL OR tiny < -120",
@@ -51,6 +51,7 @@ const SOURCES: [&str; 17] = [
     "$T WHERE later = 1 OR nothing = 1",
     "$T SEMI JOIN keys USING (id)",
     "$T SEMI JOIN keys USING (name)",
+    "$T SEMI JOIN keys ON upper(keys.name) = upper($T.name)",
     "$T SEMI JOIN keys ON keys.name IS NOT DISTINCT FROM $T.name",
     "$T SEMI JOIN (SELECT id * 1000000000000 - 9120997000000000000 AS wide FROM keys UNION ALL SELECT 0) USING (wide)",
 ];

@@ -116,7 +116,7 @@ impl Binder<'_> {
         let Some((persistence, name)) = self.claim(head, "macro")? else { return Ok(Plan::Nothing) };
         let parameters = parameters.iter().map(|name| name.value.clone()).collect();
         let body = to_sql(body)?;
-        let definition = Macro { name, parameters, body };
+        let definition = Macro { name, parameters, body, parsed: Default::default() };
         Ok(Plan::Create { persistence, entry: Entry::Macro(Arc::new(definition)), replace: head.or_replace })
     }
 

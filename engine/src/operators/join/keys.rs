@@ -69,7 +69,7 @@ impl Keys {
                 DataType::Date32 => Column::Integers(
                     array.as_primitive::<Date32Type>().values().iter().map(|&day| i64::from(day)).collect(),
                 ),
-                kind if is_integral(kind) => Column::Integers(
+                kind if is_integral(kind) || *kind == DataType::Boolean => Column::Integers(
                     cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().clone(),
                 ),
                 kind => {

@@ -1,4 +1,4 @@
-//! A hash join of any kind, on integers and text.
+//! A hash join of any kind, on integers, booleans and text.
 //!
 //! DataFusion copies each column of each streamed row into its result. When every row finds one partner,
 //! as in most lookups, this passes those columns on untouched. Where one partner is enough, it lists no pairs.
@@ -67,7 +67,7 @@ pub(in crate::operators) struct Join {
 pub(crate) fn is_looked_up(join: &HashJoinExec) -> bool {
     let comparable = join.on.iter().all(|(held, streamed)| {
         let types = (held.data_type(&join.left.schema()), streamed.data_type(&join.right.schema()));
-        matches!(types, (Ok(a), Ok(b)) if a == b && (is_integral(&a) || a == DataType::Utf8View))
+        matches!(types, (Ok(a), Ok(b)) if a == b && (is_integral(&a) || matches!(a, DataType::Utf8View | DataType::Boolean)))
     });
     comparable && !join.null_aware && join.fetch().is_none()
 }

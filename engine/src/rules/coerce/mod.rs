@@ -81,6 +81,22 @@ pub(crate) fn coerce_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
     }
 }
 
+/// The same as settling a new projection, but it works out the schema only once.
+pub(crate) fn coerced_projection(input: Arc<LogicalPlan>, values: Vec<Expr>) -> Result<LogicalPlan> {
+    let settle = |value: Expr| {
+        if is_plain_value(&value) {
+            return Ok(value);
+        }
+        check_copies(&value)?;
+        let name = NamePreserver::new_for_projection().save(&value);
+        let coerced = coerce_expression(value.clone(), input.schema());
+        // Asking for the type gives the clearer message.
+        Ok(name.restore(coerced.map_err(|error| value.to_field(input.schema()).err().unwrap_or(error))?))
+    };
+    let values = values.into_iter().map(settle).collect::<Result<_>>()?;
+    Projection::try_new(values, input).map(LogicalPlan::Projection)
+}
+
 /// The operands are coerced already.
 fn coerce_operation(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
     match expr {

@@ -2,6 +2,8 @@
 //!
 //! Stock makes every operator anew, which takes time for each pair of its columns. This passes over those that have nothing to coerce.
 
+use std::sync::Arc;
+
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, Result};
@@ -29,20 +31,33 @@ fn coerce_tree(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     let schemas = |plan: &LogicalPlan| plan.inputs().iter().map(|it| it.schema().clone()).collect::<Vec<_>>();
     let before = schemas(&plan);
     let plan = plan.map_subqueries(coerce_tree)?.transform_data(|plan| plan.map_children(coerce_tree))?;
-    if is_plain(&plan.data) && schemas(&plan.data) == before {
+    let has_same_inputs = schemas(&plan.data) == before;
+    if is_plain(&plan.data) && has_same_inputs {
         return Ok(plan);
     }
     let mut plan = plan.data;
-    let schema = merge_schema(&plan.inputs());
+    let schema = match &plan.inputs()[..] {
+        [only] => only.schema().clone(),
+        inputs => Arc::new(merge_schema(inputs)),
+    };
+    let is_projection_or_join = matches!(plan, LogicalPlan::Projection(_) | LogicalPlan::Join(_));
+    let as_it_came = (has_same_inputs && is_projection_or_join).then(|| plan.expressions());
     if let LogicalPlan::Filter(filter) = &mut plan {
         filter.predicate = std::mem::take(&mut filter.predicate).cast_to(&DataType::Boolean, &schema)?;
     }
     let (mut rewriter, names) = (TypeCoercionRewriter::new(&schema), NamePreserver::new(&plan));
     let plan = plan.map_expressions(|expr| {
+        if is_plain_value(&expr) {
+            return Ok(Transformed::no(expr));
+        }
         let name = names.save(&expr);
         Ok(expr.rewrite(&mut rewriter)?.update_data(|expr| name.restore(expr)))
     });
-    rewriter.coerce_plan(plan.data()?)?.recompute_schema().map(Transformed::yes)
+    let plan = rewriter.coerce_plan(plan.data()?)?;
+    match as_it_came.is_some_and(|expressions| expressions == plan.expressions()) {
+        true => Ok(Transformed::yes(plan)),
+        false => plan.recompute_schema().map(Transformed::yes),
+    }
 }
 
 /// It has nothing to coerce.

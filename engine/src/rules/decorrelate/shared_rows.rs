@@ -3,25 +3,20 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::alias::AliasGenerator;
 use datafusion::common::tree_node::{Transformed, TransformedResult};
-use datafusion::common::{DataFusionError, Result, not_impl_err};
+use datafusion::common::{Result, not_impl_err};
 use datafusion::datasource::cte_worktable::CteWorkTable;
 use datafusion::datasource::{provider_as_source, source_as_provider};
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Distinct, Expr, LogicalPlan, LogicalPlanBuilder, TableType};
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use futures::{TryStreamExt, stream};
+use datafusion::physical_plan::ExecutionPlan;
 use tokio::sync::OnceCell;
 
 use super::build;
 use super::references::outer_columns;
+use crate::operators::Replay;
 
 /// Whether the rows can depend on chance, on how ties are broken, or on the order in which floats are added.
 pub(crate) fn may_vary(plan: &LogicalPlan) -> Result<bool> {
@@ -81,7 +76,7 @@ fn share_as(plan: &LogicalPlan, name: &str) -> Result<LogicalPlan> {
         .zip(0..)
         .map(|(column, at)| column.alias(format!("{name}.{at}")));
     let table =
-        SharedRows { plan: build::project(plan.clone(), numbered.collect())?, reader: OnceCell::new() };
+        SharedRows { plan: build::project(plan.clone(), numbered.collect())?, replay: OnceCell::new() };
     let scan = LogicalPlanBuilder::scan(
         datafusion::common::TableReference::bare(name),
         provider_as_source(Arc::new(table)),
@@ -110,7 +105,7 @@ pub(crate) fn reads_recursion(operator: &LogicalPlan) -> bool {
 #[derive(Debug)]
 struct SharedRows {
     plan: LogicalPlan,
-    reader: OnceCell<Reader>,
+    replay: OnceCell<Replay>,
 }
 
 #[async_trait]
@@ -130,53 +125,11 @@ impl TableProvider for SharedRows {
         session: &dyn Session,
         projection: Option<&Vec<usize>>,
         _filters: &[Expr],
-        limit: Option<usize>,
+        _limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let plan_once = || async {
-            let plan = session.create_physical_plan(&self.plan).await?;
-            Ok::<_, DataFusionError>(Reader { schema: self.schema(), plan, rows: Arc::default() })
+            session.create_physical_plan(&self.plan).await.map(|plan| Replay::new(plan, self.schema()))
         };
-        let reader = Arc::new(self.reader.get_or_try_init(plan_once).await?.clone());
-        Ok(Arc::new(StreamingTableExec::try_new(self.schema(), vec![reader], projection, [], false, limit)?))
-    }
-}
-
-/// The rows, with the memory that they are charged for.
-type Held = (Vec<RecordBatch>, MemoryReservation);
-
-#[derive(Debug, Clone)]
-struct Reader {
-    schema: SchemaRef,
-    plan: Arc<dyn ExecutionPlan>,
-    rows: Arc<OnceCell<Result<Held, Arc<DataFusionError>>>>,
-}
-
-impl Reader {
-    async fn compute(&self, task: Arc<TaskContext>) -> Result<Held> {
-        let memory = MemoryConsumer::new("rows that a query reads twice").register(task.memory_pool());
-        let mut batches = Vec::new();
-        let mut input = execute_stream(self.plan.clone(), task)?;
-        while let Some(batch) = input.try_next().await? {
-            memory.try_grow(batch.get_array_memory_size())?;
-            batches.push(RecordBatch::try_new(self.schema.clone(), batch.columns().to_vec())?);
-        }
-        Ok((batches, memory))
-    }
-}
-
-impl PartitionStream for Reader {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let reader = self.clone();
-        let batches = async move {
-            match reader.rows.get_or_init(|| async { reader.compute(task).await.map_err(Arc::new) }).await {
-                Ok((batches, _)) => Ok(stream::iter(batches.clone().into_iter().map(Ok))),
-                Err(error) => Err(DataFusionError::Shared(error.clone())),
-            }
-        };
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), stream::once(batches).try_flatten()))
+        self.replay.get_or_try_init(plan_once).await?.scan(projection)
     }
 }

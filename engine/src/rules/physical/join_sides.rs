@@ -2,13 +2,13 @@
 //!
 //! DataFusion's rule needs stored statistics to estimate a join's size, and without them it hashes the left side, however large.
 
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
 use datafusion::logical_expr::JoinType;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode};
 
 use super::cardinality::Estimator;
+use super::rebuild::with_inputs;
 use crate::operators::{Plan, estimate_bytes};
 
 const FEW_KEYS: f64 = 4.0;
@@ -23,11 +23,11 @@ pub(super) enum Holding<'a> {
     Expected { estimator: &'a Estimator, shared_bytes: f64, safe_bytes: f64, is_spread: bool },
 }
 
-pub(super) fn choose_join_sides(plan: Plan, holding: Holding) -> Result<Plan> {
-    plan.transform_up(|node| {
-        Ok(choose_sides(&*node, &holding)?.map_or(Transformed::no(node), Transformed::yes))
-    })
-    .data()
+pub(super) fn choose_join_sides(plan: Plan, holding: &Holding) -> Result<Plan> {
+    let inputs = plan.children().into_iter().map(|input| choose_join_sides(input.clone(), holding));
+    let inputs = inputs.collect::<Result<_>>()?;
+    let plan = with_inputs(plan, inputs)?;
+    Ok(choose_sides(&*plan, holding)?.unwrap_or(plan))
 }
 
 fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Plan>> {
@@ -62,6 +62,9 @@ fn choose_sides(node: &dyn ExecutionPlan, holding: &Holding) -> Result<Option<Pl
             _ => true,
         };
         let mode = if shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned };
+        if !swap && mode == join.mode {
+            return Ok(None);
+        }
         return if swap {
             join.swap_inputs(mode)
         } else {

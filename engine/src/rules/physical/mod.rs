@@ -11,6 +11,7 @@ mod join_order;
 mod join_sides;
 mod named_errors;
 mod placement;
+mod rebuild;
 mod row_groups;
 mod semi_joins;
 
@@ -48,7 +49,7 @@ impl PhysicalOptimizerRule for PhysicalRules {
         let plan = name_errors(plan)?;
         if tuning.planning == Planning::Plain {
             let plan =
-                Placement::without_buckets(tuning).place(choose_join_sides(plan, Holding::AsWritten)?)?;
+                Placement::without_buckets(tuning).place(choose_join_sides(plan, &Holding::AsWritten)?)?;
             return EnsureCooperative::new().optimize(plan, config);
         }
         let mut plan = count_from_statistics(plan, config)?;
@@ -62,14 +63,14 @@ impl PhysicalOptimizerRule for PhysicalRules {
             let is_spread = tuning.task_memory.is_some();
             plan = choose_join_sides(
                 plan,
-                Holding::Expected { estimator, shared_bytes, safe_bytes, is_spread },
+                &Holding::Expected { estimator, shared_bytes, safe_bytes, is_spread },
             )?;
             plan = ProjectionPushdown::new().optimize(plan, config)?;
             plan = Placement::with_buckets_for(&plan, estimator, tuning)?.place(plan)?;
-            plan = skip_row_groups(plan, tuning, config)?;
         } else {
-            plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, Holding::Smaller)?)?;
+            plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, &Holding::Smaller)?)?;
         }
+        plan = skip_row_groups(plan, tuning, config)?;
         plan = CombinePartialFinalAggregate::new().optimize(plan, config)?;
         plan = thin_semi_joins(plan, tuning)?;
         plan = EnsureCooperative::new().optimize(plan, config)?;

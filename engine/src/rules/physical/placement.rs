@@ -29,6 +29,7 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, replace_c
 
 use super::cardinality::Estimator;
 use super::columns::{Expr, column, replace_columns, sources};
+use super::rebuild::with_inputs;
 use crate::common::{Planning, Tuning, batch_rows_of, wide_row_bytes};
 use crate::operators::{InOrder, Plan, Relay, TakeTurns, estimate_bytes, estimate_rows, partitions};
 use crate::rules::upstream::forget_facts;
@@ -125,7 +126,7 @@ impl Placement {
         let inputs = inputs.map(|input| prepare(&node, input)).collect::<Result<Vec<_>>>()?;
         let must_take_turns = inputs.iter().any(|input| input.must_take_turns);
         let order = inputs.first().map(|input| input.order.clone()).unwrap_or_default();
-        let plan = replace_children_if_necessary(node, inputs.into_iter().map(|input| input.plan).collect())?;
+        let plan = with_inputs(node, inputs.into_iter().map(|input| input.plan).collect())?;
         Ok(Placed { order: order_after(&plan, order), plan, must_take_turns })
     }
 

@@ -15,8 +15,10 @@ use datafusion::config::ConfigOptions;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
 use datafusion::physical_expr::expressions::{CastExpr, Column};
-use datafusion::physical_expr::split_conjunction;
 use datafusion::physical_expr::utils::collect_columns;
+use datafusion::physical_expr::{ScalarFunctionExpr, split_conjunction};
+use datafusion::physical_expr_common::physical_expr::is_volatile;
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::filter::FilterExec;
@@ -24,11 +26,11 @@ use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 
 use super::columns::{Expr, column, replace_columns, source_in_join, sources};
 use super::counted_keys::{only_counts_partners, only_passes_on, without_unused_columns};
 use super::failures::operator_may_fail;
+use super::rebuild::with_inputs;
 use crate::common::Tuning;
 use crate::operators::{KeyRange, KeyRanges, Plan, Relay, RelayExec};
 
@@ -74,7 +76,8 @@ impl Descent<'_> {
     fn large_scan(self, node: &Plan) -> Option<&DataSourceExec> {
         let scan = node.downcast_ref::<DataSourceExec>()?;
         let rows = scan.data_source().partition_statistics(None).ok()?.num_rows;
-        matches!(rows, Precision::Exact(rows) if rows > self.row_group_rows / 8).then_some(scan)
+        let columns = node.schema().fields().len().max(8);
+        matches!(rows, Precision::Exact(rows) if rows * columns > self.row_group_rows).then_some(scan)
     }
 
     /// The `hints` are about the columns of `node`.
@@ -117,7 +120,7 @@ impl Descent<'_> {
             let nulls_match = join.null_equality == NullEquality::NullEqualsNull;
             inputs[0] = KeyRanges { keys, nulls_match }.above(inputs[0].clone())?;
         }
-        replace_children_if_necessary(node, inputs)
+        with_inputs(node, inputs)
     }
 }
 
@@ -160,7 +163,7 @@ fn hints_for_input(node: &Plan, side: usize, hints: &[Hint]) -> Vec<Hint> {
         || node.is::<UnionExec>();
     let join = node.downcast_ref::<HashJoinExec>();
     let source = |position: usize| match (&computed, join) {
-        (Some(computed), _) => computed.get(position).filter(|source| has_statistics(source)).cloned(),
+        (Some(computed), _) => computed.get(position).filter(|source| is_cheap(source)).cloned(),
         (_, Some(join)) => source_in_join(join, side, position).or_else(|| partner_key(join, side, position)),
         _ => only_moves_rows.then(|| column(node.children()[side], position)),
     };
@@ -200,4 +203,13 @@ fn has_one_form(kind: &DataType) -> bool {
 
 fn has_statistics(value: &Expr) -> bool {
     value.downcast_ref::<CastExpr>().map_or(value, CastExpr::expr).is::<Column>()
+}
+
+/// Such as `upper(name)`, which a scan can test at less cost than it would decode the other columns. It names one column
+/// once, so that a condition cannot multiply on its way down.
+fn is_cheap(value: &Expr) -> bool {
+    let call = value.downcast_ref::<ScalarFunctionExpr>();
+    has_statistics(value)
+        || call
+            .is_some_and(|call| matches!(call.args(), [only] if only.is::<Column>()) && !is_volatile(value))
 }

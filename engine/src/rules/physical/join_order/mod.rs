@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use datafusion::error::Result;
 use datafusion::physical_plan::joins::HashJoinExec;
-use datafusion::physical_plan::replace_children_if_necessary;
 
 use super::cardinality::Estimator;
+use super::rebuild::with_inputs;
 use crate::common::{Planning, check_interrupt};
 use crate::operators::Plan;
 use graph::Graph;
@@ -28,7 +28,7 @@ pub(super) fn order_joins(plan: Plan, estimator: &Estimator, planning: Planning)
     let order = |input: &Plan| order_joins(input.clone(), estimator, planning);
     let Some(mut graph) = plan.is::<HashJoinExec>().then(|| Graph::of(&plan)).flatten() else {
         let inputs = plan.children().into_iter().map(order).collect::<Result<_>>()?;
-        return replace_children_if_necessary(plan, inputs);
+        return with_inputs(plan, inputs);
     };
     let written: Vec<_> = graph.inputs.iter().map(|input| input.plan.clone()).collect();
     for input in &mut graph.inputs {
@@ -42,18 +42,18 @@ pub(super) fn order_joins(plan: Plan, estimator: &Estimator, planning: Planning)
         }
     }
     let mut ordered = written.iter().zip(&graph.inputs).map(|(old, new)| (old, new.plan.clone())).peekable();
-    with_inputs(plan, &mut ordered)
+    with_leaves(plan, &mut ordered)
 }
 
 /// The same tree, whose inputs come in the order in which they stand in it.
-fn with_inputs<'a>(
+fn with_leaves<'a>(
     plan: Plan,
     inputs: &mut Peekable<impl Iterator<Item = (&'a Plan, Plan)>>,
 ) -> Result<Plan> {
     if let Some((_, new)) = inputs.next_if(|(old, _)| Arc::ptr_eq(old, &plan)) {
         return Ok(new);
     }
-    let children = plan.children().into_iter().map(|child| with_inputs(child.clone(), inputs));
+    let children = plan.children().into_iter().map(|child| with_leaves(child.clone(), inputs));
     let children = children.collect::<Result<_>>()?;
-    replace_children_if_necessary(plan, children)
+    with_inputs(plan, children)
 }
