@@ -180,7 +180,14 @@ impl Loading<'_> {
         pipeline.declare_sources(phase, &transaction, &params)?;
         let origin = self.origin;
         let observer = self.observer;
-        let run = BatchRun { batch: number, connection: &transaction, params: &params, origin, observer };
+        let run = BatchRun {
+            batch: number,
+            connection: &transaction,
+            params: &params,
+            origin,
+            observer,
+            most_at_once: database.threads() + 1,
+        };
         let mut steps = pipeline.steps(phase)?;
         await_writers(&mut steps, &transaction)?;
         self.steps.extend(run.run(&steps)?);

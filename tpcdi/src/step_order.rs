@@ -1,6 +1,9 @@
 //! Which steps wait for which. A step that read a table while another wrote it would get a result that depends on timing.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::panic::resume_unwind;
+use std::thread;
 
 use tpcdi_engine::{Connection, TableAccess};
 
@@ -10,7 +13,7 @@ use crate::script::Step;
 /// Has each step wait for those that write what it reads, or define what it uses, unless they wait for it already.
 /// So of two that need each other, the earlier in the list runs first.
 pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Result<()> {
-    let mut access = steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>()?;
+    let mut access = access_of(steps, connection)?;
     read_through_new_views(&mut access);
     let pairs = || (0..access.len()).rev().flat_map(|step| (0..access.len()).map(move |other| (step, other)));
     for needs in
@@ -25,6 +28,18 @@ pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Resu
         }
     }
     Ok(())
+}
+
+/// In two halves at once, since nothing else can run yet.
+fn access_of(steps: &[Step], connection: &Connection) -> Result<Vec<TableAccess>> {
+    let of =
+        |steps: &[Step]| steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>();
+    let (first, second) = steps.split_at(steps.len() / 2);
+    thread::scope(|scope| {
+        let later = scope.spawn(|| of(second));
+        let (first, second) = (of(first), later.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        Ok([first?, second?].concat())
+    })
 }
 
 fn read_through_new_views(steps: &mut [TableAccess]) {
@@ -69,6 +84,19 @@ fn awaited_by(steps: &[Step], step: usize) -> HashSet<usize> {
         open.extend(steps[next].after.iter().filter(|&&earlier| found.insert(earlier)));
     }
     found
+}
+
+/// The positions of the steps, first those behind which the longest chain of others is waiting.
+pub(crate) fn longest_chains_first(steps: &[Step]) -> Vec<usize> {
+    let mut lengths = vec![0; steps.len()];
+    for _ in steps {
+        for (position, step) in steps.iter().enumerate() {
+            step.after.iter().for_each(|&need| lengths[need] = lengths[need].max(lengths[position] + 1));
+        }
+    }
+    let mut positions: Vec<_> = (0..steps.len()).collect();
+    positions.sort_by_key(|&position| Reverse(lengths[position]));
+    positions
 }
 
 pub(crate) fn check_has_no_circle(steps: &[Step]) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Runs the steps of a batch side by side, each as soon as those it needs have finished.
+//! Runs the steps of a batch side by side, each once those it needs have finished.
 
 use std::sync::mpsc;
 use std::thread;
@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::progress::{Observer, Progress};
 use crate::report::StepReport;
 use crate::script::Step;
+use crate::step_order::longest_chains_first;
 
 pub(crate) struct BatchRun<'a> {
     pub batch: u32,
@@ -18,6 +19,8 @@ pub(crate) struct BatchRun<'a> {
     /// The moment from which the steps' starts are measured.
     pub origin: Instant,
     pub observer: Observer<'a>,
+    /// More would only take memory, and hold up the steps that many others wait for.
+    pub most_at_once: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,14 +36,17 @@ impl BatchRun<'_> {
         let stage = format!("Batch{}", self.batch);
         let mut states = vec![State::Waiting; steps.len()];
         let mut reports: Vec<StepReport> = Vec::new();
+        let urgent_first = longest_chains_first(steps);
         let (finish, finished) = mpsc::channel();
         thread::scope(|scope| {
             while reports.len() < steps.len() {
                 let latest = reports.last().map_or("", |report| &report.name);
                 (self.observer)(Progress { stage: &stage, done: reports.len(), total: steps.len(), latest });
-                for (position, step) in steps.iter().enumerate() {
+                for &position in &urgent_first {
+                    let step = &steps[position];
                     if states[position] == State::Waiting
                         && step.after.iter().all(|&need| states[need] == State::Done)
+                        && states.iter().filter(|&&state| state == State::Running).count() < self.most_at_once
                     {
                         states[position] = State::Running;
                         let finish = finish.clone();

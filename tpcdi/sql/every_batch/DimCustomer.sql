@@ -19,7 +19,9 @@ WITH Changed AS (
 ),
 Unchanged AS (
     SELECT * REPLACE ($batch AS BatchID, $batch_date AS EffectiveDate)
-    FROM DimCustomer ANTI JOIN CustomerVersions ON C_ID = CustomerID
+    FROM DimCustomer
+    SEMI JOIN TouchedAddresses ON Address = upper(AddressLine1)
+    ANTI JOIN CustomerVersions ON C_ID = CustomerID
     WHERE IsCurrent
 )
 SELECT c.* REPLACE (

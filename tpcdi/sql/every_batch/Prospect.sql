@@ -1,38 +1,31 @@
--- after: DimCustomer
--- Each of the two reads what the other writes.
+-- Only the reviewed prospects are written anew. The others get a new record date.
 
-CREATE TEMPORARY TABLE ActiveCustomers AS
-SELECT DISTINCT match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
-FROM DimCustomer
-WHERE IsCurrent AND Status = 'Active';
+SELECT repeated('Prospect.csv', 'AgencyID', AgencyID)
+FROM ProspectRecords GROUP BY AgencyID HAVING count(*) > 1;
 
--- Every row of the file gets a new SK_RecordDateID, so all are replaced. Those that have left it stay,
--- and only their IsCustomer still moves.
-DELETE FROM Prospect WHERE AgencyID IN (SELECT AgencyID FROM ProspectRecords);
+DELETE FROM Prospect WHERE AgencyID IN (SELECT AgencyID FROM ReviewedProspects);
 
+-- One that has left the file keeps its date.
 UPDATE Prospect
-SET IsCustomer = NOT IsCustomer
-WHERE IsCustomer <> EXISTS (
-    FROM ActiveCustomers
-    WHERE MatchKey = match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode)
-);
+SET SK_RecordDateID = batch_date_key(), BatchID = $batch
+WHERE NOT EXISTS (FROM ProspectChanges WHERE StoredID = Prospect.AgencyID);
 
 INSERT INTO Prospect
-SELECT
-    AgencyID,
-    batch_date_key()                                                 AS SK_RecordDateID,
-    CASE WHEN Differs THEN batch_date_key() ELSE SK_UpdateDateID END AS SK_UpdateDateID,
-    $batch                                                           AS BatchID,
-    c.MatchKey IS NOT NULL                                           AS IsCustomer,
-    p.* EXCLUDE (AgencyID, MatchKey, SK_UpdateDateID, Differs)
-FROM ProspectChanges AS p
-LEFT JOIN ActiveCustomers AS c USING (MatchKey);
+WITH ActiveCustomers AS (
+    SELECT DISTINCT match_key(LastName, FirstName, AddressLine1, AddressLine2, PostalCode) AS MatchKey
+    FROM DimCustomer
+    SEMI JOIN TouchedAddresses ON Address = upper(AddressLine1)
+    WHERE IsCurrent AND Status = 'Active'
+)
+SELECT p.* EXCLUDE (MatchKey) REPLACE (c.MatchKey IS NOT NULL AS IsCustomer)
+FROM ReviewedProspects AS p
+LEFT JOIN ActiveCustomers AS c ON c.MatchKey = p.MatchKey;
 
 INSERT INTO DImessages
 SELECT now(), $batch, 'Prospect', Counted, 'Status', Figure
 FROM (
-    SELECT 'Source rows' AS Counted, count(*) AS Figure FROM ProspectChanges
-    UNION ALL SELECT 'Inserted rows', count(*) - count(SK_UpdateDateID) FROM ProspectChanges
-    UNION ALL SELECT 'Updated rows', count(SK_UpdateDateID) FROM ProspectChanges WHERE Differs
+    SELECT 'Source rows' AS Counted, count(*) AS Figure FROM ProspectRecords
+    UNION ALL SELECT 'Inserted rows', count(*) - count(StoredID) FROM ProspectChanges
+    UNION ALL SELECT 'Updated rows', count(StoredID) FROM ProspectChanges WHERE Differs AND AgencyID IS NOT NULL
 )
 WHERE $batch > 1 OR Counted = 'Inserted rows';
