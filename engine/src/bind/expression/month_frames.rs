@@ -48,6 +48,10 @@ pub(super) fn by_days(call: WindowFunction, schema: &DFSchema) -> Result<Expr> {
     for (test, _) in empty {
         others.push((test, over_no_rows(last.clone())?));
     }
+    // Whole cycles of the calendar have one length.
+    if others.is_empty() {
+        return Ok(last.into());
+    }
     let branches = others.into_iter().map(|(test, own)| (Box::new(test), Box::new(own.into())));
     Ok(Expr::Case(Case::new(None, branches.collect(), Some(Box::new(last.into())))))
 }
