@@ -34,7 +34,7 @@ mod syntax;
 
 /// The two ends of a cluster. The crate `tpcdi-cluster` joins them with Apache Ballista.
 pub mod cluster {
-    pub use crate::api::{TaskOutput, Worker};
+    pub use crate::api::{TaskOutput, Worker, shut_down};
     pub use crate::spread::{Capacity, Cluster, Finished, Job, Partitions, Stage, failure_text};
 }
 

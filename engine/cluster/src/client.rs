@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use prost::Message;
 use serde::Serialize;
 use tokio::runtime::Runtime;
-use tpcdi_engine::cluster::{Capacity, Cluster, Finished, Job};
+use tpcdi_engine::cluster::{Capacity, Cluster, Finished, Job, shut_down};
 
 use crate::attempts::settle;
 use crate::codec::Codec;
@@ -69,7 +69,7 @@ impl Client {
         let scheduler = match connected {
             Ok(connected) => connected,
             Err(why) => {
-                runtime.shutdown_background();
+                shut_down(runtime);
                 return Err(io::Error::other(format!("cannot use the cluster at {address}: {why}")));
             }
         };
@@ -108,9 +108,8 @@ impl Client {
 }
 
 impl Drop for Client {
-    /// A plain drop would panic on an async thread.
     fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        self.runtime.take().into_iter().for_each(shut_down);
     }
 }
 

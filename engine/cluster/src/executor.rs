@@ -14,7 +14,7 @@ use ballista_executor::terminate::sig_term;
 use datafusion::execution::SessionStateBuilder;
 use tempfile::TempDir;
 use tokio::signal::ctrl_c;
-use tpcdi_engine::cluster::Worker;
+use tpcdi_engine::cluster::{Worker, shut_down};
 
 use crate::codec::Codec;
 use crate::fetch::Fetcher;
@@ -120,7 +120,7 @@ impl Executor {
             };
             tokio::select! { outcome = start_executor_process(Arc::new(config)) => outcome, () = given_up => Ok(()) }
         });
-        runtime.shutdown_background();
+        shut_down(runtime);
         outcome.map_err(|cause| io::Error::other(cause.to_string()))
     }
 }

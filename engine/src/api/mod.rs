@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 pub use database::{Database, OpenOptions};
 pub use extend::Function;
 pub use rows::Rows;
+pub use runtime::shut_down;
 pub use worker::{TaskOutput, Worker};
 
 use crate::common::{Error, ErrorKind, Interrupt, Params, Result};

@@ -3,6 +3,7 @@
 use std::future::Future;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::mpsc::{self, SendError};
 use std::task::{Context, Poll, Wake};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -45,9 +46,21 @@ impl Runtime {
 }
 
 impl Drop for Runtime {
-    /// A plain drop would panic if the caller is itself async.
     fn drop(&mut self) {
-        self.owned.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+        self.owned.take().into_iter().for_each(shut_down);
+    }
+}
+
+/// Ends the runtime's threads without waiting for them. Unlike a plain drop, this works on an async thread too.
+///
+/// Tokio's `shutdown_background` detaches threads while they end, and then glibc's `pthread_detach` can read a stack
+/// that is already unmapped. So another thread joins them, and it cannot end before it is itself detached.
+pub fn shut_down(runtime: tokio::runtime::Runtime) {
+    let (sender, receiver) = mpsc::channel();
+    drop(thread::Builder::new().name("tpcdi-shutdown".into()).spawn(move || drop(receiver.recv())));
+    // Only if that thread could not start.
+    if let Err(SendError(runtime)) = sender.send(runtime) {
+        runtime.shutdown_background();
     }
 }
 
@@ -116,5 +129,18 @@ impl InterruptWatch {
             }
         }
         Err(interrupted())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runtime_that_is_dropped_on_its_own_thread_ends_its_tasks() {
+        let runtime = Runtime::new(2).unwrap();
+        let endless = runtime.spawn(std::future::pending::<()>());
+        runtime.handle.clone().spawn(async move { drop(runtime) });
+        assert!(wait(endless).unwrap_err().is_cancelled());
     }
 }
