@@ -136,9 +136,7 @@ impl FixedWidth {
             let texts = lines(block.text)
                 .take_while(|line| line.start < block.limit)
                 .map(|line| &block.text[line.start..line.end]);
-            let is_record =
-                |text: &&str| !text.trim_ascii().is_empty() && !self.is_other_type(|at| part(text, at));
-            sample.extend(texts.filter(is_record).take(SAMPLE_RECORDS).map(String::from));
+            sample.extend(texts.filter(|text| self.is_record(text)).take(SAMPLE_RECORDS).map(String::from));
             Ok((block.take_lines(), sample.is_empty()))
         };
         while blocks.next(u64::MAX, &mut take)? == Some(true) {}
@@ -148,39 +146,14 @@ impl FixedWidth {
 
     fn split(&self, block: &Block, records: &mut Records, blanks: &[Range<usize>]) -> Taken {
         records.clear();
-        let all_ascii = block.text.is_ascii();
         let mut taken = Taken::default();
         for line in lines(block.text).take_while(|line| line.start < block.limit) {
             let number = block.first_line + taken.lines;
             taken = Taken { bytes: line.next, lines: taken.lines + 1 };
             let text = &block.text[line.start..line.end];
-            let ascii = all_ascii || text.is_ascii();
-            let field = |positions: &Range<usize>| {
-                let bytes = trimmed(text, byte_range(text, ascii, positions), self.keeps_leading_spaces);
-                Span::new(line.start + bytes.start, line.start + bytes.end)
-            };
-            if text.trim_ascii_start().is_empty() || self.is_other_type(|at| &block.text[field(at).range()]) {
-                continue;
+            if self.is_record(text) {
+                self.add_record(block, line.start..line.end, number, records, blanks);
             }
-            let extra =
-                self.record_length.map(|length| (length, &block.text[field(&(length..usize::MAX)).range()]));
-            let fault = match extra.filter(|(_, extra)| !extra.is_empty()) {
-                _ if block.is_garbled(&(line.start..line.end)) => Some(GARBLED.into()),
-                Some((length, extra)) => {
-                    Some(format!("extra text {} after the record's {length} characters", quote(extra)))
-                }
-                None => blanks.iter().find_map(|gap| outgrown(text, gap)),
-            };
-            if let Some(message) = fault {
-                records.faults.push(Fault { row: records.len(), line: number, field: None, message });
-                records.spans.extend(self.positions.iter().map(|_| Span::default()));
-            } else {
-                records.spans.extend(self.positions.iter().map(field));
-            }
-            if self.converter.keeps_bad_rows {
-                records.raw.push(Span::new(line.start, line.end));
-            }
-            records.lines.push(number);
             if records.len() == BATCH_ROWS {
                 break;
             }
@@ -188,12 +161,59 @@ impl FixedWidth {
         taken
     }
 
+    fn add_record(
+        &self,
+        block: &Block,
+        line: Range<usize>,
+        number: u64,
+        records: &mut Records,
+        blanks: &[Range<usize>],
+    ) {
+        let text = &block.text[line.clone()];
+        let is_ascii = text.is_ascii();
+        let extra = self.record_length.filter(|&length| length < text.len());
+        let extra = extra.map(|length| (length, self.field(text, &(length..usize::MAX))));
+        let fault = match extra.filter(|(_, extra)| !extra.is_empty()) {
+            _ if block.is_garbled(&line) => Some(GARBLED.into()),
+            Some((length, extra)) => {
+                Some(format!("extra text {} after the record's {length} characters", quote(extra)))
+            }
+            None => blanks.iter().find_map(|gap| outgrown(text, gap)),
+        };
+        let known = records.spans.len();
+        records.spans.resize(known + self.positions.len(), Span::default());
+        if let Some(message) = fault {
+            records.faults.push(Fault { row: records.len(), line: number, field: None, message });
+        } else {
+            for (span, positions) in records.spans[known..].iter_mut().zip(&self.positions) {
+                let bytes = trimmed(text, byte_range(text, is_ascii, positions), self.keeps_leading_spaces);
+                *span = Span::new(line.start + bytes.start, line.start + bytes.end);
+            }
+        }
+        if self.converter.keeps_bad_rows {
+            records.raw.push(Span::new(line.start, line.end));
+        }
+        records.lines.push(number);
+    }
+
+    /// It looks no further into the line than the field reaches.
+    #[inline]
+    fn field<'a>(&self, line: &'a str, positions: &Range<usize>) -> &'a str {
+        let is_ascii = line.as_bytes()[..positions.end.min(line.len())].is_ascii();
+        &line[trimmed(line, byte_range(line, is_ascii, positions), self.keeps_leading_spaces)]
+    }
+
     /// A type that the column's `ENUM` lacks is not passed over, so that converting it reports its line.
-    fn is_other_type<'a>(&self, field: impl Fn(&Range<usize>) -> &'a str) -> bool {
-        let Some((column, wanted)) = &self.record_type else { return false };
-        let found = field(&self.positions[*column]);
-        let known = &self.converter.columns[*column].allowed;
-        found != wanted && known.as_ref().is_none_or(|known| known.iter().any(|kind| kind == found))
+    #[inline]
+    fn is_record(&self, line: &str) -> bool {
+        let is_wanted = |(column, wanted): &(usize, String)| {
+            // Types are so short that `memcmp` would cost more to call than it takes to compare them.
+            let found = self.field(line, &self.positions[*column]);
+            let is = |kind: &String| kind.bytes().eq(found.bytes());
+            let known = &self.converter.columns[*column].allowed;
+            is(wanted) || known.as_ref().is_some_and(|known| !known.iter().any(is))
+        };
+        !line.trim_ascii_start().is_empty() && self.record_type.as_ref().is_none_or(is_wanted)
     }
 }
 
@@ -261,7 +281,7 @@ fn byte_range(line: &str, ascii: bool, characters: &Range<usize>) -> Range<usize
     offset(characters.start)..offset(characters.end)
 }
 
-#[inline]
+#[inline(always)]
 fn trimmed(line: &str, range: Range<usize>, keeps_start: bool) -> Range<usize> {
     const SPACES: u64 = u64::from_le_bytes([b' '; 8]);
     let filled = |word: &[u8; 8]| u64::from_le_bytes(*word) ^ SPACES;
