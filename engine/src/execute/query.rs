@@ -108,7 +108,7 @@ impl Query {
         names: Vec<String>,
         destination: Option<Destination>,
     ) -> Result<Self> {
-        let plan = context.session.create_physical_plan(&plan).await?;
+        let plan = physical_plan(plan, &context.session).await?;
         let mut fields: Vec<_> = plan.schema().fields().iter().map(|field| field.as_ref().clone()).collect();
         fields.iter_mut().zip(names).for_each(|(field, name)| field.set_name(name));
         let task = task_for(&plan, &context.session)?;
@@ -148,6 +148,16 @@ impl Query {
         self.plan.output_partitioning().partition_count() == 1
             || !self.plan.exists(|node| Ok(original(&**node).is::<RepartitionExec>())).unwrap_or(true)
     }
+}
+
+/// `SessionState::create_physical_plan` borrows the plan, and so its first rule must copy every operator.
+async fn physical_plan(plan: LogicalPlan, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
+    if let LogicalPlan::Explain(_) = plan {
+        return Ok(session.create_physical_plan(&plan).await?);
+    }
+    let plan = session.analyzer().execute_and_check(plan, session.config_options(), |_, _| {})?;
+    let plan = session.optimizer().optimize(plan, session, |_, _| {})?;
+    Ok(session.query_planner().create_physical_plan(&plan, session).await?)
 }
 
 /// Its batches are as long as the widest rows allow.

@@ -21,6 +21,7 @@ use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerR
 
 use super::coerce::CoerceRemaining;
 use super::decorrelate::Decorrelate;
+use super::row_counts::LookUpRowCounts;
 use super::upstream::{
     AmendAggregates, ComputeListItems, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys,
     FlattenUnions, ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, OrderNestedValues,
@@ -58,6 +59,7 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         ];
     }
     let pass: Vec<Rule> = vec![
+        Arc::new(LookUpRowCounts),
         Arc::new(FlattenUnions),
         Arc::new(Simplify::default()),
         Arc::new(ForgetDependencies),
@@ -80,7 +82,9 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(ForgetDependencies),
         Arc::new(OptimizeProjections::new()),
     ];
-    let last: [Rule; 5] = [
+    let last: [Rule; 6] = [
+        // Again, for a table whose filter has turned out to be no filter.
+        Arc::new(LookUpRowCounts),
         Arc::new(SettleJoinKeys { finds_keys: true }),
         Arc::new(ProjectWindowKeys),
         Arc::new(NullableRecursion),

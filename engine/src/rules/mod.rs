@@ -9,6 +9,7 @@ mod decorrelate;
 mod limits;
 mod logical;
 mod physical;
+mod row_counts;
 mod upstream;
 
 pub(crate) use coerce::{

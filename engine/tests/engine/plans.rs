@@ -12,6 +12,8 @@ pub fn trials() -> Vec<Trial> {
         filters_and_columns_reach_the_scans,
         limits_and_subqueries_get_their_operators,
         scans_skip_row_groups,
+        only_a_count_of_all_rows_needs_no_scan,
+        a_small_grouping_is_one_operator_and_a_join_gives_only_what_is_needed,
         the_strictest_join_comes_first,
         keys_reach_a_scan_below_a_grouping,
         conditions_with_nulls_have_keys
@@ -67,6 +69,32 @@ fn scans_skip_row_groups() {
         );
         assert_eq!(rows(&connection, &edges), ["131071", "131072", "399999"]);
     }
+}
+
+fn only_a_count_of_all_rows_needs_no_scan() {
+    let connection = sales();
+    connection.execute("DELETE FROM sale WHERE qty = 0; UPDATE sale SET shop = NULL WHERE id = 1").unwrap();
+    for (query, count, scans) in [
+        ("SELECT count(*) FROM sale", "342857", false),
+        ("SELECT count(1), count(*) + 1 FROM (SELECT id + 1 FROM sale) AS s", "342857 342858", false),
+        ("SELECT (SELECT count(*) FROM sale WHERE 1 = 1)", "342857", false),
+        ("SELECT CASE WHEN count(*) < 9 THEN CAST(count(*) AS TINYINT) END FROM sale", "NULL", false),
+        ("SELECT count(*), count(shop) FROM sale", "342857 342856", true),
+        ("SELECT count(NULL) FROM sale", "0", true),
+        ("SELECT count(DISTINCT 1) FROM sale", "1", true),
+        ("SELECT count(*) FILTER (WHERE id < 3) FROM sale", "2", true),
+        ("SELECT count(*) FROM (FROM sale LIMIT 5)", "5", true),
+        ("SELECT count(*) FROM (SELECT unnest([id, qty]) FROM sale)", "685714", true),
+    ] {
+        assert_eq!(rows(&connection, query), [count], "{query}");
+        let plan = rows(&connection, &format!("EXPLAIN {query}")).concat();
+        assert_eq!(plan.contains("table sale"), scans, "{plan}");
+    }
+}
+
+fn a_small_grouping_is_one_operator_and_a_join_gives_only_what_is_needed() {
+    let query = "SELECT qty FROM sale JOIN (SELECT id FROM shop GROUP BY id) AS known ON known.id = shop";
+    assert_eq!(outline(&sales(), query), "LookupJoin KeyRanges Aggregate [id] [shop, qty]");
 }
 
 fn the_strictest_join_comes_first() {

@@ -15,18 +15,20 @@ mod rebuild;
 mod row_groups;
 mod semi_joins;
 
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TransformedResult, TreeNode};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::combine_partial_final_agg::CombinePartialFinalAggregate;
 use datafusion::physical_optimizer::ensure_coop::EnsureCooperative;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
+use datafusion::physical_plan::aggregates::AggregateExec;
+use datafusion::physical_plan::joins::NestedLoopJoinExec;
+use datafusion::physical_plan::projection::remove_unnecessary_projections;
 
 pub(crate) use join_sides::keeps_held_rows;
 pub(crate) use named_errors::{Mark, Named, naming_errors};
 
-use super::upstream::count_from_statistics;
 use crate::common::{Planning, ROW_GROUP_ROWS, Tuning, wide_row_bytes};
 use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
 use cardinality::Estimator;
@@ -34,6 +36,7 @@ use join_order::order_joins;
 use join_sides::{Holding, choose_join_sides};
 use named_errors::name_errors;
 use placement::Placement;
+use rebuild::rewrite_down;
 use row_groups::skip_row_groups;
 use semi_joins::thin_semi_joins;
 
@@ -46,13 +49,12 @@ pub(crate) struct PhysicalRules(pub Tuning);
 impl PhysicalOptimizerRule for PhysicalRules {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
         let tuning = self.0.anywhere(config.execution.target_partitions);
-        let plan = name_errors(plan)?;
+        let mut plan = name_errors(plan)?;
         if tuning.planning == Planning::Plain {
             let plan =
                 Placement::without_buckets(tuning).place(choose_join_sides(plan, &Holding::AsWritten)?)?;
             return EnsureCooperative::new().optimize(plan, config);
         }
-        let mut plan = count_from_statistics(plan, config)?;
         // Each rule copies much of a plan, which for a small table takes longer than running it.
         if tuning.planning == Planning::Stress || is_large(&plan)? {
             let estimator = &Estimator::default();
@@ -65,13 +67,13 @@ impl PhysicalOptimizerRule for PhysicalRules {
                 plan,
                 &Holding::Expected { estimator, shared_bytes, safe_bytes, is_spread },
             )?;
-            plan = ProjectionPushdown::new().optimize(plan, config)?;
+            plan = push_down_projections(plan, config)?;
             plan = Placement::with_buckets_for(&plan, estimator, tuning)?.place(plan)?;
         } else {
             plan = Placement::without_buckets(tuning).place(choose_join_sides(plan, &Holding::Smaller)?)?;
         }
         plan = skip_row_groups(plan, tuning, config)?;
-        plan = CombinePartialFinalAggregate::new().optimize(plan, config)?;
+        plan = combine_aggregates(plan, config)?;
         plan = thin_semi_joins(plan, tuning)?;
         plan = EnsureCooperative::new().optimize(plan, config)?;
         // Last, since no other rule knows them.
@@ -94,6 +96,24 @@ pub(crate) fn finish_part(plan: Plan, tuning: Tuning, config: &ConfigOptions) ->
     } else {
         substitute_operators(skip_row_groups(plan, tuning, config)?)
     }
+}
+
+fn push_down_projections(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+    // The whole rule also takes computations out of such a join's condition.
+    if plan.exists(|node| Ok(node.is::<NestedLoopJoinExec>()))? {
+        return ProjectionPushdown::new().optimize(plan, config);
+    }
+    rewrite_down(plan, &|node| remove_unnecessary_projections(node).data())
+}
+
+/// Makes one of the two halves of an aggregate, if no shuffle has come between them.
+fn combine_aggregates(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+    rewrite_down(plan, &|node| match node.downcast_ref::<AggregateExec>() {
+        Some(last) if last.input().is::<AggregateExec>() => {
+            CombinePartialFinalAggregate::new().optimize(node, config)
+        }
+        _ => Ok(node),
+    })
 }
 
 fn is_large(plan: &Plan) -> Result<bool> {

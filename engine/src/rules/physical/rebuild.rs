@@ -21,6 +21,14 @@ pub(super) fn with_inputs(node: Plan, inputs: Vec<Plan>) -> Result<Plan> {
     replace_children_if_necessary(node, inputs)
 }
 
+/// As `transform_down`, which would work out every operator above a change anew.
+pub(super) fn rewrite_down(node: Plan, rewrite: &dyn Fn(Plan) -> Result<Plan>) -> Result<Plan> {
+    let node = rewrite(node)?;
+    let inputs = node.children().into_iter().map(|input| rewrite_down(input.clone(), rewrite));
+    let inputs = inputs.collect::<Result<_>>()?;
+    with_inputs(node, inputs)
+}
+
 fn are_alike(a: &PlanProperties, b: &PlanProperties) -> bool {
     let manner =
         |it: &PlanProperties| (it.emission_type, it.boundedness, it.evaluation_type, it.scheduling_type);

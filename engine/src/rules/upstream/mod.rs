@@ -5,7 +5,6 @@
 
 mod aggregates;
 mod chance;
-mod counts;
 mod dependencies;
 mod facts;
 mod filters;
@@ -25,7 +24,6 @@ mod window_keys;
 pub(super) use aggregates::AmendAggregates;
 pub(crate) use aggregates::{Amended, Amendment, exclude_from_frames, exclusion_key};
 pub(crate) use chance::DrawOnce;
-pub(super) use counts::count_from_statistics;
 pub(super) use dependencies::ForgetDependencies;
 pub(crate) use facts::ForgetFacts;
 pub(super) use facts::forget_facts;
