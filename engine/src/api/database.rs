@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::{fmt, thread};
 
 use datafusion::execution::SessionState;
-use parking_lot::RwLock;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::Connection;
 use super::runtime::{Runtime, wait};
 use super::session::build_session;
+use super::session_pool::SessionPool;
 use crate::common::{Error, Planning, Result, Tuning, default_limit};
 use crate::execute::{ExportOptions, export};
 use crate::io::{FileSystem, file_system_of};
@@ -26,8 +27,7 @@ pub struct Database(Arc<Shared>);
 
 struct Shared {
     store: Arc<Store>,
-    /// Each statement runs with a copy.
-    session: RwLock<SessionState>,
+    sessions: Mutex<SessionPool>,
     runtime: Runtime,
     /// Removed when the database is dropped.
     _temporary_folder: Option<TempDir>,
@@ -78,8 +78,8 @@ impl Database {
         &self.0.runtime
     }
 
-    pub(super) fn template(&self) -> &RwLock<SessionState> {
-        &self.0.session
+    pub(super) fn sessions(&self) -> &Mutex<SessionPool> {
+        &self.0.sessions
     }
 
     /// How many of its threads, or of its cluster's tasks, can work at once.
@@ -87,18 +87,8 @@ impl Database {
         Tuning::of(self.session().config()).threads
     }
 
-    /// A session for one statement, in which `now()` is the present.
-    pub(super) fn session(&self) -> SessionState {
-        let mut session = self.0.session.read().clone();
-        session.mark_start_execution();
-        // Executors come and go.
-        if let Some(spreader) = Spreader::of(&session) {
-            let tuning =
-                Tuning { threads: spreader.cluster.capacity().tasks.max(2), ..Tuning::of(session.config()) };
-            session.config_mut().set_extension(Arc::new(tuning));
-            session.config_mut().options_mut().execution.target_partitions = tuning.threads;
-        }
-        session
+    pub(super) fn session(&self) -> Arc<SessionState> {
+        self.0.sessions.lock().lend()
     }
 }
 
@@ -220,7 +210,7 @@ impl OpenOptions {
         }
         Ok(Database(Arc::new(Shared {
             store: Arc::new(store.with_memory_limit(memory_limit)),
-            session: RwLock::new(session),
+            sessions: Mutex::new(SessionPool::new(session)),
             runtime: Runtime::new(threads)?,
             _temporary_folder: temporary_folder,
         })))

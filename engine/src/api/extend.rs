@@ -57,7 +57,8 @@ impl Database {
     /// ```
     pub fn register_function(&self, function: impl Into<Function>) -> Result<()> {
         let function = function.into();
-        let mut session = self.template().write();
+        let mut sessions = self.sessions().lock();
+        let session = sessions.template_mut();
         let (name, kind) = match &function {
             Function::Scalar(function) => (function.name(), "scalar"),
             Function::Aggregate(function) => (function.name(), "aggregate"),
@@ -69,7 +70,7 @@ impl Database {
         // DataFusion would call one of the two in the place of the other.
         let has_name =
             |known: &FunctionInfo| known.name == name || known.aliases.iter().any(|alias| alias == name);
-        if let Some(other) = list_functions(&session)
+        if let Some(other) = list_functions(session)
             .iter()
             .find(|known| has_name(known) && ![kind, "table"].contains(&known.kind))
         {
@@ -88,6 +89,6 @@ impl Database {
 
     /// The manual of every function, sorted by name.
     pub fn functions(&self) -> Vec<FunctionInfo> {
-        list_functions(&self.template().read())
+        list_functions(&self.session())
     }
 }

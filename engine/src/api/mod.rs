@@ -9,6 +9,7 @@ mod extend;
 mod rows;
 mod runtime;
 mod session;
+mod session_pool;
 mod stages;
 mod worker;
 
@@ -29,7 +30,7 @@ use crate::common::{Error, ErrorKind, Interrupt, Params, Result};
 use crate::execute::{self, Outcome, Query};
 use crate::resolve::{TableAccess, table_access};
 use crate::storage::{self, TemporaryCatalog};
-use crate::syntax::{Control, ScriptStatement, parse, split_script};
+use crate::syntax::{Control, RecentStatements, ScriptStatement, split_script};
 use runtime::{Interrupter, wait};
 use stages::{Ran, run_statement};
 
@@ -121,11 +122,13 @@ impl Connection {
     pub fn table_access(&self, sql: &str) -> Result<TableAccess> {
         let snapshot = self.open_transaction().map_or_else(|| self.begin(), Ok)?.snapshot()?;
         let script = sql.to_owned();
+        let recent = RecentStatements::of(&self.database.session());
         wait(self.database.runtime().spawn(async move {
             let mut access = TableAccess::default();
             for statement in split_script(&script) {
+                let parsed = recent.parse(statement.sql);
                 let added =
-                    parse(statement.sql).and_then(|(parsed, _)| table_access(parsed, &snapshot, &mut access));
+                    parsed.and_then(|(parsed, _)| table_access(parsed, &snapshot, &recent, &mut access));
                 added.map_err(|error| error.after(text_before(&statement, &script)))?;
             }
             Ok(access)
@@ -163,7 +166,10 @@ impl Connection {
 
     /// Runs one statement in the open transaction, or in one of its own. Even parsing happens on the database's threads,
     /// whose stacks are large enough for deep statements.
-    fn run<F>(&self, statement: impl FnOnce(SessionState, Arc<storage::Transaction>) -> F) -> Result<Rows>
+    fn run<F>(
+        &self,
+        statement: impl FnOnce(Arc<SessionState>, Arc<storage::Transaction>) -> F,
+    ) -> Result<Rows>
     where
         F: Future<Output = Result<Ran>> + Send + 'static,
     {

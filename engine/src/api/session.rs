@@ -10,12 +10,14 @@ use crate::common::{Planning, Pool, Result, Tuning};
 use crate::functions;
 use crate::io::list_spills;
 use crate::rules::{Operands, PhysicalRules, analyzer_rules, first_rules, logical_rules};
+use crate::syntax::RecentStatements;
 
 pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     // With one partition DataFusion would plan no repartitioning, which even one thread needs to bound its memory.
     let mut config = SessionConfig::new()
         .with_target_partitions(tuning.threads.max(2))
         .with_extension(Arc::new(tuning))
+        .with_extension(Arc::new(RecentStatements::default()))
         .with_batch_size(tuning.batch_rows());
     let options = config.options_mut();
     options.catalog.create_default_catalog_and_schema = false;

@@ -13,7 +13,7 @@ use crate::execute::{Context, Outcome, execute};
 use crate::formats::Findings;
 use crate::resolve::{purpose_of, resolve};
 use crate::storage::{TableLock, Transaction};
-use crate::syntax::{Intent, Statement, parse};
+use crate::syntax::{Intent, RecentStatements, Statement};
 
 /// With its notices.
 pub(super) type Ran = (Outcome, Vec<String>);
@@ -21,10 +21,10 @@ pub(super) type Ran = (Outcome, Vec<String>);
 pub(super) async fn run_statement(
     sql: String,
     params: Params,
-    session: SessionState,
+    session: Arc<SessionState>,
     transaction: Arc<Transaction>,
 ) -> Result<Ran> {
-    let (statement, spellings) = parse(&sql)?;
+    let (statement, spellings) = RecentStatements::of(&session).parse(&sql)?;
     let written = statement.writes().into_iter().map(|(name, intent)| (name.value.clone(), intent));
     let _turn = take_turn(&transaction, written.collect()).await?;
     let snapshot = transaction.snapshot()?;
@@ -43,7 +43,7 @@ pub(super) async fn run_feed(
     table: String,
     intent: Intent,
     rows: LogicalPlan,
-    session: SessionState,
+    session: Arc<SessionState>,
     transaction: Arc<Transaction>,
 ) -> Result<Ran> {
     let _turn = take_turn(&transaction, vec![(table.clone(), intent)]).await?;

@@ -9,7 +9,7 @@ use crate::formats::Findings;
 use crate::storage::{TableWriter, Transaction};
 
 pub(crate) struct Context {
-    pub session: SessionState,
+    pub session: Arc<SessionState>,
     pub transaction: Arc<Transaction>,
     pub findings: Findings,
 }

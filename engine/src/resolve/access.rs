@@ -11,7 +11,8 @@ use crate::catalog::{Entry, Snapshot, Table, key_of, tables_in};
 use crate::common::{Result, fold_case};
 use crate::formats;
 use crate::syntax::{
-    self, Intent, Node, Statement, full_name, parse, query_of, select_from, simple_name, table_named, walk,
+    self, Intent, Node, RecentStatements, Statement, full_name, parse, query_of, select_from, simple_name,
+    table_named, walk,
 };
 
 /// The tables and views that statements use, by their names in lower case.
@@ -39,6 +40,7 @@ pub struct TableAccess {
 pub(crate) fn table_access(
     mut statement: Statement,
     snapshot: &Snapshot,
+    recent: &RecentStatements,
     access: &mut TableAccess,
 ) -> Result<()> {
     use Statement::{AlterTable, CreateMacro, CreateSchema, CreateTable, CreateView, Drop, DropSchemas};
@@ -66,7 +68,7 @@ pub(crate) fn table_access(
     }
     if let Statement::CreateView(view @ syntax::CreateView { is_materialized: false, .. }) = statement {
         let mut of_query = TableAccess::default();
-        table_access(Statement::Query(view.query), snapshot, &mut of_query)?;
+        table_access(Statement::Query(view.query), snapshot, recent, &mut of_query)?;
         access.calls.extend(of_query.calls);
         access.has_rules |= of_query.has_rules;
         access.views.insert(key_of(&view.head.name.value), of_query.reads);
@@ -98,7 +100,7 @@ pub(crate) fn table_access(
             }
         });
         let Some(view) = next_view else { return Ok(()) };
-        statement = parse(&view.sql)?.0;
+        statement = recent.parse(&view.sql)?.0;
     }
 }
 
@@ -117,7 +119,8 @@ pub(crate) fn calls_macro(sql: &str, snapshot: &Snapshot, key: &str) -> bool {
 fn access_of_view(sql: &str, snapshot: &Snapshot) -> TableAccess {
     let mut access = TableAccess::default();
     if let Ok((Statement::CreateView(view), _)) = parse(sql) {
-        _ = table_access(Statement::Query(view.query), &snapshot.without_temporary(), &mut access);
+        let (query, stored) = (Statement::Query(view.query), snapshot.without_temporary());
+        _ = table_access(query, &stored, &RecentStatements::default(), &mut access);
     }
     access
 }

@@ -22,8 +22,8 @@ use crate::common::{Error, INFORMATION_SCHEMA, Result, fold_case};
 use crate::formats::{self, FileKind, OpenedFiles, Options};
 use crate::storage::TableSource;
 use crate::syntax::{
-    MAX_NESTING, SUMMARIZE, Statement, alias, alias_of, aliased_table, exceeded, named, parse, quoted,
-    simple_name, walk, without_moment,
+    MAX_NESTING, RecentStatements, SUMMARIZE, Statement, alias, alias_of, aliased_table, exceeded, named,
+    quoted, simple_name, walk, without_moment,
 };
 
 impl Resolver<'_> {
@@ -124,7 +124,8 @@ impl Resolver<'_> {
         } else if self.enclosing_views.len() >= MAX_NESTING {
             return Err(exceeded("views within each other", MAX_NESTING));
         }
-        let (Statement::CreateView(mut definition), spellings) = parse(&view.sql)? else {
+        let parsed = RecentStatements::of(self.binder.session).parse(&view.sql)?;
+        let (Statement::CreateView(mut definition), spellings) = parsed else {
             return Err(Error::sql("its stored definition is not a view's"));
         };
         let snapshot =

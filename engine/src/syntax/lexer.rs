@@ -1,6 +1,7 @@
 //! From text to tokens. Every name is case-folded, quoted or not, and its spelling is kept aside.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use datafusion::sql::sqlparser::ast::Ident;
 use datafusion::sql::sqlparser::dialect::GenericDialect;
@@ -11,8 +12,8 @@ use super::limits::{check_depth, check_length};
 use crate::common::{Result, fold_case};
 
 /// How a statement wrote its names, by the places where they end.
-#[derive(Default)]
-pub(crate) struct Spellings(HashMap<Location, String>);
+#[derive(Clone, Default)]
+pub(crate) struct Spellings(Arc<HashMap<Location, String>>);
 
 impl Spellings {
     /// Of a name with a schema, only the last part is as it was written.
@@ -48,5 +49,5 @@ pub(super) fn tokenize(sql: &str) -> Result<(Vec<TokenWithSpan>, Spellings)> {
             }
         }
     }
-    Ok((tokens, Spellings(spellings)))
+    Ok((tokens, Spellings(Arc::new(spellings))))
 }

@@ -22,6 +22,7 @@ mod parse;
 mod pipes;
 mod print;
 mod queries;
+mod recent;
 mod reshaping;
 mod script;
 mod statement;
@@ -43,6 +44,7 @@ pub(crate) use limits::{MAX_EXPANDED, MAX_JOINED, MAX_NESTING, MAX_TABLE_USES, e
 pub(crate) use parse::{is_external_table, parse, parse_expression};
 pub(crate) use pipes::PIPE_STEP;
 pub(crate) use print::{shown, to_sql};
+pub(crate) use recent::RecentStatements;
 pub(crate) use reshaping::SUMMARIZE;
 pub use script::{ScriptStatement, is_complete, split_script};
 pub(crate) use statement::{

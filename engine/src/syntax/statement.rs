@@ -12,6 +12,7 @@ use super::caps::Cap;
 use super::walk::{Node, walk};
 use crate::common::Result;
 
+#[derive(Clone)]
 pub(crate) enum Statement {
     Query(Box<Query>),
     Describe(Box<Query>),
@@ -224,6 +225,7 @@ pub(crate) enum Control {
     Rollback,
 }
 
+#[derive(Clone)]
 pub(crate) enum Show {
     /// Of one schema, or of all.
     Tables(Option<Ident>),
@@ -236,6 +238,7 @@ pub(crate) enum Show {
 }
 
 /// What each `CREATE` starts with.
+#[derive(Clone)]
 pub(crate) struct Create {
     pub name: Ident,
     pub temporary: bool,
@@ -244,6 +247,7 @@ pub(crate) struct Create {
 }
 
 /// It has either columns or a query.
+#[derive(Clone)]
 pub(crate) struct CreateTable {
     pub head: Create,
     pub columns: Vec<ColumnDef>,
@@ -251,6 +255,7 @@ pub(crate) struct CreateTable {
     pub query: Option<Box<Query>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct CreateView {
     pub head: Create,
     pub columns: Vec<Ident>,
@@ -260,12 +265,14 @@ pub(crate) struct CreateView {
     pub is_materialized: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct CreateMacro {
     pub head: Create,
     pub parameters: Vec<Ident>,
     pub body: Box<Expr>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Insert {
     pub table: Ident,
     pub alias: Ident,
@@ -278,6 +285,7 @@ pub(crate) struct Insert {
     pub on_conflict: Option<OnConflict>,
 }
 
+#[derive(Clone)]
 pub(crate) struct OnConflict {
     /// Empty for any of the table's.
     pub key: Vec<ObjectName>,
@@ -287,6 +295,7 @@ pub(crate) struct OnConflict {
 }
 
 /// The table that a statement changes, and what it calls it.
+#[derive(Clone)]
 pub(crate) struct TargetName {
     pub name: Ident,
     pub alias: Ident,
@@ -298,6 +307,7 @@ pub(crate) struct Assignment {
     pub value: Expr,
 }
 
+#[derive(Clone)]
 pub(crate) struct Update {
     pub table: TargetName,
     pub assignments: Vec<Assignment>,
@@ -305,12 +315,14 @@ pub(crate) struct Update {
     pub condition: Option<Expr>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Delete {
     pub table: TargetName,
     pub using: Vec<TableWithJoins>,
     pub condition: Option<Expr>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Merge {
     pub table: TargetName,
     pub evolves: bool,
@@ -319,6 +331,7 @@ pub(crate) struct Merge {
     pub clauses: Vec<MergeClause>,
 }
 
+#[derive(Clone)]
 pub(crate) struct MergeClause {
     pub rows: Match,
     pub condition: Option<Expr>,
@@ -333,6 +346,7 @@ pub(crate) enum Match {
     TargetOnly,
 }
 
+#[derive(Clone)]
 pub(crate) enum MergeAction {
     Nothing,
     Delete,
@@ -345,6 +359,7 @@ pub(crate) enum MergeAction {
     },
 }
 
+#[derive(Clone)]
 pub(crate) struct CopyFrom {
     pub table: Ident,
     pub columns: Vec<ObjectName>,
@@ -352,6 +367,7 @@ pub(crate) struct CopyFrom {
     pub screening: Screening,
 }
 
+#[derive(Clone)]
 pub(crate) struct CopyFile {
     pub path: Box<Expr>,
     pub options: Vec<(Ident, Expr)>,
@@ -377,6 +393,7 @@ impl Screening {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Apply {
     /// `EXPLAIN APPLY`, which writes nothing.
     pub is_preview: bool,
@@ -388,7 +405,7 @@ pub(crate) struct Apply {
     pub clauses: Clauses,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Clauses {
     pub ignores_nulls: bool,
     pub delete_when: Option<Expr>,
@@ -408,7 +425,7 @@ pub(crate) struct Clauses {
 }
 
 /// Some columns, or all but some.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Selection {
     pub names: Vec<Ident>,
     pub only_these: bool,

@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         access_goes_through_views_macros_and_subqueries,
         an_interrupt_stops_planning_and_keeps_the_transaction,
+        a_statement_has_its_own_time_and_the_latest_functions_and_views,
         append_streams_and_is_all_or_nothing,
     ]
 }
@@ -79,6 +80,24 @@ fn an_interrupt_stops_planning_and_keeps_the_transaction() {
     drop(open);
     connection.execute("UPDATE t SET n = n + 1; COMMIT").unwrap();
     assert_eq!(rows(&connection, "FROM t"), ["8"]);
+}
+
+fn a_statement_has_its_own_time_and_the_latest_functions_and_views() {
+    let database = Database::temporary().unwrap();
+    let connection = database.connect();
+    connection.execute("CREATE TABLE log (moment TIMESTAMPTZ, version BIGINT)").unwrap();
+    // Long enough to be kept as a tree.
+    let insert = format!("INSERT INTO log SELECT now(), release() * factor FROM factors /*{:200}*/", "");
+    for version in 1..=3_i64 {
+        let constant = move |_: &[ColumnarValue]| Ok(ColumnarValue::Scalar(version.into()));
+        let function =
+            create_udf("release", Vec::new(), DataType::Int64, Volatility::Stable, Arc::new(constant));
+        database.register_function(function).unwrap();
+        connection.execute(&format!("CREATE OR REPLACE VIEW factors AS SELECT {version} AS factor")).unwrap();
+        (0..2).for_each(|_| assert_eq!(connection.execute(&insert).unwrap(), 1));
+    }
+    let logged = "SELECT count(DISTINCT moment), array_agg(version ORDER BY moment) FROM log";
+    assert_eq!(rows(&connection, logged), ["6 [1, 1, 4, 4, 9, 9]"]);
 }
 
 fn append_streams_and_is_all_or_nothing() {

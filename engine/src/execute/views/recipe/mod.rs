@@ -59,7 +59,7 @@ impl Recipe {
             Binder::new(session, context.transaction.store(), snapshot, &findings, &spellings, &params);
         let Definition { plan, columns, tables, text, other_input, reads_past } = define(name, sql, &binder)?;
         let analyzed = |plan| session.analyzer().execute_and_check(plan, session.config_options(), |_, _| {});
-        let tidy = |plan| with_keys_and_needed_columns(plan, session);
+        let tidy = |plan| with_keys_and_needed_columns(plan, &**session);
 
         let copied = unshared(plan.clone())?;
         let changing = changing_function(&copied)?.map(|name| format!("it calls {name}()"));
