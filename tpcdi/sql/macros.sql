@@ -1,18 +1,25 @@
 -- What several steps share. docs/benchmark/transformations.md gives the rules.
 
 -- Stopping on bad input. These read the columns filename and line of the source row in scope.
+-- Each calls error with all parts of its message, since calls within calls take longer to plan.
 
 CREATE TEMPORARY MACRO reject(problem) AS error(filename, ', line ', line, ': ', problem);
 
 CREATE TEMPORARY MACRO not_empty(value, field) AS
-    coalesce(value, reject('field ' || field || ' is empty or missing'));
+    coalesce(value, error(filename, ', line ', line, ': field ', field, ' is empty or missing'));
 
 -- A value from a table that was left-joined to the source row by the key in that field.
 CREATE TEMPORARY MACRO found(value, table_name, field, key) AS
-    coalesce(value, reject(concat(table_name, ' has no row for ', field, ' ', key)));
+    coalesce(
+        value,
+        error(filename, ', line ', line, ': ', table_name, ' has no row for ', field, ' ', key::VARCHAR)
+    );
+
+CREATE TEMPORARY MACRO missing_on(table_name, field, key, day) AS
+    error(filename, ', line ', line, ': ', table_name, ' has no row for ', field, ' ', key, ' on ', day);
 
 CREATE TEMPORARY MACRO found_on(value, table_name, field, key, day) AS
-    found(value, table_name, field, concat(key, ' on ', day));
+    coalesce(value, missing_on(table_name, field, key, day));
 
 CREATE TEMPORARY MACRO found_if_given(value, table_name, field, key) AS
     CASE WHEN key IS NOT NULL THEN found(value, table_name, field, key) END;

@@ -12,7 +12,8 @@ use crate::pipeline::{Phase, Pipeline};
 use crate::progress::{Observer, Progress};
 use crate::provenance::Provenance;
 use crate::report::{Extent, LoadReport, PhaseReport, StepReport};
-use crate::script::Script;
+use crate::script::{Script, Step};
+use crate::side_by_side::side_by_side;
 use crate::source::{Batch, Source, batch_param};
 use crate::step_order::await_writers;
 use crate::steps::BatchRun;
@@ -41,6 +42,8 @@ struct Loading<'a> {
     /// Those of an earlier run too.
     batches: Vec<Batch>,
     steps: Vec<StepReport>,
+    /// The steps of the last batch, whose order serves the next of its kind.
+    ordered: Option<(Phase, Vec<Step<'a>>)>,
 }
 
 impl<'a> Load<'a> {
@@ -100,6 +103,7 @@ impl<'a> Load<'a> {
             origin: Instant::now(),
             batches,
             steps: Vec::new(),
+            ordered: None,
         };
         if loaded == 0 {
             loading.load_batch(1)?;
@@ -175,9 +179,11 @@ impl Loading<'_> {
         let params = batch.params();
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
         let transaction = database.connect().transaction()?;
-        Checkpoint::record(&transaction, &batch, pipeline)?;
-        pipeline.script("macros.sql")?.run(&transaction, &params)?;
-        pipeline.declare_sources(phase, &transaction, &params)?;
+        let declare = || {
+            pipeline.script("macros.sql")?.run(&transaction, &params)?;
+            pipeline.declare_sources(phase, &transaction, &params)
+        };
+        side_by_side(declare, || Checkpoint::record(&transaction, &batch, pipeline))?;
         let origin = self.origin;
         let observer = self.observer;
         let run = BatchRun {
@@ -188,9 +194,12 @@ impl Loading<'_> {
             observer,
             most_at_once: database.threads() + 1,
         };
-        let mut steps = pipeline.steps(phase)?;
-        await_writers(&mut steps, &transaction)?;
+        let steps = match self.ordered.take() {
+            Some((earlier, steps)) if earlier == phase => steps,
+            _ => await_writers(pipeline.steps(phase)?, &transaction)?,
+        };
         self.steps.extend(run.run(&steps)?);
+        self.ordered = Some((phase, steps));
         let start = Instant::now();
         transaction.commit()?;
         self.steps.push(StepReport::since(origin, start, number, "Commit", 0));

@@ -2,18 +2,17 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::panic::resume_unwind;
-use std::thread;
 
 use tpcdi_engine::{Connection, TableAccess};
 
 use crate::error::{Error, Result};
 use crate::script::Step;
+use crate::side_by_side::side_by_side;
 
 /// Has each step wait for those that write what it reads, or define what it uses, unless they wait for it already.
 /// So of two that need each other, the earlier in the list runs first.
-pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Result<()> {
-    let mut access = access_of(steps, connection)?;
+pub(crate) fn await_writers<'a>(mut steps: Vec<Step<'a>>, connection: &Connection) -> Result<Vec<Step<'a>>> {
+    let mut access = access_of(&steps, connection)?;
     read_through_new_views(&mut access);
     let pairs = || (0..access.len()).rev().flat_map(|step| (0..access.len()).map(move |other| (step, other)));
     for needs in
@@ -22,12 +21,12 @@ pub(crate) fn await_writers(steps: &mut [Step], connection: &Connection) -> Resu
         for (step, other) in
             pairs().filter(|&(step, other)| step != other && needs(&access[step], &access[other]))
         {
-            if !awaited_by(steps, other).contains(&step) {
+            if !awaited_by(&steps, other).contains(&step) {
                 steps[step].after.push(other);
             }
         }
     }
-    Ok(())
+    Ok(steps)
 }
 
 /// In two halves at once, since nothing else can run yet.
@@ -35,11 +34,7 @@ fn access_of(steps: &[Step], connection: &Connection) -> Result<Vec<TableAccess>
     let of =
         |steps: &[Step]| steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>();
     let (first, second) = steps.split_at(steps.len() / 2);
-    thread::scope(|scope| {
-        let later = scope.spawn(|| of(second));
-        let (first, second) = (of(first), later.join().unwrap_or_else(|panic| resume_unwind(panic)));
-        Ok([first?, second?].concat())
-    })
+    side_by_side(|| of(first), || of(second)).map(|(first, second)| [first, second].concat())
 }
 
 fn read_through_new_views(steps: &mut [TableAccess]) {

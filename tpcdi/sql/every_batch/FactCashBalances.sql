@@ -1,3 +1,5 @@
+-- after: Release
+
 INSERT INTO FactCashBalances
 WITH Days AS (
     SELECT

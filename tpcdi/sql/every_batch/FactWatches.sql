@@ -1,3 +1,5 @@
+-- after: Release
+
 CREATE TEMPORARY VIEW Watches AS
 SELECT w.*, watch_order() AS Turn, found(d.SK_DateID, 'DimDate', 'W_DTS', W_DTS) AS SK_DateID
 FROM WatchHistoryFile AS w

@@ -5,7 +5,7 @@ CREATE TEMPORARY MACRO time_key(value, table_name, moment) AS
 
 -- An update keeps its trade's keys, so it needs none.
 CREATE TEMPORARY MACRO first_key(value, table_name, field, key) AS
-    coalesce(value, CASE WHEN FirstDay IS NOT NULL THEN found_on(value, table_name, field, key, FirstDay) END);
+    coalesce(value, CASE WHEN FirstDay IS NOT NULL THEN missing_on(table_name, field, key, FirstDay) END);
 
 -- The columns of DimTrade, and then the place of the source row.
 CREATE TEMPORARY VIEW KeyedTrades AS
