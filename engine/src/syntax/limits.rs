@@ -31,6 +31,21 @@ pub(super) fn check_length(sql: &str) -> Result<()> {
 struct Level {
     operators: usize,
     set_operations: usize,
+    /// The most that any brackets within the open chain come to.
+    inner: usize,
+    /// The most that any earlier chain came to.
+    earlier: usize,
+}
+
+impl Level {
+    /// A chain goes on through brackets, as in `(1 + 1 + ...) + 1 + ...`.
+    fn chain(&self) -> usize {
+        self.operators + self.inner
+    }
+
+    fn longest_chain(&self) -> usize {
+        self.earlier.max(self.chain())
+    }
 }
 
 /// Bounds the depth of the tree before it is built: the parser's own limit does not see `1 + 1 + 1 + ...`.
@@ -48,9 +63,17 @@ pub(super) fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
                 levels.push(Level::default());
             }
             (Token::RParen | Token::RBracket | Token::RBrace, _) | (_, Keyword::END) if nested => {
-                _ = levels.pop()
+                let within = level.longest_chain();
+                levels.pop();
+                levels[innermost - 1].inner = levels[innermost - 1].inner.max(within);
             }
-            (Token::Comma, _) | (_, Keyword::SELECT | Keyword::WHEN) => level.operators = 0,
+            (Token::Comma, _) | (_, Keyword::SELECT | Keyword::WHEN) => {
+                *level = Level {
+                    earlier: level.longest_chain(),
+                    set_operations: level.set_operations,
+                    ..Level::default()
+                }
+            }
             (_, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT | Keyword::MINUS) => {
                 level.set_operations += 1
             }
@@ -62,7 +85,7 @@ pub(super) fn check_depth(tokens: &[TokenWithSpan]) -> Result<()> {
             exceeded("levels of nesting", MAX_NESTING)
         } else if levels.last().is_some_and(|level| level.set_operations > MAX_CHAIN) {
             exceeded("set operations in one chain", MAX_CHAIN)
-        } else if levels.last().is_some_and(|level| level.operators > MAX_CHAIN) {
+        } else if levels.last().is_some_and(|level| level.chain() > MAX_CHAIN) {
             exceeded("operators and keywords in one expression", MAX_CHAIN)
         } else {
             continue;

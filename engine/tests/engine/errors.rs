@@ -107,6 +107,8 @@ fn oversized_statements_are_refused() {
         nested("SELECT * FROM (", "SELECT 1", ")", 5000),
         format!("SELECT {}", nested("(SELECT ", "1", ")", 40)),
         format!("SELECT 1{}", " + 1".repeat(100_000)),
+        format!("SELECT {}1{}", "(".repeat(50), format!("{})", " + 1".repeat(900)).repeat(50)),
+        format!("SELECT greatest(1{0}, 2){0}", " + 1".repeat(900)),
         format!("SELECT {}true", "NOT ".repeat(100_000)),
         format!("SELECT 1{}", "::INT".repeat(100_000)),
         format!("SELECT [1]{}", "[1]".repeat(100_000)),
@@ -140,6 +142,8 @@ fn statements_at_the_limits_run() {
     assert_eq!(rows(&connection, &format!("SELECT {}", nested("(", "1", ")", 99))), ["1"]);
     assert_eq!(rows(&connection, &nested("SELECT * FROM (", "SELECT 1", ")", 99)), ["1"]);
     assert_eq!(rows(&connection, &format!("SELECT 0{}", " + 1".repeat(1000))), ["1000"]);
+    let terms = format!(" + (0{})", " + 1".repeat(40)).repeat(40);
+    assert_eq!(rows(&connection, &format!("SELECT 0{terms}")), ["1600"]);
     let mixed = format!("SELECT n{} FROM (VALUES (7), (8)) AS t (n)", " * 4 / 2 % 100 / 2".repeat(240));
     assert_eq!(rows(&connection, &mixed), ["7", "8"]);
     let values = format!("INSERT INTO orders VALUES (0){}", ", (-1)".repeat(3000));
