@@ -13,7 +13,6 @@ use crate::progress::{Observer, Progress};
 use crate::provenance::Provenance;
 use crate::report::{Extent, LoadReport, PhaseReport, StepReport};
 use crate::script::{Script, Step};
-use crate::side_by_side::side_by_side;
 use crate::source::{Batch, Source, batch_param};
 use crate::step_order::await_writers;
 use crate::steps::BatchRun;
@@ -179,11 +178,9 @@ impl Loading<'_> {
         let params = batch.params();
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
         let transaction = database.connect().transaction()?;
-        let declare = || {
-            pipeline.script("macros.sql")?.run(&transaction, &params)?;
-            pipeline.declare_sources(phase, &transaction, &params)
-        };
-        side_by_side(declare, || Checkpoint::record(&transaction, &batch, pipeline))?;
+        Checkpoint::record(&transaction, &batch, pipeline)?;
+        pipeline.script("macros.sql")?.run(&transaction, &params)?;
+        pipeline.declare_sources(phase, &transaction, &params)?;
         let origin = self.origin;
         let observer = self.observer;
         let run = BatchRun {

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::panic::resume_unwind;
+use std::thread;
 
 use tpcdi_engine::{Connection, TableAccess};
 
 use crate::error::{Error, Result};
 use crate::script::Step;
-use crate::side_by_side::side_by_side;
 
 /// Has each step wait for those that write what it reads, or define what it uses, unless they wait for it already.
 /// So of two that need each other, the earlier in the list runs first.
@@ -34,7 +35,11 @@ fn access_of(steps: &[Step], connection: &Connection) -> Result<Vec<TableAccess>
     let of =
         |steps: &[Step]| steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>();
     let (first, second) = steps.split_at(steps.len() / 2);
-    side_by_side(|| of(first), || of(second)).map(|(first, second)| [first, second].concat())
+    thread::scope(|scope| {
+        let later = scope.spawn(|| of(second));
+        let (first, second) = (of(first), later.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        Ok([first?, second?].concat())
+    })
 }
 
 fn read_through_new_views(steps: &mut [TableAccess]) {
