@@ -14,7 +14,7 @@ pub struct Resources {
     /// Threads that do the work [default: one per core]
     #[arg(long, value_name = "N", value_parser = threads)]
     threads: Option<NonZeroUsize>,
-    /// Memory for rows, such as 4GB; more spills to the temporary folder [default: 80% of the machine's]
+    /// Memory for rows, such as 4GB; more spills to the temporary folder [default: 80% of the machine's or container's]
     #[arg(long, value_name = "SIZE", value_parser = memory_limit)]
     memory_limit: Option<usize>,
     /// How statements are planned; every way must give the same answers

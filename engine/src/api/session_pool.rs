@@ -40,7 +40,9 @@ impl SessionPool {
             session.config_mut().set_extension(Arc::new(tuning));
             session.config_mut().options_mut().execution.target_partitions = tuning.threads;
         }
-        self.copies.extend((self.copies.len() < MOST_COPIES).then(|| lent.clone()));
+        if self.copies.len() < MOST_COPIES {
+            self.copies.push(lent.clone());
+        }
         lent
     }
 }

@@ -27,6 +27,7 @@ impl OptimizerRule for LookUpRowCounts {
     fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         if let LogicalPlan::Aggregate(totals) = &plan
             && totals.group_expr.is_empty()
+            && !totals.aggr_expr.is_empty()
             && totals.aggr_expr.iter().all(counts_each_row)
             && let Some(rows) = known_rows(&totals.input)
         {

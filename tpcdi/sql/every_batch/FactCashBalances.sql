@@ -1,4 +1,5 @@
 -- after: Release
+-- In the historical load, this then takes the memory that the dimensions have left.
 
 INSERT INTO FactCashBalances
 WITH Days AS (

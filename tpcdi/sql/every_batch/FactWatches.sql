@@ -1,4 +1,5 @@
 -- after: Release
+-- In the historical load, this then takes the memory that the dimensions have left.
 
 CREATE TEMPORARY VIEW Watches AS
 SELECT w.*, watch_order() AS Turn, found(d.SK_DateID, 'DimDate', 'W_DTS', W_DTS) AS SK_DateID
