@@ -158,6 +158,8 @@ fn a_partition_of_a_window_may_outgrow_the_limit() {
         "count(*) OVER (w ORDER BY CASE WHEN id % 9 > 0 THEN id END RANGE BETWEEN 5 FOLLOWING AND UNBOUNDED FOLLOWING)",
         "length(lead(nullif(name, 'a name of some length 7'), 2, 'none') IGNORE NULLS OVER (w ORDER BY id)) + lag(k, -1) OVER (w ORDER BY id)",
         "length(max(name) OVER (w ORDER BY name DESC, id ROWS BETWEEN 2 PRECEDING AND CURRENT ROW))",
+        "length(lag(name, 3000, 'none') OVER (w ORDER BY id)) * lead(k, 9000, -1) OVER (w ORDER BY id)",
+        "coalesce(lead(k, 40000000) OVER (w ORDER BY id), lag(id, 40000000, 7) OVER (w ORDER BY id))",
         "bit_xor(k) FILTER (WHERE flag) OVER (w)",
         "row_number() OVER (PARTITION BY [id % 1000 < 9] ORDER BY id)",
     ];

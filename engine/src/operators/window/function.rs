@@ -6,26 +6,26 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64Array};
 use datafusion::arrow::compute::{concat, take};
 use datafusion::error::Result;
-use datafusion::functions_window::{lead_lag, nth_value, row_number};
+use datafusion::functions_window::{nth_value, row_number};
 use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::window::WindowExpr;
 
 use super::keys::values;
 use super::peer_totals::PeerTotals;
-use super::quirks::{function_of, has_filter, ignores_nulls, whole_number};
+use super::quirks::{function_of, has_filter, ignores_nulls};
 use super::running_sum::{is_running_sum, running_sums};
+use super::shift::Shift;
 use crate::common::BATCH_ROWS;
 use crate::functions::{greatest_rows, greatest_so_far};
 
-/// A function that looks further needs its whole partition at once.
+/// A function that looks further waits for its whole partition.
 const MAX_REACH: u64 = 1024;
 
 #[derive(Debug)]
 pub(super) enum Function {
     RowNumber,
-    /// The value so many rows later.
-    Shift(Arc<dyn PhysicalExpr>, i64),
+    Shift(Shift),
     /// The last value up to this row that is not NULL.
     Latest(Arc<dyn PhysicalExpr>),
     Greatest(Arc<dyn PhysicalExpr>),
@@ -38,13 +38,14 @@ impl Function {
         if is_running_sum(&**call) && !has_filter(&**call) {
             return Self::RunningSum(call.clone());
         }
-        Self::fast(&**call).unwrap_or_else(|| Self::Other(call.clone()))
+        let fast = Shift::of(&**call).map(Self::Shift).or_else(|| Self::fast(&**call));
+        fast.unwrap_or_else(|| Self::Other(call.clone()))
     }
 
     /// How many neighbours before and after a row it needs, if it needs no others but the one that it picks.
     pub fn reach(&self) -> Option<[usize; 2]> {
         match *self {
-            Self::Shift(_, by) if by.unsigned_abs() <= MAX_REACH => {
+            Self::Shift(Shift { by, .. }) if by.unsigned_abs() <= MAX_REACH => {
                 Some([(-by).max(0) as usize, by.max(0) as usize])
             }
             Self::Latest(_) | Self::Greatest(_) => Some([0, 0]),
@@ -60,21 +61,14 @@ impl Function {
             && frame.start_bound.is_unbounded()
             && frame.end_bound == WindowFrameBound::CurrentRow;
         let is = |builtin| *udf.fun() == builtin;
-        let (value, rows) = match udf.args() {
-            [] if is(row_number::row_number_udwf()) => return Some(Self::RowNumber),
+        match udf.args() {
+            [] if is(row_number::row_number_udwf()) => Some(Self::RowNumber),
             [value] if is(nth_value::last_value_udwf()) && ignores_nulls && so_far => {
-                return Some(Self::Latest(value.clone()));
+                Some(Self::Latest(value.clone()))
             }
-            [value] if is(greatest_so_far()) => return Some(Self::Greatest(value.clone())),
-            [value] => (value, 1_i64),
-            [value, rows] => (value, i32::try_from(whole_number(rows)?).ok()?.into()),
-            _ => return None,
-        };
-        let direction = [(lead_lag::lead_udwf(), 1), (lead_lag::lag_udwf(), -1)]
-            .into_iter()
-            .find(|(builtin, _)| is(builtin.clone()))?
-            .1;
-        (!ignores_nulls).then(|| Self::Shift(value.clone(), direction * rows))
+            [value] if is(greatest_so_far()) => Some(Self::Greatest(value.clone())),
+            _ => None,
+        }
     }
 
     /// `slices` keeps the batch cut into partitions, once a function has needed that.
@@ -91,14 +85,7 @@ impl Function {
                 let numbers: Vec<_> = each.flat_map(|rows| 1..=rows.len() as u64).collect();
                 return Ok((Arc::new(UInt64Array::from(numbers)), None));
             }
-            Self::Shift(value, by) => {
-                let shifted = |rows: Range<usize>| {
-                    rows.clone().map(move |row| {
-                        row.checked_add_signed(*by as isize).filter(|other| rows.contains(other))
-                    })
-                };
-                return Ok((take(&values(value, batch)?, &positions(each.flat_map(shifted)), None)?, None));
-            }
+            Self::Shift(shift) => return Ok((shift.within(batch, partitions)?, None)),
             Self::Latest(value) => {
                 let values = values(value, batch)?;
                 let nulls = values.logical_nulls();
@@ -109,7 +96,7 @@ impl Function {
                         Some(*latest)
                     })
                 };
-                (values, positions(each.flat_map(latest)))
+                (values, each.flat_map(latest).map(|row| row.map(|row| row as u32)).collect())
             }
             Self::Greatest(value) => {
                 let values = values(value, batch)?;
@@ -149,8 +136,4 @@ fn evaluate(call: &Arc<dyn WindowExpr>, partition: &RecordBatch) -> Result<Array
         Some(totals) => totals.of_all(partition),
         None => call.evaluate(partition),
     }
-}
-
-fn positions(rows: impl Iterator<Item = Option<usize>>) -> UInt32Array {
-    rows.map(|row| row.map(|row| row as u32)).collect()
 }

@@ -13,6 +13,7 @@ mod peer_totals;
 mod quirks;
 mod running_sum;
 mod runs;
+mod shift;
 mod stored;
 mod stretches;
 mod summaries;

@@ -27,7 +27,8 @@ use super::keys::values;
 use super::parts::Parts;
 use super::peer_totals::PeerTotals;
 use super::quirks::{ends_too_soon, function_of, has_filter, whole_number};
-use super::stored::Stored;
+use super::shift::{FarShift, Shift};
+use super::stored::{NextValues, Stored};
 use super::stretches::Stretches;
 use super::summaries::{BestRow, Summarising};
 use crate::common::bytes_of;
@@ -70,6 +71,8 @@ impl Stored {
         let ntile = function_of(&**call).filter(|function| *function.fun() == ntile_udwf());
         if let Some(reach) = alone.reach() {
             Ok(alone.stream(self.batches(), reach, Default::default()))
+        } else if let Some(shift) = Shift::of(&**call) {
+            Ok(self.beside_values(FarShift::new(shift, self.batches())?, schema))
         } else if let Some(totals) = PeerTotals::of(call, self.rows)? {
             Ok(self.with_totals(totals, schema, Arc::new(memory.new_empty())))
         } else if let Some(tiles @ 1..) = ntile.and_then(|function| whole_number(function.args().first()?)) {
@@ -120,12 +123,16 @@ impl Stored {
         let stretches =
             Stretches::new(call.clone(), way, narrow.clone(), || self.narrowed(&narrow), memory.new_empty())
                 .await?;
-        let step = |(mut batches, mut stretches, schema): (Batches, Stretches<S>, SchemaRef)| async move {
+        Ok(self.beside_values(stretches, schema))
+    }
+
+    fn beside_values<V: NextValues>(&self, values: V, schema: SchemaRef) -> Batches {
+        let step = |(mut batches, mut values, schema): (Batches, V, SchemaRef)| async move {
             let Some(batch) = batches.try_next().await? else { return Ok(None) };
-            let own = stretches.take(batch.num_rows()).await?;
-            Ok(Some((beside(batch, own, &schema)?, (batches, stretches, schema))))
+            let own = values.take(batch.num_rows()).await?;
+            Ok(Some((beside(batch, own, &schema)?, (batches, values, schema))))
         };
-        Ok(stream::try_unfold((self.batches(), stretches, schema), step).boxed())
+        stream::try_unfold((self.batches(), values, schema), step).boxed()
     }
 
     /// The rows whose key is NULL have one frame, and only the last of them has been given all of it.

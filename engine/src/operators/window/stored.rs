@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, UInt32Array};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use datafusion::arrow::compute::{cast, take_arrays};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
@@ -14,6 +14,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::operators::batches::with_columns;
 use crate::operators::operator::Batches;
 use crate::operators::spill::Spill;
+
+/// The values of a call for the stored rows, in their order.
+pub(super) trait NextValues: Send + 'static {
+    fn take(&mut self, rows: usize) -> impl Future<Output = Result<ArrayRef>> + Send;
+}
 
 #[derive(Debug, Clone)]
 pub(super) struct Stored {

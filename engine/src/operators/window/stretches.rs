@@ -14,6 +14,7 @@ use futures::TryStreamExt;
 use tpcdi_udfs::planned::window_frames;
 
 use super::keys::{ranges, values};
+use super::stored::NextValues;
 use super::summaries::{Stretch, Summarising};
 use crate::common::{bytes_of, without_unused_text};
 use crate::operators::batches::{concat_arrays, concat_by_column, with_columns};
@@ -61,17 +62,6 @@ impl<S: Summarising> Stretches<S> {
         }
         let (behind, ready) = (way.summary(&held)?, new_empty_array(call.field()?.data_type()));
         Ok(Self { call, way, input: Some(read()), held, done: 0, behind, ahead, ready, memory })
-    }
-
-    /// The values of the next rows.
-    pub async fn take(&mut self, rows: usize) -> Result<ArrayRef> {
-        while self.ready.len() < rows && self.input.is_some() {
-            self.read_on().await?;
-            self.compute()?;
-        }
-        let taken = self.ready.slice(0, rows);
-        self.ready = self.ready.slice(rows, self.ready.len() - rows);
-        Ok(taken)
     }
 
     /// At least doubles the rows, so that each is computed only a few times, however far a frame reaches.
@@ -143,5 +133,17 @@ impl<S: Summarising> Stretches<S> {
         }
         let keys = self.call.order_by().iter().map(|key| values(&key.expr, &self.held));
         ranges(&keys.collect::<Result<Vec<_>>>()?, self.held.num_rows())
+    }
+}
+
+impl<S: Summarising> NextValues for Stretches<S> {
+    async fn take(&mut self, rows: usize) -> Result<ArrayRef> {
+        while self.ready.len() < rows && self.input.is_some() {
+            self.read_on().await?;
+            self.compute()?;
+        }
+        let taken = self.ready.slice(0, rows);
+        self.ready = self.ready.slice(rows, self.ready.len() - rows);
+        Ok(taken)
     }
 }

@@ -1,7 +1,8 @@
-//! Makes columns of the computed keys of `PARTITION BY`.
+//! Makes columns of the computed keys of `PARTITION BY` and `ORDER BY`.
 //!
 //! DataFusion's window checks that its input is sorted by them, by reasoning about each expression. That fails for
-//! `abs(x % 10)`, and for any expression over a column that is known to equal another.
+//! `abs(x % 10)`, and for any expression over a column that is known to equal another. It would also compute a key of
+//! `ORDER BY` again for each partition.
 
 use std::mem;
 use std::sync::Arc;
@@ -30,7 +31,8 @@ impl OptimizerRule for ProjectWindowKeys {
         let mut keys = Vec::<(Expr, String)>::new();
         let mut name_keys = |mut part: Expr| {
             let Expr::WindowFunction(call) = &mut part else { return Ok(Transformed::no(part)) };
-            for key in &mut call.params.partition_by {
+            let order = call.params.order_by.iter_mut().map(|key| &mut key.expr);
+            for key in call.params.partition_by.iter_mut().chain(order) {
                 let computed = mem::take(key).unalias();
                 if matches!(computed, Expr::Column(_) | Expr::Literal(..)) {
                     *key = computed;

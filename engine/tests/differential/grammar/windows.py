@@ -81,7 +81,7 @@ def lag_or_lead(scope: Scope, family: Family) -> Node | None:
         return None
     value, function = _within(scope).value(family), scope.pick("lag", "lead")
     if scope.chance(0.7) or family is Family.DECIMAL:
-        template = f"{function}({{0}}{scope.pick('', '', ', 2', ', 0', ' IGNORE NULLS')}){{1}}"
+        template = f"{function}({{0}}{scope.pick('', '', ', 2', ', 0', ', 1030', ' IGNORE NULLS')}){{1}}"
         return expression(value.type, template, value, _over(scope, order))
     if scope.chance(0.5):
         other = _within(scope).value(family)
@@ -90,7 +90,8 @@ def lag_or_lead(scope: Scope, family: Family) -> Node | None:
             return expression(either([value.type, other.type]), template, value, other, _over(scope, order))
     default = literal(family, scope.pick(*USUAL[family]))
     type = either([value.type, default.type])
-    return expression(type, f"{function}({{0}}, 1, {default.render()}){{1}}", value, _over(scope, order))
+    template = f"{function}({{0}}, {scope.pick(1, 1, 3, -2, 1030)}, {default.render()}){{1}}"
+    return expression(type, template, value, _over(scope, order))
 
 
 @WINDOWS.add(2)
