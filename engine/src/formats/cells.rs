@@ -132,23 +132,25 @@ impl Cells<'_> {
                 let (offsets, bytes, _) = BinaryArray::from_iter_values(bytes).into_parts();
                 Arc::new(BinaryArray::new(offsets, bytes, nulls))
             }
-            (ColumnType::Int8, _) => self.quickly::<arrow::Int8Type>(words::integer, parse::integer),
-            (ColumnType::Int16, _) => self.quickly::<arrow::Int16Type>(words::integer, parse::integer),
-            (ColumnType::Int32, _) => self.quickly::<arrow::Int32Type>(words::integer, parse::integer),
-            (ColumnType::Int64, _) => self.quickly::<arrow::Int64Type>(words::integer, parse::integer),
-            (ColumnType::Uint8, _) => self.quickly::<arrow::UInt8Type>(words::integer, parse::integer),
-            (ColumnType::Uint16, _) => self.quickly::<arrow::UInt16Type>(words::integer, parse::integer),
-            (ColumnType::Uint32, _) => self.quickly::<arrow::UInt32Type>(words::integer, parse::integer),
-            (ColumnType::Uint64, _) => self.quickly::<arrow::UInt64Type>(words::integer, parse::integer),
+            (ColumnType::Int8, _) => self.integers::<arrow::Int8Type>(),
+            (ColumnType::Int16, _) => self.integers::<arrow::Int16Type>(),
+            (ColumnType::Int32, _) => self.integers::<arrow::Int32Type>(),
+            (ColumnType::Int64, _) => self.integers::<arrow::Int64Type>(),
+            (ColumnType::Uint8, _) => self.integers::<arrow::UInt8Type>(),
+            (ColumnType::Uint16, _) => self.integers::<arrow::UInt16Type>(),
+            (ColumnType::Uint32, _) => self.integers::<arrow::UInt32Type>(),
+            (ColumnType::Uint64, _) => self.integers::<arrow::UInt64Type>(),
             (ColumnType::Float32, _) => self.primitive::<arrow::Float32Type>(parse::float),
             (ColumnType::Float64, _) => self.primitive::<arrow::Float64Type>(parse::float),
             (&ColumnType::Decimal { precision, scale }, _) => {
                 let strict = |text: &[u8]| parse::decimal(text, precision, scale);
                 self.quickly::<arrow::Decimal128Type>(words::decimal(precision, scale), strict)
             }
-            (ColumnType::Date, None) => {
-                self.quickly::<arrow::Date32Type>(|text, at| dates.date(text, at), temporal::date)
-            }
+            (ColumnType::Date, None) => self.quickly::<arrow::Date32Type>(
+                #[inline(always)]
+                |text, at| dates.date(text, at),
+                temporal::date,
+            ),
             (ColumnType::Date, Some(pattern)) => {
                 self.primitive::<arrow::Date32Type>(|text| pattern.date(text))
             }
@@ -156,14 +158,18 @@ impl Cells<'_> {
             (ColumnType::Interval, _) => self.primitive::<arrow::IntervalMonthDayNanoType>(|text| {
                 str::from_utf8(text).ok().and_then(parse_interval).ok_or(Problem::Malformed)
             }),
-            (ColumnType::Timestamp, None) => self.quickly::<arrow::TimestampMicrosecondType>(
-                |text, at| dates.timestamp(text, at),
-                temporal::timestamp,
-            ),
-            (ColumnType::TimestampUtc, None) => self.quickly::<arrow::TimestampMicrosecondType>(
-                |text, at| dates.timestamp(text, at),
-                temporal::timestamp_utc,
-            ),
+            (kind @ (ColumnType::Timestamp | ColumnType::TimestampUtc), None) => {
+                let strict = if *kind == ColumnType::Timestamp {
+                    temporal::timestamp
+                } else {
+                    temporal::timestamp_utc
+                };
+                self.quickly::<arrow::TimestampMicrosecondType>(
+                    #[inline(always)]
+                    |text, at| dates.timestamp(text, at),
+                    strict,
+                )
+            }
             (kind, Some(pattern)) => {
                 let zoned = *kind == ColumnType::TimestampUtc;
                 self.primitive::<arrow::TimestampMicrosecondType>(|text| pattern.timestamp(text, zoned))
@@ -188,6 +194,14 @@ impl Cells<'_> {
                 self.faults.push(Fault { row, line: records.lines[row], field: Some(name.clone()), message });
             }
         }
+    }
+
+    fn integers<T: ArrowPrimitiveType<Native: TryFrom<i64> + TryFrom<i128>>>(&mut self) -> ArrayRef {
+        self.quickly::<T>(
+            #[inline(always)]
+            |text, at| words::integer(text, at),
+            parse::integer,
+        )
     }
 
     fn primitive<T: ArrowPrimitiveType>(
@@ -437,7 +451,7 @@ impl Cells<'_> {
     }
 }
 
-/// Also gives the rows that `read` has left.
+/// Also gives the rows that `read` has left. Unless that is inlined, each value costs a call, and loses the wider instructions.
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
 fn read_quickly<
     T: Default + Clone,

@@ -26,6 +26,8 @@ pub(super) struct FixedWidth {
     positions: Vec<Range<usize>>,
     skip: usize,
     keeps_leading_spaces: bool,
+    /// For each column. Other types than text ignore those spaces, and are read faster without them.
+    keeps_start: Vec<bool>,
     /// Only spaces may follow so many characters.
     record_length: Option<usize>,
     /// The positions that no column has.
@@ -64,11 +66,14 @@ impl Format for FixedWidth {
             }
             _ => return Err(options.error("the options type_column and type_value go together")),
         };
+        let keeps_leading_spaces = options.flag("keep_leading_spaces")?.unwrap_or(false);
+        let keeps_start = |column: &FileColumn| keeps_leading_spaces && column.arrow_type().is_string();
         Ok(Self {
             gaps: gaps(&positions, record_length.unwrap_or(usize::MAX)),
             positions,
             skip: options.count("skip")?.unwrap_or(0),
-            keeps_leading_spaces: options.flag("keep_leading_spaces")?.unwrap_or(false),
+            keeps_leading_spaces,
+            keeps_start: converter.columns.iter().map(keeps_start).collect(),
             record_length,
             record_type,
             encoding: Unmarked::Guessed.or_option(options)?,
@@ -185,8 +190,9 @@ impl FixedWidth {
         if let Some(message) = fault {
             records.faults.push(Fault { row: records.len(), line: number, field: None, message });
         } else {
-            for (span, positions) in records.spans[known..].iter_mut().zip(&self.positions) {
-                let bytes = trimmed(text, byte_range(text, is_ascii, positions), self.keeps_leading_spaces);
+            let columns = self.positions.iter().zip(&self.keeps_start);
+            for (span, (positions, &keeps_start)) in records.spans[known..].iter_mut().zip(columns) {
+                let bytes = trimmed(text, byte_range(text, is_ascii, positions), keeps_start);
                 *span = Span::new(line.start + bytes.start, line.start + bytes.end);
             }
         }

@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         a_total_is_found_before_any_number_of_empty_rows,
         fixed_width_lines_are_read_once_each,
         xml_records_are_read_once_each,
+        xml_lines_are_counted_whatever_lies_between_tags,
     ]
 }
 
@@ -152,4 +153,21 @@ fn xml_records_are_read_once_each() {
             .to_string()
             .contains("line 10002: the file is truncated")
     );
+}
+
+fn xml_lines_are_counted_whatever_lies_between_tags() {
+    let sql = "SELECT count(*), count(*) FILTER (WHERE line = at AND v = ' ')
+        FROM read_xml($path, record => 'r', line => true, columns => 'at INT PATH @at, v VARCHAR PATH v')";
+    for end in ["\n", "\r\n", "\r"] {
+        let mut text = String::from("<all>");
+        let mut line = 1;
+        // Enough for a line end to fall on the edge of a buffer.
+        for record in 0..60_000 {
+            let gap = [end, " \t", "<!-- -->", end, "text", end][record % 5..][..record % 3].concat();
+            line += gap.matches(end).count();
+            write!(text, "{gap}<r at='{line}'{end}>{end}<v> </v><other>{end}</other></r>").unwrap();
+            line += 3;
+        }
+        assert_eq!(read(text + "</all>", 1, sql).unwrap(), [["60000", "60000"]], "{end:?}");
+    }
 }

@@ -64,7 +64,7 @@ fn digit_word(text: &[u8]) -> Option<u64> {
 }
 
 /// The four numbers of two digits in such a word, each in 16 bits. It needs no loop, whose end would be hard to predict.
-#[inline]
+#[inline(always)]
 pub(super) fn digit_pairs(word: u64) -> Result<u64, Problem> {
     match (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080 {
         0 => Ok((word * 10 + (word >> 8)) & 0x00FF_00FF_00FF_00FF),
@@ -72,7 +72,7 @@ pub(super) fn digit_pairs(word: u64) -> Result<u64, Problem> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn word_value(word: u64) -> Result<u64, Problem> {
     let pairs = digit_pairs(word)?;
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;

@@ -192,26 +192,30 @@ impl Pattern {
 struct Layout {
     width: usize,
     punctuation: Vec<(usize, u8)>,
-    /// The positions of year, month, day, hour, minute and second.
-    numbers: [std::ops::Range<usize>; 6],
+    /// Where the two digits stand of century, year, month, day, hour, minute and second.
+    pairs: [Option<usize>; 7],
 }
 
 impl Layout {
     fn new(pattern: &str) -> Option<Self> {
-        let mut layout = Self { width: 0, punctuation: Vec::new(), numbers: Default::default() };
+        let mut layout = Self { width: 0, punctuation: Vec::new(), pairs: [None; 7] };
         let mut bytes = pattern.bytes();
         while let Some(byte) = bytes.next() {
             let start = layout.width;
             if byte == b'%' {
                 let letter = bytes.next()?;
                 layout.width += if letter == b'Y' { 4 } else { 2 };
-                layout.numbers[b"YmdHMS".iter().position(|&known| known == letter)?] = start..layout.width;
+                layout.pairs[1 + b"YmdHMS".iter().position(|&known| known == letter)?] =
+                    Some(layout.width - 2);
+                if letter == b'Y' {
+                    layout.pairs[0] = Some(start);
+                }
             } else {
                 layout.width += 1;
                 layout.punctuation.push((start, byte));
             }
         }
-        Some(layout)
+        layout.pairs[0].map(|_| layout)
     }
 
     #[inline]
@@ -220,9 +224,17 @@ impl Layout {
         {
             return None;
         }
-        let field = |index: usize| number(&text[self.numbers[index].clone()]).ok();
-        let day = days(field(0)?, field(1)?, field(2)?).ok().filter(|_| !self.numbers[0].is_empty())?;
-        Some(i64::from(day) * MICROS_PER_DAY + micros(field(3)?, field(4)?, field(5)?).ok()?)
+        let numbers = |starts: &[Option<usize>]| {
+            let mut digits = [b'0'; 8];
+            for (pair, start) in digits.as_chunks_mut::<2>().0.iter_mut().zip(starts) {
+                *pair = start.map_or(*pair, |start| [text[start], text[start + 1]]);
+            }
+            pairs(digits).ok()
+        };
+        let ([century, year, month, day], [hour, minute, second, _]) =
+            (numbers(&self.pairs[..4])?, numbers(&self.pairs[4..])?);
+        let day = days(100 * century + year, month, day).ok()?;
+        Some(i64::from(day) * MICROS_PER_DAY + micros(hour, minute, second).ok()?)
     }
 }
 

@@ -6,7 +6,7 @@
 mod paths;
 mod rows;
 
-use std::io::{Read, Take};
+use std::io::{self, BufRead, Read, Take};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -46,7 +46,10 @@ pub(super) struct Cursor {
     line: u64,
     /// The names of the open elements, each after a `/`.
     open: String,
-    depth: usize,
+    /// Where each of them starts there.
+    starts: Vec<usize>,
+    /// The last event was a tag, so no markup has begun since.
+    follows_tag: bool,
     roots: usize,
     /// The first element below the root.
     first_child: Option<String>,
@@ -87,13 +90,31 @@ impl Format for Xml {
         let reader = Reader::from_reader(file.open()?.into_reader().take(0));
         let rows = Rows::new(&self.paths, self.unindents);
         let path = file.path.clone();
-        let (event, open, depth, roots, first_child) = Default::default();
-        Ok(Cursor { path, reader, event, range, line: 1, open, depth, roots, first_child, done: false, rows })
+        let (event, open, starts, follows_tag, roots, first_child, done) = Default::default();
+        Ok(Cursor {
+            path,
+            reader,
+            event,
+            range,
+            line: 1,
+            open,
+            starts,
+            follows_tag,
+            roots,
+            first_child,
+            done,
+            rows,
+        })
     }
 
     fn next_batch(&self, cursor: &mut Cursor, request: &Request) -> Result<Option<RecordBatch>> {
         cursor.rows.start_batch();
         while !cursor.done && !cursor.rows.is_full() {
+            if cursor.follows_tag && !cursor.rows.wants_text(&self.paths) {
+                cursor
+                    .skip_indent()
+                    .map_err(|cause| Error::input(&cursor.path, cursor.line, None, cause.to_string()))?;
+            }
             let line = cursor.line;
             self.read_event(cursor).map_err(|message| Error::input(&cursor.path, line, None, message))?;
         }
@@ -104,6 +125,29 @@ impl Format for Xml {
         let fields =
             Fields { field_lines: Some(field_lines), ..self.converter.fields(&cursor.path, text, records) };
         self.converter.convert(&fields, request).map(Some)
+    }
+}
+
+impl Cursor {
+    /// White space between tags would make up half of the events.
+    fn skip_indent(&mut self) -> io::Result<()> {
+        let mut stream = self.reader.stream();
+        let ahead = stream.fill_buf()?;
+        let (mut line_ends, mut before) = (0, 0);
+        for (length, &byte) in ahead.iter().enumerate() {
+            match byte {
+                b'<' => {
+                    self.line += line_ends;
+                    stream.consume(length);
+                    break;
+                }
+                b' ' | b'\t' => {}
+                b'\r' | b'\n' => line_ends += u64::from([before, byte] != *b"\r\n"),
+                _ => break,
+            }
+            before = byte;
+        }
+        Ok(())
     }
 }
 
@@ -124,7 +168,20 @@ impl Xml {
     }
 
     fn read_event(&self, cursor: &mut Cursor) -> Result<(), String> {
-        let Cursor { reader, event, range, line, open, depth, roots, first_child, done, rows, .. } = cursor;
+        let Cursor {
+            reader,
+            event,
+            range,
+            line,
+            open,
+            starts,
+            follows_tag,
+            roots,
+            first_child,
+            done,
+            rows,
+            ..
+        } = cursor;
         let offset = reader.buffer_position();
         event.clear();
         // The limit keeps one endless tag or text from filling the memory.
@@ -151,22 +208,24 @@ impl Xml {
         if reader.get_ref().limit() == 0 {
             return Err(too_long());
         }
-        match read.map_err(describe)? {
-            Event::Start(_) if *depth == MAX_DEPTH => {
+        *follows_tag = matches!(read, Ok(Event::Start(_) | Event::Empty(_) | Event::End(_)));
+        // By reference, since a copy of what has only just been written would wait for it.
+        match read.as_ref().map_err(describe)? {
+            Event::Start(_) if starts.len() == MAX_DEPTH => {
                 return Err(format!("elements are nested deeper than the limit of {MAX_DEPTH}"));
             }
             Event::Start(start) => {
-                *depth += 1;
-                open_element(&start, rows, open)?;
-                open.extend(["/", start.name().0]);
+                open_element(start, rows, open)?;
+                starts.push(open.len());
+                open.push('/');
+                open.push_str(start.name().0);
             }
             Event::Empty(start) => {
-                open_element(&start, rows, open)?;
+                open_element(start, rows, open)?;
                 rows.close_element(&self.paths);
             }
             Event::End(_) => {
-                *depth = depth.saturating_sub(1);
-                open.truncate(open.rfind('/').unwrap_or(0));
+                open.truncate(starts.pop().unwrap_or(0));
                 rows.close_element(&self.paths);
             }
             Event::Text(text) if open.is_empty() && !text.trim().is_empty() => {
@@ -174,10 +233,10 @@ impl Xml {
             }
             Event::Text(text) if rows.wants_text(&self.paths) => rows.text.push_str(&text.xml10_content()),
             Event::CData(text) if rows.wants_text(&self.paths) => rows.text.push_str(&text.xml10_content()),
-            Event::GeneralRef(entity) if rows.wants_text(&self.paths) => expand(&entity, &mut rows.text)?,
+            Event::GeneralRef(entity) if rows.wants_text(&self.paths) => expand(entity, &mut rows.text)?,
             // It may stand for elements.
-            Event::GeneralRef(entity) if rows.heeds_elements() => expand(&entity, &mut String::new())?,
-            Event::DocType(declarations) => self.refuse_defaults(&declarations)?,
+            Event::GeneralRef(entity) if rows.heeds_elements() => expand(entity, &mut String::new())?,
+            Event::DocType(declarations) => self.refuse_defaults(declarations)?,
             Event::Eof if *roots == 0 => return Err("the file has no root element".into()),
             Event::Eof if !open.is_empty() => {
                 return Err(format!("the file is truncated: it ends inside {open}"));
@@ -191,12 +250,14 @@ impl Xml {
             },
             _ => {}
         }
-        *line += count_line_ends(event);
+        if event.iter().any(|&byte| byte <= b'\r') {
+            *line += count_line_ends(event);
+        }
         if rows.text.len().max(open.len()) > 2 * MAX_RECORD_BYTES { Err(too_long()) } else { Ok(()) }
     }
 }
 
-fn describe(cause: quick_xml::Error) -> String {
+fn describe(cause: &quick_xml::Error) -> String {
     match cause {
         quick_xml::Error::Io(cause) => cause.to_string(),
         quick_xml::Error::Encoding(_) => {
