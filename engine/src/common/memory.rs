@@ -101,7 +101,12 @@ fn limit_files(membership: &str) -> Vec<PathBuf> {
 pub(crate) fn bytes_of(columns: &[ArrayRef]) -> usize {
     let bytes = |column: &ArrayRef| match column.as_string_view_opt() {
         Some(texts) => 16 * texts.len() + buffer_bytes(texts).min(texts.total_buffer_bytes_used()),
-        None => column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size()),
+        None => match column.data_type().primitive_width() {
+            Some(width) => width * column.len() + column.nulls().map_or(0, |_| column.len().div_ceil(8)),
+            None => {
+                column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
+            }
+        },
     };
     columns.iter().map(bytes).sum()
 }

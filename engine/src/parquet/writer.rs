@@ -146,19 +146,25 @@ impl<W: Write + Send> ParquetWriter<W> {
 
     fn open_group(&mut self) -> ParquetResult<()> {
         let leaves = self.file.schema_descr();
-        let chunk = |(leaf, stock)| {
+        let own = |leaf| {
             let field = self.schema.field(leaves.get_column_root_idx(leaf));
             let (column, chosen) = (leaves.column(leaf), self.file.properties());
             if *field.data_type() == DataType::Utf8View {
                 let (compression, has_dictionary) =
                     (chosen.compression(column.path()), chosen.dictionary_enabled(column.path()));
-                return Chunk::Texts(Box::new(TextChunk::new(column, compression, has_dictionary)));
+                return Some(Chunk::Texts(Box::new(TextChunk::new(column, compression, has_dictionary))));
             }
-            let integers = IntegerChunk::new(field.data_type(), column);
-            integers.map_or_else(|| Chunk::Other(Box::new(stock)), |chunk| Chunk::Integers(Box::new(chunk)))
+            IntegerChunk::new(field.data_type(), column).map(|chunk| Chunk::Integers(Box::new(chunk)))
         };
-        let stock = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
-        self.chunks = stock.into_iter().enumerate().map(chunk).collect();
+        let mut chunks: Vec<_> = (0..leaves.num_columns()).map(own).collect();
+        // The crate's writers come only all together, each with its compressor.
+        if chunks.iter().any(Option::is_none) {
+            let stock = self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
+            for (chunk, stock) in chunks.iter_mut().zip(stock) {
+                chunk.get_or_insert_with(|| Chunk::Other(Box::new(stock)));
+            }
+        }
+        self.chunks = chunks.into_iter().flatten().collect();
         Ok(())
     }
 

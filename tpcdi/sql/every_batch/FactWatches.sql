@@ -3,8 +3,8 @@
 
 CREATE TEMPORARY VIEW Watches AS
 SELECT w.*, watch_order() AS Turn, found(d.SK_DateID, 'DimDate', 'W_DTS', W_DTS) AS SK_DateID
-FROM WatchHistoryFile AS w
-LEFT JOIN DimDate AS d ON d.DateValue = date_of(W_DTS);
+FROM (SELECT *, date_of(W_DTS) AS Day FROM WatchHistoryFile) AS w
+LEFT JOIN DimDate AS d ON d.DateValue = Day;
 
 -- The first cancellation ends the watches from earlier batches, whichever versions those point at.
 UPDATE FactWatches AS f
@@ -22,14 +22,14 @@ WHERE f.SK_CustomerID = c.SK_CustomerID AND f.SK_SecurityID = s.SK_SecurityID
 
 INSERT INTO FactWatches
 SELECT
-    found_on(c.SK_CustomerID, 'DimCustomer', 'W_C_ID', W_C_ID, date_of(W_DTS))     AS SK_CustomerID,
-    found_on(s.SK_SecurityID, 'DimSecurity', 'W_S_SYMB', W_S_SYMB, date_of(W_DTS)) AS SK_SecurityID,
-    placed.SK_DateID                                                               AS SK_DateID_DatePlaced,
-    removed.SK_DateID                                                              AS SK_DateID_DateRemoved,
-    $batch                                                                         AS BatchID
+    found_on(c.SK_CustomerID, 'DimCustomer', 'W_C_ID', W_C_ID, Day)     AS SK_CustomerID,
+    found_on(s.SK_SecurityID, 'DimSecurity', 'W_S_SYMB', W_S_SYMB, Day) AS SK_SecurityID,
+    placed.SK_DateID                                                    AS SK_DateID_DatePlaced,
+    removed.SK_DateID                                                   AS SK_DateID_DateRemoved,
+    $batch                                                              AS BatchID
 FROM (FROM Watches WHERE W_ACTION = 'ACTV') AS placed
 ASOF LEFT JOIN (
     SELECT W_C_ID AS C_ID, W_S_SYMB AS S_SYMB, Turn, SK_DateID FROM Watches WHERE W_ACTION = 'CNCL'
 ) AS removed ON C_ID = W_C_ID AND S_SYMB = W_S_SYMB AND placed.Turn <= removed.Turn
-LEFT JOIN Customers FOR VALID_TIME AS OF key_day(date_of(W_DTS)) AS c ON c.CustomerID = W_C_ID
-LEFT JOIN Securities FOR VALID_TIME AS OF key_day(date_of(W_DTS)) AS s ON s.Symbol = W_S_SYMB;
+LEFT JOIN Customers FOR VALID_TIME AS OF key_day(Day) AS c ON c.CustomerID = W_C_ID
+LEFT JOIN Securities FOR VALID_TIME AS OF key_day(Day) AS s ON s.Symbol = W_S_SYMB;

@@ -16,6 +16,7 @@ use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_plan::joins::utils::JoinFilter;
+use multiversion::multiversion;
 
 use crate::common::is_integral;
 
@@ -145,13 +146,29 @@ impl Bound {
         };
         let mut codes = scale.codes(&values)?;
         let step = i64::from(self.is_strict) * if self.held_is_less { -1 } else { 1 };
-        codes.iter_mut().for_each(|code| *code = code.saturating_add(step));
+        move_by(&mut codes, step);
         null_rows(&values).into_iter().for_each(|row| codes[row] = worst);
         exempt.iter().for_each(|&row| codes[row] = best);
         // Only an extreme code may stand for more than its value.
-        let extremes = codes.iter().filter(|&&code| code == best || code == worst).count();
-        Ok((codes, extremes == exempt.len()))
+        let is_exact = count_extremes(&codes) == exempt.len();
+        Ok((codes, is_exact))
     }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn move_by(codes: &mut [i64], step: i64) {
+    for code in codes {
+        *code = code.saturating_add(step);
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn count_extremes(codes: &[i64]) -> usize {
+    let mut count = 0;
+    for &code in codes {
+        count += usize::from((code == i64::MIN) | (code == i64::MAX));
+    }
+    count
 }
 
 fn null_rows(values: &ArrayRef) -> Vec<usize> {
