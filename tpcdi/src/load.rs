@@ -14,7 +14,7 @@ use crate::provenance::Provenance;
 use crate::report::{Extent, LoadReport, PhaseReport, StepReport};
 use crate::script::{Script, Step};
 use crate::source::{Batch, Source, batch_param};
-use crate::step_order::await_writers;
+use crate::step_order::{await_writers, parse_during};
 use crate::steps::BatchRun;
 use crate::text_rows::numbers;
 use crate::visibility::Watcher;
@@ -179,8 +179,18 @@ impl Loading<'_> {
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
         let transaction = database.connect().transaction()?;
         Checkpoint::record(&transaction, &batch, pipeline)?;
-        pipeline.script("macros.sql")?.run(&transaction, &params)?;
-        pipeline.declare_sources(phase, &transaction, &params)?;
+        let declare = || {
+            pipeline.script("macros.sql")?.run(&transaction, &params)?;
+            pipeline.declare_sources(phase, &transaction, &params)
+        };
+        let steps = match self.ordered.take() {
+            Some((earlier, steps)) if earlier == phase => declare().map(|()| steps)?,
+            _ => {
+                let steps = pipeline.steps(phase)?;
+                parse_during(&steps, database, declare)?;
+                await_writers(steps, &transaction)?
+            }
+        };
         let origin = self.origin;
         let observer = self.observer;
         let run = BatchRun {
@@ -189,11 +199,7 @@ impl Loading<'_> {
             params: &params,
             origin,
             observer,
-            most_at_once: database.threads() + 1,
-        };
-        let steps = match self.ordered.take() {
-            Some((earlier, steps)) if earlier == phase => steps,
-            _ => await_writers(pipeline.steps(phase)?, &transaction)?,
+            most_at_once: (database.threads() + usize::from(!database.is_local())).max(2),
         };
         self.steps.extend(run.run(&steps)?);
         self.ordered = Some((phase, steps));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::panic::resume_unwind;
 use std::thread;
 
-use tpcdi_engine::{Connection, TableAccess};
+use tpcdi_engine::{Connection, Database, TableAccess};
 
 use crate::error::{Error, Result};
 use crate::script::Step;
@@ -28,6 +28,15 @@ pub(crate) fn await_writers<'a>(mut steps: Vec<Step<'a>>, connection: &Connectio
         }
     }
     Ok(steps)
+}
+
+/// Has the database parse the steps, whose trees it keeps, while `work` uses only one thread. A fault shows again later.
+pub(crate) fn parse_during<T>(steps: &[Step], database: &Database, work: impl FnOnce() -> T) -> T {
+    let connection = database.connect();
+    thread::scope(|scope| {
+        scope.spawn(|| steps.iter().for_each(|step| drop(step.script.access(&connection))));
+        work()
+    })
 }
 
 /// In two halves at once, since nothing else can run yet.

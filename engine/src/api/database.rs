@@ -15,7 +15,7 @@ use super::session::build_session;
 use super::session_pool::SessionPool;
 use crate::common::{Error, Planning, Result, Tuning, default_limit};
 use crate::execute::{ExportOptions, export};
-use crate::io::{FileSystem, file_system_of};
+use crate::io::{FileSystem, file_system_of, is_url};
 use crate::spread::{Catalogue, Cluster, Spreader};
 use crate::storage::{Access, CheckReport, Folder, Store};
 
@@ -85,6 +85,11 @@ impl Database {
     /// How many of its threads, or of its cluster's tasks, can work at once.
     pub fn threads(&self) -> usize {
         Tuning::of(self.session().config()).threads
+    }
+
+    /// Whether it is in a folder and has no cluster, so that statements seldom wait for anything but its threads.
+    pub fn is_local(&self) -> bool {
+        !is_url(self.store().root()) && Spreader::of(&self.session()).is_none()
     }
 
     pub(super) fn session(&self) -> Arc<SessionState> {
