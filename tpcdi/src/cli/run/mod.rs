@@ -19,7 +19,7 @@ use tpcdi_engine::Database;
 use tpcdi_shell::{interrupt, notice};
 
 use super::quoting::shell_command;
-use super::{audit, bars, report_file, summary};
+use super::{allocator, audit, bars, report_file, summary};
 pub use args::Args;
 use baseline::Baseline;
 use record::{ClusterRecord, Record};
@@ -63,6 +63,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 // The answer key belongs to the audit.
                 if now.stage == "Answer key" {
                     at_end_of_load.get_or_init(measure);
+                }
+                // The phase before is over.
+                if now.done == 0 {
+                    allocator::give_back();
                 }
                 progress(now)
             })
