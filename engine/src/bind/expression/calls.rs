@@ -20,6 +20,7 @@ use super::call_clauses::{Clauses, NULLS};
 use super::month_frames::by_days;
 use super::named_windows::{frame_of, window_of};
 use super::shorthands::{SCALAR_SHORTHANDS, aggregate_shorthand, in_some_order, name_in};
+use super::time_offsets::read_time_offsets;
 use crate::bind::binder::Binder;
 use crate::bind::scope::Scope;
 use crate::bind::trees::{forbid, is_computed_over_rows, is_unnest, is_window};
@@ -275,6 +276,7 @@ impl Binder<'_> {
         for part in params.args.iter().chain(params.filter.as_deref()).chain(keys) {
             forbid(part, |part| is_window(part) || is_unnest(part), "a window function")?;
         }
+        read_time_offsets(&mut params, scope.schema)?;
         // DataFusion hides a window's filter, so that with one it could neither spill nor go to a cluster.
         let is_blind =
             BLIND_TO_NULLS.iter().any(|start| fun.name().starts_with(start)) && !fun.name().ends_with("_by");

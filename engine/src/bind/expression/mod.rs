@@ -15,6 +15,7 @@ mod operators;
 mod rows;
 mod shorthands;
 mod subqueries;
+mod time_offsets;
 
 use std::slice;
 

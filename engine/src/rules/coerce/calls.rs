@@ -135,8 +135,8 @@ fn fit_frame(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()>
         && (is_offset(&frame.start_bound) || is_offset(&frame.end_bound))
     {
         let kind = window.order_by.first().map_or(Ok(DataType::Null), |key| key.expr.get_type(schema))?;
-        let is_length = matches!(kind, DataType::Interval(_) | DataType::Duration(_));
-        if kind.is_numeric() || kind.is_temporal() && !is_length || kind.is_null() {
+        let is_moment = matches!(kind, DataType::Date32 | DataType::Date64 | DataType::Timestamp(..));
+        if kind.is_numeric() || is_moment || kind.is_null() {
             return Ok(());
         }
         return plan_err!(

@@ -28,16 +28,19 @@ impl OptimizerRule for ProjectWindowKeys {
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
         let LogicalPlan::Window(window) = &plan else { return Ok(Transformed::no(plan)) };
         let names = NamePreserver::new(&plan);
-        let mut keys = Vec::<(Expr, String)>::new();
+        let mut keys = Vec::<((Expr, Option<usize>), String)>::new();
         let mut name_keys = |mut part: Expr| {
             let Expr::WindowFunction(call) = &mut part else { return Ok(Transformed::no(part)) };
             let order = call.params.order_by.iter_mut().map(|key| &mut key.expr);
-            for key in call.params.partition_by.iter_mut().chain(order) {
+            for (place, key) in call.params.partition_by.iter_mut().chain(order).enumerate() {
                 let computed = mem::take(key).unalias();
                 if matches!(computed, Expr::Column(_) | Expr::Literal(..)) {
                     *key = computed;
                     continue;
                 }
+                // Each key that depends on chance is drawn anew, but once for all calls.
+                let own_place = computed.is_volatile().then_some(place);
+                let computed = (computed, own_place);
                 let position = keys.iter().position(|(known, _)| *known == computed).unwrap_or_else(|| {
                     keys.push((computed, config.alias_generator().next("__window_key")));
                     keys.len() - 1
@@ -54,7 +57,7 @@ impl OptimizerRule for ProjectWindowKeys {
             return Ok(Transformed::no(plan));
         }
         let columns = window.input.schema().columns().into_iter().map(Expr::Column);
-        let values = columns.chain(keys.into_iter().map(|(key, name)| key.alias(name))).collect();
+        let values = columns.chain(keys.into_iter().map(|((key, _), name)| key.alias(name))).collect();
         let input = LogicalPlan::Projection(Projection::try_new(values, window.input.clone())?);
         let keyed = LogicalPlan::Window(Window::try_new(calls, Arc::new(input))?);
         Ok(Transformed::yes(LogicalPlan::Projection(Projection::new_from_schema(

@@ -81,7 +81,8 @@ def lag_or_lead(scope: Scope, family: Family) -> Node | None:
         return None
     value, function = _within(scope).value(family), scope.pick("lag", "lead")
     if scope.chance(0.7) or family is Family.DECIMAL:
-        template = f"{function}({{0}}{scope.pick('', '', ', 2', ', 0', ', 1030', ' IGNORE NULLS')}){{1}}"
+        options = scope.pick("", "", ", 2", ", 0", ", 1030", " IGNORE NULLS", ", 3 IGNORE NULLS")
+        template = f"{function}({{0}}{options}){{1}}"
         return expression(value.type, template, value, _over(scope, order))
     if scope.chance(0.5):
         other = _within(scope).value(family)
@@ -132,9 +133,8 @@ def aggregate_over_time(scope: Scope, family: Family) -> Node | None:
     if not value:
         return None
     order = clause("ORDER BY {0}", key(value, direction(scope)))
-    return aggregate_over(
-        _within(scope), family, _over(scope, order, _frame(scope, "RANGE", span=scope.pick("DAY", "MONTH")))
-    )
+    span = scope.pick("DAY", "MONTH", "" if value.type.family is Family.DATE else "DAY")
+    return aggregate_over(_within(scope), family, _over(scope, order, _frame(scope, "RANGE", span=span)))
 
 
 @WINDOWS.add(1)
