@@ -1,10 +1,9 @@
-//! The memory limit, and how much of it rows take up.
+//! The memory limit.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fmt, fs};
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use datafusion::common::resources_err;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
@@ -95,34 +94,6 @@ fn limit_files(membership: &str) -> Vec<PathBuf> {
         Some(around.map(|group| Path::new(root).join(group).join(file)).collect::<Vec<_>>())
     };
     membership.lines().filter_map(files).flatten().collect()
-}
-
-/// Arrow's own figure counts a shared buffer whole, however little of it a slice uses.
-pub(crate) fn bytes_of(columns: &[ArrayRef]) -> usize {
-    let bytes = |column: &ArrayRef| match column.as_string_view_opt() {
-        Some(texts) => 16 * texts.len() + buffer_bytes(texts).min(texts.total_buffer_bytes_used()),
-        None => match column.data_type().primitive_width() {
-            Some(width) => width * column.len() + column.nulls().map_or(0, |_| column.len().div_ceil(8)),
-            None => {
-                column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
-            }
-        },
-    };
-    columns.iter().map(bytes).sum()
-}
-
-/// A batch's text may lie in buffers that many share.
-pub(crate) fn without_unused_text(column: &ArrayRef) -> ArrayRef {
-    match column.as_string_view_opt() {
-        Some(texts) if texts.total_buffer_bytes_used() < buffer_bytes(texts) => {
-            std::sync::Arc::new(texts.gc())
-        }
-        _ => column.clone(),
-    }
-}
-
-fn buffer_bytes(texts: &StringViewArray) -> usize {
-    texts.data_buffers().iter().map(|buffer| buffer.len()).sum()
 }
 
 #[cfg(test)]

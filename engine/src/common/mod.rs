@@ -5,6 +5,7 @@
 
 mod cast;
 mod error;
+mod footprint;
 mod interrupt;
 mod intervals;
 mod memory;
@@ -28,9 +29,10 @@ pub(crate) use cast::{
     members, moment,
 };
 pub use error::{Error, ErrorKind, InputLocation, Position, Result};
+pub(crate) use footprint::{bytes_of, with_text_copied_if, without_unused_text};
 pub(crate) use interrupt::{Interrupt, begin_to_finish, check_interrupt, interrupted, unless_interrupted};
 pub(crate) use intervals::parse_interval;
-pub(crate) use memory::{Pool, bytes_of, default_limit, without_unused_text};
+pub(crate) use memory::{Pool, default_limit};
 pub(crate) use names::{DATABASE, INFORMATION_SCHEMA, MAIN, TEMP, as_sql, fold_case, qualifies};
 pub use panics::silence_decoder_panics;
 pub(crate) use panics::without_panic;

@@ -1,15 +1,13 @@
 //! What our operators share in handling Arrow batches.
 
-use std::sync::Arc;
-
-use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::error::{DataFusionError, Result};
 use futures::future::try_join_all;
 
-use crate::common::ROW_GROUP_ROWS;
+use crate::common::{ROW_GROUP_ROWS, with_text_copied_if};
 
 pub(super) fn with_columns(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     Ok(RecordBatch::try_new_with_options(
@@ -60,15 +58,14 @@ pub(super) fn concat_arrays(pieces: &[ArrayRef]) -> Result<ArrayRef> {
 /// multiply from one operator to the next, until they outweigh the rows.
 pub(super) fn with_few_buffers(array: ArrayRef) -> ArrayRef {
     const FEW: usize = 32;
-    match array.as_string_view_opt() {
-        Some(texts) if texts.data_buffers().len() > FEW.max(array.len() / 1024) => Arc::new(texts.gc()),
-        _ => array,
-    }
+    with_text_copied_if(&array, &|texts| texts.data_buffers().len() > FEW.max(texts.len() / 1024))
 }
 
 #[cfg(test)]
 mod tests {
-    use datafusion::arrow::array::StringViewArray;
+    use std::sync::Arc;
+
+    use datafusion::arrow::array::{AsArray, StringViewArray};
 
     use super::*;
 
