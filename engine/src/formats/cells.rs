@@ -196,6 +196,7 @@ impl Cells<'_> {
         }
     }
 
+    #[allow(clippy::redundant_closure)]
     fn integers<T: ArrowPrimitiveType<Native: TryFrom<i64> + TryFrom<i128>>>(&mut self) -> ArrayRef {
         self.quickly::<T>(
             #[inline(always)]

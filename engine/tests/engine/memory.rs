@@ -20,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
         extremes_and_exclusions_hold_only_their_frames,
         each_frame_is_right_by_stretches,
         a_sort_merges_in_several_rounds,
+        text_within_lists_and_structs_spills_too,
         wide_rows_spill_too,
         work_that_cannot_fit_fails_clearly
     ]
@@ -160,6 +161,9 @@ fn a_partition_of_a_window_may_outgrow_the_limit() {
         "length(max(name) OVER (w ORDER BY name DESC, id ROWS BETWEEN 2 PRECEDING AND CURRENT ROW))",
         "length(lag(name, 3000, 'none') OVER (w ORDER BY id)) * lead(k, 9000, -1) OVER (w ORDER BY id)",
         "coalesce(lead(k, 40000000) OVER (w ORDER BY id), lag(id, 40000000, 7) OVER (w ORDER BY id))",
+        "lag(nullif(id % 7, 3) + id, 3000, -1) IGNORE NULLS OVER (w ORDER BY id) + lead(k, 9000) IGNORE NULLS OVER (w ORDER BY id)",
+        "lead(CASE WHEN id % 20011 = 0 THEN id END) IGNORE NULLS OVER (w ORDER BY id)",
+        "length((lag([name], 5000, ['none']) OVER (w ORDER BY id))[1]) + lag(k, 3000000000, 0) OVER (w ORDER BY id)",
         "bit_xor(k) FILTER (WHERE flag) OVER (w)",
         "row_number() OVER (PARTITION BY [id % 1000 < 9] ORDER BY id)",
     ];
@@ -249,6 +253,17 @@ fn a_sort_merges_in_several_rounds() {
     let rising =
         "SELECT count(*) FROM (SELECT s, lag(s) OVER (ORDER BY s) AS before FROM w) WHERE s > before";
     assert_eq!(rows(&tight, rising), ["399999"]);
+}
+
+fn text_within_lists_and_structs_spills_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let create = "CREATE TABLE w AS SELECT id, [s] AS l, {'b': s} AS st
+        FROM (SELECT value AS id, 'some longer text ' || value AS s FROM range(600000))";
+    Database::open(folder.path()).unwrap().connect().execute(create).unwrap();
+    let tight = limited(40_000_000).open(folder.path()).unwrap().connect();
+    let in_place = "SELECT count(*) FROM (SELECT id, l, lag(st) OVER (ORDER BY -id) AS before FROM w)
+        WHERE l[1] = 'some longer text ' || id AND before.b = 'some longer text ' || (id + 1)";
+    assert_eq!(rows(&tight, in_place), ["599999"]);
 }
 
 /// A full batch of them would be larger than the limit.

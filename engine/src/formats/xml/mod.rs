@@ -129,7 +129,7 @@ impl Format for Xml {
 }
 
 impl Cursor {
-    /// White space between tags would make up half of the events.
+    /// Passes over white space up to the next tag. It would make up half of the events.
     fn skip_indent(&mut self) -> io::Result<()> {
         let mut stream = self.reader.stream();
         let ahead = stream.fill_buf()?;

@@ -38,7 +38,10 @@ impl Function {
         if is_running_sum(&**call) && !has_filter(&**call) {
             return Self::RunningSum(call.clone());
         }
-        let fast = Shift::of(&**call).map(Self::Shift).or_else(|| Self::fast(&**call));
+        let fast = Shift::of(&**call)
+            .filter(|it| !it.ignores_nulls)
+            .map(Self::Shift)
+            .or_else(|| Self::fast(&**call));
         fast.unwrap_or_else(|| Self::Other(call.clone()))
     }
 

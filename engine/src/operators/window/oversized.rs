@@ -72,7 +72,7 @@ impl Stored {
         if let Some(reach) = alone.reach() {
             Ok(alone.stream(self.batches(), reach, Default::default()))
         } else if let Some(shift) = Shift::of(&**call) {
-            Ok(self.beside_values(FarShift::new(shift, self.batches())?, schema))
+            Ok(self.beside_values(FarShift::new(shift, self.batches()), schema))
         } else if let Some(totals) = PeerTotals::of(call, self.rows)? {
             Ok(self.with_totals(totals, schema, Arc::new(memory.new_empty())))
         } else if let Some(tiles @ 1..) = ntile.and_then(|function| whole_number(function.args().first()?)) {
@@ -129,7 +129,7 @@ impl Stored {
     fn beside_values<V: NextValues>(&self, values: V, schema: SchemaRef) -> Batches {
         let step = |(mut batches, mut values, schema): (Batches, V, SchemaRef)| async move {
             let Some(batch) = batches.try_next().await? else { return Ok(None) };
-            let own = values.take(batch.num_rows()).await?;
+            let own = values.take(&batch).await?;
             Ok(Some((beside(batch, own, &schema)?, (batches, values, schema))))
         };
         stream::try_unfold((self.batches(), values, schema), step).boxed()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
-use datafusion::functions_window::{lead_lag, nth_value};
+use datafusion::functions_window::nth_value;
 use datafusion::logical_expr::{WindowFrame, WindowFunctionDefinition};
 use datafusion::physical_expr::expressions::{CastExpr, Column, lit};
 use datafusion::physical_expr::window::{PlainAggregateWindowExpr, SlidingAggregateWindowExpr, WindowExpr};
@@ -70,7 +70,6 @@ impl Parts {
         let looks_to_end = !self.frame.start_bound.is_unbounded() && self.frame.end_bound.is_unbounded();
         let is_aggregate = matches!(self.function, WindowFunctionDefinition::AggregateUDF(_));
         let function = match self.function.name() {
-            "lead" if self.ignores_nulls => lead_lag::lag_udwf().into(),
             _ if !looks_to_end => return None,
             "first_value" if !is_aggregate => nth_value::last_value_udwf().into(),
             "last_value" if !is_aggregate => nth_value::first_value_udwf().into(),

@@ -17,7 +17,7 @@ use crate::operators::spill::Spill;
 
 /// The values of a call for the stored rows, in their order.
 pub(super) trait NextValues: Send + 'static {
-    fn take(&mut self, rows: usize) -> impl Future<Output = Result<ArrayRef>> + Send;
+    fn take(&mut self, rows: &RecordBatch) -> impl Future<Output = Result<ArrayRef>> + Send;
 }
 
 #[derive(Debug, Clone)]

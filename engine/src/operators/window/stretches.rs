@@ -137,7 +137,8 @@ impl<S: Summarising> Stretches<S> {
 }
 
 impl<S: Summarising> NextValues for Stretches<S> {
-    async fn take(&mut self, rows: usize) -> Result<ArrayRef> {
+    async fn take(&mut self, rows: &RecordBatch) -> Result<ArrayRef> {
+        let rows = rows.num_rows();
         while self.ready.len() < rows && self.input.is_some() {
             self.read_on().await?;
             self.compute()?;
