@@ -83,8 +83,8 @@ mod tests {
         for few in [lists, structs].map(|all| all.slice(5000, 5)) {
             let own = without_unused_text(&few);
             assert_eq!(&own, &few);
+            assert!(20 * own.get_array_memory_size() < few.get_array_memory_size());
             assert!((100..400).contains(&bytes_of(&[few])));
-            assert!(own.get_array_memory_size() < 4000);
         }
     }
 }
