@@ -43,7 +43,7 @@ pub(crate) use average::{Average, is_average, round_average_once};
 pub(crate) use casts::correct_cast;
 pub(crate) use common_type::{compared_type, make_comparable, merge, merged_type, retyped};
 pub(crate) use convert::{Convert, convert};
-pub(crate) use frames::{Call, Excluding, FrameFunction, FrameValues, PICKS_A_ROW, Summary};
+pub(crate) use frames::{Call, Excluding, FrameFunction, FrameValues, PICKS_A_ROW, Part, Place, Summary};
 pub(crate) use gaps::{GreatestSoFar, greatest_rows, greatest_so_far, row_identity, stretches};
 pub(crate) use interval_shares::share_of_interval;
 pub(crate) use order_keys::{extreme_position, has_floats, needs_order_key, order_keys, unify_floats};

@@ -17,6 +17,14 @@ impl Spill {
         self.places.get(section).into_iter().flatten().copied()
     }
 
+    pub fn batch_count(&self, section: usize) -> usize {
+        self.places.get(section).map_or(0, Vec::len)
+    }
+
+    pub fn batch(&self, section: usize, at: usize) -> Result<RecordBatch> {
+        self.read(self.places[section][at])
+    }
+
     pub async fn write(&mut self, section: usize, batch: &RecordBatch) -> Result<()> {
         self.places.resize(self.places.len().max(section + 1), Vec::new());
         self.places[section].push(self.file.add(batch)?);

@@ -18,6 +18,8 @@ pub fn trials() -> Vec<Trial> {
         a_long_range_is_not_the_side_that_is_held,
         a_partition_of_a_window_may_outgrow_the_limit,
         extremes_and_exclusions_hold_only_their_frames,
+        frames_and_peers_may_outgrow_the_limit,
+        a_frame_that_must_be_held_counts_against_the_limit,
         each_frame_is_right_by_stretches,
         a_sort_merges_in_several_rounds,
         text_within_lists_and_structs_spills_too,
@@ -207,6 +209,64 @@ fn extremes_and_exclusions_hold_only_their_frames() {
     }
 }
 
+/// Each value follows from the row's number.
+fn frames_and_peers_may_outgrow_the_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    Database::open(folder.path()).unwrap().connect().execute(CREATE).unwrap();
+    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let first = "greatest(id - 300000, 0)";
+    let long = "lpad(id::VARCHAR, 100, '0')";
+    for (call, expected) in [
+        (
+            "sum(id) OVER (ORDER BY id ROWS 300000 PRECEDING)",
+            &*format!("({first} + id) * (id - {first} + 1) / 2"),
+        ),
+        ("count(*) OVER (ROWS BETWEEN 300000 PRECEDING AND CURRENT ROW)", "least(id, 300000) + 1"),
+        (&format!("min({long}) OVER (ORDER BY id RANGE 300000 PRECEDING)::BIGINT"), first),
+        (&format!("min_by({long}, id) OVER (ORDER BY id RANGE 300000 PRECEDING)::BIGINT"), first),
+        (&format!("count(DISTINCT {long}) OVER ()"), "500000"),
+        (
+            &format!("count(DISTINCT left({long}, 99)) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING)"),
+            "id / 10 + 1",
+        ),
+        (
+            "sum(DISTINCT id / 2) OVER (ORDER BY id DESC ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING)",
+            "CASE WHEN id > 0 THEN ((id - 1) / 2) * ((id + 1) / 2) / 2 END",
+        ),
+        (&format!("first_value({long}) OVER (ORDER BY id ROWS 300000 PRECEDING)::BIGINT"), first),
+        (
+            "max(id) OVER (ORDER BY id / 10 GROUPS BETWEEN 20000 FOLLOWING AND 40000 FOLLOWING)",
+            "CASE WHEN id < 300000 THEN least(id / 10 * 10 + 400009, 499999) END",
+        ),
+        (
+            "count(*) OVER (ORDER BY id / 200000 RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE TIES)",
+            "[200001, 300001, 200001][id / 200000 + 1]",
+        ),
+        (
+            &format!(
+                "last_value({long}) OVER (ORDER BY id < 7 DESC, id / 400000 GROUPS 1 PRECEDING EXCLUDE GROUP) IS NULL"
+            ),
+            "id < 7",
+        ),
+    ] {
+        let sql = format!(
+            "SELECT count(*) FROM (SELECT id, {call} AS v FROM t) WHERE v IS NOT DISTINCT FROM ({expected})"
+        );
+        assert_eq!(rows(&tight, &sql), ["500000"], "{call}");
+    }
+}
+
+fn a_frame_that_must_be_held_counts_against_the_limit() {
+    let tight = limited(30_000_000).open_temporary().unwrap().connect();
+    let sql = |frame| {
+        format!(
+            "SELECT max(v)::INT FROM (SELECT median(value) OVER (ORDER BY value ROWS {frame} PRECEDING) AS v FROM range(600000))"
+        )
+    };
+    assert_eq!(rows(&tight, &sql(30000)), ["584999"]);
+    assert_eq!(tight.execute(&sql(500000)).unwrap_err().kind(), ErrorKind::Memory);
+}
+
 /// Under stress and with this limit, a few rows are too many, and each batch has two.
 fn each_frame_is_right_by_stretches() {
     let tight = limited(30_000_000).planning(Planning::Stress).open_temporary().unwrap().connect();
@@ -221,6 +281,8 @@ fn each_frame_is_right_by_stretches() {
         ("id ROWS", ["0", "1", "9"]),
         ("n DESC GROUPS", ["0", "1", "3"]),
         ("n NULLS FIRST RANGE", ["0", "1", "3"]),
+        ("id RANGE", ["0", "1", "50"]),
+        ("y GROUPS", ["0", "2", "9223372036854775807"]),
         ("time RANGE", ["INTERVAL 0 DAYS", "INTERVAL 1 DAY", "INTERVAL 1 MONTH"]),
     ] {
         let before = ["UNBOUNDED", far, near, zero].map(|offset| format!("{offset} PRECEDING"));
@@ -236,7 +298,8 @@ fn each_frame_is_right_by_stretches() {
                 "SELECT id, max_by(id, y * 1000 + id) OVER ({window}), sum(y) OVER ({window} EXCLUDE CURRENT ROW),
                     sum(y) FILTER (WHERE id % 3 > 0) OVER ({window} EXCLUDE GROUP), count(DISTINCT y) OVER ({window} EXCLUDE TIES),
                     nth_value({key}, 4) OVER ({window}), nth_value({key}, -3 IGNORE NULLS) OVER ({window} EXCLUDE GROUP),
-                    string_agg({key}::VARCHAR, ' ') OVER ({window})
+                    string_agg({key}::VARCHAR, ' ') OVER ({window}), sum(y) OVER ({window}), median(y) OVER ({window}),
+                    min(y) OVER ({window}), count(DISTINCT y) OVER ({window}), last_value({key} IGNORE NULLS) OVER ({window})
                 FROM t ORDER BY id"
             );
             assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{window}");

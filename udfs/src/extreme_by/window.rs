@@ -48,11 +48,9 @@ pub struct Sliding {
 }
 
 impl Sliding {
-    /// The position of the earliest of the best, unless all are NULL.
-    pub fn best_of(&self, y: &ArrayRef) -> Result<Option<usize>> {
-        let extreme = if self.is_max { Extreme::Max } else { Extreme::Min };
-        let winner = winners_by(extreme, std::slice::from_ref(&(0..y.len())), y)?;
-        Ok(winner.iter().flatten().next().map(|row| row as usize))
+    /// For each frame, the position of the earliest of its best rows, unless all are NULL.
+    pub fn winners(&self, frames: &[Range<usize>], y: &ArrayRef) -> Result<UInt64Array> {
+        winners_by(if self.is_max { Extreme::Max } else { Extreme::Min }, frames, y)
     }
 
     /// `None` for any other function.

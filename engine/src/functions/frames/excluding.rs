@@ -4,12 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::compute::partition;
 use datafusion::arrow::datatypes::{Field, FieldRef};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion::logical_expr::{PartitionEvaluator, Signature, Volatility, WindowUDFImpl};
 
-use super::frame_values::{FrameFunction, FrameValues, Rows, Summary};
+use super::frame_values::{FrameFunction, FrameValues, Part};
+use super::place::Place;
 use crate::syntax::Exclusion;
 
 /// It takes the function's arguments, and then the condition of its `FILTER`.
@@ -45,7 +47,7 @@ impl WindowUDFImpl for Excluding {
 
     fn partition_evaluator(&self, args: PartitionEvaluatorArgs) -> Result<Box<dyn PartitionEvaluator>> {
         let values = self.function.values(args.input_exprs(), args.input_fields(), Some(self.exclusion))?;
-        Ok(Box::new(Evaluator { values, rows: None, row: 0 }))
+        Ok(Box::new(Evaluator { values, whole: Vec::new(), peers: Vec::new(), row: 0 }))
     }
 }
 
@@ -53,7 +55,9 @@ impl WindowUDFImpl for Excluding {
 #[derive(Debug)]
 struct Evaluator {
     values: FrameValues,
-    rows: Option<Rows>,
+    /// Both are empty before the first row.
+    whole: Vec<(Range<usize>, Part)>,
+    peers: Vec<Range<usize>>,
     row: usize,
 }
 
@@ -63,11 +67,17 @@ impl PartitionEvaluator for Evaluator {
     }
 
     fn evaluate(&mut self, columns: &[ArrayRef], frame: &Range<usize>) -> Result<ScalarValue> {
-        let rows = match &mut self.rows {
-            Some(rows) => rows,
-            none => none.insert(self.values.rows(columns)?),
-        };
+        let row = self.row;
+        if row == 0 {
+            let all = 0..columns[0].len();
+            self.peers = match &columns[self.values.arguments + 1..] {
+                [] => vec![all.clone()],
+                keys => partition(keys)?.ranges(),
+            };
+            self.whole.push((all, Part::Rows(self.values.rows(columns)?)));
+        }
         self.row += 1;
-        self.values.of_row(rows, self.row - 1, frame, [&Summary::default(); 2])
+        let peers = self.peers[self.peers.partition_point(|peers| peers.end <= row)].clone();
+        self.values.of_row(&mut self.whole, &Place { row, frame: frame.clone(), peers })
     }
 }

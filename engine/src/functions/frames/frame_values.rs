@@ -1,12 +1,10 @@
-//! A function's value for any frame, from the rows at hand and a summary of those before and after them.
-//!
-//! Of a frame with an `EXCLUDE`, at most three ranges remain: the rows before the excluded ones, the row itself, and those after.
+//! A function's value for any frame, from some rows at hand and summaries of the others.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, make_array};
-use datafusion::arrow::compute::{concat, filter, is_not_null, partition};
+use datafusion::arrow::compute::{concat, filter, is_not_null};
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::scalar::copy_array_data;
 use datafusion::common::{Result, ScalarValue, plan_err};
@@ -16,6 +14,7 @@ use datafusion::physical_expr::expressions::Literal;
 
 use super::block_tree::BlockTree;
 use super::call::Call;
+use super::place::Place;
 use crate::common::{bytes_of, without_unused_text};
 use crate::functions::order_keys::unify_floats;
 use crate::syntax::Exclusion;
@@ -32,12 +31,13 @@ pub(crate) struct FrameFunction {
     pub result: DataType,
 }
 
-/// The columns that it takes are the arguments, the condition of `FILTER`, and perhaps the keys of `ORDER BY`.
+/// The columns that it takes start with the arguments and the condition of `FILTER`.
 #[derive(Debug)]
 pub(crate) struct FrameValues {
     task: Task,
-    arguments: usize,
-    exclusion: Option<Exclusion>,
+    pub arguments: usize,
+    pub exclusion: Option<Exclusion>,
+    result: DataType,
     skips_nulls: bool,
     /// So `-0.0` must be `0.0` to it.
     compares: bool,
@@ -52,9 +52,14 @@ enum Task {
 
 /// Consecutive rows of a partition.
 #[derive(Debug)]
+pub(crate) enum Part {
+    Rows(Rows),
+    /// A frame has all of its rows or none.
+    Summary(Summary),
+}
+
+#[derive(Debug)]
 pub(crate) struct Rows {
-    /// Where each run of peers ends.
-    peer_ends: Vec<usize>,
     /// Those that pass `FILTER` or `IGNORE NULLS`.
     counted: Vec<usize>,
     /// Of the counted rows.
@@ -100,6 +105,7 @@ impl FrameFunction {
             task,
             arguments: own,
             exclusion,
+            result: self.result.clone(),
             skips_nulls: self.ignores_nulls && PICKS_A_ROW.contains(&name),
             compares: self.is_distinct || ["min", "max"].contains(&name),
         })
@@ -107,16 +113,8 @@ impl FrameFunction {
 }
 
 impl FrameValues {
-    pub fn excludes_peers(&self) -> bool {
-        matches!(self.exclusion, Some(Exclusion::Group | Exclusion::Ties))
-    }
-
     pub fn rows(&self, columns: &[ArrayRef]) -> Result<Rows> {
         let (arguments, rest) = columns.split_at(self.arguments);
-        let peer_ends = match &rest[1..] {
-            [] => vec![rest[0].len()],
-            keys => partition(keys)?.ranges().into_iter().map(|peers| peers.end).collect(),
-        };
         let counts = match rest[0].as_boolean_opt() {
             _ if self.skips_nulls => is_not_null(&arguments[0])?,
             Some(condition) => condition.clone(),
@@ -128,61 +126,37 @@ impl FrameValues {
             if self.compares { unify_floats(&values) } else { Ok(values) }
         };
         let arguments = arguments.iter().map(kept).collect::<Result<_>>()?;
-        Ok(Rows { peer_ends, counted, arguments, tree: None })
+        Ok(Rows { counted, arguments, tree: None })
     }
 
-    /// The rows of the two summaries lie before and after the others, and count for this one.
-    pub fn of_row(
-        &self,
-        rows: &mut Rows,
-        row: usize,
-        frame: &Range<usize>,
-        [before, after]: [&Summary; 2],
-    ) -> Result<ScalarValue> {
-        let remaining = self.remaining(rows, row, frame);
-        let place = match &self.task {
-            Task::Aggregate(call) => {
-                let tree =
-                    rows.tree.get_or_insert_with(|| BlockTree::new(call.clone(), rows.arguments.clone()));
-                let mut total = call.start()?;
-                merge(&mut *total, before)?;
-                remaining.into_iter().try_for_each(|range| tree.add_range(&mut *total, range))?;
-                merge(&mut *total, after)?;
-                return total.evaluate();
-            }
-            Task::Nth(place) => *place,
+    /// The parts come in their order, each with its positions in the partition.
+    pub fn of_row(&self, parts: &mut [(Range<usize>, Part)], place: &Place) -> Result<ScalarValue> {
+        let remaining = place.remaining(self.exclusion);
+        let nth = match &self.task {
+            Task::Aggregate(call) => return aggregate(call, parts, &remaining),
+            Task::Nth(nth) => *nth,
         };
-        let values = &rows.arguments[0];
-        let [before, after] = [before, after].map(|it| it.0.first().map(|all| (all, 0..all.len())));
-        let mut pieces: Vec<_> =
-            before.into_iter().chain(remaining.map(|range| (values, range))).chain(after).collect();
-        if place < 0 {
+        let mut pieces = Vec::new();
+        for range in &remaining {
+            pieces.extend(parts.iter().filter_map(|(positions, part)| {
+                match (part, within(range, positions)?) {
+                    (Part::Rows(rows), own) => Some((&rows.arguments[0], rows.among_counted(own))),
+                    (Part::Summary(summary), _) => summary.0.first().map(|all| (all, 0..all.len())),
+                }
+            }));
+        }
+        if nth < 0 {
             pieces.reverse();
         }
-        let mut skipped = place.unsigned_abs() as usize - 1;
+        let mut skipped = nth.unsigned_abs() as usize - 1;
         for (values, mut range) in pieces {
             let length = range.len();
-            match if place > 0 { range.nth(skipped) } else { range.nth_back(skipped) } {
+            match if nth > 0 { range.nth(skipped) } else { range.nth_back(skipped) } {
                 Some(position) => return ScalarValue::try_from_array(values, position),
                 None => skipped -= length,
             }
         }
-        ScalarValue::try_from(values.data_type())
-    }
-
-    /// What is left of the frame, as positions among the counted rows.
-    fn remaining(&self, rows: &Rows, row: usize, frame: &Range<usize>) -> [Range<usize>; 3] {
-        let run = rows.peer_ends.partition_point(|&end| end <= row);
-        let peers = run.checked_sub(1).map_or(0, |before| rows.peer_ends[before])..rows.peer_ends[run];
-        let own = row..row + 1;
-        let parts = match self.exclusion {
-            None => [0..usize::MAX, 0..0, 0..0],
-            Some(Exclusion::CurrentRow) => [0..own.start, 0..0, own.end..usize::MAX],
-            Some(Exclusion::Group) => [0..peers.start, 0..0, peers.end..usize::MAX],
-            Some(Exclusion::Ties) => [0..peers.start, own, peers.end..usize::MAX],
-        };
-        let position = |row: usize| rows.counted.partition_point(|&counted| counted < row);
-        parts.map(|part| position(part.start.max(frame.start))..position(part.end.min(frame.end)))
+        ScalarValue::try_from(&self.result)
     }
 
     pub fn summary(&self, columns: &[ArrayRef]) -> Result<Summary> {
@@ -203,6 +177,42 @@ impl FrameValues {
             (Task::Nth(place), [first, second]) => Ok(candidates(&concat(&[&first[0], &second[0]])?, *place)),
         }
     }
+}
+
+impl Rows {
+    fn among_counted(&self, rows: Range<usize>) -> Range<usize> {
+        let position = |row: usize| self.counted.partition_point(|&counted| counted < row);
+        position(rows.start)..position(rows.end)
+    }
+}
+
+/// The rows of a part that lie in the range, counted from the part's first.
+fn within(range: &Range<usize>, part: &Range<usize>) -> Option<Range<usize>> {
+    let (start, end) = (range.start.max(part.start), range.end.min(part.end));
+    (start < end).then(|| start - part.start..end - part.start)
+}
+
+fn aggregate(
+    call: &Call,
+    parts: &mut [(Range<usize>, Part)],
+    ranges: &[Range<usize>],
+) -> Result<ScalarValue> {
+    let mut total = call.start()?;
+    for range in ranges {
+        for (positions, part) in &mut *parts {
+            match (part, within(range, positions)) {
+                (_, None) => {}
+                (Part::Summary(summary), _) => merge(&mut *total, summary)?,
+                (Part::Rows(rows), Some(own)) => {
+                    let own = rows.among_counted(own);
+                    let tree =
+                        rows.tree.get_or_insert_with(|| BlockTree::new(call.clone(), rows.arguments.clone()));
+                    tree.add_range(&mut *total, own)?;
+                }
+            }
+        }
+    }
+    total.evaluate()
 }
 
 fn merge(total: &mut dyn Accumulator, summary: &Summary) -> Result<()> {

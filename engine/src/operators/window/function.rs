@@ -7,7 +7,7 @@ use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, UInt64
 use datafusion::arrow::compute::{concat, take};
 use datafusion::error::Result;
 use datafusion::functions_window::{nth_value, row_number};
-use datafusion::logical_expr::{WindowFrameBound, WindowFrameUnits};
+use datafusion::logical_expr::{WindowFrame, WindowFrameBound, WindowFrameUnits};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::window::WindowExpr;
 
@@ -21,6 +21,16 @@ use crate::functions::{greatest_rows, greatest_so_far};
 
 /// A function that looks further waits for its whole partition.
 const MAX_REACH: u64 = 1024;
+
+/// Whether an offset may put any number of rows between a row and an edge of its frame.
+pub(super) fn may_reach_far(frame: &WindowFrame) -> bool {
+    [&frame.start_bound, &frame.end_bound].into_iter().any(|bound| match bound {
+        WindowFrameBound::Preceding(offset) | WindowFrameBound::Following(offset) if !offset.is_null() => {
+            frame.units != WindowFrameUnits::Rows || *offset > MAX_REACH.into()
+        }
+        _ => false,
+    })
+}
 
 #[derive(Debug)]
 pub(super) enum Function {

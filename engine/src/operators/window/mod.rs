@@ -5,7 +5,10 @@
 //! Those that pick a nearby row need no whole partition. For the others, one that is too large goes to a file.
 
 mod calls;
+mod edges;
+mod firsts;
 mod function;
+mod indexed;
 mod keys;
 mod oversized;
 mod parts;
@@ -15,6 +18,7 @@ mod running_sum;
 mod runs;
 mod shift;
 mod stored;
+mod streaming;
 mod stretches;
 mod summaries;
 mod total;
@@ -37,7 +41,7 @@ use futures::StreamExt;
 use super::operator::{Batches, Operator};
 use super::substitute::original;
 use calls::Calls;
-use quirks::ends_too_soon;
+use function::may_reach_far;
 use runs::Runs;
 
 #[derive(Debug)]
@@ -73,7 +77,7 @@ fn is_at_hand(window: &BoundedWindowAggExec) -> bool {
 
 fn cannot_stream(window: &BoundedWindowAggExec) -> bool {
     window.input_order_mode == InputOrderMode::Sorted
-        && window.window_expr().iter().any(|call| ends_too_soon(&**call))
+        && window.window_expr().iter().any(|call| may_reach_far(call.get_window_frame()))
 }
 
 fn follows_sort(node: &Arc<dyn ExecutionPlan>) -> bool {

@@ -3,40 +3,37 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, NullArray, RecordBatch, UInt64Array, make_array};
-use datafusion::arrow::compute::is_null;
-use datafusion::arrow::compute::kernels::zip::zip;
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
-use datafusion::common::ScalarValue;
-use datafusion::common::scalar::copy_array_data;
+use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt64Array};
+use datafusion::arrow::datatypes::{Fields, Schema, SchemaRef};
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::functions_window::ntile::ntile_udwf;
-use datafusion::physical_expr::utils::collect_columns;
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::window::WindowExpr;
-use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
-use datafusion::physical_plan::streaming::StreamingTableExec;
-use datafusion::physical_plan::windows::BoundedWindowAggExec;
-use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 use tpcdi_udfs::planned::Sliding;
 
 use super::calls::Calls;
-use super::keys::values;
+use super::firsts::{ONCE, with_first_occurrences};
+use super::indexed::Indexed;
 use super::parts::Parts;
 use super::peer_totals::PeerTotals;
-use super::quirks::{ends_too_soon, function_of, has_filter, whole_number};
+use super::quirks::{function_of, whole_number};
 use super::shift::{FarShift, Shift};
-use super::stored::{NextValues, Stored};
+use super::stored::{NextValues, Stored, beside, narrowed};
+use super::streaming::bytes_to_stream;
 use super::stretches::Stretches;
-use super::summaries::{BestRow, Summarising};
-use crate::common::bytes_of;
+use super::summaries::{BestRow, States, Summarising};
+use crate::common::{Tuning, bytes_of};
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
 
 /// What a call may need for each row, beside its arguments.
 const RESULT_BYTES: usize = 16;
+/// A larger state holds its values, and merging it for each row would take too long. So would a median's, which has none.
+const MOST_STATE_BYTES: usize = 4096;
 
 /// The rows, each with its value of every call. `schema` is that of the result.
 pub(super) async fn with_values(
@@ -73,6 +70,10 @@ impl Stored {
             Ok(alone.stream(self.batches(), reach, Default::default()))
         } else if let Some(shift) = Shift::of(&**call) {
             Ok(self.beside_values(FarShift::new(shift, self.batches()), schema))
+        } else if let Some((value, parts)) = Parts::of(&**call)
+            .and_then(|it| it.without_distinct(Column::new(ONCE, self.schema.fields().len())))
+        {
+            self.over_first_occurrences(&value, parts, schema, task, memory).await
         } else if let Some(totals) = PeerTotals::of(call, self.rows)? {
             Ok(self.with_totals(totals, schema, Arc::new(memory.new_empty())))
         } else if let Some(tiles @ 1..) = ntile.and_then(|function| whole_number(function.args().first()?)) {
@@ -82,19 +83,75 @@ impl Stored {
                     own.map(|row| tile_of(row as u64, rows, tiles as u64)),
                 ))
             }))
-        } else if let Some(extreme) = function_of(&**call).and_then(|function| Sliding::of(function.fun())) {
-            self.by_stretches(call, BestRow { call: call.clone(), extreme }, schema, memory).await
-        } else if let Some(parts) = Parts::of(&**call)
-            && let Some(states) = parts.states(&self.schema, call.field()?.data_type())?
+        } else if let Some(extreme) = function_of(&**call).and_then(|function| Sliding::of(function.fun()))
+            && let [x, y, ..] = &call.expressions()[..]
         {
-            self.by_stretches(call, states, schema, memory).await
-        } else if !call.uses_bounded_memory() {
+            let result = call.field()?.data_type().clone();
+            let way = BestRow { arguments: [x.clone(), y.clone()], extreme, result };
+            let rows = Indexed::new(self.clone(), &**call).await?;
+            Ok(self.beside_values(Stretches::new(&**call, way, rows, memory.new_empty()), schema))
+        } else {
+            self.over_frames(call, schema, task, memory).await
+        }
+    }
+
+    /// The call reads one further column, which it gets for the time being.
+    async fn over_first_occurrences(
+        self,
+        value: &Arc<dyn PhysicalExpr>,
+        call: Parts,
+        schema: SchemaRef,
+        task: &Arc<TaskContext>,
+        memory: &MemoryReservation,
+    ) -> Result<Batches> {
+        let (width, mut fields) = (self.schema.fields().len(), schema.fields().to_vec());
+        let rows = with_first_occurrences(&self, value, window_memory(task), memory).await?;
+        fields.insert(width, rows.schema.fields()[width].clone());
+        let call = call.call(&rows.schema)?;
+        let rows = Box::pin(rows.with_call(&call, Arc::new(Schema::new(fields)), task, memory)).await?;
+        let narrow = move |batch: RecordBatch| {
+            let (_, mut columns, rows) = batch.into_parts();
+            columns.remove(width);
+            with_columns(schema.clone(), columns, rows)
+        };
+        Ok(rows.map_ok(narrow).map(Result::flatten).boxed())
+    }
+
+    /// Streaming is quickest, but holds each frame.
+    async fn over_frames(
+        self,
+        call: &Arc<dyn WindowExpr>,
+        schema: SchemaRef,
+        task: &Arc<TaskContext>,
+        memory: &MemoryReservation,
+    ) -> Result<Batches> {
+        let result = call.field()?.data_type().clone();
+        let states = Parts::of(&**call).map(|it| it.states(&self.schema, &result)).transpose()?.flatten();
+        let is_aggregate = function_of(&**call).is_none();
+        if states.is_some() || is_aggregate && call.uses_bounded_memory() {
+            let mut rows = Indexed::new(self.clone(), &**call).await?;
+            let held = match call.uses_bounded_memory() {
+                true => Some(bytes_to_stream(&**call, &mut rows).await?),
+                false => None,
+            };
+            let first = rows.batch(0).await?;
+            let is_quick = |states: &States| {
+                !is_aggregate || states.summary(&first).is_ok_and(|it| it.bytes() <= MOST_STATE_BYTES)
+            };
+            let fits = |held| held <= window_memory(task) && memory.try_grow(held).is_ok();
+            match (states, held) {
+                (Some(states), held) if held.is_none_or(|held| is_quick(&states) && !fits(held)) => {
+                    let values = Stretches::new(&**call, states, rows, memory.new_empty());
+                    return Ok(self.beside_values(values, schema));
+                }
+                (_, held) => memory.try_resize(held.unwrap_or(0))?,
+            }
+        }
+        if !call.uses_bounded_memory() {
             let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
             Ok(self.by_position(schema, move |own| all.slice(own.start, own.len())))
-        } else if ends_too_soon(&**call) {
-            Self::of(schema, self.streamed(call, task)?).await?.with_null_keys_mended(call).await
         } else {
-            self.streamed(call, task)
+            self.streamed(call, schema, task).await
         }
     }
 
@@ -112,20 +169,6 @@ impl Stored {
         self.batches().map_ok(widen).map(Result::flatten).boxed()
     }
 
-    async fn by_stretches<S: Summarising>(
-        &self,
-        call: &Arc<dyn WindowExpr>,
-        way: S,
-        schema: SchemaRef,
-        memory: &MemoryReservation,
-    ) -> Result<Batches> {
-        let narrow = self.schema_for(&**call);
-        let stretches =
-            Stretches::new(call.clone(), way, narrow.clone(), || self.narrowed(&narrow), memory.new_empty())
-                .await?;
-        Ok(self.beside_values(stretches, schema))
-    }
-
     fn beside_values<V: NextValues>(&self, values: V, schema: SchemaRef) -> Batches {
         let step = |(mut batches, mut values, schema): (Batches, V, SchemaRef)| async move {
             let Some(batch) = batches.try_next().await? else { return Ok(None) };
@@ -133,24 +176,6 @@ impl Stored {
             Ok(Some((beside(batch, own, &schema)?, (batches, values, schema))))
         };
         stream::try_unfold((self.batches(), values, schema), step).boxed()
-    }
-
-    /// The rows whose key is NULL have one frame, and only the last of them has been given all of it.
-    async fn with_null_keys_mended(self, call: &Arc<dyn WindowExpr>) -> Result<Batches> {
-        let (key, last) = (call.order_by()[0].expr.clone(), self.schema.fields().len() - 1);
-        let mut right = ScalarValue::try_new_null(self.schema.field(last).data_type())?;
-        let mut batches = self.batches();
-        while let Some(batch) = batches.try_next().await? {
-            if let Some(row) = is_null(&values(&key, &batch)?)?.values().set_indices().last() {
-                right = ScalarValue::try_from_array(batch.column(last), row)?;
-            }
-        }
-        let right = right.to_scalar()?;
-        let mend = move |batch: RecordBatch| {
-            let mended = zip(&is_null(&values(&key, &batch)?)?, &right, batch.column(last))?;
-            beside(batch.project(&Vec::from_iter(0..last))?, mended, batch.schema_ref())
-        };
-        Ok(self.batches().map_ok(mend).map(Result::flatten).boxed())
     }
 
     fn with_totals(self, totals: PeerTotals, schema: SchemaRef, memory: Arc<MemoryReservation>) -> Batches {
@@ -170,81 +195,26 @@ impl Stored {
         stream::try_unfold((self.batches(), self.batches(), totals), step).boxed()
     }
 
-    /// DataFusion's operator keeps only the rows that a frame can still reach.
-    fn streamed(mut self, call: &Arc<dyn WindowExpr>, task: &Arc<TaskContext>) -> Result<Batches> {
-        let mut call = call.clone();
-        // It would keep the buffers of all text views that it has seen.
-        if let Some(parts) = Parts::of(&*call) {
-            let parts = parts.making_views(&self.schema)?;
-            let plain = |field: &FieldRef| match field.data_type() {
-                DataType::Utf8View => Arc::new(Field::clone(field).with_data_type(DataType::LargeUtf8)),
-                _ => field.clone(),
-            };
-            self.schema = Arc::new(Schema::new(self.schema.fields().iter().map(plain).collect::<Fields>()));
-            call = parts.call(&self.schema)?;
-        }
-        let keys = call.partition_by().iter().cloned().map(PhysicalSortExpr::new_default);
-        let order = LexOrdering::new(keys.chain(call.order_by().iter().cloned()));
-        let input =
-            StreamingTableExec::try_new(self.schema.clone(), vec![Arc::new(self)], None, order, false, None)?;
-        let window =
-            BoundedWindowAggExec::try_new(vec![call], Arc::new(input), InputOrderMode::Sorted, false)?;
-        Ok(window.execute(0, task.clone())?.boxed())
-    }
-
     async fn needed_by(&self, call: &dyn WindowExpr, memory: &MemoryReservation) -> Result<RecordBatch> {
         let schema = self.schema_for(call);
-        let (mut batches, mut all) = (self.narrowed(&schema), Vec::new());
+        let (mut batches, mut all) = (self.batches(), Vec::new());
         while let Some(batch) = batches.try_next().await? {
+            let batch = narrowed(&batch, &schema)?;
             memory.try_grow(bytes_of(batch.columns()) + RESULT_BYTES * batch.num_rows())?;
             all.push(batch);
         }
         concat_by_column(schema, all)
     }
+}
 
-    /// The columns that the call does not read get a type that takes no memory.
-    fn schema_for(&self, call: &dyn WindowExpr) -> SchemaRef {
-        let mut is_needed = vec![has_filter(call); self.schema.fields().len()];
-        let read = call.all_expressions();
-        let columns = read.args.iter().chain(&read.order_by_exprs).flat_map(collect_columns);
-        columns.for_each(|column| is_needed[column.index()] = true);
-        let field = |(field, &is_needed): (&FieldRef, &bool)| match is_needed {
-            true => field.clone(),
-            false => Arc::new(Field::new(field.name(), DataType::Null, true)),
-        };
-        Arc::new(Schema::new(self.schema.fields().iter().zip(&is_needed).map(field).collect::<Fields>()))
-    }
-
-    fn narrowed(&self, schema: &SchemaRef) -> Batches {
-        let schema = schema.clone();
-        let narrow = move |batch: RecordBatch| {
-            // A column that was read from the file shares its buffer with all others, so it is copied.
-            let column = |(values, field): (&ArrayRef, &FieldRef)| match field.data_type() {
-                DataType::Null => Arc::new(NullArray::new(values.len())) as _,
-                _ => copied(values),
-            };
-            with_columns(
-                schema.clone(),
-                batch.columns().iter().zip(schema.fields()).map(column).collect(),
-                batch.num_rows(),
-            )
-        };
-        self.batches().map_ok(narrow).map(Result::flatten).boxed()
-    }
+/// The most that one thread's window should hold.
+pub(super) fn window_memory(task: &TaskContext) -> usize {
+    let tuning = Tuning::of(task.session_config());
+    tuning.planned_memory() / 2 / tuning.lanes()
 }
 
 /// The first tiles get one row more than the others.
 fn tile_of(row: u64, rows: u64, tiles: u64) -> u64 {
     let (size, larger) = (rows / tiles, rows % tiles);
     1 + row.checked_sub(larger * (size + 1)).map_or(row / (size + 1), |later| larger + later / size)
-}
-
-fn beside(batch: RecordBatch, values: ArrayRef, schema: &SchemaRef) -> Result<RecordBatch> {
-    let (_, mut columns, rows) = batch.into_parts();
-    columns.push(values);
-    with_columns(schema.clone(), columns, rows)
-}
-
-fn copied(values: &ArrayRef) -> ArrayRef {
-    make_array(copy_array_data(&values.to_data()))
 }

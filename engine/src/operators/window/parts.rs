@@ -5,14 +5,13 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
-use datafusion::functions_window::nth_value;
 use datafusion::logical_expr::{WindowFrame, WindowFunctionDefinition};
 use datafusion::physical_expr::expressions::{CastExpr, Column, lit};
 use datafusion::physical_expr::window::{PlainAggregateWindowExpr, SlidingAggregateWindowExpr, WindowExpr};
 use datafusion::physical_expr::{PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_plan::windows::create_window_expr;
 
-use super::quirks::{function_of, has_filter, ignores_nulls, whole_number};
+use super::quirks::{function_of, has_filter, ignores_nulls};
 use super::summaries::States;
 use crate::functions::{Excluding, FrameFunction, PICKS_A_ROW};
 
@@ -65,28 +64,30 @@ impl Parts {
         Some(Self { function, name, arguments, keys, order, frame, ignores_nulls, is_distinct })
     }
 
+    fn is_blind_to_order(&self) -> bool {
+        let WindowFunctionDefinition::AggregateUDF(function) = &self.function else { return false };
+        BLIND_TO_ORDER.iter().any(|start| function.name().starts_with(start))
+            && !function.name().ends_with("_by")
+    }
+
     /// For the reversed rows, if it may need all rows further on and would then need none.
-    pub fn reversed(mut self) -> Option<Self> {
+    pub fn reversed(self) -> Option<Self> {
         let looks_to_end = !self.frame.start_bound.is_unbounded() && self.frame.end_bound.is_unbounded();
-        let is_aggregate = matches!(self.function, WindowFunctionDefinition::AggregateUDF(_));
-        let function = match self.function.name() {
-            _ if !looks_to_end => return None,
-            "first_value" if !is_aggregate => nth_value::last_value_udwf().into(),
-            "last_value" if !is_aggregate => nth_value::first_value_udwf().into(),
-            "nth_value" if !is_aggregate && !self.ignores_nulls => {
-                self.arguments[1] = lit(whole_number(&self.arguments[1])?.checked_neg()?);
-                self.function.clone()
-            }
-            name if is_aggregate
-                && BLIND_TO_ORDER.iter().any(|start| name.starts_with(start))
-                && !name.ends_with("_by") =>
-            {
-                self.function.clone()
-            }
-            _ => return None,
-        };
         let order = self.order.iter().map(PhysicalSortExpr::reverse).collect();
-        Some(Self { function, order, frame: self.frame.reverse(), ..self })
+        (looks_to_end && self.is_blind_to_order()).then(|| Self {
+            order,
+            frame: self.frame.reverse(),
+            ..self
+        })
+    }
+
+    /// If each value counts from its first row on: the argument, and the call without `DISTINCT` over a column that has
+    /// NULL for each repeat.
+    pub fn without_distinct(self, column: Column) -> Option<(Arc<dyn PhysicalExpr>, Self)> {
+        let [value] = &self.arguments[..] else { return None };
+        (self.is_distinct && self.frame.start_bound.is_unbounded() && self.is_blind_to_order())
+            .then(|| value.clone())
+            .map(|value| (value, Self { arguments: vec![Arc::new(column)], is_distinct: false, ..self }))
     }
 
     /// For rows in which the text views of `schema` have another type.
@@ -114,9 +115,7 @@ impl Parts {
         let is_aggregate = matches!(function, WindowFunctionDefinition::AggregateUDF(_));
         let (function, exclusion) = match excluding {
             Some(own) => (own.function.clone(), Some(own.exclusion)),
-            None if self.frame.end_bound.is_unbounded()
-                && (is_aggregate || PICKS_A_ROW.contains(&function.name())) =>
-            {
+            None if is_aggregate || PICKS_A_ROW.contains(&function.name()) => {
                 arguments.push(lit(true));
                 (FrameFunction { function, is_distinct, ignores_nulls, result: result.clone() }, None)
             }
@@ -124,7 +123,6 @@ impl Parts {
         };
         let fields = arguments.iter().map(|it| it.return_field(schema)).collect::<Result<Vec<_>>>()?;
         let values = function.values(&arguments, &fields, exclusion)?;
-        arguments.extend(self.order.into_iter().map(|key| key.expr));
         Ok(Some(States { values, columns: arguments }))
     }
 

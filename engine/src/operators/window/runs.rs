@@ -68,10 +68,9 @@ impl Runs {
         }
         // Computing makes a copy of the rows that wait.
         let bytes = 2 * bytes_of(rows.columns());
-        let tuning = Tuning::of(self.task.session_config());
         self.waiting.push(rows);
         if self.spilled.is_some()
-            || self.memory.size() + bytes > tuning.planned_memory() / 2 / tuning.lanes()
+            || self.memory.size() + bytes > oversized::window_memory(&self.task)
             || self.memory.try_grow(bytes).is_err()
         {
             let (spill, count) = self.spilled.get_or_insert_default();

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use datafusion::arrow::array::{ArrayRef, NullArray, RecordBatch, UInt32Array, make_array};
 use datafusion::arrow::compute::{cast, take_arrays};
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use datafusion::common::scalar::copy_array_data;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::utils::collect_columns;
+use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::PartitionStream;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::quirks::has_filter;
 use crate::operators::batches::with_columns;
 use crate::operators::operator::Batches;
 use crate::operators::spill::Spill;
@@ -49,20 +53,37 @@ impl Stored {
         Self { is_reversed: !self.is_reversed, ..self }
     }
 
+    pub fn batch_count(&self) -> usize {
+        self.file.batch_count(0)
+    }
+
+    /// None is empty.
+    pub async fn batch(&self, at: usize) -> Result<RecordBatch> {
+        tokio::task::coop::consume_budget().await;
+        let at = if self.is_reversed { self.batch_count() - 1 - at } else { at };
+        self.as_wanted(self.file.batch(0, at)?)
+    }
+
     pub fn batches(&self) -> Batches {
-        let mut places: Vec<_> = self.file.places(0).collect();
-        if self.is_reversed {
-            places.reverse();
-        }
         let own = self.clone();
-        let read = move |place| {
+        let read = move |at| {
             let own = own.clone();
-            async move {
-                tokio::task::coop::consume_budget().await;
-                own.as_wanted(own.file.read(place)?)
-            }
+            async move { own.batch(at).await }
         };
-        stream::iter(places).then(read).boxed()
+        stream::iter(0..self.batch_count()).then(read).boxed()
+    }
+
+    /// The columns that the call does not read get a type that takes no memory.
+    pub fn schema_for(&self, call: &dyn WindowExpr) -> SchemaRef {
+        let mut is_needed = vec![has_filter(call); self.schema.fields().len()];
+        let read = call.all_expressions();
+        let columns = read.args.iter().chain(&read.order_by_exprs).flat_map(collect_columns);
+        columns.for_each(|column| is_needed[column.index()] = true);
+        let field = |(field, &is_needed): (&FieldRef, &bool)| match is_needed {
+            true => field.clone(),
+            false => Arc::new(Field::new(field.name(), DataType::Null, true)),
+        };
+        Arc::new(Schema::new(self.schema.fields().iter().zip(&is_needed).map(field).collect::<Fields>()))
     }
 
     fn as_wanted(&self, batch: RecordBatch) -> Result<RecordBatch> {
@@ -75,6 +96,23 @@ impl Stored {
         let columns = typed.collect::<Result<_, _>>()?;
         with_columns(self.schema.clone(), columns, rows)
     }
+}
+
+/// The schema is one of [`Stored::schema_for`].
+pub(super) fn narrowed(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    // A column that was read from the file shares its buffer with all others, so it is copied.
+    let column = |(values, field): (&ArrayRef, &FieldRef)| match field.data_type() {
+        DataType::Null => Arc::new(NullArray::new(values.len())),
+        _ => make_array(copy_array_data(&values.to_data())),
+    };
+    let columns = batch.columns().iter().zip(schema.fields()).map(column).collect();
+    with_columns(schema.clone(), columns, batch.num_rows())
+}
+
+pub(super) fn beside(batch: RecordBatch, values: ArrayRef, schema: &SchemaRef) -> Result<RecordBatch> {
+    let (_, mut columns, rows) = batch.into_parts();
+    columns.push(values);
+    with_columns(schema.clone(), columns, rows)
 }
 
 impl PartitionStream for Stored {

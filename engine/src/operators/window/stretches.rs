@@ -1,150 +1,140 @@
-//! Computes a call that wants a whole partition over one stretch of it after another, each with the rows that its frames reach.
+//! Computes a call over a stored partition, however far its frames reach.
 //!
-//! Where a frame is unbounded, a summary stands for the rows that are further off.
+//! Only the batches in which a frame or its excluded rows start or end are read. A summary stands for those between. The rows that
+//! need the same batches make a stretch.
 
+use std::collections::BTreeMap;
+use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, new_empty_array};
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::physical_expr::window::WindowExpr;
-use futures::TryStreamExt;
-use tpcdi_udfs::planned::window_frames;
 
-use super::keys::{ranges, values};
+use super::edges::Edges;
+use super::indexed::Indexed;
 use super::stored::NextValues;
-use super::summaries::{Stretch, Summarising};
-use crate::common::{bytes_of, without_unused_text};
-use crate::operators::batches::{concat_arrays, concat_by_column, with_columns};
-use crate::operators::operator::Batches;
+use super::summaries::{Piece, Pieces, Summarising};
+use crate::common::without_unused_text;
+use crate::functions::Place;
+use crate::operators::batches::concat_arrays;
+use crate::syntax::Exclusion;
 
-/// What finding its frame and its value takes for each row.
-const WORK_BYTES: usize = 64;
+/// By their first batch and their length, which is a power of two that divides the first.
+type Blocks<Summary> = BTreeMap<(usize, usize), Summary>;
+
+/// Where an edge lies.
+#[derive(PartialEq)]
+enum Cut {
+    Start,
+    Batch(usize),
+    End,
+}
 
 pub(super) struct Stretches<S: Summarising> {
-    call: Arc<dyn WindowExpr>,
     way: S,
-    input: Option<Batches>,
-    held: RecordBatch,
-    /// So many of those have their values.
-    done: usize,
-    /// For a frame from the partition's start: of the rows before those.
-    behind: S::Summary,
-    /// For a frame to its end: of the rows from each unread batch on. That of the next batch is last, and that of no rows first.
-    ahead: Vec<S::Summary>,
-    ready: ArrayRef,
+    rows: Indexed,
+    frames: Edges,
+    peers: Option<Edges>,
+    next_batch: usize,
+    /// Those of the last stretch, of which the next needs most again.
+    blocks: Blocks<S::Summary>,
     memory: MemoryReservation,
 }
 
 impl<S: Summarising> Stretches<S> {
-    /// `read` gives the partition's rows, each time in the same batches.
-    pub async fn new(
-        call: Arc<dyn WindowExpr>,
-        way: S,
-        schema: SchemaRef,
-        read: impl Fn() -> Batches,
-        memory: MemoryReservation,
-    ) -> Result<Self> {
-        let held = RecordBatch::new_empty(schema);
-        let charged = |summary: S::Summary| memory.try_grow(S::bytes(&summary)).map(|()| summary);
-        let mut ahead = vec![way.summary(&held)?];
-        if call.get_window_frame().end_bound.is_unbounded() {
-            let (mut batches, mut summaries) = (read(), Vec::new());
-            while let Some(batch) = batches.try_next().await? {
-                summaries.push(charged(way.summary(&batch)?)?);
-            }
-            for summary in summaries.into_iter().rev() {
-                ahead.push(charged(way.joined([&summary, &ahead[ahead.len() - 1]])?)?);
-                memory.shrink(S::bytes(&summary));
-            }
-        }
-        let (behind, ready) = (way.summary(&held)?, new_empty_array(call.field()?.data_type()));
-        Ok(Self { call, way, input: Some(read()), held, done: 0, behind, ahead, ready, memory })
+    pub fn new(call: &dyn WindowExpr, way: S, rows: Indexed, memory: MemoryReservation) -> Self {
+        let peers = matches!(way.exclusion(), Some(Exclusion::Group | Exclusion::Ties)).then(Edges::of_peers);
+        let frames = Edges::of_frames(call);
+        Self { way, rows, frames, peers, next_batch: 0, blocks: Blocks::new(), memory }
     }
 
-    /// At least doubles the rows, so that each is computed only a few times, however far a frame reaches.
-    async fn read_on(&mut self) -> Result<()> {
-        let charge = |rows: &RecordBatch| 2 * bytes_of(rows.columns()) + WORK_BYTES * rows.num_rows();
-        let summaries: usize = self.ahead.iter().chain([&self.behind]).map(S::bytes).sum();
-        self.memory.try_resize(charge(&self.held) + summaries)?;
-        let (mut batches, mut rows) = (vec![self.held.clone()], 0);
-        while let Some(input) = self.input.as_mut().filter(|_| rows <= self.held.num_rows()) {
-            match input.try_next().await? {
-                Some(batch) => {
-                    self.memory.try_grow(charge(&batch))?;
-                    self.ahead.truncate((self.ahead.len() - 1).max(1));
-                    rows += batch.num_rows();
-                    batches.push(batch);
-                }
-                None => self.input = None,
-            }
-        }
-        self.held = concat_by_column(self.held.schema(), batches)?;
-        Ok(())
-    }
-
-    fn compute(&mut self) -> Result<()> {
-        let rows = self.held.num_rows();
-        let frame = self.call.get_window_frame();
-        let (from_start, to_end) = (frame.start_bound.is_unbounded(), frame.end_bound.is_unbounded());
-        let frames = window_frames(frame, &self.call.order_by_columns(&self.held)?, rows)?;
-        let peers = self.peers()?;
-        // The last peers may go on, and would then count for each other.
-        let open = peers.last().filter(|_| to_end).map_or(rows, |peers| peers.start);
-        let may_grow = |&row: &usize| {
-            self.input.is_some()
-                && (row >= open || rows <= if to_end { frames[row].start } else { frames[row].end })
+    async fn places(&mut self, current: usize) -> Result<Vec<Place>> {
+        let own = self.rows.rows_of(current..current + 1);
+        let frames = self.frames.find(&mut self.rows, current).await?;
+        let peers = match &mut self.peers {
+            Some(edges) => edges.find(&mut self.rows, current).await?,
+            None => vec![0..0; own.len()],
         };
-        let next = (self.done..rows).find(may_grow).unwrap_or(rows);
-        if next == self.done {
-            return Ok(());
-        }
-        let stretch = Stretch { rows: &self.held, frames: &frames, wanted: self.done..next };
-        let new =
-            self.way.values(stretch, [&self.behind, &self.ahead[self.ahead.len() - 1]], &self.memory)?;
-        self.ready = without_unused_text(&concat_arrays(&[self.ready.clone(), new])?);
-
-        let last = next.min(rows - 1);
-        let mut first_kept = last.min(if from_start { frames[last].end } else { frames[last].start });
-        if from_start {
-            first_kept = peers
-                .iter()
-                .find(|peers| peers.contains(&last))
-                .map_or(first_kept, |it| it.start.min(first_kept));
-            self.behind =
-                self.way.joined([&self.behind, &self.way.summary(&self.held.slice(0, first_kept))?])?;
-        }
-        self.done = next - first_kept;
-        let kept = self.held.slice(first_kept, rows - first_kept);
-        self.held = with_columns(
-            kept.schema(),
-            kept.columns().iter().map(without_unused_text).collect(),
-            kept.num_rows(),
-        )?;
-        Ok(())
+        Ok(own.zip(frames).zip(peers).map(|((row, frame), peers)| Place { row, frame, peers }).collect())
     }
 
-    /// None unless they matter.
-    fn peers(&self) -> Result<Vec<Range<usize>>> {
-        if !self.way.needs_peers() {
-            return Ok(Vec::new());
+    fn cuts(&self, Place { row, frame, peers }: &Place) -> [Cut; 5] {
+        let cut = |edge| match edge {
+            0 => Cut::Start,
+            _ if edge == self.rows.all().end => Cut::End,
+            _ => Cut::Batch(self.rows.batch_with(edge)),
+        };
+        let own = self.way.exclusion().map_or(Cut::Start, |_| Cut::Batch(self.rows.batch_with(*row)));
+        [own, cut(frame.start), cut(frame.end), cut(peers.start), cut(peers.end)]
+    }
+
+    /// All rows of a stretch count the same summaries, so any one `place` tells which.
+    async fn pieces(&mut self, place: &Place) -> Result<Pieces<S::Summary>> {
+        let batch = |cut| if let Cut::Batch(at) = cut { Some(at) } else { None };
+        let mut cut: Vec<_> = self.cuts(place).into_iter().filter_map(batch).collect();
+        cut.sort_unstable();
+        cut.dedup();
+        let (earlier, counted) = (mem::take(&mut self.blocks), place.remaining(self.way.exclusion()));
+        let (mut pieces, mut done, count) = (Vec::new(), 0, self.rows.batch_count());
+        for at in cut.into_iter().chain([count]) {
+            let gap = self.rows.rows_of(done..at);
+            if !gap.is_empty() && counted.iter().any(|range| range.contains(&gap.start)) {
+                pieces.push((gap, Piece::Summary(self.summary(done..at, &earlier).await?)));
+            }
+            if at < count {
+                pieces.push((self.rows.rows_of(at..at + 1), Piece::Rows(self.rows.batch(at).await?)));
+            }
+            done = at + 1;
         }
-        let keys = self.call.order_by().iter().map(|key| values(&key.expr, &self.held));
-        ranges(&keys.collect::<Result<Vec<_>>>()?, self.held.num_rows())
+        Ok(pieces)
+    }
+
+    /// Of batches, of which there is one at least.
+    async fn summary(&mut self, batches: Range<usize>, earlier: &Blocks<S::Summary>) -> Result<S::Summary> {
+        let (mut all, mut first) = (S::Summary::default(), batches.start);
+        while first < batches.end {
+            let length = 1 << first.trailing_zeros().min((batches.end - first).ilog2());
+            let block = self.block(first..first + length, earlier).await?;
+            self.memory.try_grow(2 * S::bytes(&block))?;
+            all = self.way.joined([&all, &block])?;
+            self.blocks.insert((first, length), block);
+            first += length;
+        }
+        Ok(all)
+    }
+
+    async fn block(&self, batches: Range<usize>, earlier: &Blocks<S::Summary>) -> Result<S::Summary> {
+        let (mut all, mut at) = (S::Summary::default(), batches.start);
+        while at < batches.end {
+            let (length, next) = match earlier.range((at, 1)..=(at, batches.end - at)).next_back() {
+                Some((&(_, length), known)) => (length, known.clone()),
+                None => (1, self.way.summary(&self.rows.read_once(at).await?)?),
+            };
+            all = self.way.joined([&all, &next])?;
+            // Only to fail in time if it grows.
+            self.memory.new_empty().try_grow(S::bytes(&all))?;
+            at += length;
+        }
+        Ok(all)
     }
 }
 
 impl<S: Summarising> NextValues for Stretches<S> {
-    async fn take(&mut self, rows: &RecordBatch) -> Result<ArrayRef> {
-        let rows = rows.num_rows();
-        while self.ready.len() < rows && self.input.is_some() {
-            self.read_on().await?;
-            self.compute()?;
+    async fn take(&mut self, _: &RecordBatch) -> Result<ArrayRef> {
+        self.next_batch += 1;
+        let places = self.places(self.next_batch - 1).await?;
+        let cuts: Vec<_> = places.iter().map(|place| self.cuts(place)).collect();
+        let (mut values, mut done) = (Vec::new(), 0);
+        let results = self.memory.new_empty();
+        for alike in cuts.chunk_by(PartialEq::eq) {
+            let stretch = &places[done..][..alike.len()];
+            self.memory.try_resize(self.rows.bytes() + self.blocks.values().map(S::bytes).sum::<usize>())?;
+            let pieces = self.pieces(&stretch[0]).await?;
+            values.push(without_unused_text(&self.way.values(&pieces, stretch, &results)?));
+            done += alike.len();
         }
-        let taken = self.ready.slice(0, rows);
-        self.ready = self.ready.slice(rows, self.ready.len() - rows);
-        Ok(taken)
+        concat_arrays(&values)
     }
 }

@@ -31,7 +31,8 @@ def _partial_order(scope: Scope) -> Node | None:
 
 
 def _frame(scope: Scope, unit: str, offsets: bool = True, may_exclude: bool = True, span: str = "") -> Node:
-    distances = [f"INTERVAL {n} {span}" if span else str(n) for n in [0, 1, 2, 5]] * offsets
+    farthest = 1030 if scope.chance(0.15) and not span else 5
+    distances = [f"INTERVAL {n} {span}" if span else str(n) for n in [0, 1, 2, farthest]] * offsets
     bounds = [f"{n} PRECEDING" for n in reversed(distances)] + ["CURRENT ROW"] + [f"{n} FOLLOWING" for n in distances]
     start, end = sorted(scope.random.randrange(len(bounds)) for _ in range(2))
     first = "UNBOUNDED PRECEDING" if scope.chance(0.35) else bounds[start]
