@@ -215,17 +215,56 @@ impl Coded {
     }
 
     /// Adds those of the rows whose code has a verdict of true.
-    pub fn add_passing(&self, verdicts: &[bool], rows: &Rows, passing: &mut Vec<u32>) {
+    pub fn add_passing(&self, verdicts: &Verdicts, rows: &Rows, passing: &mut Vec<u32>) {
         with_codes!(&self.codes, codes => match rows {
-            Rows::All(rows) => {
-                for (stretch, first) in codes[rows.clone()].chunks(STRETCH).zip((rows.start as u32..).step_by(STRETCH)) {
-                    if stretch.iter().fold(false, |any, code| any | verdicts[code.as_usize()]) {
-                        add_where(passing, stretch.iter().enumerate().map(|(at, code)| (first + at as u32, verdicts[code.as_usize()])));
-                    }
-                }
-            }
-            Rows::Some(rows) => add_where(passing, rows.iter().map(|&row| (row, verdicts[codes[row as usize].as_usize()]))),
+            Rows::All(rows) => add_in_stretches(&codes[rows.clone()], rows.start as u32, verdicts, passing),
+            Rows::Some(rows) => add_where(passing, rows.iter().map(|&row| (row, verdicts.of(codes[row as usize])))),
         });
+    }
+}
+
+/// Whether each code passes a test.
+pub(crate) struct Verdicts {
+    passes: Vec<bool>,
+    /// How many lower codes pass, for each code and for one past the last.
+    below: Vec<u32>,
+}
+
+impl Verdicts {
+    pub fn new(passes: Vec<bool>) -> Self {
+        let mut count = 0;
+        let counts = passes.iter().map(|&passes| {
+            count += u32::from(passes);
+            count
+        });
+        Self { below: [0].into_iter().chain(counts).collect(), passes }
+    }
+
+    #[inline]
+    fn of(&self, code: impl ArrowNativeType) -> bool {
+        self.passes[code.as_usize()]
+    }
+}
+
+/// Where rows lie in some order, or only the highest or lowest codes pass, the bounds of a stretch mostly rule it out.
+fn add_in_stretches<C: ArrowNativeType + Ord>(
+    codes: &[C],
+    first: u32,
+    verdicts: &Verdicts,
+    passing: &mut Vec<u32>,
+) {
+    for (stretch, first) in codes.chunks(STRETCH).zip((first..).step_by(STRETCH)) {
+        let (least, greatest) = stretch
+            .iter()
+            .fold((stretch[0], stretch[0]), |(least, greatest), &code| (least.min(code), greatest.max(code)));
+        if verdicts.below[least.as_usize()] < verdicts.below[greatest.as_usize() + 1]
+            && stretch.iter().fold(false, |any, &code| any | verdicts.of(code))
+        {
+            add_where(
+                passing,
+                stretch.iter().enumerate().map(|(at, &code)| (first + at as u32, verdicts.of(code))),
+            );
+        }
     }
 }
 

@@ -22,7 +22,7 @@ mod writer;
 
 pub(crate) use cache::ColumnCache;
 pub(crate) use content::Content;
-pub(crate) use decoded::Decoded;
+pub(crate) use decoded::{Decoded, Verdicts};
 pub(crate) use footer::{Footer, chunk_ranges};
 pub(crate) use reader::ParquetFile;
 pub(crate) use statistics::{GroupSlice, group_slices, row_bytes};

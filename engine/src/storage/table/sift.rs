@@ -15,7 +15,7 @@ use datafusion::physical_expr_common::physical_expr::is_volatile;
 
 use super::stand_ins::StandIns;
 use crate::common::{BATCH_ROWS, Request, Result, Sieve};
-use crate::parquet::{Decoded, ParquetFile, Wanted};
+use crate::parquet::{Decoded, ParquetFile, Verdicts, Wanted};
 
 /// So many rows show whether a condition is worth testing.
 const TRIAL_ROWS: usize = 256;
@@ -39,7 +39,7 @@ struct Condition {
     /// If it has one column, and that is in memory.
     kept: Option<Arc<Decoded>>,
     /// For each of that column's codes, if it has few.
-    verdicts: Option<Vec<bool>>,
+    verdicts: Option<Verdicts>,
 }
 
 impl Sift<'_> {
@@ -128,11 +128,11 @@ impl Condition {
     }
 
     /// `None` if it fails for one, or if the column has another type by now.
-    fn judge_values(&self, values: ArrayRef) -> Option<Vec<bool>> {
+    fn judge_values(&self, values: ArrayRef) -> Option<Verdicts> {
         let field = self.columns.schema.field(0);
         let batch = RecordBatch::try_from_iter_with_nullable([(field.name(), values, true)]).ok()?;
         let is_alike = batch.column(0).data_type() == field.data_type();
-        Some(is_alike.then(|| self.judge(&batch))?.ok()?.iter().collect())
+        Some(Verdicts::new(is_alike.then(|| self.judge(&batch))?.ok()?.iter().collect()))
     }
 }
 

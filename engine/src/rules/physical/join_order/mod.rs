@@ -21,7 +21,7 @@ use graph::Graph;
 use search::Search;
 
 /// Estimates are rough, and whoever wrote the query may know better.
-const LEAST_GAIN: f64 = 1.2;
+const LEAST_GAIN: f64 = 1.1;
 
 pub(super) fn order_joins(plan: Plan, estimator: &Estimator, planning: Planning) -> Result<Plan> {
     check_interrupt()?;
