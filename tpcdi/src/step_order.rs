@@ -32,9 +32,10 @@ pub(crate) fn await_writers<'a>(mut steps: Vec<Step<'a>>, connection: &Connectio
 
 /// Has the database parse the steps, whose trees it keeps, while `work` uses only one thread. A fault shows again later.
 pub(crate) fn parse_during<T>(steps: &[Step], database: &Database, work: impl FnOnce() -> T) -> T {
-    let connection = database.connect();
+    let parse = |connection: &Connection| steps.iter().for_each(|step| drop(step.script.access(connection)));
     thread::scope(|scope| {
-        scope.spawn(|| steps.iter().for_each(|step| drop(step.script.access(&connection))));
+        // One transaction, or each step would look for the latest commit.
+        scope.spawn(|| database.connect().transaction().map(|it| parse(&it)));
         work()
     })
 }

@@ -39,9 +39,12 @@ impl BatchRun<'_> {
         let urgent_first = longest_chains_first(steps);
         let (finish, finished) = mpsc::channel();
         thread::scope(|scope| {
-            while reports.len() < steps.len() {
+            loop {
                 let latest = reports.last().map_or("", |report| &report.name);
                 (self.observer)(Progress { stage: &stage, done: reports.len(), total: steps.len(), latest });
+                if reports.len() == steps.len() {
+                    return Ok(reports);
+                }
                 for &position in &urgent_first {
                     let step = &steps[position];
                     if states[position] == State::Waiting
@@ -59,7 +62,6 @@ impl BatchRun<'_> {
                 states[position] = State::Done;
                 reports.push(outcome.inspect_err(|_| self.connection.interrupt())?);
             }
-            Ok(reports)
         })
     }
 

@@ -10,6 +10,7 @@ use std::fs::{self, File, TryLockError};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::thread;
 
 use crate::{Load, Pipeline, Source};
 use anyhow::{Context, bail, ensure};
@@ -64,9 +65,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 if now.stage == "Answer key" {
                     at_end_of_load.get_or_init(measure);
                 }
-                // The phase before is over.
-                if now.done == 0 {
-                    allocator::give_back();
+                // The commit that follows leaves a core idle.
+                if now.done == now.total {
+                    drop(thread::Builder::new().spawn(allocator::give_back));
                 }
                 progress(now)
             })
