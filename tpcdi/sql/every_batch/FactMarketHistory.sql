@@ -1,9 +1,7 @@
--- A report counts towards the trailing earnings of each of the four quarters after its own.
 CREATE TEMPORARY TABLE TrailingEarnings AS
-SELECT c.CompanyID, quarter_number(FI_YEAR, FI_QTR) + Later AS QuarterNumber, sum(FI_BASIC_EPS) AS EPS
+SELECT c.CompanyID, QuarterNumber, sum(FI_BASIC_EPS) AS EPS
 FROM Reports AS r
 JOIN DimCompany AS c ON c.SK_CompanyID = r.SK_CompanyID
-CROSS JOIN (VALUES (1), (2), (3), (4)) AS Quarters (Later)
 GROUP BY c.CompanyID, QuarterNumber;
 
 INSERT INTO FactMarketHistory

@@ -13,4 +13,8 @@ FROM (
     WINDOW PastYear AS (PARTITION BY SymbolID ORDER BY SK_DateID RANGE 9999 PRECEDING)
 );
 
-CREATE TEMPORARY VIEW Reports AS SELECT * FROM Financial;
+-- A report counts towards the trailing earnings of each of the four quarters after its own.
+CREATE TEMPORARY VIEW Reports AS
+SELECT SK_CompanyID, FI_BASIC_EPS, quarter_number(FI_YEAR, FI_QTR) + Later AS QuarterNumber
+FROM Financial
+CROSS JOIN (VALUES (1), (2), (3), (4)) AS Quarters (Later);

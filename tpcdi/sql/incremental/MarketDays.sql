@@ -47,5 +47,10 @@ SELECT q.*, High, HighDate, Low, LowDate
 FROM NewQuotes AS q
 JOIN Extremes AS e ON e.QuoteID = q.QuoteID;
 
+-- Those of the four quarters before each quarter that has new quotes.
 CREATE TEMPORARY VIEW Reports AS
-SELECT * FROM Financial WHERE FI_YEAR >= (SELECT year(min(DM_DATE)) - 1 FROM NewQuotes);
+SELECT SK_CompanyID, FI_BASIC_EPS, QuarterNumber
+FROM (SELECT DISTINCT quarter_number(year(DM_DATE), quarter(DM_DATE)) AS QuarterNumber FROM NewQuotes)
+CROSS JOIN (VALUES (1), (2), (3), (4)) AS Quarters (Earlier)
+JOIN Financial ON quarter_number(FI_YEAR, FI_QTR) = QuarterNumber - Earlier
+WHERE FI_YEAR >= (SELECT year(min(DM_DATE)) - 1 FROM NewQuotes);
