@@ -215,6 +215,7 @@ fn frames_and_peers_may_outgrow_the_limit() {
     Database::open(folder.path()).unwrap().connect().execute(CREATE).unwrap();
     let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
     let first = "greatest(id - 300000, 0)";
+    let before_nan = "ORDER BY CASE WHEN id < 490000 THEN id::DOUBLE ELSE 'nan'::DOUBLE END RANGE BETWEEN 5 PRECEDING AND 1 PRECEDING";
     let long = "lpad(id::VARCHAR, 100, '0')";
     for (call, expected) in [
         (
@@ -247,6 +248,15 @@ fn frames_and_peers_may_outgrow_the_limit() {
                 "last_value({long}) OVER (ORDER BY id < 7 DESC, id / 400000 GROUPS 1 PRECEDING EXCLUDE GROUP) IS NULL"
             ),
             "id < 7",
+        ),
+        ("count(DISTINCT name) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) > 0", "id > 0"),
+        ("count(DISTINCT id % 1000) OVER (ORDER BY id ROWS 120000 PRECEDING)", "least(id + 1, 1000)"),
+        ("(first_value([id]) OVER (ORDER BY id ROWS 300000 PRECEDING))[1]", first),
+        ("nth_value(id, 0) OVER (ORDER BY id ROWS 40000 PRECEDING)", "NULL"),
+        (&format!("count(*) OVER ({before_nan})"), "CASE WHEN id < 490000 THEN least(id, 5) ELSE 10000 END"),
+        (
+            &format!("count(DISTINCT id) OVER ({before_nan})"),
+            "CASE WHEN id < 490000 THEN least(id, 5) ELSE 10000 END",
         ),
     ] {
         let sql = format!(

@@ -113,6 +113,10 @@ impl FrameFunction {
 }
 
 impl FrameValues {
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self.task, Task::Aggregate(_))
+    }
+
     pub fn rows(&self, columns: &[ArrayRef]) -> Result<Rows> {
         let (arguments, rest) = columns.split_at(self.arguments);
         let counts = match rest[0].as_boolean_opt() {

@@ -5,16 +5,23 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
 use datafusion::arrow::compute::take_arrays;
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::ScalarValue;
 use datafusion::error::Result;
+use datafusion::physical_expr::expressions::Literal;
 use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_plan::metrics::Time;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::function::Function;
 use super::keys::{ranges, values};
-use crate::common::without_unused_text;
+use super::peer_totals::PeerTotals;
+use crate::common::{bytes_of, without_unused_text};
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
+
+const SAMPLED_ROWS: usize = 64;
+/// DataFusion lists a scalar for each row, in a vector that doubles.
+const SCALAR_BYTES: usize = 2 * size_of::<ScalarValue>();
 
 #[derive(Debug)]
 pub(super) struct Calls {
@@ -40,6 +47,21 @@ impl Calls {
 
     pub fn keys_of(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
         self.written[0].partition_by().iter().map(|key| values(key, batch)).collect()
+    }
+
+    /// What computing takes for these rows of a large partition, beside the rows themselves. The first few stand for all.
+    pub fn work_bytes(&self, rows: &RecordBatch) -> Result<usize> {
+        let sample = rows.slice(0, rows.num_rows().min(SAMPLED_ROWS));
+        let mut bytes = 0;
+        for (call, function) in self.written.iter().zip(&self.functions) {
+            let arguments = call.expressions().into_iter().filter(|argument| !argument.is::<Literal>());
+            let arguments = bytes_of(&arguments.map(|it| values(&it, &sample)).collect::<Result<Vec<_>>>()?);
+            let has_scalars = matches!(function, Function::Other(_)) && PeerTotals::of(call, 1)?.is_none();
+            // The arguments, and results that are much like them.
+            bytes +=
+                if has_scalars { 3 * arguments + SCALAR_BYTES * sample.num_rows() } else { 2 * arguments };
+        }
+        Ok(bytes * rows.num_rows() / sample.num_rows().max(1))
     }
 
     pub fn compute(&self, whole: Vec<RecordBatch>, batch_rows: usize) -> Result<Vec<Result<RecordBatch>>> {

@@ -21,12 +21,14 @@ use crate::functions::{greatest_rows, greatest_so_far};
 
 /// A function that looks further waits for its whole partition.
 const MAX_REACH: u64 = 1024;
+/// A frame of so many rows counts among the buffers in flight.
+const MAX_STREAMED_ROWS: u64 = 1 << 17;
 
-/// Whether an offset may put any number of rows between a row and an edge of its frame.
+/// Whether an offset may put too many rows between a row and an edge of its frame.
 pub(super) fn may_reach_far(frame: &WindowFrame) -> bool {
     [&frame.start_bound, &frame.end_bound].into_iter().any(|bound| match bound {
         WindowFrameBound::Preceding(offset) | WindowFrameBound::Following(offset) if !offset.is_null() => {
-            frame.units != WindowFrameUnits::Rows || *offset > MAX_REACH.into()
+            frame.units != WindowFrameUnits::Rows || *offset > MAX_STREAMED_ROWS.into()
         }
         _ => false,
     })

@@ -23,17 +23,15 @@ use super::peer_totals::PeerTotals;
 use super::quirks::{function_of, whole_number};
 use super::shift::{FarShift, Shift};
 use super::stored::{NextValues, Stored, beside, narrowed};
-use super::streaming::bytes_to_stream;
+use super::streaming::{Passage, through_operator};
 use super::stretches::Stretches;
-use super::summaries::{BestRow, States, Summarising};
+use super::summaries::BestRow;
 use crate::common::{Tuning, bytes_of};
-use crate::operators::batches::{concat_by_column, with_columns};
+use crate::operators::batches::concat_by_column;
 use crate::operators::operator::Batches;
 
 /// What a call may need for each row, beside its arguments.
 const RESULT_BYTES: usize = 16;
-/// A larger state holds its values, and merging it for each row would take too long. So would a median's, which has none.
-const MOST_STATE_BYTES: usize = 4096;
 
 /// The rows, each with its value of every call. `schema` is that of the result.
 pub(super) async fn with_values(
@@ -109,12 +107,8 @@ impl Stored {
         fields.insert(width, rows.schema.fields()[width].clone());
         let call = call.call(&rows.schema)?;
         let rows = Box::pin(rows.with_call(&call, Arc::new(Schema::new(fields)), task, memory)).await?;
-        let narrow = move |batch: RecordBatch| {
-            let (_, mut columns, rows) = batch.into_parts();
-            columns.remove(width);
-            with_columns(schema.clone(), columns, rows)
-        };
-        Ok(rows.map_ok(narrow).map(Result::flatten).boxed())
+        let kept: Vec<_> = (0..width).chain([width + 1]).collect();
+        Ok(rows.map(move |batch| Ok(batch?.project(&kept)?)).boxed())
     }
 
     /// Streaming is quickest, but holds each frame.
@@ -125,33 +119,31 @@ impl Stored {
         task: &Arc<TaskContext>,
         memory: &MemoryReservation,
     ) -> Result<Batches> {
-        let result = call.field()?.data_type().clone();
-        let states = Parts::of(&**call).map(|it| it.states(&self.schema, &result)).transpose()?.flatten();
-        let is_aggregate = function_of(&**call).is_none();
-        if states.is_some() || is_aggregate && call.uses_bounded_memory() {
-            let mut rows = Indexed::new(self.clone(), &**call).await?;
-            let held = match call.uses_bounded_memory() {
-                true => Some(bytes_to_stream(&**call, &mut rows).await?),
-                false => None,
-            };
-            let first = rows.batch(0).await?;
-            let is_quick = |states: &States| {
-                !is_aggregate || states.summary(&first).is_ok_and(|it| it.bytes() <= MOST_STATE_BYTES)
-            };
-            let fits = |held| held <= window_memory(task) && memory.try_grow(held).is_ok();
-            match (states, held) {
-                (Some(states), held) if held.is_none_or(|held| is_quick(&states) && !fits(held)) => {
-                    let values = Stretches::new(&**call, states, rows, memory.new_empty());
-                    return Ok(self.beside_values(values, schema));
+        let (result, streams) = (call.field()?.data_type().clone(), call.uses_bounded_memory());
+        // Merging large states for each row would take too long.
+        let parts = Parts::of(&**call).filter(|parts| !streams || !parts.holds_values());
+        let states = parts.map(|parts| parts.states(&self.schema, &result)).transpose()?.flatten();
+        match states {
+            Some(states) => {
+                let mut rows = Indexed::new(self.clone(), &**call).await?;
+                if streams
+                    && let Some(passage) = Passage::within(window_memory(task), &**call, &mut rows).await?
+                    && memory.try_grow(passage.most_bytes()).is_ok()
+                {
+                    return passage.stream(self, call, task);
                 }
-                (_, held) => memory.try_resize(held.unwrap_or(0))?,
+                Ok(self.beside_values(Stretches::new(&**call, states, rows, memory.new_empty()), schema))
             }
-        }
-        if !call.uses_bounded_memory() {
-            let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
-            Ok(self.by_position(schema, move |own| all.slice(own.start, own.len())))
-        } else {
-            self.streamed(call, schema, task).await
+            None if !streams => {
+                let all = call.evaluate(&self.needed_by(&**call, memory).await?)?;
+                Ok(self.by_position(schema, move |own| all.slice(own.start, own.len())))
+            }
+            None if function_of(&**call).is_some() => through_operator(self, Vec::new(), call, task),
+            None => {
+                let passage = Passage::of(&**call, &mut Indexed::new(self.clone(), &**call).await?).await?;
+                memory.try_grow(passage.usual_bytes())?;
+                passage.stream(self, call, task)
+            }
         }
     }
 

@@ -11,7 +11,7 @@ use datafusion::physical_expr::window::{PlainAggregateWindowExpr, SlidingAggrega
 use datafusion::physical_expr::{PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_plan::windows::create_window_expr;
 
-use super::quirks::{function_of, has_filter, ignores_nulls};
+use super::quirks::{function_of, has_filter, ignores_nulls, whole_number};
 use super::summaries::States;
 use crate::functions::{Excluding, FrameFunction, PICKS_A_ROW};
 
@@ -70,6 +70,13 @@ impl Parts {
             && !function.name().ends_with("_by")
     }
 
+    /// Whether it is an aggregate whose state may grow with its rows.
+    pub fn holds_values(&self) -> bool {
+        let is_aggregate = matches!(self.function, WindowFunctionDefinition::AggregateUDF(_));
+        let is_large = ["approx_distinct", "median"].contains(&self.function.name());
+        is_aggregate && (self.is_distinct || is_large || !self.is_blind_to_order())
+    }
+
     /// For the reversed rows, if it may need all rows further on and would then need none.
     pub fn reversed(self) -> Option<Self> {
         let looks_to_end = !self.frame.start_bound.is_unbounded() && self.frame.end_bound.is_unbounded();
@@ -113,9 +120,11 @@ impl Parts {
             WindowFunctionDefinition::AggregateUDF(_) => None,
         };
         let is_aggregate = matches!(function, WindowFunctionDefinition::AggregateUDF(_));
+        let picks_none =
+            function.name() == "nth_value" && whole_number(&arguments[1]).is_none_or(|nth| nth == 0);
         let (function, exclusion) = match excluding {
             Some(own) => (own.function.clone(), Some(own.exclusion)),
-            None if is_aggregate || PICKS_A_ROW.contains(&function.name()) => {
+            None if is_aggregate || PICKS_A_ROW.contains(&function.name()) && !picks_none => {
                 arguments.push(lit(true));
                 (FrameFunction { function, is_distinct, ignores_nulls, result: result.clone() }, None)
             }

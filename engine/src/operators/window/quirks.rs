@@ -9,7 +9,8 @@ use datafusion::physical_expr::expressions::Literal;
 use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
 use datafusion::physical_plan::windows::WindowUDFExpr;
 
-/// Streaming, DataFusion ends such a frame before it has seen all the rows whose key is NULL.
+/// Streaming, DataFusion ends such a frame before it has seen all the peers that it has: those whose key is NULL,
+/// or a float that the offset does not change.
 pub(super) fn ends_too_soon(call: &dyn WindowExpr) -> bool {
     let frame = call.get_window_frame();
     frame.units == WindowFrameUnits::Range && matches!(frame.end_bound, WindowFrameBound::Preceding(_))

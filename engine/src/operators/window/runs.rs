@@ -67,7 +67,10 @@ impl Runs {
             return Ok(());
         }
         // Computing makes a copy of the rows that wait.
-        let bytes = 2 * bytes_of(rows.columns());
+        let mut bytes = 2 * bytes_of(rows.columns());
+        if self.waiting.len() > 1 {
+            bytes += self.calls.work_bytes(&rows)?;
+        }
         self.waiting.push(rows);
         if self.spilled.is_some()
             || self.memory.size() + bytes > oversized::window_memory(&self.task)

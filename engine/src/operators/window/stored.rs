@@ -7,11 +7,8 @@ use datafusion::arrow::compute::{cast, take_arrays};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use datafusion::common::scalar::copy_array_data;
 use datafusion::error::Result;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::window::WindowExpr;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::PartitionStream;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::quirks::has_filter;
@@ -113,14 +110,4 @@ pub(super) fn beside(batch: RecordBatch, values: ArrayRef, schema: &SchemaRef) -
     let (_, mut columns, rows) = batch.into_parts();
     columns.push(values);
     with_columns(schema.clone(), columns, rows)
-}
-
-impl PartitionStream for Stored {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), self.batches()))
-    }
 }

@@ -2,96 +2,134 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::is_null;
-use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
-use datafusion::common::ScalarValue;
 use datafusion::error::Result;
-use datafusion::execution::TaskContext;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
-use datafusion::physical_plan::streaming::StreamingTableExec;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::windows::BoundedWindowAggExec;
 use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, stream};
 
 use super::edges::Edges;
 use super::indexed::Indexed;
-use super::keys::values;
 use super::parts::Parts;
 use super::quirks::{ends_too_soon, function_of};
-use super::stored::{Stored, beside};
+use super::stored::Stored;
+use crate::operators::batches::concat_by_column;
 use crate::operators::operator::Batches;
 
-/// What an accumulator may keep for each row of its frame.
-const HELD_ROW_BYTES: usize = 256;
+/// What an accumulator keeps for each row of its frame. The most counts where there is another way to go.
+const USUAL_ACCUMULATOR_BYTES: usize = 64;
+const MOST_ACCUMULATOR_BYTES: usize = 256;
 
-/// The most that streaming holds at once.
-pub(super) async fn bytes_to_stream(call: &dyn WindowExpr, rows: &mut Indexed) -> Result<usize> {
-    // An aggregate from the partition's start forgets the rows that it has added.
-    let forgets = function_of(call).is_none() && call.get_window_frame().start_bound.is_unbounded();
-    let (mut edges, mut widest) = (Edges::of_frames(call), 0);
-    for at in 0..rows.batch_count() {
-        for (row, frame) in rows.rows_of(at..at + 1).zip(edges.find(rows, at).await?) {
-            widest = widest.max(frame.end.max(row) - row.min(if forgets { frame.end } else { frame.start }));
-        }
-    }
-    Ok(widest * (2 * rows.row_bytes + HELD_ROW_BYTES))
+/// What a look at all frames has shown.
+#[derive(Default)]
+pub(super) struct Passage {
+    /// The most that are held at once.
+    rows: usize,
+    bytes_per_row: usize,
+    /// The batches that must come together with the next, as a frame would else end too soon.
+    unfinished: Vec<usize>,
 }
 
-impl Stored {
-    /// `schema` is that of the result.
-    pub async fn streamed(
-        self,
-        call: &Arc<dyn WindowExpr>,
-        schema: SchemaRef,
-        task: &Arc<TaskContext>,
-    ) -> Result<Batches> {
-        let rows = self.through_operator(call, task)?;
-        if ends_too_soon(&**call) {
-            Self::of(schema, rows).await?.with_null_keys_mended(call).await
-        } else {
-            Ok(rows)
-        }
+impl Passage {
+    pub async fn of(call: &dyn WindowExpr, rows: &mut Indexed) -> Result<Self> {
+        Ok(Self::within(usize::MAX, call, rows).await?.unwrap_or_default())
     }
 
-    fn through_operator(mut self, call: &Arc<dyn WindowExpr>, task: &Arc<TaskContext>) -> Result<Batches> {
-        let mut call = call.clone();
-        // It would keep the buffers of all text views that it has seen.
-        if let Some(parts) = Parts::of(&*call) {
-            let parts = parts.making_views(&self.schema)?;
-            let plain = |field: &FieldRef| match field.data_type() {
-                DataType::Utf8View => Arc::new(Field::clone(field).with_data_type(DataType::LargeUtf8)),
-                _ => field.clone(),
-            };
-            self.schema = Arc::new(Schema::new(self.schema.fields().iter().map(plain).collect::<Fields>()));
-            call = parts.call(&self.schema)?;
-        }
-        let keys = call.partition_by().iter().cloned().map(PhysicalSortExpr::new_default);
-        let order = LexOrdering::new(keys.chain(call.order_by().iter().cloned()));
-        let input =
-            StreamingTableExec::try_new(self.schema.clone(), vec![Arc::new(self)], None, order, false, None)?;
-        let window =
-            BoundedWindowAggExec::try_new(vec![call], Arc::new(input), InputOrderMode::Sorted, false)?;
-        Ok(window.execute(0, task.clone())?.boxed())
-    }
-
-    /// The rows whose key is NULL have one frame, and only the last of them has been given all of it.
-    async fn with_null_keys_mended(self, call: &Arc<dyn WindowExpr>) -> Result<Batches> {
-        let (key, last) = (call.order_by()[0].expr.clone(), self.schema.fields().len() - 1);
-        let mut right = ScalarValue::try_new_null(self.schema.field(last).data_type())?;
-        let mut batches = self.batches();
-        while let Some(batch) = batches.try_next().await? {
-            if let Some(row) = is_null(&values(&key, &batch)?)?.values().set_indices().last() {
-                right = ScalarValue::try_from_array(batch.column(last), row)?;
+    /// `None` if it may take more bytes.
+    pub async fn within(bytes: usize, call: &dyn WindowExpr, rows: &mut Indexed) -> Result<Option<Self>> {
+        // An aggregate from the partition's start forgets the rows that it has added.
+        let forgets = function_of(call).is_none() && call.get_window_frame().start_bound.is_unbounded();
+        // The operator copies the rows that it holds with each new batch.
+        let mut passage = Self { bytes_per_row: 2 * rows.row_bytes, ..Self::default() };
+        let mut edges = Edges::of_frames(call);
+        for at in 0..rows.batch_count() {
+            let (own, frames) = (rows.rows_of(at..at + 1), edges.find(rows, at).await?);
+            if ends_too_soon(call) && frames.iter().any(|frame| frame.end > own.end) {
+                passage.unfinished.push(at);
+            }
+            for (row, frame) in own.zip(frames) {
+                let first = row.min(if forgets { frame.end } else { frame.start });
+                passage.rows = passage.rows.max(frame.end.max(row) - first);
+            }
+            if passage.most_bytes() > bytes {
+                return Ok(None);
             }
         }
-        let right = right.to_scalar()?;
-        let mend = move |batch: RecordBatch| {
-            let mended = zip(&is_null(&values(&key, &batch)?)?, &right, batch.column(last))?;
-            beside(batch.project(&Vec::from_iter(0..last))?, mended, batch.schema_ref())
+        Ok(Some(passage))
+    }
+
+    pub fn usual_bytes(&self) -> usize {
+        self.rows * (self.bytes_per_row + USUAL_ACCUMULATOR_BYTES)
+    }
+
+    pub fn most_bytes(&self) -> usize {
+        self.rows * (self.bytes_per_row + MOST_ACCUMULATOR_BYTES)
+    }
+
+    pub fn stream(
+        self,
+        stored: Stored,
+        call: &Arc<dyn WindowExpr>,
+        task: &Arc<TaskContext>,
+    ) -> Result<Batches> {
+        through_operator(stored, self.unfinished, call, task)
+    }
+}
+
+pub(super) fn through_operator(
+    mut stored: Stored,
+    unfinished: Vec<usize>,
+    call: &Arc<dyn WindowExpr>,
+    task: &Arc<TaskContext>,
+) -> Result<Batches> {
+    let mut call = call.clone();
+    // It would keep the buffers of all text views that it has seen.
+    if let Some(parts) = Parts::of(&*call) {
+        let parts = parts.making_views(&stored.schema)?;
+        let plain = |field: &FieldRef| match field.data_type() {
+            DataType::Utf8View => Arc::new(Field::clone(field).with_data_type(DataType::LargeUtf8)),
+            _ => field.clone(),
         };
-        Ok(self.batches().map_ok(mend).map(Result::flatten).boxed())
+        stored.schema = Arc::new(Schema::new(stored.schema.fields().iter().map(plain).collect::<Fields>()));
+        call = parts.call(&stored.schema)?;
+    }
+    let keys = call.partition_by().iter().cloned().map(PhysicalSortExpr::new_default);
+    let order = LexOrdering::new(keys.chain(call.order_by().iter().cloned()));
+    let (schema, feed) = (stored.schema.clone(), Arc::new(Feed { stored, unfinished }));
+    let input = StreamingTableExec::try_new(schema, vec![feed], None, order, false, None)?;
+    let window = BoundedWindowAggExec::try_new(vec![call], Arc::new(input), InputOrderMode::Sorted, false)?;
+    Ok(window.execute(0, task.clone())?.boxed())
+}
+
+#[derive(Debug, Clone)]
+struct Feed {
+    stored: Stored,
+    unfinished: Vec<usize>,
+}
+
+impl PartitionStream for Feed {
+    fn schema(&self) -> &SchemaRef {
+        &self.stored.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let step = |(feed, mut at): (Self, usize)| async move {
+            let mut together = Vec::new();
+            while at < feed.stored.batch_count()
+                && (together.is_empty() || feed.unfinished.binary_search(&(at - 1)).is_ok())
+            {
+                together.push(feed.stored.batch(at).await?);
+                at += 1;
+            }
+            let batch = concat_by_column(feed.stored.schema.clone(), together)?;
+            Ok((batch.num_rows() > 0).then_some((batch, (feed, at))))
+        };
+        let batches = stream::try_unfold((self.clone(), 0), step);
+        Box::pin(RecordBatchStreamAdapter::new(self.stored.schema.clone(), batches))
     }
 }

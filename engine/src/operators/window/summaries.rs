@@ -173,8 +173,9 @@ impl Summarising for States {
         let mut parts = pieces.iter().map(part).collect::<Result<Vec<_>>>()?;
         let of_row = |place: &Place| {
             let value = self.values.of_row(&mut parts, place)?;
-            // Each row's list or text may be as long as its frame.
-            memory.try_grow(value.size() - size_of::<ScalarValue>()).map(|()| value)
+            // An aggregate's list or text may be as long as its frame.
+            let bytes = if self.values.is_aggregate() { value.size() - size_of::<ScalarValue>() } else { 0 };
+            memory.try_grow(bytes).map(|()| value)
         };
         ScalarValue::iter_to_array(places.iter().map(of_row).collect::<Result<Vec<_>>>()?)
     }
