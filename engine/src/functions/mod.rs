@@ -46,11 +46,14 @@ pub(crate) use convert::{Convert, convert};
 pub(crate) use frames::{Call, Excluding, FrameFunction, FrameValues, PICKS_A_ROW, Part, Place, Summary};
 pub(crate) use gaps::{GreatestSoFar, greatest_rows, greatest_so_far, row_identity, stretches};
 pub(crate) use interval_shares::share_of_interval;
-pub(crate) use order_keys::{extreme_position, has_floats, needs_order_key, order_keys, unify_floats};
+pub(crate) use order_keys::{
+    OrderKey, extreme_position, fit_sort_keys, has_floats, needs_order_key, order_keys, unify_floats,
+    use_order_key,
+};
 pub(crate) use quotients::MAX_DIGITS;
 pub(crate) use rounding::{RoundDouble, round_double};
 pub(crate) use series::Series;
-pub(crate) use spans::{sort_by_length, use_length};
+pub(crate) use spans::use_length;
 pub(crate) use sum::{Exact, check_aggregate};
 pub(crate) use time_zones::take_now_as_instant;
 

@@ -2,16 +2,22 @@
 //!
 //! An interval goes by its length. Within a list or struct, NULL comes last, as in `ORDER BY`.
 
+use std::mem;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryArray, make_array};
 use datafusion::arrow::compute::{SortOptions, interleave};
 use datafusion::arrow::datatypes::{DataType, Float32Type, Float64Type};
 use datafusion::arrow::row::{RowConverter, SortField};
-use datafusion::common::Result;
-use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs};
+use datafusion::common::{DFSchema, Result};
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, SortExpr,
+    Volatility,
+};
+use serde::{Deserialize, Serialize};
 
-use crate::common::{DURATION, INTERVAL, OnFailure, cast};
+use super::spans::use_length;
+use crate::common::{DURATION, INTERVAL, OnFailure, cast, portable};
 
 pub(crate) fn needs_order_key(kind: &DataType) -> bool {
     kind.is_nested() || *kind == INTERVAL
@@ -82,4 +88,46 @@ pub(crate) fn unify_floats(values: &ArrayRef) -> Result<ArrayRef> {
         }
         _ => values.clone(),
     })
+}
+
+pub(crate) fn use_order_key(value: &mut Expr) {
+    *value = ScalarUDF::from(OrderKey(Signature::any(1, Volatility::Immutable))).call(vec![mem::take(value)]);
+}
+
+/// Arrow would order an interval by its parts, and put the NULLs within a key at the same end as a key that is NULL.
+pub(crate) fn fit_sort_keys(keys: &mut [SortExpr], schema: &DFSchema) -> Result<()> {
+    for key in keys {
+        if key.asc == key.nulls_first && key.expr.get_type(schema)?.is_nested() {
+            use_order_key(&mut key.expr);
+        }
+        use_length(&mut key.expr, schema)?;
+    }
+    Ok(())
+}
+
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct OrderKey(#[serde(with = "portable::signature")] Signature);
+
+impl ScalarUDFImpl for OrderKey {
+    fn name(&self) -> &str {
+        "order_key"
+    }
+
+    /// Its argument's, so that the comparison keeps its name.
+    fn schema_name(&self, args: &[Expr]) -> Result<String> {
+        Ok(args[0].schema_name().to_string())
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.0
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(DataType::Binary)
+    }
+
+    fn invoke_with_args(&self, mut call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let values = call.args.swap_remove(0).into_array(call.number_rows)?;
+        Ok(ColumnarValue::Array(Arc::new(order_keys(&values)?)))
+    }
 }

@@ -23,5 +23,5 @@ pub(crate) use limits::check_subqueries;
 pub(crate) use logical::{analyzer_rules, first_rules, logical_rules, with_keys_and_needed_columns};
 pub(crate) use physical::{Mark, Named, PhysicalRules, finish_part, keeps_held_rows, naming_errors};
 pub(crate) use upstream::{
-    Amended, Amendment, ForEachRow, ForgetFacts, OrderKey, Unified, exclude_from_frames, exclusion_key,
+    Amended, Amendment, ForEachRow, ForgetFacts, Unified, exclude_from_frames, exclusion_key,
 };

@@ -16,7 +16,7 @@ use datafusion::logical_expr::{
 
 use crate::common::{INTERVAL, TIMESTAMP, type_name};
 use crate::functions::{
-    MAX_DIGITS, convert, is_average, merge, round_double, round_quotient_once, sort_by_length,
+    MAX_DIGITS, convert, fit_sort_keys, is_average, merge, round_double, round_quotient_once,
     take_now_as_instant, use_length,
 };
 
@@ -42,7 +42,12 @@ pub(super) fn fit_call(expr: &mut Expr, schema: &DFSchema) -> Result<()> {
             if call.params.distinct && call.func.name() == "count" {
                 call.params.args.iter_mut().try_for_each(|value| use_length(value, schema))?;
             }
-            sort_by_length(&mut call.params.order_by, schema)
+            let is_nested = |value: &Expr| value.get_type(schema).is_ok_and(|kind| kind.is_nested());
+            // Under `DISTINCT` a key must stay the argument that it is.
+            match call.params.distinct && call.params.args.first().is_some_and(is_nested) {
+                true => Ok(()),
+                false => fit_sort_keys(&mut call.params.order_by, schema),
+            }
         }
         Expr::WindowFunction(window) => {
             window.params.partition_by.iter_mut().try_for_each(|key| use_length(key, schema))?;
@@ -144,7 +149,7 @@ fn fit_frame(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()>
             type_name(&kind)
         );
     }
-    sort_by_length(&mut window.order_by, schema)?;
+    fit_sort_keys(&mut window.order_by, schema)?;
     let Some(first) = window.order_by.first().filter(|_| frame.units == WindowFrameUnits::Range) else {
         return Ok(());
     };

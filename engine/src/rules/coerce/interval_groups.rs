@@ -7,7 +7,7 @@ use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::logical_expr::{Aggregate, Distinct, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder};
 
 use crate::common::INTERVAL;
-use crate::functions::{sort_by_length, use_length};
+use crate::functions::{fit_sort_keys, use_length};
 
 fn is_interval(value: &Expr, schema: &DFSchema) -> bool {
     value.get_type(schema).is_ok_and(|kind| kind == INTERVAL)
@@ -25,7 +25,10 @@ pub(super) fn group_by_length(plan: LogicalPlan) -> Result<LogicalPlan> {
         LogicalPlan::Distinct(Distinct::On(mut distinct)) => {
             let schema = distinct.input.schema();
             distinct.on_expr.iter_mut().try_for_each(|key| use_length(key, schema))?;
-            distinct.sort_expr.iter_mut().try_for_each(|keys| sort_by_length(keys, schema))?;
+            distinct.sort_expr.iter_mut().try_for_each(|keys| fit_sort_keys(keys, schema))?;
+            // The order must start with them.
+            let sorted = distinct.on_expr.iter_mut().zip(distinct.sort_expr.iter().flatten());
+            sorted.for_each(|(key, fitted)| *key = fitted.expr.clone());
             Ok(LogicalPlan::Distinct(Distinct::On(distinct)))
         }
         other => Ok(other),

@@ -31,8 +31,8 @@ pub(crate) use remaining::{CoerceRemaining, is_plain_value};
 use super::limits::check_copies;
 use crate::common::type_name;
 use crate::functions::{
-    check_aggregate, check_days, check_numbers, compared_type, convert, correct_cast, make_comparable, merge,
-    merged_type, retyped, sort_by_length,
+    check_aggregate, check_days, check_numbers, compared_type, convert, correct_cast, fit_sort_keys,
+    make_comparable, merge, merged_type, retyped,
 };
 use bags::count_copies;
 use calls::fit_call;
@@ -73,7 +73,7 @@ pub(crate) fn coerce_operator(plan: LogicalPlan) -> Result<LogicalPlan> {
         LogicalPlan::Values(values) => coerce_values(values),
         LogicalPlan::Join(join) => count_copies(coerce_join_keys(join)?),
         LogicalPlan::Sort(mut sort) => {
-            sort_by_length(&mut sort.expr, &schema).map(|()| LogicalPlan::Sort(sort))
+            fit_sort_keys(&mut sort.expr, &schema).map(|()| LogicalPlan::Sort(sort))
         }
         // It has its input's columns, whatever they are.
         filter @ LogicalPlan::Filter(_) => Ok(filter),

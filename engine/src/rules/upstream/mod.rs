@@ -32,7 +32,7 @@ pub(crate) use floats::{Unified, UnifyFloats};
 pub(super) use join_keys::{ExtractEqualKeys, SettleJoinKeys};
 pub(super) use join_order::OrderJoins;
 pub(crate) use list_items::{ComputeListItems, ForEachRow};
-pub(crate) use nested_order::{OrderKey, OrderNestedValues};
+pub(crate) use nested_order::OrderNestedValues;
 pub(super) use recursion::NullableRecursion;
 pub(super) use repeated_keys::DropRepeatedKeys;
 pub(super) use repeated_windows::DropRepeatedWindows;

@@ -1,22 +1,13 @@
 //! Has `<` and its kin put lists and structs in the order of `ORDER BY`. DataFusion's comparisons put a NULL within them first,
 //! and its sorts last.
 
-use std::mem;
-use std::sync::Arc;
-
-use datafusion::arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{DFSchema, DFSchemaRef, Result};
 use datafusion::config::ConfigOptions;
-use datafusion::logical_expr::{
-    ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
-    Signature, Volatility,
-};
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Operator};
 use datafusion::optimizer::AnalyzerRule;
-use serde::{Deserialize, Serialize};
 
-use crate::common::portable;
-use crate::functions::order_keys;
+use crate::functions::use_order_key;
 
 /// It expects coerced types, and that subqueries have become joins.
 #[derive(Debug)]
@@ -39,8 +30,7 @@ fn in_operator(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         if !operands.first().is_some_and(|operand| is_nested(operand, &inputs)) {
             return Ok(Transformed::no(part));
         }
-        let order_key = ScalarUDF::from(OrderKey(Signature::any(1, Volatility::Immutable)));
-        operands.into_iter().for_each(|operand| *operand = order_key.call(vec![mem::take(operand)]));
+        operands.into_iter().for_each(use_order_key);
         Ok(Transformed::yes(part))
     };
     node.map_expressions(|expr| expr.transform_up(in_part))
@@ -66,32 +56,5 @@ fn ordered_operands(expr: &mut Expr) -> Vec<&mut Expr> {
         }
         Expr::Between(range) => vec![&mut range.expr, &mut range.low, &mut range.high],
         _ => Vec::new(),
-    }
-}
-
-#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct OrderKey(#[serde(with = "portable::signature")] Signature);
-
-impl ScalarUDFImpl for OrderKey {
-    fn name(&self) -> &str {
-        "order_key"
-    }
-
-    /// Its argument's, so that the comparison keeps its name.
-    fn schema_name(&self, args: &[Expr]) -> Result<String> {
-        Ok(args[0].schema_name().to_string())
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.0
-    }
-
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(DataType::Binary)
-    }
-
-    fn invoke_with_args(&self, mut call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let values = call.args.swap_remove(0).into_array(call.number_rows)?;
-        Ok(ColumnarValue::Array(Arc::new(order_keys(&values)?)))
     }
 }
