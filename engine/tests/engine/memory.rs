@@ -351,6 +351,7 @@ fn wide_rows_spill_too() {
             "9999",
         ),
         ("SELECT count(*) FROM w AS a JOIN w AS b USING (id) WHERE a.s >= b.s", "10000"),
+        ("SELECT count(*), left(min(s), 5) FROM (FROM w ORDER BY s DESC LIMIT 9000)", "9000 01000"),
         ("CREATE TABLE sorted AS FROM w ORDER BY s DESC; SELECT left(s, 5) FROM sorted LIMIT 1", "09999"),
     ] {
         assert_eq!(rows(&tight, sql), [expected], "{sql}");

@@ -46,6 +46,8 @@ const SINGLE_BUCKET_ROWS: f64 = 8192.0;
 const SHORTFALL: f64 = 2.0;
 /// Up to this `LIMIT` a sort keeps only its best rows, in a heap that cannot spill.
 const MAX_HEAP_ROWS: usize = 100_000;
+/// What a row of that heap is taken to need, unless its source is known to be wider.
+const HEAP_ROW_BYTES: usize = 1024;
 const MAX_FILTER_CELLS: usize = 64 * 8192;
 
 pub(super) struct Placement {
@@ -198,7 +200,8 @@ impl Placement {
         let mut plan = if input.order.starts_with(keys) && !input.must_take_turns {
             input.plan
         } else {
-            let heap = fetch.filter(|&rows| rows <= MAX_HEAP_ROWS / self.tuning.magnification());
+            let fitting = self.tuning.memory_limit / 8 / wide_row_bytes(&input.plan).max(HEAP_ROW_BYTES);
+            let heap = fetch.filter(|&rows| rows <= fitting.min(MAX_HEAP_ROWS / self.tuning.magnification()));
             sort_each(self.in_turns(input)?, keys.clone(), heap)?
         };
         if partitions(&plan) > 1 {
