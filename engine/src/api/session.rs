@@ -42,6 +42,9 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
         .with_optimizer_rules(logical_rules(tuning.planning))
         .with_physical_optimizer_rules(vec![Arc::new(PhysicalRules(tuning))]);
     builder.expr_planners().get_or_insert_default().push(Arc::new(Operands));
-    let builder = tpcdi_udfs::install(functions::install(builder));
+    builder = tpcdi_udfs::install(functions::install(builder));
+    if tuning.planning != Planning::Plain {
+        builder = functions::compute_once_per_value(builder);
+    }
     Ok(analyzer_rules().into_iter().fold(builder, SessionStateBuilder::with_analyzer_rule).build())
 }

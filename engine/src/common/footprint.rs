@@ -6,6 +6,8 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, ListArray, StringViewAr
 use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::datatypes::DataType;
 
+use super::repeats::{Repeats, Sameness};
+
 /// Arrow's own figure counts a shared buffer whole, however little of it a slice uses.
 pub(crate) fn bytes_of(columns: &[ArrayRef]) -> usize {
     let bytes = |column: &ArrayRef| {
@@ -35,7 +37,7 @@ pub(crate) fn with_text_copied_if(
 ) -> ArrayRef {
     let copied = match column.data_type() {
         DataType::Utf8View if is_wasteful(column.as_string_view()) => {
-            return Arc::new(column.as_string_view().gc());
+            return shared_copy(column).unwrap_or_else(|| Arc::new(column.as_string_view().gc()));
         }
         DataType::List(field) => {
             let lists = column.as_list::<i32>();
@@ -54,6 +56,13 @@ pub(crate) fn with_text_copied_if(
     };
     // Some of DataFusion's functions leave a NULL in a field that claims to have none.
     copied.unwrap_or_else(|_| column.clone())
+}
+
+/// Copies each text once, if they repeat, so that later operators can tell so by the views.
+fn shared_copy(texts: &ArrayRef) -> Option<ArrayRef> {
+    let texts = std::slice::from_ref(texts);
+    let repeats = Repeats::of_long_text(texts, Sameness::Text)?;
+    repeats.spread(&repeats.distinct(texts).ok()?[0].as_string_view().gc()).ok()
 }
 
 /// A slice of lists keeps the items of all others.

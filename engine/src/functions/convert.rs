@@ -12,8 +12,8 @@ use datafusion::logical_expr::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::common::portable;
-use crate::common::{OnFailure, cast, is_arrow_cast};
+use super::once_per_value::once_per_value;
+use crate::common::{OnFailure, Sameness, cast, is_arrow_cast, portable};
 
 /// Casts `expr`, whose type is `from`.
 pub(crate) fn convert(expr: &mut Expr, from: &DataType, to: &DataType) {
@@ -91,7 +91,11 @@ impl ScalarUDFImpl for Convert {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let [values] = take_function_args(self.name(), args.args)?;
-        Ok(ColumnarValue::Array(cast(&values.into_array(args.number_rows)?, &self.to, self.on_failure)?))
+        let is_slow = self.to.is_string() || args.arg_fields.iter().any(|it| it.data_type().is_string());
+        let convert = |args: ScalarFunctionArgs| {
+            let [values] = take_function_args(self.name(), args.args)?;
+            Ok(ColumnarValue::Array(cast(&values.into_array(args.number_rows)?, &self.to, self.on_failure)?))
+        };
+        if is_slow { once_per_value(args, Sameness::View, convert) } else { convert(args) }
     }
 }

@@ -18,8 +18,10 @@ mod gaps;
 mod interval_shares;
 mod lists;
 mod moments;
+mod once_per_value;
 mod order_keys;
 mod outcome;
+mod pattern_test;
 mod quotients;
 mod replacements;
 mod rounding;
@@ -46,10 +48,12 @@ pub(crate) use convert::{Convert, convert};
 pub(crate) use frames::{Call, Excluding, FrameFunction, FrameValues, PICKS_A_ROW, Part, Place, Summary};
 pub(crate) use gaps::{GreatestSoFar, greatest_rows, greatest_so_far, row_identity, stretches};
 pub(crate) use interval_shares::share_of_interval;
+pub(crate) use once_per_value::compute_once_per_value;
 pub(crate) use order_keys::{
     OrderKey, extreme_position, fit_sort_keys, has_floats, needs_order_key, order_keys, unify_floats,
     use_order_key,
 };
+pub(crate) use pattern_test::{PatternTest, as_pattern_test};
 pub(crate) use quotients::MAX_DIGITS;
 pub(crate) use rounding::{RoundDouble, round_double};
 pub(crate) use series::Series;

@@ -23,7 +23,7 @@ use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Plan;
-use super::ascending_groups::Groups;
+use super::groups::Groups;
 use super::operator::{Batches, Operator};
 use crate::common::Tuning;
 

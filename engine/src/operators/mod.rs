@@ -2,11 +2,11 @@
 //!
 //! Most stand in for one of DataFusion's ([`substitute`]). The others only pass rows on ([`relay`]).
 
-mod ascending_groups;
 mod batches;
 mod choice;
 mod estimate;
 mod first_grouping;
+mod groups;
 mod join;
 mod key_ranges;
 mod lanes;

@@ -4,9 +4,10 @@
 //! one that repeats is not compared again.
 
 use std::mem;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use datafusion::arrow::array::{Array, AsArray, StringViewArray};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use datafusion::common::HashMap;
 use datafusion::parquet::basic::{Compression, Encoding};
 use datafusion::parquet::column::writer::ColumnCloseResult;
@@ -16,6 +17,7 @@ use datafusion::parquet::schema::types::ColumnDescPtr;
 
 use super::integers::pack_run;
 use super::pages::Pages;
+use crate::common::{Repeats, Sameness};
 
 /// Also of the dictionary. The pages after a larger one are plain.
 const PAGE_BYTES: usize = 1 << 20;
@@ -58,13 +60,33 @@ impl TextChunk {
     pub fn write(&mut self, array: &dyn Array) -> Result<()> {
         let mut texts = array.as_string_view().clone();
         while !texts.is_empty() {
-            let rows = self.add_values(&texts);
+            let rows = self.add_repeats(&texts).unwrap_or_else(|| self.add_values(&texts));
             if self.pages.add_rows(&texts.slice(0, rows)) || self.plain.len() >= PAGE_BYTES {
                 self.close_page(self.plain.len() >= PAGE_BYTES)?;
             }
             texts = texts.slice(rows, texts.len() - rows);
         }
         Ok(())
+    }
+
+    /// Takes all rows, looking each value up once, if long text repeats and the dictionary has room for it.
+    fn add_repeats(&mut self, texts: &StringViewArray) -> Option<usize> {
+        let start = self.dictionary.as_ref()?.codes.len();
+        let column = [Arc::new(texts.clone()) as ArrayRef];
+        let repeats = Repeats::of_long_text(&column, Sameness::View)?;
+        let distinct = repeats.distinct(&column).ok()?.pop()?;
+        let distinct = distinct.as_string_view();
+        let bytes = |texts: &StringViewArray| texts.iter().flatten().map(str::len).sum::<usize>();
+        if self.plain.len() + bytes(distinct) + size_of::<u32>() * distinct.len() >= PAGE_BYTES {
+            return None;
+        }
+        self.add_values(distinct);
+        self.text_bytes += bytes(texts) - bytes(distinct);
+        let codes = &mut self.dictionary.as_mut()?.codes;
+        let mut found = codes.split_off(start).into_iter();
+        let of_values: Vec<_> = distinct.iter().map(|text| text.and_then(|_| found.next())).collect();
+        codes.extend(repeats.codes().iter().filter_map(|&value| of_values[value as usize]));
+        Some(texts.len())
     }
 
     /// Returns how many rows it has taken before the page was full.
@@ -157,10 +179,8 @@ fn above(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
-    use datafusion::arrow::array::{ArrayRef, RecordBatch};
-    use datafusion::arrow::compute::concat_batches;
+    use datafusion::arrow::array::{RecordBatch, UInt32Array};
+    use datafusion::arrow::compute::{concat_batches, take};
     use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
     use super::*;
@@ -178,9 +198,13 @@ mod tests {
             |row| (row > 30_000).then(|| format!("{}{row}", char::MAX.to_string().repeat(row % 20))),
             |row| Some("x".repeat(if row % 9000 == 5 { 3 * PAGE_BYTES } else { 1 })),
         ];
-        for (value, rows) in columns.into_iter().flat_map(|value| [1, 9, 40_000].map(|rows| (value, rows))) {
-            let values: Vec<_> = (0..rows).map(value).collect();
-            let array: ArrayRef = Arc::new(StringViewArray::from_iter(&values));
+        let shapes = [(1, false), (9, false), (40_000, false), (40_000, true)];
+        for (value, (rows, is_shared)) in columns.into_iter().flat_map(|value| shapes.map(|it| (value, it))) {
+            let sources: Vec<_> =
+                (0..rows as u32).map(|row| if is_shared { row - row % 4 } else { row }).collect();
+            let values: Vec<_> = sources.iter().map(|&row| value(row as usize)).collect();
+            let array =
+                take(&StringViewArray::from_iter(&values), &UInt32Array::from(sources), None).unwrap();
             let batch = RecordBatch::try_from_iter_with_nullable([("text", array, true)]).unwrap();
             let mut writer = ParquetWriter::new("test".into(), Vec::new(), &batch).unwrap();
             (0..rows)

@@ -1,12 +1,12 @@
 //! Writing Parquet, with an encoding chosen for each column.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use datafusion::arrow::array::{Array, AsArray, RecordBatch};
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
+use datafusion::arrow::compute::{filter, is_not_null};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::arrow::arrow_writer::{
@@ -23,7 +23,9 @@ use super::copied::CopiedChunk;
 use super::footer::footer_entry;
 use super::integers::{CREATED_BY, IntegerChunk};
 use super::texts::TextChunk;
-use crate::common::{BATCH_ROWS, ColumnType, Error, ErrorKind, OnFailure, ROW_GROUP_ROWS, Result, cast};
+use crate::common::{
+    BATCH_ROWS, ColumnType, Error, ErrorKind, OnFailure, ROW_GROUP_ROWS, Repeats, Result, Sameness, cast,
+};
 use crate::io::Checksums;
 
 /// With fewer rows, setting up Zstandard for each column takes longer than the rest of a write or a read.
@@ -248,7 +250,7 @@ fn properties(sample: &RecordBatch) -> WriterProperties {
     builder.build()
 }
 
-fn repeats(text: &dyn Array) -> bool {
-    let sample: Vec<_> = text.as_string_view().iter().take(512).flatten().collect();
-    sample.iter().collect::<HashSet<_>>().len() * 2 <= sample.len()
+fn repeats(texts: &ArrayRef) -> bool {
+    let known = is_not_null(texts).and_then(|is_known| filter(texts, &is_known));
+    known.is_ok_and(|known| known.is_empty() || Repeats::of(&[known], Sameness::Text).is_some())
 }

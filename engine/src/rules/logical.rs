@@ -21,6 +21,7 @@ use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerR
 
 use super::coerce::CoerceRemaining;
 use super::decorrelate::Decorrelate;
+use super::pattern_tests::TestPatternsOnce;
 use super::row_counts::LookUpRowCounts;
 use super::upstream::{
     AmendAggregates, ComputeListItems, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys,
@@ -82,12 +83,13 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(ForgetDependencies),
         Arc::new(OptimizeProjections::new()),
     ];
-    let last: [Rule; 6] = [
+    let last: [Rule; 7] = [
         // Again, for a table whose filter has turned out to be no filter.
         Arc::new(LookUpRowCounts),
         Arc::new(SettleJoinKeys { finds_keys: true }),
         Arc::new(ProjectWindowKeys),
         Arc::new(NullableRecursion),
+        Arc::new(TestPatternsOnce),
         Arc::new(ComputeListItems),
         Arc::new(AmendAggregates),
     ];

@@ -8,6 +8,7 @@ mod coerce;
 mod decorrelate;
 mod limits;
 mod logical;
+mod pattern_tests;
 mod physical;
 mod row_counts;
 mod upstream;

@@ -51,12 +51,13 @@ struct Kind {
 }
 
 /// One that is missing here only keeps its operator in the caller.
-const WITH_STATE: [Kind; 13] = [
+const WITH_STATE: [Kind; 14] = [
     scalar::<bind::BrokenRules>(),
     scalar::<formats::LateConversion>(),
     scalar::<functions::Checked>(),
     scalar::<functions::Convert>(),
     scalar::<functions::OrderKey>(),
+    scalar::<functions::PatternTest>(),
     scalar::<functions::RoundDouble>(),
     scalar::<rules::ForEachRow>(),
     scalar::<rules::Mark>(),

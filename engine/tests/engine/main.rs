@@ -22,6 +22,7 @@ mod plans;
 mod readers;
 mod records;
 mod rejected_snapshots;
+mod repeats;
 mod saved_files;
 mod scans;
 mod schemas;
@@ -65,6 +66,7 @@ fn main() -> std::process::ExitCode {
         damage::trials(),
         upstream::trials(),
         readers::trials(),
+        repeats::trials(),
         saved_files::trials(),
         workbooks::trials(),
         dialects::trials(),

@@ -10,6 +10,7 @@ use datafusion::error::Result;
 
 use super::grid::Grid;
 use super::keys::Keys;
+use crate::common::Repeats;
 
 /// In place of a row.
 pub(super) const NONE: u32 = u32::MAX;
@@ -111,6 +112,14 @@ impl Index {
     }
 
     pub fn probe(&self, arrays: Vec<ArrayRef>) -> Result<Probe> {
+        let first_rows = match Repeats::of_keys(&arrays) {
+            Some(repeats) => repeats.spread_each(&self.look_up(repeats.distinct(&arrays)?)?),
+            None => self.look_up(arrays)?,
+        };
+        Ok(Probe { first_rows, next_row: 0 })
+    }
+
+    fn look_up(&self, arrays: Vec<ArrayRef>) -> Result<Vec<u32>> {
         let keys = Keys::new(arrays, self.holds_nulls)?;
         let mut first_rows: Vec<_> = match &self.first_rows {
             FirstRows::Direct { grid, rows, .. } => {
@@ -129,7 +138,7 @@ impl Index {
             }
         };
         keys.null_rows().for_each(|row| first_rows[row] = NONE);
-        Ok(Probe { first_rows, next_row: 0 })
+        Ok(first_rows)
     }
 
     /// Whether each of the keys is held just once, if that is quick to see. It remembers the last that were in `checked`,

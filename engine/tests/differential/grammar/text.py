@@ -68,6 +68,8 @@ def text_match(scope: Scope, family: Family) -> Node:
         return expression(BOOL, f"{function}({{0}}, {{1}})", value, scope.operand(Family.TEXT))
     if scope.chance(0.15):
         return expression(BOOL, f"({{0}} SIMILAR TO '{scope.pick('a.*', '(a|b)+', '[a-z]*', '.+b')}')", value)
-    operator = scope.pick("LIKE", "LIKE", "NOT LIKE", "ILIKE")
+    if scope.chance(0.15):
+        return expression(BOOL, f"regexp_matches({{0}}, '{scope.pick('^a.?$', '[b-e]+ ', '(a|b)c')}')", value)
+    operator = scope.pick("LIKE", "LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE")
     pattern = scope.pick("a%", "%b", "%a%", "_", "%", "", "a_", "a_%", "é%", "ab", "k1%", "more than twelve%")
     return expression(BOOL, f"({{0}} {operator} '{pattern}')", value)

@@ -1,4 +1,5 @@
-//! Numbers the groups of one integer key without a hash table, for as long as the rows come in its order.
+//! Numbers groups. One integer key needs no hash table for as long as the rows come in its order, and text that repeats is
+//! looked up once.
 
 use std::sync::Arc;
 
@@ -7,6 +8,8 @@ use datafusion::arrow::datatypes::Int64Type;
 use datafusion::error::Result;
 use datafusion::logical_expr::EmitTo;
 use datafusion::physical_plan::aggregates::group_values::GroupValues;
+
+use crate::common::Repeats;
 
 /// The key of each group is either in `ascending` or, once a row has broken the order, in `hashed`.
 pub(super) struct Groups {
@@ -38,7 +41,10 @@ impl Groups {
             let known = self.take_ascending();
             self.hashed.intern(&[known], groups)?;
         }
-        self.hashed.intern(keys, groups)
+        let Some(repeats) = Repeats::of_keys(keys) else { return self.hashed.intern(keys, groups) };
+        self.hashed.intern(&repeats.distinct(keys)?, groups)?;
+        *groups = repeats.spread_each(groups);
+        Ok(())
     }
 
     /// The first key has its group. There is no branch, since where a group ends cannot be foreseen.
