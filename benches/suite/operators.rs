@@ -14,7 +14,8 @@ const KEYS: u64 = 100_000;
 pub fn run(criterion: &mut Criterion) {
     let tables = [
         format!(
-            "TABLE facts AS SELECT value AS id, value * 7919 % {KEYS} AS k, value % 7 AS a, value % 11 AS b
+            "TABLE facts AS SELECT value AS id, value * 7919 % {KEYS} AS k, value % 7 AS a, value % 11 AS b,
+                CAST('a kind of thing ' || (value % 500) AS VARCHAR) AS kind
             FROM range({ROWS})"
         ),
         format!("TABLE keys AS SELECT value AS k, 2 * value AS twice FROM range({KEYS})"),
@@ -35,6 +36,16 @@ pub fn run(criterion: &mut Criterion) {
             "window over small partitions",
             "SELECT sum(earlier) FROM (SELECT lag(id) OVER (PARTITION BY k ORDER BY id) AS earlier FROM facts)",
             total(&|id| id.saturating_sub(KEYS)),
+        ),
+        (
+            "function of repeated text",
+            "SELECT sum(CAST(regexp_replace(kind, '[a-z ]+', '') AS BIGINT)) FROM facts",
+            total(&|id| id % 500),
+        ),
+        (
+            "sorted lists",
+            "SELECT sum(ids[1]) FROM (SELECT array_agg(id ORDER BY id DESC) AS ids FROM facts GROUP BY k)",
+            total(&|id| if id < ROWS - KEYS { 0 } else { id }),
         ),
     ];
     let ours = LazyCell::new(|| {

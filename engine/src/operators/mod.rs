@@ -34,6 +34,7 @@ pub(crate) use relay::{Relay, RelayExec};
 pub(crate) use replay::Replay;
 pub(crate) use shared_work::SharedWork;
 pub(crate) use shuffle::shuffle_hashes;
+pub(crate) use sort::{ORDER_BYTES, sorted_order};
 pub(crate) use substitute::{original, stock_form};
 pub(crate) use window::{has_filter, ignores_nulls};
 

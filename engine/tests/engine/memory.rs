@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         large_work_spills_and_gives_the_same_rows,
         distinct_counts_keep_to_the_limit,
+        sorted_lists_keep_to_the_limit,
         keys_are_checked_under_the_limit,
         a_misleading_sample_costs_no_memory,
         a_temporary_table_may_outgrow_the_limit,
@@ -75,6 +76,20 @@ fn distinct_counts_keep_to_the_limit() {
     let groups = "SELECT count(DISTINCT name) AS names, count(*) AS n FROM t GROUP BY id / 2";
     let totals = rows(&connection, &format!("SELECT count(*), sum(names), sum(n) FROM ({groups})"));
     assert_eq!(totals, ["250000 454545 500000"]);
+}
+
+fn sorted_lists_keep_to_the_limit() {
+    let connection = limited(30_000_000).open_temporary().unwrap().connect();
+    connection.execute(CREATE).unwrap();
+    let groups = "SELECT id % 100000 AS g, string_agg(lpad(id::VARCHAR, 40, '0'), '' ORDER BY id DESC) AS ids, any_value(id % 1000) AS v
+        FROM t GROUP BY g";
+    let right =
+        "length(ids) = 200 AND left(ids, 40)::INT = g + 400000 AND right(ids, 40)::INT = g AND v = g % 1000";
+    assert_eq!(rows(&connection, &format!("SELECT count(*) FROM ({groups}) WHERE {right}")), ["100000"]);
+    let few = "SELECT string_agg(DISTINCT (value % 3)::VARCHAR, '' ORDER BY (value % 3)::VARCHAR) FROM range(3000000)";
+    assert_eq!(rows(&connection, few), ["012"]);
+    let wide = "SELECT len(array_agg(DISTINCT repeat('x', 2000) || (value % 3))), count(*) FROM range(50000)";
+    assert_eq!(rows(&connection, wide), ["3 50000"]);
 }
 
 /// The sample sees only the start of each sixteenth of the table.

@@ -1,4 +1,4 @@
-//! Our join, sort and window operators give what DataFusion's own give.
+//! Our aggregates, and our join, sort and window operators, give what DataFusion's own give.
 
 use std::num::NonZeroUsize;
 
@@ -10,7 +10,7 @@ use tpcdi_engine::{OpenOptions, Planning};
 use crate::{rows, trials};
 
 pub fn trials() -> Vec<Trial> {
-    trials![joins_agree, sorts_agree, windows_agree]
+    trials![aggregates_agree, joins_agree, sorts_agree, windows_agree]
 }
 
 /// Keys repeat and have NULLs, `wide` spans all of BIGINT.
@@ -82,6 +82,19 @@ fn assert_agreement_at(
             expected.len()
         );
     }
+}
+
+fn aggregates_agree() {
+    let queries = [
+        "SELECT id % 9001, array_to_string(array_agg(name ORDER BY price DESC, id), ',', '?'), array_agg(id ORDER BY price DESC, id) FROM big GROUP BY 1",
+        "SELECT id / 2, string_agg(name, '|' ORDER BY id DESC) FILTER (WHERE few > 0) FROM big GROUP BY 1",
+        "SELECT few, string_agg(DISTINCT name, '|' ORDER BY name DESC), count(*) FROM big GROUP BY few",
+        "SELECT day, array_to_string(array_agg(DISTINCT dense ORDER BY dense), ',', '?'), count(*) FROM big GROUP BY day",
+        "SELECT md5(string_agg(name, '' ORDER BY wide NULLS FIRST, id)) FROM big WHERE id < 20000",
+        "SELECT name, any_value(name), first_value(name) FILTER (WHERE few = 1) FROM big GROUP BY name",
+        "SELECT id / 2, any_value(name) FILTER (WHERE id % 2 = 1), first_value(id / 2) FROM big GROUP BY 1",
+    ];
+    assert_agreement("AggregateExec", false, &queries);
 }
 
 fn joins_agree() {

@@ -18,12 +18,10 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use super::operator::{Batches, Operator};
 use crate::common::{Tuning, batch_rows_of, bytes_of};
-pub(super) use order::sorted_order;
+pub(crate) use order::{ORDER_BYTES, sorted_order};
 use runs::Runs;
 use unsorted::Unsorted;
 
-/// What finding the order takes for each row.
-const ORDER_BYTES: usize = 32;
 /// Merges hold several of its batches, so those of all threads take at most this part of the memory.
 const BATCH_SHARE: usize = 64;
 /// A merge holds one batch of each run, so theirs are small.

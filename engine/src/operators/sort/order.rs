@@ -14,12 +14,14 @@ use datafusion::error::Result;
 
 use crate::common::is_integral;
 
+/// What finding the order takes for each row.
+pub(crate) const ORDER_BYTES: usize = 32;
 /// The counts of one digit's values fit the processor's nearest cache.
 const DIGIT_BITS: u32 = 11;
 /// With more digits, comparing is faster than counting.
 const MAX_DIGITS: u32 = 4;
 
-pub(in crate::operators) fn sorted_order(keys: &[SortColumn], rows: usize) -> Result<UInt32Array> {
+pub(crate) fn sorted_order(keys: &[SortColumn], rows: usize) -> Result<UInt32Array> {
     if u32::try_from(rows).is_err() {
         return exec_err!("cannot sort more than {} rows on one thread", u32::MAX);
     }

@@ -18,6 +18,7 @@ class Call:
     takes_distinct: bool = True
     in_windows: bool = True
     duckdb: str | None = None  # The template for DuckDB, if it differs.
+    around: str = "{}"  # What is made of the whole call.
 
 
 CALLS: Forms[[Scope, Family], Call] = Forms()
@@ -26,8 +27,8 @@ CALLS: Forms[[Scope, Family], Call] = Forms()
 def _complete(scope: Scope, form: str, call: Call, distinct: bool, over: Node) -> Node:
     only = clause(" FILTER (WHERE {0})", scope.simple().condition(), form="filter") if scope.chance(0.12) else None
     word = optional(clause("DISTINCT ", form="distinct aggregate") if distinct else None)
-    template = call.template + "{2}{3}"
-    duckdb = call.duckdb_cast.format((call.duckdb or call.template) + "{2}{3}")
+    template = call.around.format(call.template + "{2}{3}")
+    duckdb = call.duckdb_cast.format(call.around.format((call.duckdb or call.template) + "{2}{3}"))
     return expression(call.type, template, word, call.argument, optional(only), over, duckdb=duckdb).named(form)
 
 
@@ -112,6 +113,26 @@ def string_agg(scope: Scope, family: Family) -> Call | None:
     if family is not Family.TEXT or scope.rows > 300 or not (value := scope.column(family)):
         return None
     return Call(f"string_agg({{0}}{{1}}, '|' ORDER BY {{1}}{scope.pick('', ' DESC')})", value, TEXT, in_windows=False)
+
+
+@CALLS.add(1.5)
+def sorted_list(scope: Scope, family: Family) -> Call | None:
+    """The last key is the value itself, so that a tie does not show."""
+    if family in (Family.APPROXIMATE, Family.DOUBLE) or scope.rows > 3000 or not (value := scope.column(family)):
+        return None
+    first_key = scope.pick("length(CAST({1} IS NULL AS VARCHAR)) DESC", "{1} IS NULL")
+    order = f"{first_key}, {{1}} {scope.pick('ASC', 'DESC')}"
+    template = f"array_agg({{1}} ORDER BY {order})"
+    picking = f"({{}})[{scope.pick(1, 2, 3, -1)}]"
+    return Call(template, value, value.type, takes_distinct=False, in_windows=False, around=picking)
+
+
+@CALLS.add(1)
+def any_value(scope: Scope, family: Family) -> Call | None:
+    """Only whether there is one is certain."""
+    if family is not Family.BOOL:
+        return None
+    return Call("any_value({1})", scope.value(), BOOL, takes_distinct=False, in_windows=False, around="({} IS NULL)")
 
 
 @CALLS.add(1.5)

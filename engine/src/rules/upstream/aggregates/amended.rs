@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, FieldRef, Float32Type, Float64Type};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Float32Type, Float64Type};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr::WindowFunctionDefinition;
@@ -17,10 +17,14 @@ use datafusion_functions_aggregate_common::aggregate::groups_accumulator::prim_o
 use serde::{Deserialize, Serialize};
 
 use super::distinct_counts::DistinctCounts;
+use super::first_values::FirstValues;
 use super::keyed_extreme::KeyedExtreme;
 use super::middle::Middle;
+use super::one_group::OneGroup;
 use super::recomputed::Recomputed;
 use super::sliding::Sliding;
+use super::sliding_floats::SlidingFloats;
+use super::sorted_lists::SortedLists;
 use crate::functions::Call;
 use crate::functions::needs_order_key;
 
@@ -38,8 +42,11 @@ pub(crate) enum Amendment {
     FloatExtreme { is_max: bool },
     /// Stock cannot compare lists of lists, and compares intervals by their parts.
     KeyedExtreme { is_max: bool },
-    /// Stock has the input sorted for `string_agg`, so that two calls cannot have different orders.
+    /// Stock has the input sorted for `string_agg`, so that two calls cannot have different orders, and takes time by
+    /// the square of a group's rows.
     SortsItself,
+    /// Stock has an accumulator for each group.
+    FirstValues,
     /// Stock's accumulator for many groups passes over `DISTINCT` in `bit_xor`.
     GroupByGroup,
     /// Stock subtracts the values that leave a frame, and so never recovers from 1e20 or from infinity. Where it cannot
@@ -87,7 +94,10 @@ fn amend(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
                     Some(Amendment::FloatExtreme { is_max: name == "max" })
                 }
                 "bit_xor" if params.distinct => Some(Amendment::GroupByGroup),
-                "string_agg" | "array_agg" if !params.order_by.is_empty() => Some(Amendment::SortsItself),
+                "string_agg" | "array_agg" if params.distinct || !params.order_by.is_empty() => {
+                    Some(Amendment::SortsItself)
+                }
+                "any_value" | "first_value" if params.order_by.is_empty() => Some(Amendment::FirstValues),
                 name => keyed_extreme(name, &kind),
             };
             (&mut call.func, amendment)
@@ -177,7 +187,14 @@ impl AggregateUDFImpl for Amended {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        self.stock.state_fields(args)
+        if self.amendment != Amendment::SortsItself || args.is_distinct {
+            return self.stock.state_fields(args);
+        }
+        let list = |(field, position): (&FieldRef, usize)| {
+            let kind = DataType::new_list(field.data_type().clone(), true);
+            Field::new(format!("{}[{position}]", args.name), kind, true).into()
+        };
+        Ok(args.input_fields[..1].iter().chain(args.ordering_fields).zip(0..).map(list).collect())
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
@@ -189,6 +206,10 @@ impl AggregateUDFImpl for Amended {
                 let kind = args.expr_fields[0].data_type().clone();
                 Ok(Box::new(Middle::new(Call::new(self.stock.clone(), args), &kind)?))
             }
+            Amendment::SortsItself => match SortedLists::new(&args) {
+                Some(lists) => Ok(Box::new(OneGroup::new(Box::new(lists), &args)?)),
+                None => self.stock.accumulator(args),
+            },
             _ => self.stock.accumulator(args),
         }
     }
@@ -196,6 +217,10 @@ impl AggregateUDFImpl for Amended {
     fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
         if self.amendment == Amendment::Middle {
             return self.accumulator(args);
+        } else if let (Amendment::Sliding, name @ ("sum" | "avg"), DataType::Float64) =
+            (self.amendment, self.name(), args.expr_fields[0].data_type())
+        {
+            return Ok(Box::new(SlidingFloats::new(name == "avg")));
         }
         let call = Call::new(Arc::new(self.clone().into()), args);
         Ok(match self.amendment {
@@ -204,12 +229,23 @@ impl AggregateUDFImpl for Amended {
         })
     }
 
-    fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {
-        matches!(self.amendment, Amendment::DistinctCounts | Amendment::FloatExtreme { .. })
+    fn groups_accumulator_supported(&self, args: AccumulatorArgs) -> bool {
+        match self.amendment {
+            Amendment::DistinctCounts | Amendment::FirstValues | Amendment::FloatExtreme { .. } => true,
+            Amendment::SortsItself => SortedLists::new(&args).is_some(),
+            _ => false,
+        }
     }
 
     fn create_groups_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
         Ok(match (self.amendment, args.expr_fields[0].data_type()) {
+            (Amendment::SortsItself, _) => match SortedLists::new(&args) {
+                Some(lists) => Box::new(lists),
+                None => self.stock.create_groups_accumulator(args)?,
+            },
+            (Amendment::FirstValues, kind) => {
+                Box::new(FirstValues::new(kind.clone(), args.ignore_nulls || self.name() == "any_value"))
+            }
             (Amendment::FloatExtreme { is_max }, kind @ DataType::Float32) => {
                 float_extremes!(Float32Type, f32, kind, is_max)
             }

@@ -14,6 +14,8 @@ use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
 use datafusion::physical_plan::aggregates::order::GroupOrdering;
 
+use super::group_rows::{is_wanted, items_by_group, one_list_each};
+
 pub(super) struct DistinctCounts {
     value_type: DataType,
     pairs: Box<dyn GroupValues>,
@@ -28,8 +30,18 @@ impl DistinctCounts {
         Ok(Self { value_type, pairs, counts: Vec::new() })
     }
 
-    /// Each of `rows` is a group, and the position of a value that is not NULL.
-    fn add(&mut self, rows: impl Iterator<Item = (usize, usize)>, values: &dyn Array) -> Result<()> {
+    pub fn len(&self) -> usize {
+        self.pairs.len()
+    }
+
+    /// Each of `rows` is a group, and the position of a value.
+    pub fn add(
+        &mut self,
+        rows: impl Iterator<Item = (usize, usize)>,
+        values: &dyn Array,
+        group_count: usize,
+    ) -> Result<()> {
+        self.counts.resize(group_count, 0);
         let (groups, positions): (Vec<_>, Vec<_>) = rows.map(|(group, at)| (group as u64, at as u32)).unzip();
         if groups.is_empty() {
             return Ok(());
@@ -49,11 +61,12 @@ impl DistinctCounts {
     }
 
     /// Takes out the first groups, as a list of values for each.
-    fn take_lists(&mut self, emit_to: EmitTo) -> Result<ListArray> {
+    pub fn take_lists(&mut self, emit_to: EmitTo) -> Result<ListArray> {
         let mut old = mem::replace(self, Self::new(self.value_type.clone())?);
         let counts = emit_to.take_needed(&mut old.counts);
         let offsets = OffsetBuffer::from_lengths(counts.iter().map(|&count| count as usize));
-        self.counts.resize(old.counts.len(), 0);
+        let remaining = old.counts.len();
+        self.counts.resize(remaining, 0);
         if old.pairs.is_empty() {
             return Ok(self.lists(offsets, new_empty_array(&self.value_type)));
         }
@@ -67,21 +80,16 @@ impl DistinctCounts {
             order[next[group] as usize] = position as u32;
             next[group] += 1;
         }
-        self.add(groups.filter_map(|(group, at)| Some((group.checked_sub(counts.len())?, at))), &pairs[1])?;
+        self.add(
+            groups.filter_map(|(group, at)| Some((group.checked_sub(counts.len())?, at))),
+            &pairs[1],
+            remaining,
+        )?;
         Ok(self.lists(offsets, take(&pairs[1], &UInt32Array::from(order), None)?))
     }
 
     fn lists(&self, offsets: OffsetBuffer<i32>, values: ArrayRef) -> ListArray {
         ListArray::new(Arc::new(Field::new_list_field(self.value_type.clone(), true)), offsets, values, None)
-    }
-}
-
-/// Whether a row has a value, and passes the filter.
-fn is_wanted<'a>(values: &dyn Array, filter: Option<&'a BooleanArray>) -> impl Fn(&usize) -> bool + use<'a> {
-    let nulls = values.logical_nulls();
-    move |&row| {
-        nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))
-            && filter.is_none_or(|filter| filter.is_valid(row) && filter.value(row))
     }
 }
 
@@ -93,24 +101,17 @@ impl GroupsAccumulator for DistinctCounts {
         filter: Option<&BooleanArray>,
         group_count: usize,
     ) -> Result<()> {
-        self.counts.resize(group_count, 0);
-        let rows = (0..groups.len()).filter(is_wanted(&values[0], filter));
-        self.add(rows.map(|row| (groups[row], row)), &values[0])
+        let rows = (0..groups.len()).filter(is_wanted(&values[0], true, filter));
+        self.add(rows.map(|row| (groups[row], row)), &values[0], group_count)
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef], groups: &[usize], group_count: usize) -> Result<()> {
-        self.counts.resize(group_count, 0);
         let lists = states[0].as_list::<i32>();
-        let rows = lists.value_offsets().windows(2).zip(groups);
-        let rows = rows.flat_map(|(span, &group)| (span[0]..span[1]).map(move |at| (group, at as usize)));
-        self.add(rows, lists.values())
+        self.add(items_by_group(lists.value_offsets(), groups), lists.values(), group_count)
     }
 
     fn convert_to_state(&self, values: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
-        let rows = 0..values[0].len();
-        let is_wanted = is_wanted(&values[0], filter);
-        let offsets = OffsetBuffer::from_lengths(rows.clone().map(|row| usize::from(is_wanted(&row))));
-        let wanted = UInt32Array::from_iter_values(rows.filter(is_wanted).map(|row| row as u32));
+        let (offsets, wanted) = one_list_each(&values[0], true, filter);
         Ok(vec![Arc::new(self.lists(offsets, take(&values[0], &wanted, None)?))])
     }
 
