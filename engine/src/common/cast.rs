@@ -20,6 +20,7 @@ use datafusion::arrow::util::display::array_value_to_string;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
+use super::float_digits::floats_as_decimals;
 use super::intervals::{from_parts, into_parts, parse_interval};
 use super::names::fold_case;
 use super::timestamp_text::spelt_in_full;
@@ -151,20 +152,7 @@ pub(crate) fn cast(array: &dyn Array, to: &DataType, on_failure: OnFailure) -> R
             Ok(Arc::new(decimals.unary::<_, Float64Type>(nearest)))
         }
         Some(Conversion::FloatToDecimal) => {
-            // Arrow cannot read hundreds of places.
-            let digits = |text: String, size: f64| if size.abs() < 1e-40 { "0".into() } else { text };
-            let texts: StringArray = match array.as_primitive_opt::<Float32Type>() {
-                Some(floats) => floats.iter().map(|x| x.map(|x| digits(x.to_string(), x.into()))).collect(),
-                None => {
-                    let floats = arrow_cast(array, &DataType::Float64)?;
-                    floats
-                        .as_primitive::<Float64Type>()
-                        .iter()
-                        .map(|x| x.map(|x| digits(x.to_string(), x)))
-                        .collect()
-                }
-            };
-            let decimals = cast_with_options(&texts, to, &CastOptions::default())?;
+            let decimals = floats_as_decimals(array, to)?;
             check_range(array, &decimals, to, on_failure).map(|()| decimals)
         }
         Some(Conversion::ToReal) => {

@@ -5,6 +5,7 @@
 
 mod cast;
 mod error;
+mod float_digits;
 mod footprint;
 mod interrupt;
 mod intervals;

@@ -1,12 +1,11 @@
 //! Reading and writing dates and times by a pattern.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::sync::Arc;
 
-use chrono::format::{Parsed, StrftimeItems};
+use chrono::format::{Item, Parsed, StrftimeItems};
 use datafusion::arrow::array::timezone::Tz;
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringArray, TimestampMicrosecondArray};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringBuilder, TimestampMicrosecondArray};
 use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs};
@@ -18,19 +17,19 @@ use crate::formats::with_fractions;
 /// The patterns of a call, each a column of text.
 pub(super) struct Patterns<'a> {
     columns: &'a [ArrayRef],
-    as_strftime: HashMap<&'a str, String>,
+    parsed: HashMap<&'a str, Vec<Item<'static>>>,
 }
 
 impl<'a> Patterns<'a> {
     pub fn new(columns: &'a [ArrayRef]) -> Result<Self> {
-        let mut as_strftime = HashMap::new();
+        let mut parsed = HashMap::new();
         for pattern in columns.iter().flat_map(|column| column.as_string_view().iter().flatten()) {
-            if !as_strftime.contains_key(pattern) {
-                as_strftime
-                    .insert(pattern, pieces(pattern)?.into_iter().map(|piece| piece.strftime).collect());
+            if !parsed.contains_key(pattern) {
+                let strftime: String = pieces(pattern)?.into_iter().map(|piece| piece.strftime).collect();
+                parsed.insert(pattern, items_to_read(&strftime));
             }
         }
-        Ok(Self { columns, as_strftime })
+        Ok(Self { columns, parsed })
     }
 
     fn of_row(&self, row: usize) -> impl Iterator<Item = &'a str> {
@@ -42,7 +41,7 @@ impl<'a> Patterns<'a> {
 
     /// By the first of the row's patterns that fits.
     pub fn read(&self, text: &str, row: usize) -> Option<i64> {
-        self.of_row(row).find_map(|pattern| parse(text, self.as_strftime.get(pattern)?))
+        self.of_row(row).find_map(|pattern| parse(text, self.parsed.get(pattern)?))
     }
 }
 
@@ -61,14 +60,16 @@ pub(super) fn read(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
     Ok(ColumnarValue::Array(cast(&moments, args.return_type(), OnFailure::Error)?))
 }
 
+/// No text fits those of a bad pattern, nor of one with a zone's name, which chrono would pass over.
+pub(super) fn items_to_read(strftime: &str) -> Vec<Item<'static>> {
+    let items = StrftimeItems::new(&with_fractions(strftime)).parse_to_owned().ok();
+    items.filter(|_| !strftime.contains("%Z")).unwrap_or_else(|| vec![Item::Error])
+}
+
 /// In microseconds. A period, such as a month or an hour, stands for its start.
-pub(super) fn parse(text: &str, strftime: &str) -> Option<i64> {
-    // chrono would pass over a zone's name.
-    if strftime.contains("%Z") {
-        return None;
-    }
+pub(super) fn parse(text: &str, items: &[Item]) -> Option<i64> {
     let mut parts = Parsed::new();
-    chrono::format::parse(&mut parts, text, StrftimeItems::new(&with_fractions(strftime))).ok()?;
+    chrono::format::parse(&mut parts, text, items.iter()).ok()?;
     // It takes a year of any width, and so would read 24 as the year 24.
     if parts.year().is_some_and(|year| (0..1000).contains(&year) && !text.contains(&format!("{year:04}"))) {
         return None;
@@ -99,30 +100,43 @@ pub(super) fn write(args: &ScalarFunctionArgs) -> Result<ColumnarValue> {
     };
     let micros = cast(&columns[0], if is_time { &DURATION } else { &TIMESTAMP }, OnFailure::Error)?;
     let micros = datafusion::arrow::compute::cast(&micros, &DataType::Int64)?;
+    let mut texts = StringBuilder::with_capacity(micros.len(), 0);
     let mut last = (None, Vec::new());
-    let texts = micros.as_primitive::<Int64Type>().iter().zip(columns[1].as_string::<i32>()).map(|row| {
-        let (Some(at), Some(pattern)) = row else { return Ok(None) };
+    let mut text = String::new();
+    for row in micros.as_primitive::<Int64Type>().iter().zip(columns[1].as_string::<i32>()) {
+        let (Some(at), Some(pattern)) = row else {
+            texts.append_null();
+            continue;
+        };
+        let unwritten = || exec_datafusion_err!("cannot write a date in the format {pattern:?}");
         if last.0 != Some(pattern) {
-            last = (Some(pattern), pieces(pattern)?);
+            let with_items =
+                |piece: Piece| Some((StrftimeItems::new(&piece.strftime).parse_to_owned().ok()?, piece));
+            last = (
+                Some(pattern),
+                pieces(pattern)?.into_iter().map(with_items).collect::<Option<_>>().ok_or_else(unwritten)?,
+            );
         }
-        format(at, zone, &last.1)
-            .map(Some)
-            .ok_or_else(|| exec_datafusion_err!("cannot write a date in the format {pattern:?}"))
-    });
-    Ok(ColumnarValue::Array(Arc::new(texts.collect::<Result<StringArray>>()?)))
+        format(at, zone, &last.1, &mut text).ok_or_else(unwritten)?;
+        texts.append_value(&text);
+    }
+    Ok(ColumnarValue::Array(Arc::new(texts.finish())))
 }
 
-fn format(at: i64, zone: Tz, pieces: &[Piece]) -> Option<String> {
+/// Into `text`. Each piece comes with its parsed form.
+fn format(at: i64, zone: Tz, pieces: &[(Vec<Item>, Piece)], text: &mut String) -> Option<()> {
     let at = moment(at)?.and_utc().with_timezone(&zone);
-    let mut text = String::new();
-    for piece in pieces {
+    text.clear();
+    for (items, piece) in pieces {
         let start = text.len();
-        write!(text, "{:1$}", at.format(&piece.strftime), piece.width).ok()?;
+        at.format_with_items(items.iter()).write_to(text).ok()?;
+        // Only names are padded, which are ASCII.
+        text.extend(std::iter::repeat_n(' ', (start + piece.width).saturating_sub(text.len())));
         match piece.case {
             Case::Upper => text[start..].make_ascii_uppercase(),
             Case::Lower => text[start..].make_ascii_lowercase(),
             Case::AsIs => {}
         }
     }
-    Some(text)
+    Some(())
 }

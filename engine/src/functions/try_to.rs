@@ -10,7 +10,7 @@ use datafusion::logical_expr::{
     ColumnarValue, Documentation, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::date_text::{Patterns, parse};
+use super::date_text::{Patterns, items_to_read, parse};
 use crate::common::{OnFailure, TIMESTAMP, cast};
 
 const WITHOUT_SECONDS: [&str; 2] = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M"];
@@ -89,10 +89,11 @@ impl ScalarUDFImpl for TryTo {
             _ => new_null_array(&self.kind, texts.len()),
         };
         let patterns = Patterns::new(formats)?;
+        let without_seconds = WITHOUT_SECONDS.map(items_to_read);
         let read = |(row, text): (usize, Option<&str>)| {
             let text = text.filter(|_| by_cast.is_null(row))?;
             match formats {
-                [] => WITHOUT_SECONDS.into_iter().find_map(|format| parse(text, format)),
+                [] => without_seconds.iter().find_map(|items| parse(text, items)),
                 _ => patterns.read(text, row),
             }
         };

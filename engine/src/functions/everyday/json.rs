@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, AsArray, StringViewArray};
+use datafusion::arrow::array::{ArrayRef, AsArray, StringViewBuilder};
 use datafusion::common::{Result, exec_datafusion_err};
 use struson::reader::{JsonReader, JsonStreamReader, ReaderSettings, ValueType};
 use struson::writer::{JsonStreamWriter, JsonWriter};
@@ -42,80 +42,97 @@ fn steps(path: &str) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-fn reader(json: &str) -> Reader<'_> {
-    JsonStreamReader::new_custom(
-        json.as_bytes(),
-        ReaderSettings { restrict_number_values: false, track_path: false, ..Default::default() },
-    )
-}
+/// Reads the next value, as the result of a call.
+type Show = fn(&mut Reader) -> Parsed<Option<String>>;
 
 /// Without spaces.
-fn next_value(reader: &mut Reader) -> Parsed<String> {
+fn as_json(reader: &mut Reader) -> Parsed<Option<String>> {
     let mut text = Vec::new();
     let mut writer = JsonStreamWriter::new(&mut text);
     reader.transfer_to(&mut writer)?;
     writer.finish_document()?;
-    Ok(String::from_utf8(text)?)
+    Ok(Some(String::from_utf8(text)?))
 }
 
-fn child(parent: &str, step: &Step) -> Parsed<Option<String>> {
-    let mut reader = reader(parent);
+fn as_text(reader: &mut Reader) -> Parsed<Option<String>> {
+    match reader.peek()? {
+        ValueType::String => Ok(Some(reader.next_string()?)),
+        ValueType::Number => Ok(Some(reader.next_number_as_string()?)),
+        ValueType::Null => Ok(reader.next_null().map(|()| None)?),
+        _ => as_json(reader),
+    }
+}
+
+/// Reads all of the next value. The reader bounds the depth.
+fn find(reader: &mut Reader, steps: &[Step], show: Show) -> Parsed<Option<String>> {
+    let [step, later @ ..] = steps else { return show(reader) };
     let index = match (reader.peek()?, step) {
         (ValueType::Object, Step::Key(key) | Step::Either(key)) => {
+            let mut first = None;
             reader.begin_object()?;
             while reader.has_next()? {
-                if reader.next_name()? == key {
-                    return next_value(&mut reader).map(Some);
+                match reader.next_name()? == key && first.is_none() {
+                    true => first = Some(find(reader, later, show)?),
+                    false => reader.skip_value()?,
                 }
-                reader.skip_value()?;
             }
-            None
+            return Ok(reader.end_object().map(|()| first.flatten())?);
         }
         (ValueType::Array, Step::Index(index)) => Some(*index),
         (ValueType::Array, Step::Either(index)) => index.parse::<u32>().ok().map(i64::from),
         _ => None,
     };
-    let Some(index) = index else { return Ok(None) };
-    let mut elements = Vec::new();
+    let Some(index) = index else { return Ok(reader.skip_value().map(|()| None)?) };
+    let mut found = Vec::new();
     reader.begin_array()?;
     while reader.has_next()? {
-        elements.push(next_value(&mut reader)?);
+        let may_be_meant = index < 0 || index == found.len() as i64;
+        found.push(if may_be_meant {
+            find(reader, later, show)?
+        } else {
+            reader.skip_value().map(|()| None)?
+        });
     }
-    let position = usize::try_from(if index < 0 { index + elements.len() as i64 } else { index });
-    Ok(position.ok().and_then(|position| elements.into_iter().nth(position)))
+    reader.end_array()?;
+    let position = usize::try_from(if index < 0 { index + found.len() as i64 } else { index });
+    Ok(position.ok().and_then(|position| found.into_iter().nth(position)?))
 }
 
-fn find(json: &str, steps: &[Step]) -> Parsed<Option<String>> {
-    let mut whole = reader(json);
-    let root = next_value(&mut whole)?;
-    whole.consume_trailing_whitespace()?;
-    steps.iter().try_fold(Some(root), |found, step| found.map_or(Ok(None), |parent| child(&parent, step)))
+fn find_in(json: &str, steps: &[Step], show: Show) -> Parsed<Option<String>> {
+    let settings = ReaderSettings { restrict_number_values: false, track_path: false, ..Default::default() };
+    let mut reader = JsonStreamReader::new_custom(json.as_bytes(), settings);
+    let found = find(&mut reader, steps, show)?;
+    reader.consume_trailing_whitespace()?;
+    Ok(found)
 }
 
-fn take_out(columns: &[ArrayRef], show: fn(String) -> Parsed<Option<String>>) -> Result<ArrayRef> {
-    let part = |row: (Option<&str>, Option<&str>)| {
-        let (Some(json), Some(path)) = row else { return Ok(None) };
-        let steps = steps(path).ok_or_else(|| {
-            exec_datafusion_err!("{path:?} is no path to one value; write one such as '$.a[0]'")
-        })?;
-        let found = find(json, &steps).and_then(|found| found.map_or(Ok(None), show));
-        found.map_err(|_| {
+fn take_out(columns: &[ArrayRef], show: Show) -> Result<ArrayRef> {
+    let mut parts = StringViewBuilder::with_capacity(columns[0].len());
+    let mut last = (None, Vec::new());
+    for row in columns[0].as_string_view().iter().zip(columns[1].as_string_view()) {
+        let (Some(json), Some(path)) = row else {
+            parts.append_null();
+            continue;
+        };
+        if last.0 != Some(path) {
+            let unknown =
+                || exec_datafusion_err!("{path:?} is no path to one value; write one such as '$.a[0]'");
+            last = (Some(path), steps(path).ok_or_else(unknown)?);
+        }
+        parts.append_option(find_in(json, &last.1, show).map_err(|_| {
             exec_datafusion_err!(
                 "{:?} is not JSON, or is nested too deeply",
                 json.chars().take(60).collect::<String>()
             )
-        })
-    };
-    let rows = columns[0].as_string_view().iter().zip(columns[1].as_string_view());
-    Ok(Arc::new(rows.map(part).collect::<Result<StringViewArray>>()?))
+        })?);
+    }
+    Ok(Arc::new(parts.finish()))
 }
 
 pub(super) fn extract(columns: &[ArrayRef]) -> Result<ArrayRef> {
-    take_out(columns, |json| Ok(Some(json)))
+    take_out(columns, as_json)
 }
 
 pub(super) fn extract_string(columns: &[ArrayRef]) -> Result<ArrayRef> {
-    take_out(columns, |json| {
-        Ok(if json.starts_with('"') || json == "null" { serde_json::from_str(&json)? } else { Some(json) })
-    })
+    take_out(columns, as_text)
 }
