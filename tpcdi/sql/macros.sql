@@ -9,12 +9,8 @@ CREATE TEMPORARY MACRO not_empty(value, field) AS
     coalesce(value, error(filename, ', line ', line, ': field ', field, ' is empty or missing'));
 
 -- A value from a table that was left-joined to the source row by the key in that field.
--- The cast spells a timestamp with a space, as the files do.
 CREATE TEMPORARY MACRO found(value, table_name, field, key) AS
-    coalesce(
-        value,
-        error(filename, ', line ', line, ': ', table_name, ' has no row for ', field, ' ', key::VARCHAR)
-    );
+    coalesce(value, error(filename, ', line ', line, ': ', table_name, ' has no row for ', field, ' ', key));
 
 CREATE TEMPORARY MACRO missing_on(table_name, field, key, day) AS
     error(filename, ', line ', line, ': ', table_name, ' has no row for ', field, ' ', key, ' on ', day);
