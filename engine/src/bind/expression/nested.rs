@@ -1,6 +1,7 @@
 //! Structs, lists and maps: building them, and taking values out.
 
 use datafusion::common::ScalarValue;
+use datafusion::functions_nested::expr_fn::array_element;
 use datafusion::logical_expr::planner::{PlannerResult, RawFieldAccessExpr};
 use datafusion::logical_expr::{Expr, GetFieldAccess, lit};
 use datafusion::sql::sqlparser::ast::{self, AccessExpr, Ident, Subscript};
@@ -72,6 +73,12 @@ impl Binder<'_> {
     }
 
     fn part_of(&self, expr: Expr, field_access: GetFieldAccess, scope: &Scope) -> Result<Expr> {
+        // DataFusion would make `nth_value` of it, which heeds neither `DISTINCT` nor `IGNORE NULLS`.
+        if matches!(&expr, Expr::AggregateFunction(call) if call.func.name() == "array_agg")
+            && let GetFieldAccess::ListIndex { key } = field_access
+        {
+            return Ok(array_element(expr, *key));
+        }
         let mut raw = RawFieldAccessExpr { expr, field_access };
         for planner in self.session.expr_planners() {
             raw = match planner.plan_field_access(raw, scope.schema)? {

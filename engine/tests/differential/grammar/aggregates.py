@@ -120,11 +120,10 @@ def sorted_list(scope: Scope, family: Family) -> Call | None:
     """The last key is the value itself, so that a tie does not show."""
     if family in (Family.APPROXIMATE, Family.DOUBLE) or scope.rows > 3000 or not (value := scope.column(family)):
         return None
-    first_key = scope.pick("length(CAST({1} IS NULL AS VARCHAR)) DESC", "{1} IS NULL")
-    order = f"{first_key}, {{1}} {scope.pick('ASC', 'DESC')}"
-    template = f"array_agg({{1}} ORDER BY {order})"
+    first_key = scope.pick("length(CAST({1} IS NULL AS VARCHAR)) DESC, ", "{1} IS NULL, ", "")
+    template = f"array_agg({{0}}{{1}} ORDER BY {first_key}{{1}} {scope.pick('ASC', 'DESC')})"
     picking = f"({{}})[{scope.pick(1, 2, 3, -1)}]"
-    return Call(template, value, value.type, takes_distinct=False, in_windows=False, around=picking)
+    return Call(template, value, value.type, takes_distinct=not first_key, in_windows=False, around=picking)
 
 
 @CALLS.add(1)
