@@ -39,7 +39,7 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
         .with_runtime_env(environment)
         .with_default_features()
         .with_analyzer_rules(first_rules())
-        .with_optimizer_rules(logical_rules(tuning.planning))
+        .with_optimizer_rules(logical_rules(tuning))
         .with_physical_optimizer_rules(vec![Arc::new(PhysicalRules(tuning))]);
     builder.expr_planners().get_or_insert_default().push(Arc::new(Operands));
     builder = tpcdi_udfs::install(functions::install(builder));

@@ -45,11 +45,11 @@ pub(crate) use sampler::Sampler;
 pub(crate) use samples::Samples;
 pub(crate) use scan::ScanShape;
 pub(crate) use scan::{
-    Batches, OneBatch, Piece, Request, Source, SourceTable, read_all, read_all_again, read_columns, scanned,
-    wide_row_bytes,
+    Batches, OneBatch, Piece, Request, Source, SourceTable, may_be_wide, read_all, read_all_again,
+    read_columns, scanned, scanned_row_bytes,
 };
 pub use secrets::without_secrets;
 pub(crate) use sieve::{MOST_KEYS, Sieve};
 pub use tuning::Planning;
-pub(crate) use tuning::{BATCH_ROWS, ROW_GROUP_ROWS, Tuning, batch_rows_of};
+pub(crate) use tuning::{BATCH_BYTES, BATCH_ROWS, ROW_GROUP_ROWS, Tuning, batch_rows_of, is_wide, slices};
 pub(crate) use types::{ColumnType, MAX_PRECISION, is_integral};

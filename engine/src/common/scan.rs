@@ -32,7 +32,7 @@ use serde::{Deserialize, Serialize};
 use super::error::Result;
 use super::portable::Recipe;
 use super::samples::Samples;
-use super::tuning::{BATCH_ROWS, Planning, Tuning, batch_rows_of};
+use super::tuning::{Planning, Tuning, slices};
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -152,10 +152,7 @@ pub(super) fn read_pieces(source: Arc<dyn Source>, pieces: Vec<Piece>, request: 
 
 fn cut_up(batches: Batches, size: usize) -> Batches {
     Box::new(batches.flat_map(move |batch| match batch {
-        Ok(batch) => {
-            let rows = batch.num_rows();
-            (0..rows).step_by(size).map(|start| Ok(batch.slice(start, size.min(rows - start)))).collect()
-        }
+        Ok(batch) => slices(batch, size).map(Ok).collect(),
         failed => vec![failed],
     }))
 }
@@ -248,22 +245,15 @@ struct Scan {
     row_bytes: usize,
 }
 
-fn may_be_wide(schema: &SchemaRef) -> bool {
+pub(crate) fn may_be_wide(schema: &SchemaRef) -> bool {
     let is_fixed =
         |kind: &DataType| kind.is_primitive() || matches!(kind, DataType::Boolean | DataType::Null);
     !schema.fields().iter().all(|field| is_fixed(field.data_type()))
 }
 
-/// What a row of the node may take if a source below it has long values, and otherwise 0.
-pub(crate) fn wide_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
-    let scan = node.downcast_ref::<DataSourceExec>().and_then(|it| it.data_source().downcast_ref::<Scan>());
-    match scan {
-        Some(scan) if batch_rows_of(scan.row_bytes) < BATCH_ROWS => scan.row_bytes,
-        None if may_be_wide(&node.schema()) => {
-            node.children().into_iter().map(wide_row_bytes).max().unwrap_or(0)
-        }
-        _ => 0,
-    }
+/// What a row of a scan takes, or 0 if that is not known.
+pub(crate) fn scanned_row_bytes(node: &DataSourceExec) -> usize {
+    node.data_source().downcast_ref::<Scan>().map_or(0, |scan| scan.row_bytes)
 }
 
 /// The source of a scan, and the columns that it gives.

@@ -3,6 +3,7 @@
 //! Most of the engine's code runs only on large inputs: shuffles, spills, skipped row groups. Under
 //! [`Planning::Stress`] every row counts as tens of thousands, so that a test with ten rows reaches that code.
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::prelude::SessionConfig;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) const BATCH_ROWS: usize = 8192;
 
 /// Rows so wide that a full batch of them would be larger come in shorter ones.
-const BATCH_BYTES: usize = 8 << 20;
+pub(crate) const BATCH_BYTES: usize = 8 << 20;
 
 /// Small enough that statistics let a lookup skip most of a file, large enough to compress well.
 pub(crate) const ROW_GROUP_ROWS: usize = 128 * 1024;
@@ -20,6 +21,15 @@ const STRESSED_ROW_GROUP_ROWS: usize = 4;
 
 pub(crate) fn batch_rows_of(row_bytes: usize) -> usize {
     (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
+}
+
+pub(crate) fn slices(batch: RecordBatch, most_rows: usize) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    (0..rows).step_by(most_rows).map(move |start| batch.slice(start, most_rows.min(rows - start)))
+}
+
+pub(crate) fn is_wide(row_bytes: usize) -> bool {
+    batch_rows_of(row_bytes) < BATCH_ROWS
 }
 
 /// How statements are planned. All ways give the same answers, and the last two exist to test that.

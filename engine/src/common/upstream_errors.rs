@@ -15,7 +15,7 @@ use super::cast::type_name;
 use super::error::{Error, ErrorKind};
 
 /// The first pattern that matches a whole message gives the new one.
-const REWORDINGS: [(&str, &str); 19] = [
+const REWORDINGS: [(&str, &str); 20] = [
     (r".*Failed to unify argument types of make_array: \[(.*?)\].*", "no list can hold all of $1"),
     (
         r".*to satisfy a call to '(\w+)' function: coercion from (.*?) to the signature.*",
@@ -49,6 +49,10 @@ const REWORDINGS: [(&str, &str); 19] = [
     (
         r"Unsupported Interval Expression with last_field.*",
         "an interval of a range of units is not supported; write '1 year 2 months'",
+    ),
+    (
+        r"Cannot merge sorted runs: a single record batch .*",
+        "the memory limit is too low for the values that an aggregate keeps of one group",
     ),
     // Text that meets a number is cast to this type, which users never see.
     (
@@ -113,7 +117,9 @@ impl From<&DataFusionError> for Error {
             ),
             // It may be the user's own text, from `error()`.
             E::Execution(message) => Self::data(reworded(message).unwrap_or_else(|| message.clone())),
-            E::ResourcesExhausted(message) => Self::new(ErrorKind::Memory, message),
+            E::ResourcesExhausted(message) => {
+                Self::new(ErrorKind::Memory, reworded(message).unwrap_or_else(|| message.clone()))
+            }
             E::IoError(cause) => Self::new(ErrorKind::Io, cause),
             other => Self::new(ErrorKind::Internal, other),
         };

@@ -15,8 +15,8 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::TryStreamExt;
 
 use super::context::Context;
-use crate::common::{Result, Tuning, wide_row_bytes};
-use crate::operators::{InOrder, Relay, original, partitions};
+use crate::common::{Result, Tuning};
+use crate::operators::{InOrder, Relay, original, own_row_bytes, partitions};
 use crate::spread::{Destination, Spread, Spreader};
 
 pub(crate) struct Query {
@@ -164,7 +164,7 @@ async fn physical_plan(plan: LogicalPlan, session: &SessionState) -> Result<Arc<
 fn task_for(plan: &Arc<dyn ExecutionPlan>, session: &SessionState) -> Result<Arc<TaskContext>> {
     let mut row_bytes = 0;
     plan.apply(|node| {
-        row_bytes = row_bytes.max(if node.children().is_empty() { wide_row_bytes(node) } else { 0 });
+        row_bytes = row_bytes.max(own_row_bytes(node));
         Ok(TreeNodeRecursion::Continue)
     })?;
     let mut config = session.config().clone();

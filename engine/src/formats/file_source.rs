@@ -15,7 +15,7 @@ use super::recipe::{FilesRecipe, Reading};
 use super::tallying::TallySource;
 use super::text::{TextFile, Unmarked};
 use crate::common::portable::Recipe;
-use crate::common::{Batches, Piece, Request, Result, Source};
+use crate::common::{BATCH_BYTES, Batches, Piece, Request, Result, Source};
 
 pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
     /// A value for the `columns` option, to show when it is missing.
@@ -25,6 +25,8 @@ pub(super) trait Format: Debug + Send + Sync + Sized + 'static {
     /// Of the largest file.
     const MOST_SHARES: u64 = u64::MAX;
     const READING: Reading;
+    /// Whether a row is a line, as a rule.
+    const HAS_LINES: bool = true;
 
     /// How far the reading of one range has come.
     type Cursor: Send;
@@ -102,6 +104,13 @@ impl<F: Format> Source for FileSource<F> {
 
     fn rows(&self) -> Precision<usize> {
         Precision::Inexact((self.part_sizes().iter().sum::<u64>() / self.format.bytes_per_row()) as usize + 1)
+    }
+
+    /// Of all columns, by the start of the largest file. Small files need no look, since they fit one batch.
+    fn row_bytes(&self, _columns: &[usize]) -> usize {
+        let largest = self.files.iter().max_by_key(|file| file.size);
+        let matters = F::HAS_LINES && self.part_sizes().iter().sum::<u64>() > BATCH_BYTES as u64;
+        largest.filter(|_| matters).map_or(0, TextFile::line_bytes)
     }
 
     fn part_sizes(&self) -> Vec<u64> {

@@ -8,7 +8,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 
 use super::first_grouping::FirstGrouping;
-use super::join::{Join, RangeJoin};
+use super::join::join_replacing;
 use super::shuffle::Shuffle;
 use super::sort::Sort;
 use super::substitute::Substitute;
@@ -19,8 +19,7 @@ pub(crate) fn substitute_operators(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<d
 }
 
 fn substitute(original: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan>> {
-    let operator = RangeJoin::replacing(&**original)
-        .or_else(|| Join::replacing(&**original))
+    let operator = join_replacing(&**original)
         .or_else(|| FirstGrouping::replacing(&**original))
         .or_else(|| Sort::replacing(&**original))
         .or_else(|| Shuffle::replacing(&**original))

@@ -12,17 +12,19 @@ use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
-use datafusion::physical_plan::memory::LazyMemoryExec;
+use datafusion::physical_plan::memory::{LazyBatchGenerator, LazyMemoryExec};
 use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use datafusion::physical_plan::work_table::WorkTableExec;
 
+use super::relay::RelayExec;
+use super::short_batches::ShortBatches;
 use super::substitute::original;
-use crate::common::wide_row_bytes;
+use crate::common::{is_wide, may_be_wide, scanned_row_bytes};
 
 const UNKNOWN_ROWS: f64 = 50_000.0;
 /// For text, and other values of no fixed width.
-const VARIABLE_BYTES: usize = 24;
+pub(crate) const VARIABLE_BYTES: usize = 24;
 /// What an index takes for each row.
 pub(super) const INDEX_BYTES: usize = 16;
 
@@ -36,6 +38,21 @@ pub(crate) fn row_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
     let widths =
         schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(VARIABLE_BYTES));
     (widths.sum::<usize>() + wide_row_bytes(node) + INDEX_BYTES) as f64
+}
+
+/// What a row of the node may take if long values arise in it or below it, and otherwise 0.
+pub(crate) fn wide_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
+    let own = own_row_bytes(node);
+    if own == 0 && !may_be_wide(&node.schema()) {
+        return 0;
+    }
+    own + node.children().into_iter().map(wide_row_bytes).max().unwrap_or(0)
+}
+
+/// The same, without what arises below it.
+pub(crate) fn own_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
+    let announced = RelayExec::of::<ShortBatches>(&**node).map(|short| short.row_bytes);
+    announced.or(node.downcast_ref().map(scanned_row_bytes)).filter(|&bytes| is_wide(bytes)).unwrap_or(0)
 }
 
 pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
@@ -71,7 +88,10 @@ pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
 }
 
 fn length_of_range(node: &dyn ExecutionPlan) -> Option<f64> {
-    let generator = node.downcast_ref::<LazyMemoryExec>()?.generators().first()?.read();
+    length_of_series(&*node.downcast_ref::<LazyMemoryExec>()?.generators().first()?.read())
+}
+
+pub(crate) fn length_of_series(generator: &dyn LazyBatchGenerator) -> Option<f64> {
     let range = generator.as_any().downcast_ref::<GenericSeriesState<i64>>()?;
     Some(((*range.end() as f64 - *range.start() as f64) / *range.step() as f64).max(1.0))
 }

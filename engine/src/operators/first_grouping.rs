@@ -25,7 +25,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::Plan;
 use super::groups::Groups;
 use super::operator::{Batches, Operator};
-use crate::common::Tuning;
+use crate::common::{Tuning, slices};
 
 /// The groups of so many batches fit the cache.
 const CACHED_BATCHES: usize = 3;
@@ -145,8 +145,7 @@ impl Run {
         }
         self.memory.free();
         let all = RecordBatch::try_new(self.grouping.schema.clone(), columns)?;
-        let starts = (0..all.num_rows()).step_by(self.batch_rows);
-        Ok(starts.map(|start| all.slice(start, self.batch_rows.min(all.num_rows() - start))).collect())
+        Ok(slices(all, self.batch_rows).collect())
     }
 }
 

@@ -15,6 +15,7 @@ mod packed;
 mod relay;
 mod replay;
 mod shared_work;
+mod short_batches;
 mod shuffle;
 mod sort;
 mod spill;
@@ -26,13 +27,16 @@ use std::sync::Arc;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 pub(crate) use choice::substitute_operators;
-pub(crate) use estimate::{estimate_bytes, estimate_rows, row_bytes};
+pub(crate) use estimate::{
+    VARIABLE_BYTES, estimate_bytes, estimate_rows, length_of_series, own_row_bytes, row_bytes, wide_row_bytes,
+};
 pub(crate) use join::is_looked_up;
 pub(crate) use key_ranges::{KeyRange, KeyRanges};
 pub(crate) use lanes::{InOrder, TakeTurns};
 pub(crate) use relay::{Relay, RelayExec};
 pub(crate) use replay::Replay;
 pub(crate) use shared_work::SharedWork;
+pub(crate) use short_batches::ShortBatches;
 pub(crate) use shuffle::shuffle_hashes;
 pub(crate) use sort::{ORDER_BYTES, sorted_order};
 pub(crate) use substitute::{original, stock_form};

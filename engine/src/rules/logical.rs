@@ -21,14 +21,15 @@ use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerR
 
 use super::coerce::CoerceRemaining;
 use super::decorrelate::Decorrelate;
+use super::distinct_totals::GroupTwice;
 use super::pattern_tests::TestPatternsOnce;
 use super::row_counts::LookUpRowCounts;
 use super::upstream::{
     AmendAggregates, ComputeListItems, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys,
-    FlattenUnions, ForgetDependencies, GroupTwice, NullableRecursion, OrderJoins, OrderNestedValues,
-    ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify, UnifyFloats,
+    FlattenUnions, ForgetDependencies, NullableRecursion, OrderJoins, OrderNestedValues, ProjectWindowKeys,
+    PushDownFilters, SettleJoinKeys, Simplify, UnifyFloats,
 };
-use crate::common::{Planning, check_interrupt};
+use crate::common::{Planning, Tuning, check_interrupt};
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
@@ -45,8 +46,8 @@ pub(crate) fn analyzer_rules() -> Vec<Arc<dyn AnalyzerRule + Send + Sync>> {
 }
 
 /// The session must ask for one pass. No subquery is left by now, except the scalar ones that refer to no outer row.
-pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
-    if planning == Planning::Plain {
+pub(crate) fn logical_rules(tuning: Tuning) -> Vec<Rule> {
+    if tuning.planning == Planning::Plain {
         // Without these a plan cannot run. Only the simplifier knows `coalesce`, for one.
         return vec![
             Arc::new(Simplify::default()),
@@ -76,17 +77,17 @@ pub(crate) fn logical_rules(planning: Planning) -> Vec<Rule> {
         Arc::new(EliminateOuterJoin::new()),
         Arc::new(PushDownLimit::new()),
         Arc::new(PushDownFilters),
-        Arc::new(GroupTwice),
         Arc::new(EliminateGroupByConstant::new()),
         Arc::new(DropRepeatedWindows),
         Arc::new(CommonSubexprEliminate::new()),
         Arc::new(ForgetDependencies),
         Arc::new(OptimizeProjections::new()),
     ];
-    let last: [Rule; 7] = [
+    let last: [Rule; 8] = [
         // Again, for a table whose filter has turned out to be no filter.
         Arc::new(LookUpRowCounts),
         Arc::new(SettleJoinKeys { finds_keys: true }),
+        Arc::new(GroupTwice(tuning)),
         Arc::new(ProjectWindowKeys),
         Arc::new(NullableRecursion),
         Arc::new(TestPatternsOnce),

@@ -6,6 +6,7 @@
 
 mod coerce;
 mod decorrelate;
+mod distinct_totals;
 mod limits;
 mod logical;
 mod pattern_tests;

@@ -40,6 +40,9 @@ pub(super) enum Step {
         lanes: usize,
     },
     ForgetFacts,
+    ShortBatches {
+        row_bytes: usize,
+    },
     /// The rows of the next among the stage's inputs.
     Stage {
         schema: Blob,

@@ -27,7 +27,9 @@ use super::fragment::Step;
 use super::stock::Stock;
 use crate::common::portable::{Blob, Recipe};
 use crate::common::{Result, ScanShape, Source, scanned};
-use crate::operators::{InOrder, KeyRanges, Plan, RelayExec, TakeTurns, partitions, stock_form};
+use crate::operators::{
+    InOrder, KeyRanges, Plan, RelayExec, ShortBatches, TakeTurns, partitions, stock_form,
+};
 use crate::rules::{ForgetFacts, keeps_held_rows};
 
 /// Decoders of Protocol Buffers and JSON take only about a hundred levels, and each stage or type needs several.
@@ -158,6 +160,8 @@ fn step_of(node: &Plan, stock: &Stock) -> Result<Option<Step>, String> {
         return Ok(Some(Step::InOrder { lanes }));
     } else if let Some(ForgetFacts) = RelayExec::of(&**node) {
         return Ok(Some(Step::ForgetFacts));
+    } else if let Some(&ShortBatches { row_bytes }) = RelayExec::of(&**node) {
+        return Ok(Some(Step::ShortBatches { row_bytes }));
     } else if RelayExec::of::<KeyRanges>(&**node).is_some() || node.is::<CooperativeExec>() {
         return Ok(None);
     } else if node.is::<CoalescePartitionsExec>() && node.fetch().is_none() {

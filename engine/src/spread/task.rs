@@ -22,7 +22,7 @@ use crate::common::portable::{Blob, Recipe, garbled, unpack};
 use crate::common::{Error, ErrorKind, Result, Source, Tuning};
 use crate::formats::{Findings, reopen};
 use crate::functions::Series;
-use crate::operators::{InOrder, Plan, Relay, TakeTurns, shuffle_hashes};
+use crate::operators::{InOrder, Plan, Relay, ShortBatches, TakeTurns, shuffle_hashes};
 use crate::rules::{ForgetFacts, finish_part};
 use crate::storage::{Store, TableSource};
 
@@ -102,6 +102,9 @@ fn assemble(
             Step::TakeTurns { lanes } => TakeTurns { lanes }.above(plans.pop().ok_or_else(missing)?)?,
             Step::InOrder { lanes } => InOrder { lanes }.above(plans.pop().ok_or_else(missing)?)?,
             Step::ForgetFacts => ForgetFacts.above(plans.pop().ok_or_else(missing)?)?,
+            Step::ShortBatches { row_bytes } => {
+                ShortBatches { row_bytes }.above(plans.pop().ok_or_else(missing)?)?
+            }
             Step::Stage { schema, partitions } => {
                 arriving(&stages.next().ok_or_else(missing)?, schema.schema()?, partitions)?
             }

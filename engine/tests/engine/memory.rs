@@ -11,6 +11,10 @@ pub fn trials() -> Vec<Trial> {
     trials![
         large_work_spills_and_gives_the_same_rows,
         distinct_counts_keep_to_the_limit,
+        the_distinct_values_of_a_group_may_outgrow_the_limit,
+        distinct_totals_of_no_rows_and_of_nulls_are_right,
+        nested_values_are_counted_at_their_own_size,
+        the_held_side_of_a_join_may_outgrow_the_limit,
         sorted_lists_keep_to_the_limit,
         keys_are_checked_under_the_limit,
         a_misleading_sample_costs_no_memory,
@@ -25,6 +29,7 @@ pub fn trials() -> Vec<Trial> {
         a_sort_merges_in_several_rounds,
         text_within_lists_and_structs_spills_too,
         wide_rows_spill_too,
+        computed_and_imported_rows_count_as_wide,
         work_that_cannot_fit_fails_clearly
     ]
 }
@@ -76,6 +81,92 @@ fn distinct_counts_keep_to_the_limit() {
     let groups = "SELECT count(DISTINCT name) AS names, count(*) AS n FROM t GROUP BY id / 2";
     let totals = rows(&connection, &format!("SELECT count(*), sum(names), sum(n) FROM ({groups})"));
     assert_eq!(totals, ["250000 454545 500000"]);
+}
+
+fn the_distinct_values_of_a_group_may_outgrow_the_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    let plain = OpenOptions::new().planning(Planning::Plain).open(folder.path()).unwrap().connect();
+    plain.execute(CREATE).unwrap();
+    let tight = limited(20_000_000).open(folder.path()).unwrap().connect();
+    let text = "'a text of some length ' || id";
+    for calls in [
+        format!("count(DISTINCT {text})"),
+        format!("count(DISTINCT {text}) FILTER (WHERE k > 9), count(DISTINCT (k, name)), count(*)"),
+        "sum(DISTINCT id), avg(DISTINCT id), avg(DISTINCT price), count(DISTINCT -ratio * (id % 2 - 0.5)), sum(price)".into(),
+        format!("max_by(name, id), count(DISTINCT {text}), min(k) FILTER (WHERE ratio > 7), count(k)"),
+    ] {
+        for sql in [
+            format!("SELECT {calls} FROM t"),
+            format!("SELECT nullif(id % 3, 1) AS g, {calls} FROM t GROUP BY g ORDER BY g"),
+        ] {
+            let expected = rows(&plain, &sql.replace("(k, name)", "concat(k, '/', name)"));
+            assert_eq!(rows(&tight, &sql), expected, "{sql}");
+        }
+    }
+}
+
+fn distinct_totals_of_no_rows_and_of_nulls_are_right() {
+    let connection = limited(20_000_000).open_temporary().unwrap().connect();
+    connection.execute(CREATE).unwrap();
+    let calls = "count(DISTINCT k), sum(DISTINCT price), count(*), max(id)";
+    for (rest, expected) in [
+        ("WHERE id < 0", &["0 NULL 0 NULL"][..]),
+        ("WHERE id < 0 GROUP BY flag", &[]),
+        ("WHERE id = 34", &["1 NULL 1 34"]),
+    ] {
+        let sql = format!("SELECT {calls} FROM t {rest}");
+        assert!(rows(&connection, &format!("EXPLAIN {sql}")).concat().contains("CrossJoin"), "{sql}");
+        assert_eq!(rows(&connection, &sql), expected, "{sql}");
+    }
+}
+
+/// DataFusion's own accumulator would claim tens of gigabytes.
+fn nested_values_are_counted_at_their_own_size() {
+    let connection = limited(1_000_000_000).open_temporary().unwrap().connect();
+    connection.execute(CREATE).unwrap();
+    let sql = "SELECT count(DISTINCT (id / 2, id % 4 = 0)), count(DISTINCT CASE WHEN flag THEN [id] END), count(*) FROM t";
+    assert_eq!(rows(&connection, sql), ["375000 166667 500000"]);
+}
+
+/// The plan cannot foresee how many rows `unnest` gives, nor that most have one key.
+fn the_held_side_of_a_join_may_outgrow_the_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    let roomy = Database::open(folder.path()).unwrap().connect();
+    roomy.execute(CREATE).unwrap();
+    let views =
+        "CREATE VIEW u AS SELECT n, CASE n % 4 WHEN 0 THEN 6 WHEN 1 THEN NULL ELSE n / 4 * 5 END AS key,
+            'a text of some length ' || n AS text
+        FROM (SELECT unnest(range(value * 1000, value * 1000 + 1000)) AS n FROM range(500))";
+    roomy.execute(views).unwrap();
+    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
+    let (of_t, of_u) = ("count(id), sum(id % 7 * price)", "count(n), sum(n % 11 * length(text))");
+    for condition in [
+        "key = id",
+        "key = id AND n % 3 <> k % 3",
+        "key IS NOT DISTINCT FROM nullif(id, 77)",
+        "key * 1.5 = id * 1.5 AND key::DOUBLE = id::DOUBLE AND key::VARCHAR = id::VARCHAR",
+    ] {
+        let pairs = ["", "LEFT", "RIGHT", "FULL"].map(|kind| {
+            format!("SELECT {of_t}, {of_u}, sum(n % 13 * id) FROM u {kind} JOIN t ON {condition}")
+        });
+        let tests = ["SEMI", "ANTI"].into_iter().flat_map(|kind| {
+            [
+                format!("SELECT {of_u} FROM u {kind} JOIN t ON {condition}"),
+                format!("SELECT {of_t} FROM t {kind} JOIN u ON {condition}"),
+            ]
+        });
+        let marks = [
+            format!("SELECT {of_u} FROM u WHERE n < 9 OR EXISTS (FROM t WHERE {condition})"),
+            format!("SELECT {of_t} FROM t WHERE id < 9 OR EXISTS (FROM u WHERE {condition})"),
+        ];
+        for sql in pairs.into_iter().chain(tests).chain(marks) {
+            assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{sql}");
+        }
+    }
+    let skewed = "SELECT count(*), count(a.id), count(b.id), max(a.name), min(b.wide)
+        FROM (SELECT *, CASE WHEN id < 9 THEN id END AS few FROM t) AS a
+        FULL JOIN (SELECT *, CASE WHEN id < 9 THEN id END AS few FROM t) AS b USING (few)";
+    assert!(rows(&tight, skewed)[0].starts_with("999991 500000 500000 "));
 }
 
 fn sorted_lists_keep_to_the_limit() {
@@ -373,13 +464,33 @@ fn wide_rows_spill_too() {
     }
 }
 
+/// A batch of 8,192 of them would be larger than the limit.
+fn computed_and_imported_rows_count_as_wide() {
+    let folder = tempfile::tempdir().unwrap();
+    let tight = limited(100_000_000).open_temporary().unwrap().connect();
+    let computed = "(SELECT value AS id, repeat(md5(value::VARCHAR), 500) AS s FROM range(10000))";
+    let mut sources = vec![computed.to_owned()];
+    for name in ["wide.csv", "wide.jsonl"] {
+        let file = format!("'{}'", folder.path().join(name).display());
+        tight.execute(&format!("COPY {computed} TO {file}")).unwrap();
+        sources.push(file);
+    }
+    for source in sources {
+        let odd = format!("SELECT s FROM {source} EXCEPT SELECT s FROM {source} WHERE id % 2 = 0");
+        assert_eq!(
+            rows(&tight, &format!("SELECT count(*), min(length(s)) FROM ({odd})")),
+            ["5000 16000"],
+            "{source}"
+        );
+    }
+}
+
 fn work_that_cannot_fit_fails_clearly() {
     let connection = limited(10_000_000).open_temporary().unwrap().connect();
     connection.execute(CREATE).unwrap();
     let fits = "CREATE TEMPORARY TABLE copy AS SELECT id FROM t; DROP TABLE copy;";
     connection.execute(&fits.repeat(4)).unwrap();
     for sql in [
-        "SELECT count(*), max(a.name || b.name) FROM t AS a JOIN t AS b ON a.flag = b.flag",
         "SELECT array_agg(name) OVER (PARTITION BY id >= 0) FROM t",
         "SELECT array_agg(name), array_agg(id), array_agg(wide) FROM t",
     ] {
@@ -387,6 +498,9 @@ fn work_that_cannot_fit_fails_clearly() {
         assert_eq!(error.kind(), ErrorKind::Memory, "{sql}: {error}");
         assert!(error.to_string().contains("the memory limit of 10 MB is too low"), "{error}");
     }
+    let error =
+        connection.execute("SELECT median(value) FROM range(3000000) GROUP BY value % 2").unwrap_err();
+    assert!(error.kind() == ErrorKind::Memory && error.to_string().contains("memory limit"), "{error}");
 }
 
 fn keys_are_checked_under_the_limit() {

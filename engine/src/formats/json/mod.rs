@@ -201,6 +201,10 @@ impl Source for JsonFiles {
         Precision::Inexact(self.rows)
     }
 
+    fn row_bytes(&self, _columns: &[usize]) -> usize {
+        self.files.iter().map(|file| file.size as usize).sum::<usize>() / self.rows.max(1)
+    }
+
     /// A file can only be read whole.
     fn part_sizes(&self) -> Vec<u64> {
         vec![1; self.files.len()]

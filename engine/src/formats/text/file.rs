@@ -19,6 +19,7 @@ use crate::io::{FileSystem, Stream};
 
 /// Enough for a byte-order mark or an XML declaration.
 const HEAD_BYTES: usize = 256;
+const SAMPLE_BYTES: usize = 128 * 1024;
 const READER_BYTES: usize = 256 * 1024;
 
 #[derive(Debug)]
@@ -92,6 +93,14 @@ impl TextFile {
 
     pub fn open(self: &Arc<Self>) -> Result<Text> {
         self.open_until(u64::MAX)
+    }
+
+    /// The mean length of the first lines. It is 0 after an error, which the reader will meet itself.
+    pub fn line_bytes(self: &Arc<Self>) -> usize {
+        let mut start = Vec::new();
+        let _ = self.open_until(SAMPLE_BYTES as u64).map(|mut text| text.append(&mut start, SAMPLE_BYTES));
+        let count = |end| memchr::memchr_iter(end, &start).count();
+        start.len() / (count(b'\n').max(count(b'\r')) + 1)
     }
 
     pub(super) fn open_until(self: &Arc<Self>, expected_end: u64) -> Result<Text> {

@@ -63,6 +63,7 @@ impl Format for Xml {
     const LEAST_SHARE: u64 = 16 * 1024 * 1024;
     const MOST_SHARES: u64 = 4;
     const READING: Reading = Reading::Xml;
+    const HAS_LINES: bool = false;
     type Cursor = Cursor;
 
     fn new(options: &mut Options, converter: Converter) -> Result<Self> {

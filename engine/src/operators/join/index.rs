@@ -1,6 +1,7 @@
 //! Finds the held rows whose keys equal a streamed row's. A key with a NULL equals none, unless NULLs are held.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::arrow::buffer::ScalarBuffer;
@@ -167,11 +168,13 @@ impl Index {
     }
 
     /// Passes the mark of each key's first row on to its other rows.
-    pub fn spread(&self, marks: &mut [bool]) {
+    pub fn spread(&self, marks: &[AtomicBool]) {
         let Some(groups) = &self.groups else { return };
         for first in 0..marks.len() {
-            if marks[first] {
-                groups.rows[groups.of(first as u32)].iter().for_each(|&row| marks[row as usize] = true);
+            if marks[first].load(Ordering::Relaxed) {
+                groups.rows[groups.of(first as u32)]
+                    .iter()
+                    .for_each(|&row| marks[row as usize].store(true, Ordering::Relaxed));
             }
         }
     }
@@ -253,20 +256,6 @@ impl Groups {
 }
 
 impl Probe {
-    pub fn is_new(&self) -> bool {
-        self.next_row == 0
-    }
-
-    /// For a caller that needs no pairs.
-    pub fn finish(&mut self) -> &[u32] {
-        self.next_row = self.first_rows.len();
-        &self.first_rows
-    }
-
-    pub fn is_done(&self) -> bool {
-        self.next_row == self.first_rows.len()
-    }
-
     /// The next streamed rows, and all their pairs, in which streamed rows count from the first of them.
     pub fn next_pairs(&mut self, index: &Index) -> (Range<usize>, Pairs) {
         let start = self.next_row;

@@ -7,7 +7,7 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, Record
 use datafusion::arrow::buffer::{NullBuffer, ScalarBuffer};
 use datafusion::arrow::compute::kernels::zip::zip;
 use datafusion::arrow::compute::{cast, is_null};
-use datafusion::arrow::datatypes::{DataType, Date32Type, Int64Type};
+use datafusion::arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float64Type, Int64Type};
 use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
@@ -63,6 +63,9 @@ impl Keys {
         if null_is_value {
             arrays = arrays.iter().map(without_nulls).collect::<Result<Vec<_>>>()?.concat();
         }
+        let nulls = arrays.iter().fold(None, |nulls, array| NullBuffer::union(nulls.as_ref(), array.nulls()));
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+        let arrays: Vec<_> = arrays.iter().flat_map(in_words).collect();
         let column = |array: &ArrayRef| {
             Ok(match array.data_type() {
                 DataType::Utf8View => Column::of_texts(array.as_string_view().clone().to_binary_view()),
@@ -79,8 +82,6 @@ impl Keys {
                 }
             })
         };
-        let nulls = arrays.iter().fold(None, |nulls, array| NullBuffer::union(nulls.as_ref(), array.nulls()));
-        let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
         Ok(Self { columns: arrays.iter().map(column).collect::<Result<_>>()?, nulls, rows: arrays[0].len() })
     }
 
@@ -176,6 +177,19 @@ impl Keys {
 
 pub(super) fn evaluate(keys: &[Arc<dyn PhysicalExpr>], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
     keys.iter().map(|key| key.evaluate(batch)?.into_array(batch.num_rows())).collect()
+}
+
+/// The bits of a decimal or a double, as integers.
+fn in_words(key: &ArrayRef) -> Vec<ArrayRef> {
+    if let Some(decimals) = key.as_primitive_opt::<Decimal128Type>() {
+        let half =
+            |shift: u32| Arc::new(decimals.unary::<_, Int64Type>(|value| (value >> shift) as i64)) as _;
+        vec![half(0), half(64)]
+    } else if let Some(doubles) = key.as_primitive_opt::<Float64Type>() {
+        vec![Arc::new(doubles.unary::<_, Int64Type>(|value| value.to_bits() as i64))]
+    } else {
+        vec![key.clone()]
+    }
 }
 
 /// As two keys: whether it is NULL, and the value or else a fixed one.

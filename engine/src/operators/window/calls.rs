@@ -15,7 +15,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::function::Function;
 use super::keys::{ranges, values};
 use super::peer_totals::PeerTotals;
-use crate::common::{bytes_of, without_unused_text};
+use crate::common::{bytes_of, slices, without_unused_text};
 use crate::operators::batches::{concat_by_column, with_columns};
 use crate::operators::operator::Batches;
 
@@ -72,7 +72,7 @@ impl Calls {
         }
         let (result, _) = self.with_values(&batch)?;
         let size = rows.div_ceil((rows / batch_rows).max(1));
-        Ok((0..rows).step_by(size).map(|start| Ok(result.slice(start, size.min(rows - start)))).collect())
+        Ok(slices(result, size).map(Ok).collect())
     }
 
     fn with_values(&self, batch: &RecordBatch) -> Result<(RecordBatch, Vec<UInt32Array>)> {

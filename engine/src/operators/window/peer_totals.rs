@@ -11,7 +11,7 @@ use datafusion::physical_expr::window::WindowExpr;
 
 use super::keys::{goes_on, ranges, values};
 use super::total::Total;
-use crate::common::BATCH_ROWS;
+use crate::common::{BATCH_ROWS, slices};
 use crate::operators::batches::concat_arrays;
 
 pub(super) struct PeerTotals {
@@ -43,10 +43,8 @@ impl PeerTotals {
     }
 
     pub fn of_all(mut self, partition: &RecordBatch) -> Result<ArrayRef> {
-        let (rows, mut pieces) = (partition.num_rows(), Vec::new());
-        let batches =
-            (0..rows).step_by(BATCH_ROWS).map(|start| partition.slice(start, BATCH_ROWS.min(rows - start)));
-        for batch in batches.map(Some).chain([None]) {
+        let mut pieces = Vec::new();
+        for batch in slices(partition.clone(), BATCH_ROWS).map(Some).chain([None]) {
             self.add(batch)?;
             if self.ready_rows > 0 {
                 pieces.push(self.take(self.ready_rows)?);

@@ -85,7 +85,7 @@ pub(super) fn not_distinct(left: Expr, right: Expr, data_type: &DataType) -> Res
     Ok(vec![filled(&left).eq(filled(&right)), left.is_null().eq(right.is_null())])
 }
 
-pub(super) fn case(branches: Vec<(Expr, Expr)>, otherwise: Option<Expr>) -> Expr {
+pub(in crate::rules) fn case(branches: Vec<(Expr, Expr)>, otherwise: Option<Expr>) -> Expr {
     let branches = branches.into_iter().map(|(when, then)| (Box::new(when), Box::new(then)));
     Expr::Case(Case::new(None, branches.collect(), otherwise.map(Box::new)))
 }
@@ -95,7 +95,7 @@ pub(super) fn or_else(value: Expr, fallback: Expr) -> Expr {
 }
 
 /// The result of the aggregate `call` after an outer join, where a missing group stands for no rows.
-pub(super) fn or_empty_result(result: Expr, call: &Expr, data_type: &DataType) -> Result<Expr> {
+pub(in crate::rules) fn or_empty_result(result: Expr, call: &Expr, data_type: &DataType) -> Result<Expr> {
     match call {
         Expr::Alias(alias) => or_empty_result(result, &alias.expr, data_type),
         Expr::AggregateFunction(call) => {

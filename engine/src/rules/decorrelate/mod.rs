@@ -31,6 +31,7 @@ use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::AnalyzerRule;
 
+pub(super) use build::{case, or_empty_result};
 pub(crate) use references::{is_lateral, outer_columns, outer_columns_of};
 use rewriter::Rewriter;
 pub(crate) use shared_rows::{computed_once, may_vary, reads_recursion, unshared};

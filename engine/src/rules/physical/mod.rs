@@ -9,6 +9,7 @@ mod counted_keys;
 mod failures;
 mod join_order;
 mod join_sides;
+mod long_values;
 mod named_errors;
 mod placement;
 mod rebuild;
@@ -29,11 +30,12 @@ use datafusion::physical_plan::projection::remove_unnecessary_projections;
 pub(crate) use join_sides::keeps_held_rows;
 pub(crate) use named_errors::{Mark, Named, naming_errors};
 
-use crate::common::{Planning, ROW_GROUP_ROWS, Tuning, wide_row_bytes};
-use crate::operators::{Plan, estimate_rows, partitions, substitute_operators};
+use crate::common::{Planning, ROW_GROUP_ROWS, Tuning};
+use crate::operators::{Plan, estimate_rows, own_row_bytes, partitions, substitute_operators};
 use cardinality::Estimator;
 use join_order::order_joins;
 use join_sides::{Holding, choose_join_sides};
+use long_values::shorten_batches;
 use named_errors::name_errors;
 use placement::Placement;
 use rebuild::rewrite_down;
@@ -55,6 +57,7 @@ impl PhysicalOptimizerRule for PhysicalRules {
                 Placement::without_buckets(tuning).place(choose_join_sides(plan, &Holding::AsWritten)?)?;
             return EnsureCooperative::new().optimize(plan, config);
         }
+        plan = shorten_batches(plan)?;
         // Each rule copies much of a plan, which for a small table takes longer than running it.
         if tuning.planning == Planning::Stress || is_large(&plan)? {
             let estimator = &Estimator::default();
@@ -119,7 +122,6 @@ fn combine_aggregates(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
 fn is_large(plan: &Plan) -> Result<bool> {
     plan.exists(|node| {
         let has_many_rows = node.children().len() != 1 && estimate_rows(node) > ROW_GROUP_ROWS as f64;
-        let has_wide_rows = node.children().is_empty() && wide_row_bytes(node) > 0;
-        Ok(partitions(node) != 1 || has_many_rows || has_wide_rows)
+        Ok(partitions(node) != 1 || has_many_rows || own_row_bytes(node) > 0)
     })
 }

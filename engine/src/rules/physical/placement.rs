@@ -30,8 +30,10 @@ use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, replace_c
 use super::cardinality::Estimator;
 use super::columns::{Expr, column, replace_columns, sources};
 use super::rebuild::with_inputs;
-use crate::common::{Planning, Tuning, batch_rows_of, wide_row_bytes};
-use crate::operators::{InOrder, Plan, Relay, TakeTurns, estimate_bytes, estimate_rows, partitions};
+use crate::common::{Planning, Tuning, batch_rows_of};
+use crate::operators::{
+    InOrder, Plan, Relay, TakeTurns, estimate_bytes, estimate_rows, partitions, wide_row_bytes,
+};
 use crate::rules::upstream::forget_facts;
 
 /// A bucket of this size sorts within the processor's cache.

@@ -17,7 +17,6 @@ mod recursion;
 mod repeated_keys;
 mod repeated_windows;
 mod simplifier;
-mod single_distinct;
 mod unions;
 mod window_keys;
 
@@ -37,6 +36,5 @@ pub(super) use recursion::NullableRecursion;
 pub(super) use repeated_keys::DropRepeatedKeys;
 pub(super) use repeated_windows::DropRepeatedWindows;
 pub(super) use simplifier::Simplify;
-pub(super) use single_distinct::GroupTwice;
 pub(super) use unions::FlattenUnions;
 pub(super) use window_keys::ProjectWindowKeys;

@@ -39,6 +39,13 @@ def aggregate(scope: Scope, family: Family) -> Node:
     return _complete(scope.group, form, call, call.takes_distinct and scope.chance(0.2), clause(""))
 
 
+@AGGREGATES.add(0.2)
+def distinct_total(scope: Scope, family: Family) -> Node | None:
+    assert scope.group
+    call = scope.pick(count, total, average)(scope.group, family)
+    return _complete(scope.group, "distinct total", call, call.takes_distinct, clause("")) if call else None
+
+
 def aggregate_over(scope: Scope, family: Family, window: Node) -> Node | None:
     form, call = CALLS.draw(scope.random, scope, family)
     distinct = call.takes_distinct and scope.rows < 300 and scope.chance(0.1)
@@ -59,7 +66,7 @@ def count(scope: Scope, family: Family) -> Call | None:
         return None
     if scope.chance(0.4):
         return Call("count({1})", clause("*"), integer(scope.rows), takes_distinct=False)
-    return Call("count({0}{1})", scope.value(), integer(scope.rows))
+    return Call("count({0}[{1}])" if scope.chance(0.1) else "count({0}{1})", scope.value(), integer(scope.rows))
 
 
 @CALLS.add(5)

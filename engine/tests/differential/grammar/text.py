@@ -20,6 +20,7 @@ def text_function(scope: Scope, family: Family) -> Node:
         "replace({0}, 'a', 'é')",
         "translate({0}, 'ab', 'x')",
         "lpad({0}, 3, '*')",
+        "right(lpad({0}, 1100, '*'), 5)",
         "rpad({0}, 14, 'é-')",
         "split_part({0}, 'b', 1)",
         "regexp_extract({0}, '[a-c]+')",

@@ -24,7 +24,7 @@ const MANY_ROWS: usize = 4096;
 const FAN_OUT: usize = 16;
 
 /// Each key's rows stand side by side, in the order of their starts.
-pub(super) struct RangeIndex {
+pub(in crate::operators::join) struct RangeIndex {
     keys: Option<Index>,
     groups: Groups,
     scales: [Scale; 2],
@@ -54,7 +54,7 @@ struct Halving {
 }
 
 /// How far the pairing of one batch has come.
-pub(super) struct Search {
+pub(in crate::operators::join) struct Search {
     /// For each streamed row, the places of the rows that start by its limit.
     places: Vec<Range<u32>>,
     floors: Vec<i64>,
@@ -65,8 +65,8 @@ pub(super) struct Search {
 
 impl RangeIndex {
     pub fn new(terms: &Terms, rows: &RecordBatch) -> Result<Self> {
-        let keys = evaluate(&terms.held_keys, rows)?;
-        let holds_nulls = terms.nulls_match && keys.iter().any(|key| key.null_count() > 0);
+        let keys = evaluate(&terms.sides.held_keys, rows)?;
+        let holds_nulls = terms.sides.nulls_match && keys.iter().any(|key| key.null_count() > 0);
         let (keys, mut groups) = match keys.is_empty() {
             true => (None, Groups::one(rows.num_rows() as u32)),
             false => Index::beside_groups(keys, holds_nulls).map(|(index, groups)| (Some(index), groups))?,
@@ -115,7 +115,7 @@ impl RangeIndex {
 
     pub fn search(&self, terms: &Terms, batch: &RecordBatch) -> Result<Search> {
         let first_rows = match &self.keys {
-            Some(index) => index.probe(evaluate(&terms.streamed_keys, batch)?)?.first_rows,
+            Some(index) => index.probe(evaluate(&terms.sides.streamed_keys, batch)?)?.first_rows,
             None => vec![0; batch.num_rows()],
         };
         let (limits, are_limits_exact) = terms.bounds.start.streamed_codes(&self.scales[0], batch)?;
@@ -186,7 +186,7 @@ fn sort_by_start(rows: &mut [u32], starts: &[i64]) -> Result<()> {
 }
 
 impl Search {
-    pub fn is_done(&self) -> bool {
+    fn is_done(&self) -> bool {
         self.next_row == self.places.len()
     }
 

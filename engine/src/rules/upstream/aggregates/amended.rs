@@ -206,6 +206,11 @@ impl AggregateUDFImpl for Amended {
                 let kind = args.expr_fields[0].data_type().clone();
                 Ok(Box::new(Middle::new(Call::new(self.stock.clone(), args), &kind)?))
             }
+            // Stock counts each nested value as large as the batch that it came in.
+            Amendment::DistinctCounts if args.expr_fields[0].data_type().is_nested() => {
+                let counts = DistinctCounts::new(args.expr_fields[0].data_type().clone())?;
+                Ok(Box::new(OneGroup::new(Box::new(counts), &args)?))
+            }
             Amendment::SortsItself => match SortedLists::new(&args) {
                 Some(lists) => Ok(Box::new(OneGroup::new(Box::new(lists), &args)?)),
                 None => self.stock.accumulator(args),
