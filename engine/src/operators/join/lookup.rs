@@ -9,7 +9,9 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, AsArray, RecordBatch};
 use datafusion::arrow::datatypes::UInt64Type;
 use datafusion::error::Result;
+use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::{BinaryExpr, lit};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 use datafusion::physical_plan::joins::{HashExpr, HashJoinExec, SeededRandomState};
@@ -50,13 +52,15 @@ impl Lookup {
         let keys = evaluate(keys, rows)?;
         let can_match = |row: &usize| self.sides.nulls_match || keys.iter().all(|key| key.is_valid(*row));
         let hashes = hashes.as_primitive::<UInt64Type>().values();
-        let halves = (0..rows.num_rows()).filter(can_match).map(|row| (hashes[row] / 2) as i64);
-        Ok(halves.fold([i64::MAX, i64::MIN], |[low, high], half| [low.min(half), high.max(half)]))
+        let hashes = (0..rows.num_rows()).filter(can_match).map(|row| hashes[row] as i64);
+        Ok(hashes.fold([i64::MAX, i64::MIN], |[low, high], hash| [low.min(hash), high.max(hash)]))
     }
 }
 
+/// Of 31 bits, which a sort can pack and count.
 fn hash_of(keys: &[Expr]) -> Expr {
-    Arc::new(HashExpr::new(keys.to_vec(), SeededRandomState::with_seed(1), "hash".into()))
+    let hash = HashExpr::new(keys.to_vec(), SeededRandomState::with_seed(1), "hash".into());
+    Arc::new(BinaryExpr::new(Arc::new(hash), Operator::BitwiseShiftRight, lit(33_u64)))
 }
 
 impl Method for Lookup {
