@@ -48,7 +48,8 @@ pub mod files {
 pub use api::{Connection, Database, Function, OpenOptions, Rows, Transaction};
 pub use catalog::schema;
 pub use common::{
-    Error, ErrorKind, InputLocation, Params, Planning, Position, Result, silence_decoder_panics, type_name,
+    Error, ErrorKind, InputLocation, Params, Planning, Position, Result, default_memory_limit,
+    silence_decoder_panics, type_name,
 };
 pub use datafusion;
 pub use datafusion::arrow;

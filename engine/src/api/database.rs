@@ -13,7 +13,7 @@ use super::Connection;
 use super::runtime::{Runtime, wait};
 use super::session::build_session;
 use super::session_pool::SessionPool;
-use crate::common::{Error, Planning, Result, Tuning, default_limit};
+use crate::common::{Error, Planning, Result, Tuning, default_memory_limit};
 use crate::execute::{ExportOptions, export};
 use crate::io::{FileSystem, file_system_of, is_url};
 use crate::spread::{Catalogue, Cluster, Spreader};
@@ -201,7 +201,7 @@ impl OpenOptions {
     fn start(&self, store: Store, temporary_folder: Option<TempDir>) -> Result<Database> {
         let threads =
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let memory_limit = self.memory_limit.unwrap_or_else(default_limit);
+        let memory_limit = self.memory_limit.unwrap_or_else(default_memory_limit);
         let mut session = build_session(Tuning {
             planning: self.planning,
             threads,

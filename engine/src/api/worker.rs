@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use super::runtime::Runtime;
 use super::session::build_session;
-use crate::common::{Planning, Result, Tuning, default_limit};
+use crate::common::{Planning, Result, Tuning, default_memory_limit};
 use crate::formats::Findings;
 use crate::spread::{Catalogue, Partitions, start_task};
 
@@ -41,7 +41,7 @@ pub enum TaskOutput {
 impl Worker {
     /// The default limit is that of [`OpenOptions::memory_limit`](crate::OpenOptions::memory_limit).
     pub fn new(threads: NonZeroUsize, memory_limit: Option<usize>) -> Result<Self> {
-        let memory_limit = memory_limit.unwrap_or_else(default_limit);
+        let memory_limit = memory_limit.unwrap_or_else(default_memory_limit);
         let threads = threads.get();
         let session = build_session(Tuning {
             planning: Planning::Auto,

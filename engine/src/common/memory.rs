@@ -69,7 +69,7 @@ impl MemoryPool for Pool {
 }
 
 /// Four fifths of the machine's or the container's memory. Only Linux tells, so elsewhere there is no limit.
-pub(crate) fn default_limit() -> usize {
+pub fn default_memory_limit() -> usize {
     let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
     let machine = read(Path::new("/proc/meminfo")).lines().find_map(|line| {
         line.strip_prefix("MemTotal:")?.strip_suffix("kB")?.trim().parse::<usize>().ok()?.checked_mul(1024)

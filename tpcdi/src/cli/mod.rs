@@ -88,6 +88,9 @@ pub fn main(words: Vec<OsString>) -> u8 {
     tpcdi_engine::silence_decoder_panics();
     words.first().into_iter().for_each(|program| _ = quoting::PROGRAM.set(program.into()));
     let matches = Cli::command().get_matches_from(words);
+    if let Some(Ok(limit)) = matches.subcommand().map(|(_, flags)| flags.try_get_one("memory_limit")) {
+        allocator::keep_within(limit.copied().unwrap_or_else(tpcdi_engine::default_memory_limit));
+    }
     let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|usage| usage.exit()).command {
         Command::Run(args) => run::run(&args),
         Command::Generate(args) => generate::run(&args),

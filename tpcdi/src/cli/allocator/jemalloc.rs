@@ -3,6 +3,8 @@
 use std::ffi::CStr;
 use std::hint::black_box;
 use std::ptr::{self, null_mut};
+use std::thread;
+use std::time::Duration;
 
 pub use tikv_jemallocator::Jemalloc as Allocator;
 
@@ -11,6 +13,8 @@ const PAGE_BYTES: usize = 4096;
 const RESERVE_BYTES: usize = 64 << 20;
 /// Free memory lies in many such stretches, and in few longer ones.
 const PIECE_BYTES: usize = 256 << 10;
+/// About as fast as a process can grow.
+const BYTES_PER_MILLISECOND: usize = 4 << 20;
 
 /// Huge pages spare most page faults. Threads share an arena for every four cores, so that one reuses what another has
 /// freed, and keep a batch's buffers at hand. A buffer gets no extra page, and may be cut from a far larger free stretch.
@@ -28,15 +32,44 @@ pub fn give_back() {
         // What is in use during the purge stays.
         let piece = |_| Vec::<u8>::with_capacity(PIECE_BYTES);
         let _reserve: Vec<_> = black_box((0..RESERVE_BYTES / PIECE_BYTES).map(piece).collect());
-        control(c"arena.4096.purge", None, None);
+        purge();
     }
 }
 
+/// From now on, free memory goes back at once while the process is near the limit. Ten seconds' worth would add a third.
+pub fn keep_within(limit: usize) {
+    let watch = move || {
+        loop {
+            let room = make_room(limit);
+            thread::sleep(Duration::from_millis((room / BYTES_PER_MILLISECOND).clamp(10, 1000) as u64));
+        }
+    };
+    drop(thread::Builder::new().spawn(watch));
+}
+
+/// Tells how far the process was from being near the limit.
+fn make_room(limit: usize) -> usize {
+    let free = free_bytes();
+    let room = (limit / 4 * 3).saturating_sub(free + bytes_in(c"stats.arenas.4096.pactive"));
+    if room == 0 && free > (limit / 32).max(RESERVE_BYTES / 2) {
+        purge();
+    }
+    room
+}
+
+fn purge() {
+    control(c"arena.4096.purge", None, None);
+}
+
 fn free_bytes() -> usize {
-    let mut pages = 0;
     // A new epoch brings the figures up to date.
     control(c"epoch", None, Some(1));
-    control(c"stats.arenas.4096.pdirty", Some(&mut pages), None);
+    bytes_in(c"stats.arenas.4096.pdirty")
+}
+
+fn bytes_in(count_of_pages: &CStr) -> usize {
+    let mut pages = 0;
+    control(count_of_pages, Some(&mut pages), None);
     pages * PAGE_BYTES
 }
 
@@ -58,10 +91,14 @@ mod tests {
     static ALLOCATOR: Allocator = Allocator;
 
     #[test]
-    fn free_memory_goes_back_but_for_the_reserve() {
+    fn free_memory_goes_back_but_for_the_reserve_and_that_too_near_the_limit() {
         drop(black_box(vec![vec![1_u8; RESERVE_BYTES / 8]; 64]));
         assert!(free_bytes() > 2 * RESERVE_BYTES);
         give_back();
         assert!((RESERVE_BYTES / 2..2 * RESERVE_BYTES).contains(&free_bytes()));
+        assert!(make_room(100 * RESERVE_BYTES) > 0 && free_bytes() > RESERVE_BYTES / 2);
+        let _used = black_box(vec![1_u8; 4 * RESERVE_BYTES]);
+        drop(black_box(vec![1_u8; RESERVE_BYTES]));
+        assert!(make_room(5 * RESERVE_BYTES) == 0 && free_bytes() < RESERVE_BYTES / 2);
     }
 }
