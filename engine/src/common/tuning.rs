@@ -3,6 +3,8 @@
 //! Most of the engine's code runs only on large inputs: shuffles, spills, skipped row groups. Under
 //! [`Planning::Stress`] every row counts as tens of thousands, so that a test with ten rows reaches that code.
 
+use std::sync::Arc;
+
 use datafusion::arrow::array::RecordBatch;
 use datafusion::prelude::SessionConfig;
 use serde::{Deserialize, Serialize};
@@ -73,6 +75,10 @@ impl Tuning {
             task_memory: None,
         };
         config.get_extension::<Self>().map_or(unset, |tuning| *tuning)
+    }
+
+    pub fn set_in(self, config: &SessionConfig) -> SessionConfig {
+        config.clone().with_extension(Arc::new(self)).with_batch_size(self.batch_rows())
     }
 
     /// With what a plan can count on, wherever it runs. A cluster has so many `threads` now.

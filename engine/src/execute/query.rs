@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
@@ -16,7 +16,7 @@ use futures::TryStreamExt;
 
 use super::context::Context;
 use crate::common::{Result, Tuning};
-use crate::operators::{InOrder, Relay, original, own_row_bytes, partitions};
+use crate::operators::{InOrder, Relay, original, partitions, widest_row_bytes};
 use crate::spread::{Destination, Spread, Spreader};
 
 pub(crate) struct Query {
@@ -111,7 +111,7 @@ impl Query {
         let plan = physical_plan(plan, &context.session).await?;
         let mut fields: Vec<_> = plan.schema().fields().iter().map(|field| field.as_ref().clone()).collect();
         fields.iter_mut().zip(names).for_each(|(field, name)| field.set_name(name));
-        let task = task_for(&plan, &context.session)?;
+        let task = task_for(&plan, &context.session);
         let Spread { plan, gives_receipts, reason } = match Spreader::of(&context.session) {
             Some(spreader) => {
                 spreader.spread((plan, &task), destination, context.transaction.store(), &context.findings)?
@@ -161,22 +161,14 @@ async fn physical_plan(plan: LogicalPlan, session: &SessionState) -> Result<Arc<
 }
 
 /// Its batches are as long as the widest rows allow.
-fn task_for(plan: &Arc<dyn ExecutionPlan>, session: &SessionState) -> Result<Arc<TaskContext>> {
-    let mut row_bytes = 0;
-    plan.apply(|node| {
-        row_bytes = row_bytes.max(own_row_bytes(node));
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    let mut config = session.config().clone();
-    if row_bytes > 0 {
-        let tuning = Tuning { row_bytes, ..Tuning::of(session.config()) };
-        config = config.with_extension(Arc::new(tuning)).with_batch_size(tuning.batch_rows());
-    }
+fn task_for(plan: &Arc<dyn ExecutionPlan>, session: &SessionState) -> Arc<TaskContext> {
+    let tuning = Tuning { row_bytes: widest_row_bytes(plan), ..Tuning::of(session.config()) };
+    let config = tuning.set_in(session.config());
     // Only a cluster looks functions up by name, and copying their lists takes as long as a small statement runs.
     if Spreader::of(session).is_some() {
-        return Ok(Arc::new(TaskContext::from(session).with_session_config(config)));
+        return Arc::new(TaskContext::from(session).with_session_config(config));
     }
     let (scalar, higher_order, aggregate, window) = Default::default();
     let (name, runtime) = (session.session_id().to_owned(), session.runtime_env().clone());
-    Ok(Arc::new(TaskContext::new(None, name, config, scalar, higher_order, aggregate, window, runtime)))
+    Arc::new(TaskContext::new(None, name, config, scalar, higher_order, aggregate, window, runtime))
 }

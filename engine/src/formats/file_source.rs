@@ -13,7 +13,7 @@ use super::opened_files::OpenedFiles;
 use super::options::Options;
 use super::recipe::{FilesRecipe, Reading};
 use super::tallying::TallySource;
-use super::text::{TextFile, Unmarked};
+use super::text::{TextFile, Unmarked, without_compression};
 use crate::common::portable::Recipe;
 use crate::common::{BATCH_BYTES, Batches, Piece, Request, Result, Source};
 
@@ -106,11 +106,12 @@ impl<F: Format> Source for FileSource<F> {
         Precision::Inexact((self.part_sizes().iter().sum::<u64>() / self.format.bytes_per_row()) as usize + 1)
     }
 
-    /// Of all columns, by the start of the largest file. Small files need no look, since they fit one batch.
+    /// Of all columns, by the start of the largest file. Small files fit one batch, unless they are compressed.
     fn row_bytes(&self, _columns: &[usize]) -> usize {
         let largest = self.files.iter().max_by_key(|file| file.size);
-        let matters = F::HAS_LINES && self.part_sizes().iter().sum::<u64>() > BATCH_BYTES as u64;
-        largest.filter(|_| matters).map_or(0, TextFile::line_bytes)
+        let are_large = self.part_sizes().iter().sum::<u64>() > BATCH_BYTES as u64;
+        let matters = |file: &&Arc<TextFile>| are_large || without_compression(&file.path) != file.path;
+        largest.filter(|file| F::HAS_LINES && matters(file)).map_or(0, TextFile::line_bytes)
     }
 
     fn part_sizes(&self) -> Vec<u64> {

@@ -13,6 +13,7 @@ use super::opened_files::OpenedFiles;
 use super::options::Options;
 use super::partitions::{Partition, Partitioned, names_of};
 use super::paths::find_files;
+use super::text::without_compression;
 use super::{csv, excel, fixed_width, json, parquet, xml};
 use crate::common::{Error, OneBatch, Result, fold_case};
 
@@ -123,13 +124,6 @@ fn open_found(
         opened.column_names.extend(partitions.into_iter().map(|partition| partition.name));
     }
     Ok(opened)
-}
-
-/// `orders.csv` for `orders.csv.gz`.
-pub(crate) fn without_compression(path: &str) -> &str {
-    let is_compression =
-        |extension: &str| ["gz", "gzip", "zst", "zstd"].contains(&&*extension.to_ascii_lowercase());
-    path.rsplit_once('.').filter(|(_, extension)| is_compression(extension)).map_or(path, |(rest, _)| rest)
 }
 
 /// The formats that need no more than a path: for `COPY`, and for a path in `FROM`.

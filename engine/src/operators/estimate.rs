@@ -15,6 +15,7 @@ use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJo
 use datafusion::physical_plan::memory::{LazyBatchGenerator, LazyMemoryExec};
 use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use datafusion::physical_plan::unnest::UnnestExec;
 use datafusion::physical_plan::work_table::WorkTableExec;
 
 use super::relay::RelayExec;
@@ -23,6 +24,8 @@ use super::substitute::original;
 use crate::common::{is_wide, may_be_wide, scanned_row_bytes};
 
 const UNKNOWN_ROWS: f64 = 50_000.0;
+/// Of a list that is unnested.
+pub(crate) const UNKNOWN_ITEMS: f64 = 10.0;
 /// For text, and other values of no fixed width.
 pub(crate) const VARIABLE_BYTES: usize = 24;
 /// What an index takes for each row.
@@ -43,13 +46,23 @@ pub(crate) fn row_bytes(node: &Arc<dyn ExecutionPlan>) -> f64 {
 /// What a row of the node may take if long values arise in it or below it, and otherwise 0.
 pub(crate) fn wide_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
     let own = own_row_bytes(node);
-    if own == 0 && !may_be_wide(&node.schema()) {
+    if own == 0 && !may_be_wide(&node.schema()) || ends_wide_rows(node) {
         return 0;
     }
     own + node.children().into_iter().map(wide_row_bytes).max().unwrap_or(0)
 }
 
-/// The same, without what arises below it.
+/// The widest rows of the operators that run with the node's batch size.
+pub(crate) fn widest_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
+    let inputs = node.children().into_iter().filter(|_| !ends_wide_rows(node));
+    inputs.map(widest_row_bytes).fold(own_row_bytes(node), usize::max)
+}
+
+fn ends_wide_rows(node: &Arc<dyn ExecutionPlan>) -> bool {
+    RelayExec::of::<ShortBatches>(&**node).is_some_and(|short| short.row_bytes == 0)
+}
+
+/// What a row of the node may take if long values arise in it, and otherwise 0.
 pub(crate) fn own_row_bytes(node: &Arc<dyn ExecutionPlan>) -> usize {
     let announced = RelayExec::of::<ShortBatches>(&**node).map(|short| short.row_bytes);
     announced.or(node.downcast_ref().map(scanned_row_bytes)).filter(|&bytes| is_wide(bytes)).unwrap_or(0)
@@ -82,6 +95,7 @@ pub(crate) fn estimate_rows(node: &Arc<dyn ExecutionPlan>) -> f64 {
         (_, _, Some(aggregate)) if aggregate.group_expr().is_empty() => 1.0,
         (&[input], _, Some(aggregate)) if *aggregate.mode() != AggregateMode::Partial => input / 2.0,
         (&[input], ..) if node.is::<FilterExec>() => input / 2.0,
+        (&[input], ..) if node.is::<UnnestExec>() => input * UNKNOWN_ITEMS,
         _ => inputs.iter().sum(),
     };
     node.fetch().map_or(rows, |fetch| rows.min(fetch as f64))

@@ -28,7 +28,8 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 pub(crate) use choice::substitute_operators;
 pub(crate) use estimate::{
-    VARIABLE_BYTES, estimate_bytes, estimate_rows, length_of_series, own_row_bytes, row_bytes, wide_row_bytes,
+    UNKNOWN_ITEMS, VARIABLE_BYTES, estimate_bytes, estimate_rows, length_of_series, own_row_bytes, row_bytes,
+    wide_row_bytes, widest_row_bytes,
 };
 pub(crate) use join::is_looked_up;
 pub(crate) use key_ranges::{KeyRange, KeyRanges};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::tree_node::Transformed;
-use datafusion::common::{Column, DFSchema, Result};
+use datafusion::common::{Column, DFSchema, JoinType, Result};
 use datafusion::datasource::source_as_provider;
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::functions_table::generate_series::GenerateSeriesTable;
@@ -71,7 +71,9 @@ fn most_bytes(plan: &LogicalPlan) -> f64 {
         LogicalPlan::EmptyRelation(_) => ENTRY_BYTES as f64,
         LogicalPlan::Aggregate(totals) if totals.group_expr.is_empty() => ENTRY_BYTES as f64,
         LogicalPlan::Unnest(_) | LogicalPlan::RecursiveQuery(_) => f64::INFINITY,
-        LogicalPlan::Join(join) if join.on.is_empty() && join.filter.is_none() => {
+        LogicalPlan::Join(join)
+            if join.on.is_empty() && (join.join_type == JoinType::Inner || join.join_type.is_outer()) =>
+        {
             inputs().product::<f64>() / ENTRY_BYTES as f64
         }
         _ => inputs().sum(),

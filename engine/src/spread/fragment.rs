@@ -42,6 +42,7 @@ pub(super) enum Step {
     ForgetFacts,
     ShortBatches {
         row_bytes: usize,
+        input_row_bytes: usize,
     },
     /// The rows of the next among the stage's inputs.
     Stage {

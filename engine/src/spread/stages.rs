@@ -160,8 +160,8 @@ fn step_of(node: &Plan, stock: &Stock) -> Result<Option<Step>, String> {
         return Ok(Some(Step::InOrder { lanes }));
     } else if let Some(ForgetFacts) = RelayExec::of(&**node) {
         return Ok(Some(Step::ForgetFacts));
-    } else if let Some(&ShortBatches { row_bytes }) = RelayExec::of(&**node) {
-        return Ok(Some(Step::ShortBatches { row_bytes }));
+    } else if let Some(&ShortBatches { row_bytes, input_row_bytes }) = RelayExec::of(&**node) {
+        return Ok(Some(Step::ShortBatches { row_bytes, input_row_bytes }));
     } else if RelayExec::of::<KeyRanges>(&**node).is_some() || node.is::<CooperativeExec>() {
         return Ok(None);
     } else if node.is::<CoalescePartitionsExec>() && node.fetch().is_none() {

@@ -42,9 +42,7 @@ pub(crate) fn start_task(
     let Fragment { steps, sent, subqueries, is_last, writing, database, planning, row_bytes } =
         serde_json::from_slice(json).map_err(garbled)?;
     let tuning = Tuning { planning, row_bytes, ..Tuning::of(session.config()) };
-    let config =
-        session.config().clone().with_extension(Arc::new(tuning)).with_batch_size(tuning.batch_rows());
-    let task = Arc::new(TaskContext::from(session).with_session_config(config));
+    let task = Arc::new(TaskContext::from(session).with_session_config(tuning.set_in(session.config())));
     let store = Arc::new(Store::on_behalf(&database));
     let stock = Stock::new(functions, &task, subqueries.iter().map(constant).collect::<Result<_>>()?);
     let mut plan = assemble(steps, &stock, (inputs, sent), &store, findings)?;
@@ -102,8 +100,8 @@ fn assemble(
             Step::TakeTurns { lanes } => TakeTurns { lanes }.above(plans.pop().ok_or_else(missing)?)?,
             Step::InOrder { lanes } => InOrder { lanes }.above(plans.pop().ok_or_else(missing)?)?,
             Step::ForgetFacts => ForgetFacts.above(plans.pop().ok_or_else(missing)?)?,
-            Step::ShortBatches { row_bytes } => {
-                ShortBatches { row_bytes }.above(plans.pop().ok_or_else(missing)?)?
+            Step::ShortBatches { row_bytes, input_row_bytes } => {
+                ShortBatches { row_bytes, input_row_bytes }.above(plans.pop().ok_or_else(missing)?)?
             }
             Step::Stage { schema, partitions } => {
                 arriving(&stages.next().ok_or_else(missing)?, schema.schema()?, partitions)?

@@ -13,6 +13,7 @@ mod file_limits;
 mod history_model;
 mod imports;
 mod join_orders;
+mod large_joins;
 mod manual;
 mod memory;
 mod mending_model;
@@ -38,6 +39,7 @@ mod upstream;
 mod view_keys;
 mod view_model;
 mod views;
+mod wide_rows;
 mod workbooks;
 
 use libtest_mimic::{Arguments, Trial};
@@ -78,6 +80,8 @@ fn main() -> std::process::ExitCode {
         join_orders::trials(),
         stages::trials(),
         memory::trials(),
+        large_joins::trials(),
+        wide_rows::trials(),
         errors::trials(),
         imports::trials(),
         manual::trials(),

@@ -13,14 +13,12 @@ pub fn trials() -> Vec<Trial> {
         distinct_counts_keep_to_the_limit,
         the_distinct_values_of_a_group_may_outgrow_the_limit,
         distinct_totals_of_no_rows_and_of_nulls_are_right,
+        distinct_totals_spill_above_rows_that_multiply,
         nested_values_are_counted_at_their_own_size,
-        the_held_side_of_a_join_may_outgrow_the_limit,
         sorted_lists_keep_to_the_limit,
         keys_are_checked_under_the_limit,
-        a_misleading_sample_costs_no_memory,
         a_temporary_table_may_outgrow_the_limit,
         rows_that_are_read_twice_may_outgrow_the_limit,
-        a_long_range_is_not_the_side_that_is_held,
         a_partition_of_a_window_may_outgrow_the_limit,
         extremes_and_exclusions_hold_only_their_frames,
         frames_and_peers_may_outgrow_the_limit,
@@ -28,14 +26,12 @@ pub fn trials() -> Vec<Trial> {
         each_frame_is_right_by_stretches,
         a_sort_merges_in_several_rounds,
         text_within_lists_and_structs_spills_too,
-        wide_rows_spill_too,
-        computed_and_imported_rows_count_as_wide,
         work_that_cannot_fit_fails_clearly
     ]
 }
 
 /// About 50 MB in memory.
-const CREATE: &str = "CREATE TABLE t AS SELECT
+pub const CREATE: &str = "CREATE TABLE t AS SELECT
         value AS id,
         nullif(value * 7919 % 50021, 7) AS k,
         CAST(nullif(value % 1000, 34) - 500 AS DECIMAL(8,2)) AS price,
@@ -45,7 +41,7 @@ const CREATE: &str = "CREATE TABLE t AS SELECT
         CASE WHEN value % 11 > 0 THEN 'a name of some length ' || (value % 5000) END AS name
     FROM range(500000)";
 
-fn limited(bytes: usize) -> OpenOptions {
+pub fn limited(bytes: usize) -> OpenOptions {
     OpenOptions::new().threads(NonZeroUsize::new(2).unwrap()).memory_limit(bytes)
 }
 
@@ -120,53 +116,29 @@ fn distinct_totals_of_no_rows_and_of_nulls_are_right() {
     }
 }
 
+fn distinct_totals_spill_above_rows_that_multiply() {
+    let connection = limited(20_000_000).open_temporary().unwrap().connect();
+    for (sql, expected) in [
+        (
+            "SELECT count(DISTINCT a.value * 2000 + b.value), count(*) FROM range(2000) a JOIN range(2000) b ON a.value <> b.value",
+            "3998000 3998000",
+        ),
+        (
+            "SELECT count(DISTINCT n), count(*) FROM (SELECT unnest(range(value * 1000, value * 1000 + 1000)) AS n FROM range(3000))",
+            "3000000 3000000",
+        ),
+        ("SELECT count(DISTINCT n % 10), count(*) FROM (SELECT unnest(range(3000000)) AS n)", "10 3000000"),
+    ] {
+        assert_eq!(rows(&connection, sql), [expected], "{sql}");
+    }
+}
+
 /// DataFusion's own accumulator would claim tens of gigabytes.
 fn nested_values_are_counted_at_their_own_size() {
     let connection = limited(1_000_000_000).open_temporary().unwrap().connect();
     connection.execute(CREATE).unwrap();
     let sql = "SELECT count(DISTINCT (id / 2, id % 4 = 0)), count(DISTINCT CASE WHEN flag THEN [id] END), count(*) FROM t";
     assert_eq!(rows(&connection, sql), ["375000 166667 500000"]);
-}
-
-/// The plan cannot foresee how many rows `unnest` gives, nor that most have one key.
-fn the_held_side_of_a_join_may_outgrow_the_limit() {
-    let folder = tempfile::tempdir().unwrap();
-    let roomy = Database::open(folder.path()).unwrap().connect();
-    roomy.execute(CREATE).unwrap();
-    let views =
-        "CREATE VIEW u AS SELECT n, CASE n % 4 WHEN 0 THEN 6 WHEN 1 THEN NULL ELSE n / 4 * 5 END AS key,
-            'a text of some length ' || n AS text
-        FROM (SELECT unnest(range(value * 1000, value * 1000 + 1000)) AS n FROM range(500))";
-    roomy.execute(views).unwrap();
-    let tight = limited(30_000_000).open(folder.path()).unwrap().connect();
-    let (of_t, of_u) = ("count(id), sum(id % 7 * price)", "count(n), sum(n % 11 * length(text))");
-    for condition in [
-        "key = id",
-        "key = id AND n % 3 <> k % 3",
-        "key IS NOT DISTINCT FROM nullif(id, 77)",
-        "key * 1.5 = id * 1.5 AND key::DOUBLE = id::DOUBLE AND key::VARCHAR = id::VARCHAR",
-    ] {
-        let pairs = ["", "LEFT", "RIGHT", "FULL"].map(|kind| {
-            format!("SELECT {of_t}, {of_u}, sum(n % 13 * id) FROM u {kind} JOIN t ON {condition}")
-        });
-        let tests = ["SEMI", "ANTI"].into_iter().flat_map(|kind| {
-            [
-                format!("SELECT {of_u} FROM u {kind} JOIN t ON {condition}"),
-                format!("SELECT {of_t} FROM t {kind} JOIN u ON {condition}"),
-            ]
-        });
-        let marks = [
-            format!("SELECT {of_u} FROM u WHERE n < 9 OR EXISTS (FROM t WHERE {condition})"),
-            format!("SELECT {of_t} FROM t WHERE id < 9 OR EXISTS (FROM u WHERE {condition})"),
-        ];
-        for sql in pairs.into_iter().chain(tests).chain(marks) {
-            assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{sql}");
-        }
-    }
-    let skewed = "SELECT count(*), count(a.id), count(b.id), max(a.name), min(b.wide)
-        FROM (SELECT *, CASE WHEN id < 9 THEN id END AS few FROM t) AS a
-        FULL JOIN (SELECT *, CASE WHEN id < 9 THEN id END AS few FROM t) AS b USING (few)";
-    assert!(rows(&tight, skewed)[0].starts_with("999991 500000 500000 "));
 }
 
 fn sorted_lists_keep_to_the_limit() {
@@ -181,14 +153,6 @@ fn sorted_lists_keep_to_the_limit() {
     assert_eq!(rows(&connection, few), ["012"]);
     let wide = "SELECT len(array_agg(DISTINCT repeat('x', 2000) || (value % 3))), count(*) FROM range(50000)";
     assert_eq!(rows(&connection, wide), ["3 50000"]);
-}
-
-/// The sample sees only the start of each sixteenth of the table.
-fn a_misleading_sample_costs_no_memory() {
-    let connection = limited(20_000_000).open_temporary().unwrap().connect();
-    connection.execute(&format!("{CREATE}; CREATE TABLE few AS SELECT value AS n FROM range(1000)")).unwrap();
-    let join = "SELECT count(*), max(name), max(wide), max(price) FROM t JOIN few ON n = id / 1000000 WHERE id % 31250 >= 9000";
-    assert!(rows(&connection, join)[0].starts_with("356000 "));
 }
 
 fn a_temporary_table_may_outgrow_the_limit() {
@@ -228,12 +192,6 @@ fn rows_that_are_read_twice_may_outgrow_the_limit() {
         assert!(rows(&tight, &format!("EXPLAIN {sql}")).concat().contains("computed once"), "{sql}");
         assert_eq!(rows(&tight, &sql), rows(&roomy, &sql), "{sql}");
     }
-}
-
-fn a_long_range_is_not_the_side_that_is_held() {
-    let connection = limited(10_000_000).open_temporary().unwrap().connect();
-    let sql = "SELECT sum(a.value + b.value) FROM range(3000000) a, range(2) b";
-    assert_eq!(rows(&connection, sql), ["9000000000000"]);
 }
 
 fn a_partition_of_a_window_may_outgrow_the_limit() {
@@ -443,46 +401,6 @@ fn text_within_lists_and_structs_spills_too() {
     let in_place = "SELECT count(*) FROM (SELECT id, l, lag(st) OVER (ORDER BY -id) AS before FROM w)
         WHERE l[1] = 'some longer text ' || id AND before.b = 'some longer text ' || (id + 1)";
     assert_eq!(rows(&tight, in_place), ["599999"]);
-}
-
-/// A full batch of them would be larger than the limit.
-fn wide_rows_spill_too() {
-    let folder = tempfile::tempdir().unwrap();
-    let create = "CREATE TABLE w AS SELECT value AS id, repeat(lpad((value * 7919 % 10000)::VARCHAR, 5, '0'), 4000) AS s FROM range(10000)";
-    Database::open(folder.path()).unwrap().connect().execute(create).unwrap();
-    let tight = limited(100_000_000).open(folder.path()).unwrap().connect();
-    for (sql, expected) in [
-        (
-            "SELECT count(*) FROM (SELECT s, lag(s) OVER (ORDER BY s) AS before FROM w) WHERE s > before",
-            "9999",
-        ),
-        ("SELECT count(*) FROM w AS a JOIN w AS b USING (id) WHERE a.s >= b.s", "10000"),
-        ("SELECT count(*), left(min(s), 5) FROM (FROM w ORDER BY s DESC LIMIT 9000)", "9000 01000"),
-        ("CREATE TABLE sorted AS FROM w ORDER BY s DESC; SELECT left(s, 5) FROM sorted LIMIT 1", "09999"),
-    ] {
-        assert_eq!(rows(&tight, sql), [expected], "{sql}");
-    }
-}
-
-/// A batch of 8,192 of them would be larger than the limit.
-fn computed_and_imported_rows_count_as_wide() {
-    let folder = tempfile::tempdir().unwrap();
-    let tight = limited(100_000_000).open_temporary().unwrap().connect();
-    let computed = "(SELECT value AS id, repeat(md5(value::VARCHAR), 500) AS s FROM range(10000))";
-    let mut sources = vec![computed.to_owned()];
-    for name in ["wide.csv", "wide.jsonl"] {
-        let file = format!("'{}'", folder.path().join(name).display());
-        tight.execute(&format!("COPY {computed} TO {file}")).unwrap();
-        sources.push(file);
-    }
-    for source in sources {
-        let odd = format!("SELECT s FROM {source} EXCEPT SELECT s FROM {source} WHERE id % 2 = 0");
-        assert_eq!(
-            rows(&tight, &format!("SELECT count(*), min(length(s)) FROM ({odd})")),
-            ["5000 16000"],
-            "{source}"
-        );
-    }
 }
 
 fn work_that_cannot_fit_fails_clearly() {

@@ -7,6 +7,13 @@ use flate2::bufread::GzDecoder;
 use crate::common::check_interrupt;
 use crate::io::Stream;
 
+/// `orders.csv` for `orders.csv.gz`.
+pub(crate) fn without_compression(path: &str) -> &str {
+    let is_compression =
+        |extension: &str| ["gz", "gzip", "zst", "zstd"].contains(&&*extension.to_ascii_lowercase());
+    path.rsplit_once('.').filter(|(_, extension)| is_compression(extension)).map_or(path, |(rest, _)| rest)
+}
+
 pub(super) struct Bytes {
     pub compression: Option<&'static str>,
     stream: Stream,

@@ -10,6 +10,7 @@ mod file;
 mod landing;
 
 pub(super) use blocks::{Block, Blocks, GARBLED, MAX_RECORD_BYTES, Taken};
+pub(crate) use bytes::without_compression;
 pub(super) use encoding::Unmarked;
 pub(super) use file::{TextFile, TextReader};
 pub(super) use landing::{Signs, WINDOW_BYTES};

@@ -11,7 +11,8 @@ use super::text::TextFormat;
 use crate::common::{ColumnType, Error, OnFailure, Result, cast};
 use crate::formats::columns::distinct_names;
 use crate::formats::options::Options;
-use crate::formats::readers::{FileKind, without_compression};
+use crate::formats::readers::FileKind;
+use crate::formats::text::without_compression;
 use crate::io::{DraftFile, file_system_of};
 use crate::parquet::ParquetWriter;
 

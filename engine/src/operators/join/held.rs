@@ -58,13 +58,8 @@ impl<M: Method> Held<M> {
             if !fits || memory.size() > tuning.planned_memory() / 4 {
                 drop(memory);
                 let all = stream::iter(batches).map(Ok).chain(input).boxed();
-                let [key, _] = method.sort_keys();
-                let sort =
-                    Sort::new(sides.held.clone(), LexOrdering::from([PhysicalSortExpr::new_default(key)]));
-                return Ok(Self {
-                    pieces: spill(sides, sort.run(all, &task, busy).await?, tuning).await?,
-                    users,
-                });
+                let all = sorted(&*method, JoinSide::Left, all, &task, busy).await?;
+                return Ok(Self { pieces: spill(sides, all, tuning).await?, users });
             }
         }
         let marks = new_marks(sides, batches.iter().map(RecordBatch::num_rows).sum());
@@ -104,6 +99,24 @@ impl<M: Method> Held<M> {
             )
         })
     }
+}
+
+/// The rows of a side, in the order in which they spill.
+pub(super) async fn sorted(
+    method: &impl Method,
+    side: JoinSide,
+    rows: Batches,
+    task: &Arc<TaskContext>,
+    busy: Time,
+) -> Result<Batches> {
+    let (plan, key) = match (method.sort_keys(), side) {
+        (None, _) => return Ok(rows),
+        (Some([key, _]), JoinSide::Left) => (&method.sides().held, key),
+        (Some([_, key]), _) => (&method.sides().streamed, key),
+    };
+    Sort::new(plan.clone(), LexOrdering::from([PhysicalSortExpr::new_default(key)]))
+        .run(rows, task, busy)
+        .await
 }
 
 async fn spill<M: Method>(sides: &Sides, mut sorted: Batches, tuning: Tuning) -> Result<Pieces<M>> {

@@ -125,8 +125,8 @@ impl Method for Lookup {
         results.try_flatten().boxed()
     }
 
-    fn sort_keys(&self) -> [Expr; 2] {
-        [hash_of(&self.sides.held_keys), hash_of(&self.sides.streamed_keys)]
+    fn sort_keys(&self) -> Option<[Expr; 2]> {
+        Some([hash_of(&self.sides.held_keys), hash_of(&self.sides.streamed_keys)])
     }
 
     fn held_span(&self, piece: &Piece<Self>) -> Result<Span> {

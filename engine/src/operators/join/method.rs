@@ -60,6 +60,11 @@ pub(super) trait Method: Debug + Send + Sync + Sized + 'static {
     /// The next streamed rows, and their pairs. The rows may be few if each has many partners.
     fn next_pairs(index: &Self::Index, search: &mut Self::Search) -> (Range<usize>, Pairs);
 
+    /// Whether the same streamed rows have yet more pairs.
+    fn repeats_rows(_search: &Self::Search) -> bool {
+        false
+    }
+
     /// What those pairs must still pass.
     fn filter(&self, search: &Self::Search) -> Option<&JoinFilter>;
 
@@ -81,7 +86,7 @@ pub(super) trait Method: Debug + Send + Sync + Sized + 'static {
     ) -> Batches;
 
     /// For the held side and the streamed one, what to sort it by, so that neighbouring rows have a short span.
-    fn sort_keys(&self) -> [Arc<dyn PhysicalExpr>; 2];
+    fn sort_keys(&self) -> Option<[Arc<dyn PhysicalExpr>; 2]>;
 
     fn held_span(&self, piece: &Piece<Self>) -> Result<Span>;
 

@@ -1,9 +1,10 @@
 //! Joins. One side is held in memory with an index, and the other streams past it.
 //!
-//! `lookup` and `range` are the two ways to find a row's partners, and `method` says what they have in common. `held` reads
-//! the one side, and `pairing` joins a batch of the other. If the held rows do not fit in memory, `spilled` joins them
-//! piece by piece.
+//! `lookup`, `range` and `every_pair` are the ways to find a row's partners, and `method` says what they have in common.
+//! `held` reads the one side, and `pairing` joins a batch of the other. If the held rows do not fit in memory, `spilled`
+//! joins them piece by piece.
 
+mod every_pair;
 mod gather;
 mod grid;
 mod held;
@@ -28,6 +29,7 @@ use futures::{FutureExt, StreamExt, TryFutureExt, stream};
 use super::operator::{Batches, Operator};
 use super::shared_work::SharedWork;
 use crate::common::Tuning;
+use every_pair::EveryPair;
 use held::{Held, Pieces};
 use lookup::Lookup;
 pub(crate) use lookup::is_looked_up;
@@ -43,7 +45,10 @@ struct Join<M: Method> {
 }
 
 pub(super) fn join_replacing(node: &dyn ExecutionPlan) -> Option<Arc<dyn Operator>> {
-    Terms::of(node).map(Join::by).or_else(|| Lookup::of(node).map(Join::by))
+    Terms::of(node)
+        .map(Join::by)
+        .or_else(|| Lookup::of(node).map(Join::by))
+        .or_else(|| EveryPair::of(node).map(Join::by))
 }
 
 impl<M: Method> Join<M> {

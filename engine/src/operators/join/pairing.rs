@@ -104,6 +104,6 @@ impl<M: Method> Iterator for Pairing<M> {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        (self.done < self.batch.num_rows()).then(|| self.next_batch())
+        (self.done < self.batch.num_rows() || M::repeats_rows(&self.search)).then(|| self.next_batch())
     }
 }

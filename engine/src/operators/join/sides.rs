@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::NullEquality;
+use datafusion::common::{JoinType, NullEquality};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, PartitionMode};
+use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 use super::output::Output;
@@ -36,6 +36,7 @@ impl Sides {
         let (kind, projection) = match (hashed, node.downcast_ref::<NestedLoopJoinExec>()) {
             (Some(join), _) if has_comparable_keys(join) => (join.join_type, join.projection.as_deref()),
             (_, Some(join)) => (*join.join_type(), join.projection().as_deref()),
+            _ if node.is::<CrossJoinExec>() => (JoinType::Inner, None),
             _ => return None,
         };
         let [held, streamed] = [0, 1].map(|side| node.children()[side].clone());

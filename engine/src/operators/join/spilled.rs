@@ -1,6 +1,6 @@
 //! The join of held rows that do not fit in memory.
 //!
-//! The streamed rows are sorted as the held ones are, by time or by the hash of their keys, and spilled.
+//! The streamed rows are sorted as the held ones are, by time, by the hash of their keys or not at all, and spilled.
 //! Each piece then reads only the batches that can meet it.
 
 use std::sync::Arc;
@@ -8,16 +8,14 @@ use std::sync::Arc;
 use datafusion::common::JoinSide;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
-use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::metrics::Time;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
 use futures::{StreamExt, TryStreamExt};
 
-use super::held::read_piece;
+use super::held::{read_piece, sorted};
 use super::method::{Marks, Method, Span};
 use super::pairing::Pairing;
 use crate::operators::operator::Batches;
-use crate::operators::sort::Sort;
 use crate::operators::spill::Spill;
 
 /// What is known of a spilled batch.
@@ -37,9 +35,9 @@ pub(super) fn join_by_pieces<M: Method>(
     let mut output = RecordBatchReceiverStream::builder(method.sides().output.schema.clone(), 1);
     let sender = output.tx();
     output.spawn(async move {
-        let (sides, [_, key]) = (method.sides(), method.sort_keys());
-        let sort = Sort::new(sides.streamed.clone(), LexOrdering::from([PhysicalSortExpr::new_default(key)]));
-        let (streamed, mut waiting) = spill(&*method, sort.run(input, &task, busy.clone()).await?).await?;
+        let sides = method.sides();
+        let input = sorted(&*method, JoinSide::Right, input, &task, busy.clone()).await?;
+        let (streamed, mut waiting) = spill(&*method, input).await?;
         for (section, marks) in marks.into_iter().enumerate() {
             let piece = Arc::new(read_piece(&*method, &held, section, marks, &task, &busy).await?);
             let [lowest, highest] = method.held_span(&piece)?;

@@ -57,7 +57,7 @@ impl PhysicalOptimizerRule for PhysicalRules {
                 Placement::without_buckets(tuning).place(choose_join_sides(plan, &Holding::AsWritten)?)?;
             return EnsureCooperative::new().optimize(plan, config);
         }
-        plan = shorten_batches(plan)?;
+        plan = shorten_batches(plan, tuning)?;
         // Each rule copies much of a plan, which for a small table takes longer than running it.
         if tuning.planning == Planning::Stress || is_large(&plan)? {
             let estimator = &Estimator::default();

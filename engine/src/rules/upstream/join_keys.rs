@@ -7,7 +7,7 @@
 use std::mem;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, JoinType, NullEquality, Result, ScalarValue};
 use datafusion::logical_expr::utils::{
     can_hash, conjunction, find_valid_equijoin_key_pair, split_binary, split_conjunction,
@@ -143,7 +143,7 @@ fn add_one_sided_key(join: &mut Join) {
         let columns = part.column_refs();
         !columns.is_empty()
             && columns.iter().all(|it| join.left.schema().has_column(it))
-            && is_null_test(part)
+            && is_null_test(part, &join.left)
     };
     if join.on.is_empty() && join.join_type == JoinType::LeftAnti {
         let test = join.filter.iter().flat_map(split_conjunction).find(is_of_left);
@@ -152,10 +152,30 @@ fn add_one_sided_key(join: &mut Join) {
 }
 
 /// Such a condition cannot fail.
-fn is_null_test(condition: &Expr) -> bool {
-    split_binary(condition, Operator::Or)
-        .iter()
-        .all(|it| matches!(it, Expr::IsNull(value) if value.try_as_col().is_some()))
+fn is_null_test(condition: &Expr, input: &LogicalPlan) -> bool {
+    let is_safe = |value: &Expr| value.try_as_col().is_some() || is_key_of_anti_join(value, input);
+    split_binary(condition, Operator::Or).iter().all(|it| matches!(it, Expr::IsNull(value) if is_safe(value)))
+}
+
+/// Then it has been computed for each of these rows already, as under `(a, b + 1) NOT IN`.
+fn is_key_of_anti_join(value: &Expr, rows: &LogicalPlan) -> bool {
+    match rows {
+        LogicalPlan::Join(join) if join.join_type == JoinType::LeftAnti && !value.is_volatile() => {
+            join.on.iter().any(|(key, _)| computes(key, value)) || is_key_of_anti_join(value, &join.left)
+        }
+        _ => false,
+    }
+}
+
+fn computes(whole: &Expr, part: &Expr) -> bool {
+    let found = whole.apply(|it| {
+        Ok(match it {
+            _ if it == part => TreeNodeRecursion::Stop,
+            _ if it.short_circuits() => TreeNodeRecursion::Jump,
+            _ => TreeNodeRecursion::Continue,
+        })
+    });
+    matches!(found, Ok(TreeNodeRecursion::Stop))
 }
 
 fn nulls_match(plan: &LogicalPlan) -> bool {

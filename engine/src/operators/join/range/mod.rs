@@ -89,8 +89,8 @@ impl Method for Terms {
             .boxed()
     }
 
-    fn sort_keys(&self) -> [Arc<dyn PhysicalExpr>; 2] {
-        [self.bounds.start.held.clone(), self.bounds.start.streamed.clone()]
+    fn sort_keys(&self) -> Option<[Arc<dyn PhysicalExpr>; 2]> {
+        Some([self.bounds.start.held.clone(), self.bounds.start.streamed.clone()])
     }
 
     fn held_span(&self, piece: &Piece<Self>) -> Result<Span> {

@@ -20,12 +20,13 @@ use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::unnest::UnnestExec;
 
 pub(super) use spread::{Spread, joined_rows};
 
 use super::columns::{Expr, sources};
 use crate::common::{Sampler, scanned};
-use crate::operators::{Plan, estimate_rows, row_bytes};
+use crate::operators::{Plan, UNKNOWN_ITEMS, estimate_rows, row_bytes};
 
 /// Of the rows, for a condition that cannot be tried.
 pub(super) const USUAL_SHARE: f64 = 0.3;
@@ -114,6 +115,8 @@ impl Estimator {
                 }
             };
             return Expected::new(rows, keys.iter().map(|key| first.origin(key)).collect());
+        } else if node.is::<UnnestExec>() {
+            return Expected::new(first.rows * UNKNOWN_ITEMS, first.origins.clone());
         } else if node.is::<UnionExec>() {
             let largest = inputs.iter().max_by(|a, b| a.rows.total_cmp(&b.rows)).unwrap_or(first);
             return Expected::new(inputs.iter().map(|input| input.rows).sum(), largest.origins.clone());
