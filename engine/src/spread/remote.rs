@@ -23,7 +23,7 @@ use super::stock::Expr;
 use super::wire::{from_wire, wire_schema};
 use super::writing::{RECEIPTS, Writing};
 use crate::common::portable::{Blob, garbled};
-use crate::common::{Error, Result, Tuning};
+use crate::common::{Error, Result, Tuning, batch_rows_of};
 use crate::formats::{Findings, TALLIES, add_tallies, tallying};
 use crate::operators::{Plan, SharedWork, partitions};
 use crate::storage::Store;
@@ -94,7 +94,8 @@ impl RemoteJob {
     }
 
     async fn submit(&self, last: Stage, tuning: Tuning) -> Result<Finished> {
-        let ran = self.cluster.run(Job { last, batch_rows: tuning.batch_rows() }).await;
+        // Not the tiny batches of stress: Ballista's shuffle looks at each batch that came in for each that goes out.
+        let ran = self.cluster.run(Job { last, batch_rows: batch_rows_of(tuning.row_bytes) }).await;
         ran.map_err(|text| failure_in(&text, self.cluster.name()))
     }
 
