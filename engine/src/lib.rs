@@ -56,7 +56,7 @@ pub use datafusion::arrow;
 pub use datafusion::common::ScalarValue;
 pub use execute::{ExportFormat, ExportOptions, FunctionInfo};
 pub use formats::{TextFormat, shown_as, tells_format};
-pub use io::remove_unfinished_files;
+pub use io::{TemporaryFolder, remove_unfinished_files};
 pub use resolve::TableAccess;
 pub use storage::CheckReport;
 pub use syntax::{ScriptStatement, is_complete, keywords, quote_name, split_script};

@@ -1,9 +1,8 @@
 //! What Ctrl-C does to the work in hand.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use tpcdi_engine::Connection;
 
@@ -20,12 +19,7 @@ pub struct Cancel(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     is_requested: bool,
-    target: Option<Target>,
-}
-
-pub struct Target {
-    pub connection: Connection,
-    pub temporary_folder: Option<PathBuf>,
+    target: Option<Connection>,
 }
 
 impl Cancel {
@@ -43,7 +37,7 @@ impl Cancel {
         Ok(cancel)
     }
 
-    pub fn aim_at(&self, target: Option<Target>) {
+    pub fn aim_at(&self, target: Option<Connection>) {
         self.state().target = target;
     }
 
@@ -68,7 +62,7 @@ impl Cancel {
         while start.elapsed() < PATIENCE {
             match &*self.state() {
                 State { is_requested: false, .. } => return,
-                State { target: Some(target), .. } => target.connection.interrupt(),
+                State { target: Some(target), .. } => target.interrupt(),
                 State { target: None, .. } => {}
             }
             thread::sleep(REPEAT_EVERY);
@@ -77,10 +71,7 @@ impl Cancel {
 
     fn exit(&self, signal: Signal) -> ! {
         // Held to the end, or a statement that misses its folder could end the program first, with its own error.
-        let state = self.state();
-        if let Some(Target { temporary_folder: Some(folder), .. }) = &state.target {
-            let _ = fs::remove_dir_all(folder);
-        }
+        let _state = self.state();
         interrupt::exit(signal)
     }
 

@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use tempfile::TempDir;
 use tpcdi_engine::{Connection, Database, OpenOptions, files};
 
-use crate::cancel::{Cancel, Target};
+use crate::cancel::Cancel;
 
 pub struct OpenDatabase {
     pub connection: Connection,
@@ -16,8 +14,6 @@ pub struct OpenDatabase {
     path: Option<PathBuf>,
     read_only: bool,
     is_new: bool,
-    /// Ours and not the engine's, so that it can be removed even if a statement will not stop.
-    _temporary_folder: Option<TempDir>,
 }
 
 impl OpenDatabase {
@@ -28,20 +24,14 @@ impl OpenDatabase {
         options: OpenOptions,
         cancel: &Cancel,
     ) -> anyhow::Result<Self> {
-        let (folder, temporary) = match path {
-            Some(path) => (path.to_owned(), None),
-            None => {
-                let folder = TempDir::with_prefix("tpcdi-").context("cannot create a temporary database")?;
-                (folder.path().to_owned(), Some(folder))
-            }
+        let is_new = path.is_none_or(|path| !files::is_folder(path));
+        let database = match path {
+            Some(path) => options.clone().read_only(read_only).open(path)?,
+            None => options.open_temporary()?,
         };
-        let is_new = !files::is_folder(&folder);
-        let database = options.clone().read_only(read_only && path.is_some()).open(&folder)?;
         let connection = database.connect();
-        let temporary_folder = temporary.is_some().then_some(folder);
-        cancel.aim_at(Some(Target { connection: connection.clone(), temporary_folder }));
-        let path = path.map(Into::into);
-        Ok(Self { connection, database, options, path, read_only, is_new, _temporary_folder: temporary })
+        cancel.aim_at(Some(connection.clone()));
+        Ok(Self { connection, database, options, path: path.map(Into::into), read_only, is_new })
     }
 
     pub fn greeting(&self) -> String {

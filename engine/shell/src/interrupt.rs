@@ -16,7 +16,7 @@ pub enum Signal {
     End(i32),
 }
 
-/// Ends the program, and leaves none of the engine's drafts or spilled rows behind.
+/// Ends the program, and leaves none of the engine's drafts, temporary folders or spilled rows behind.
 pub fn exit(signal: Signal) -> ! {
     tpcdi_engine::remove_unfinished_files();
     std::process::exit(if let Signal::End(code) = signal { code } else { EXIT_CODE })

@@ -7,7 +7,6 @@ use std::{fmt, thread};
 
 use datafusion::execution::SessionState;
 use parking_lot::Mutex;
-use tempfile::TempDir;
 
 use super::Connection;
 use super::runtime::{Runtime, wait};
@@ -15,7 +14,7 @@ use super::session::build_session;
 use super::session_pool::SessionPool;
 use crate::common::{Error, Planning, Result, Tuning, default_memory_limit};
 use crate::execute::{ExportOptions, export};
-use crate::io::{FileSystem, file_system_of, is_url};
+use crate::io::{FileSystem, TemporaryFolder, file_system_of, is_url};
 use crate::spread::{Catalogue, Cluster, Spreader};
 use crate::storage::{Access, CheckReport, Folder, Store};
 
@@ -30,7 +29,7 @@ struct Shared {
     sessions: Mutex<SessionPool>,
     runtime: Runtime,
     /// Removed when the database is dropped.
-    _temporary_folder: Option<TempDir>,
+    _temporary_folder: Option<TemporaryFolder>,
 }
 
 impl Database {
@@ -191,14 +190,14 @@ impl OpenOptions {
 
     /// See [`Database::temporary`].
     pub fn open_temporary(&self) -> Result<Database> {
-        let folder = TempDir::with_prefix("tpcdi-")
+        let folder = TemporaryFolder::new("tpcdi-")
             .map_err(|e| Error::io("create a folder in", std::env::temp_dir(), e))?;
         let store =
             Store::open(self.folder(folder.path()), Access::ReadWrite, self.planning.row_group_rows())?;
         self.start(store, Some(folder))
     }
 
-    fn start(&self, store: Store, temporary_folder: Option<TempDir>) -> Result<Database> {
+    fn start(&self, store: Store, temporary_folder: Option<TemporaryFolder>) -> Result<Database> {
         let threads =
             self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let memory_limit = self.memory_limit.unwrap_or_else(default_memory_limit);

@@ -23,16 +23,17 @@ impl LocalDraftFile {
         fs::create_dir_all(folder_of(path))?;
         let mut builder = Builder::new();
         builder.prefix(DRAFT_PREFIX);
-        let (file, draft) = match fs::symlink_metadata(path) {
-            Ok(existing) if !existing.is_file() => return Err(io::Error::other("it is not a regular file")),
+        let (draft, listed) = Unfinished::make(|| match fs::symlink_metadata(path) {
+            Ok(existing) if !existing.is_file() => Err(io::Error::other("it is not a regular file")),
             Ok(existing) => {
                 let draft = builder.tempfile_in(folder_of(path))?;
                 draft.as_file().set_permissions(existing.permissions())?;
-                draft.into_parts()
+                Ok(draft)
             }
-            Err(_) => builder.make_in(folder_of(path), |draft| File::create_new(draft))?.into_parts(),
-        };
-        Ok(Self { path: path.into(), _listed: Unfinished::new(&draft), draft, file })
+            Err(_) => builder.make_in(folder_of(path), |draft| File::create_new(draft)),
+        })?;
+        let (file, draft) = draft.into_parts();
+        Ok(Self { path: path.into(), draft, file, _listed: listed })
     }
 }
 
@@ -68,8 +69,8 @@ impl LocalDraftFolder {
                 return Err(not_empty(&name));
             }
         }
-        let draft = Builder::new().prefix(DRAFT_PREFIX).tempdir_in(folder)?;
-        Ok(Self { folder: folder.into(), _listed: Unfinished::new(draft.path()), draft, _lock: lock })
+        let (draft, listed) = Unfinished::make(|| Builder::new().prefix(DRAFT_PREFIX).tempdir_in(folder))?;
+        Ok(Self { folder: folder.into(), draft, _listed: listed, _lock: lock })
     }
 }
 

@@ -27,4 +27,4 @@ pub(crate) use local::LocalFileSystem;
 pub(crate) use places::{FileSystems, file_system_of};
 pub(crate) use spill_file::{Place, SpillFile};
 pub(crate) use unfinished::list_spills;
-pub use unfinished::remove_unfinished_files;
+pub use unfinished::{TemporaryFolder, remove_unfinished_files};

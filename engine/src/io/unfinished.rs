@@ -1,15 +1,18 @@
 //! The files and folders that a process must not leave behind, though it ends without unwinding.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::{fs, io};
 
 use datafusion::execution::disk_manager::DiskManager;
 use parking_lot::Mutex;
+use tempfile::TempDir;
 
 type Removal = Arc<dyn Fn() + Send + Sync>;
 
 static PATHS: Mutex<Vec<(PathBuf, Removal)>> = Mutex::new(Vec::new());
+/// Locked while a path is made and listed, so that the end of the process cannot come between the two.
+static IS_ENDING: Mutex<bool> = Mutex::new(false);
 /// DataFusion makes its folder when it first spills.
 static SPILLERS: Mutex<Vec<Weak<DiskManager>>> = Mutex::new(Vec::new());
 
@@ -18,9 +21,15 @@ static SPILLERS: Mutex<Vec<Weak<DiskManager>>> = Mutex::new(Vec::new());
 pub(super) struct Unfinished(PathBuf);
 
 impl Unfinished {
-    pub fn new(path: &Path) -> Self {
-        let own = path.to_owned();
-        Self::elsewhere(path, move || remove(&own))
+    pub fn make<T: AsRef<Path>>(make: impl FnOnce() -> io::Result<T>) -> io::Result<(T, Self)> {
+        let is_ending = IS_ENDING.lock();
+        if *is_ending {
+            return Err(io::Error::other("the program is ending"));
+        }
+        let made = make()?;
+        let path = made.as_ref().to_owned();
+        let listed = Self::elsewhere(made.as_ref(), move || remove(&path));
+        Ok((made, listed))
     }
 
     pub fn elsewhere(path: &Path, remove: impl Fn() + Send + Sync + 'static) -> Self {
@@ -35,14 +44,36 @@ impl Drop for Unfinished {
     }
 }
 
+/// A new folder in the one that `TMPDIR` names. Dropping it removes it, and so does [`remove_unfinished_files`].
+#[derive(Debug)]
+pub struct TemporaryFolder {
+    folder: TempDir,
+    _listed: Unfinished,
+}
+
+impl TemporaryFolder {
+    /// Its name starts with `prefix`.
+    pub fn new(prefix: &str) -> io::Result<Self> {
+        Unfinished::make(|| TempDir::with_prefix(prefix))
+            .map(|(folder, listed)| Self { folder, _listed: listed })
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
 pub(crate) fn list_spills(spiller: &Arc<DiskManager>) {
     let mut spillers = SPILLERS.lock();
     spillers.retain(|known| known.strong_count() > 0);
     spillers.push(Arc::downgrade(spiller));
 }
 
-/// Removes the drafts of `COPY ... TO` and of exports, spilled rows, and leases in buckets. Call it just before [`std::process::exit`].
+/// Removes the drafts of `COPY ... TO` and of exports, temporary databases and folders, spilled rows, and leases in buckets.
+/// Call it just before [`std::process::exit`], since no draft or temporary folder can be made afterwards.
 pub fn remove_unfinished_files() {
+    *IS_ENDING.lock() = true;
     let spills: Vec<_> =
         SPILLERS.lock().iter().filter_map(Weak::upgrade).flat_map(|it| it.temp_dir_paths()).collect();
     let listed = PATHS.lock().clone();

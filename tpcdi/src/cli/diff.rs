@@ -1,6 +1,5 @@
 //! `tpcdi diff`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use crate::{Diff, TableDiff};
@@ -28,13 +27,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let open = |folder| args.resources.options().read_only(true).open(folder);
     let first = open(&args.first)?;
     let second = open(&args.second)?;
-    let work = tempfile::TempDir::with_prefix("tpcdi-diff-")?;
-    let diff = Diff::new([&first, &second], &args.resources.options().open(work.path())?)?;
-    let folders = [work.path().to_owned(), diff.folder().to_owned()];
-    interrupt::on_interrupt(move |signal| {
-        folders.iter().for_each(|folder| _ = (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
-        interrupt::exit(signal)
-    })?;
+    interrupt::on_interrupt(|signal| interrupt::exit(signal))?;
+    let diff = Diff::new([&first, &second], &args.resources.options().open_temporary()?)?;
     let tables = if args.tables.is_empty() { diff.tables() } else { args.tables.clone() };
     let mut paragraphs = Vec::new();
     let mut differing = 0;

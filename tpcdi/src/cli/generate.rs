@@ -1,13 +1,12 @@
 //! `tpcdi generate`. The generator writes only local files, so those for a bucket pass through the temporary folder.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use tempfile::TempDir;
 use tpcdi_datagen::cli::{self, Args};
-use tpcdi_engine::files;
+use tpcdi_engine::{TemporaryFolder, files};
 use tpcdi_shell::{interrupt, notice};
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -20,14 +19,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         names => names.with_context(|| format!("cannot list {}", url.display()))?,
     };
     ensure!(names.is_empty(), "{} is not empty", url.display());
-    let local = TempDir::with_prefix("tpcdi-source-")?;
-    let out = local.path().to_owned();
-    let generated = out.clone();
-    interrupt::on_interrupt(move |signal| {
-        let _ = fs::remove_dir_all(&generated);
-        interrupt::exit(signal)
-    })?;
-    cli::run(&Args { out, ..args.clone() })?;
+    interrupt::on_interrupt(|signal| interrupt::exit(signal))?;
+    let local = TemporaryFolder::new("tpcdi-source-")?;
+    cli::run(&Args { out: local.path().into(), ..args.clone() })?;
     upload(local.path(), url)?;
     notice(format_args!("Moved them to {}", url.display()));
     Ok(())

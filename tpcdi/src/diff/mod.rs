@@ -8,8 +8,7 @@ mod warehouse;
 
 use std::collections::BTreeMap;
 
-use tempfile::TempDir;
-use tpcdi_engine::{Connection, Database, Params, Transaction};
+use tpcdi_engine::{Connection, Database, Params, TemporaryFolder, Transaction};
 
 use crate::error::{Error, Result};
 use crate::text_rows::{TextRow, TextTable, text_rows};
@@ -19,7 +18,7 @@ pub use result::TableDiff;
 pub struct Diff {
     sides: [Side; 2],
     scratch: Connection,
-    folder: TempDir,
+    folder: TemporaryFolder,
     /// Both were loaded by the benchmark. Surrogate keys are then compared by the versions that they stand for, and the
     /// times of a run not at all.
     pub of_warehouses: bool,
@@ -59,14 +58,9 @@ impl Diff {
     /// `scratch` does the work, and should be a temporary one.
     pub fn new([first, second]: [&Database; 2], scratch: &Database) -> Result<Self> {
         let sides = [Side::open(first)?, Side::open(second)?];
-        let folder = TempDir::with_prefix("tpcdi-diff-").map_err(Error::unreadable(&std::env::temp_dir()))?;
+        let folder = TemporaryFolder::new("tpcdi-diff-").map_err(Error::unreadable(&std::env::temp_dir()))?;
         let of_warehouses = sides.iter().all(|side| warehouse::is_one(|name| side.tables.contains_key(name)));
         Ok(Self { sides, scratch: scratch.connect(), folder, of_warehouses })
-    }
-
-    /// Where it keeps its files, until it is dropped.
-    pub fn folder(&self) -> &std::path::Path {
-        self.folder.path()
     }
 
     /// The tables and views of either side, but for those in which a run keeps its own records.

@@ -6,7 +6,7 @@ mod html;
 mod machine;
 mod record;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -14,9 +14,8 @@ use std::thread;
 
 use crate::{Load, Pipeline, Source};
 use anyhow::{Context, bail, ensure};
-use tempfile::TempDir;
 use tpcdi_datagen::Generator;
-use tpcdi_engine::Database;
+use tpcdi_engine::{Database, TemporaryFolder};
 use tpcdi_shell::{interrupt, notice};
 
 use super::quoting::shell_command;
@@ -42,13 +41,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let pipeline = args.pipeline.as_ref().map(Pipeline::read).transpose()?.unwrap_or_default();
     let changed_files = pipeline.changed_files();
     let (options, cluster) = args.cluster.connect(args.resources.options())?;
-    let generated = if args.source.is_none() { Some(TempDir::with_prefix("tpcdi-source-")?) } else { None };
-    exit_on_interrupt(generated.as_ref().map(|folder| folder.path().to_owned()))?;
+    exit_on_interrupt()?;
+    let generated = args.source.is_none().then(|| TemporaryFolder::new("tpcdi-source-")).transpose()?;
     if let Some(into) = &generated {
         tpcdi_datagen::cli::write_with_bar(&Generator::new(args.scale).threads(threads.get()), into.path())?;
     }
-    let source =
-        Source::open(args.source.as_deref().or(generated.as_ref().map(TempDir::path)).context("no source")?)?;
+    let source = Source::open(
+        args.source.as_deref().or(generated.as_ref().map(TemporaryFolder::path)).context("no source")?,
+    )?;
 
     let lock = lock_out_other_runs(&folder)?;
     let mut database = options.clone().overwrite(args.overwrite).open(&folder)?;
@@ -134,11 +134,9 @@ fn default_folder(args: &Args) -> PathBuf {
 }
 
 /// A batch commits whole or not at all, so there is nothing to wait for.
-fn exit_on_interrupt(generated: Option<PathBuf>) -> anyhow::Result<()> {
-    interrupt::on_interrupt(move |signal| {
+fn exit_on_interrupt() -> anyhow::Result<()> {
+    interrupt::on_interrupt(|signal| {
         notice("\ninterrupted; the warehouse holds the batches that were complete, and --resume goes on");
-        // A generator that is still running may add a file while the folder is being emptied.
-        let _ = generated.as_deref().map(|folder: &Path| (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
         interrupt::exit(signal)
     })
 }
