@@ -8,7 +8,7 @@ use tempfile::{Builder, TempDir, TempPath};
 
 use super::file_system::{DRAFT_PREFIX, DraftFile, DraftFolder, not_empty, unless_missing};
 use super::folders::{names_in, sync_dir};
-use super::unfinished::Unfinished;
+use super::unfinished::{Unfinished, unless_ending};
 
 pub(super) struct LocalDraftFile {
     path: PathBuf,
@@ -20,7 +20,7 @@ pub(super) struct LocalDraftFile {
 impl LocalDraftFile {
     /// It gets the permissions of the file that it will replace, or else the usual ones and not a temporary file's.
     pub fn create(path: &Path) -> io::Result<Self> {
-        fs::create_dir_all(folder_of(path))?;
+        unless_ending(|| fs::create_dir_all(folder_of(path)))?;
         let mut builder = Builder::new();
         builder.prefix(DRAFT_PREFIX);
         let (draft, listed) = Unfinished::make(|| match fs::symlink_metadata(path) {
@@ -58,7 +58,7 @@ pub(super) struct LocalDraftFolder {
 
 impl LocalDraftFolder {
     pub fn create(folder: &Path, may_have_others: bool) -> io::Result<Self> {
-        fs::create_dir_all(folder)?;
+        unless_ending(|| fs::create_dir_all(folder))?;
         let lock = File::open(folder)?;
         lock.try_lock().map_err(|_| io::Error::other("another export is writing there"))?;
         for name in names_in(folder)? {

@@ -13,13 +13,14 @@ use super::file_system::{
     DraftFile, DraftFolder, FileLock, FileSystem, Lock, PathKind, ReadableFile, Stream, WritableFile,
 };
 use super::folders::{names_in, sync_dir};
+use super::unfinished::unless_ending;
 
 #[derive(Debug)]
 pub(crate) struct LocalFileSystem;
 
 impl FileSystem for LocalFileSystem {
     fn create_dir(&self, path: &Path) -> io::Result<()> {
-        fs::create_dir(path)
+        unless_ending(|| fs::create_dir(path))
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn WritableFile>> {

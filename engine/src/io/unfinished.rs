@@ -11,10 +11,15 @@ use tempfile::TempDir;
 type Removal = Arc<dyn Fn() + Send + Sync>;
 
 static PATHS: Mutex<Vec<(PathBuf, Removal)>> = Mutex::new(Vec::new());
-/// Locked while a path is made and listed, so that the end of the process cannot come between the two.
 static IS_ENDING: Mutex<bool> = Mutex::new(false);
 /// DataFusion makes its folder when it first spills.
 static SPILLERS: Mutex<Vec<Weak<DiskManager>>> = Mutex::new(Vec::new());
+
+/// For work that lists a path, or that could bring a removed folder back. The removal waits for it, or else it fails.
+pub(super) fn unless_ending<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let is_ending = IS_ENDING.lock();
+    if *is_ending { Err(io::Error::other("the program is ending")) } else { work() }
+}
 
 /// Keeps a path on the list. Removing it in the usual course is left to its owner.
 #[derive(Debug)]
@@ -22,14 +27,12 @@ pub(super) struct Unfinished(PathBuf);
 
 impl Unfinished {
     pub fn make<T: AsRef<Path>>(make: impl FnOnce() -> io::Result<T>) -> io::Result<(T, Self)> {
-        let is_ending = IS_ENDING.lock();
-        if *is_ending {
-            return Err(io::Error::other("the program is ending"));
-        }
-        let made = make()?;
-        let path = made.as_ref().to_owned();
-        let listed = Self::elsewhere(made.as_ref(), move || remove(&path));
-        Ok((made, listed))
+        unless_ending(|| {
+            let made = make()?;
+            let path = made.as_ref().to_owned();
+            let listed = Self::elsewhere(made.as_ref(), move || remove(&path));
+            Ok((made, listed))
+        })
     }
 
     pub fn elsewhere(path: &Path, remove: impl Fn() + Send + Sync + 'static) -> Self {
@@ -71,7 +74,7 @@ pub(crate) fn list_spills(spiller: &Arc<DiskManager>) {
 }
 
 /// Removes the drafts of `COPY ... TO` and of exports, temporary databases and folders, spilled rows, and leases in buckets.
-/// Call it just before [`std::process::exit`], since no draft or temporary folder can be made afterwards.
+/// Call it just before [`std::process::exit`], since no draft or folder can be made afterwards.
 pub fn remove_unfinished_files() {
     *IS_ENDING.lock() = true;
     let spills: Vec<_> =
