@@ -32,7 +32,8 @@ TROUBLES = [
 
 
 def _failure(status: int, errors: str) -> Failure:
-    message = errors.strip()
+    # Earlier statements' notices would decide what kind of failure this is.
+    message = re.sub(r"(?m)^notice: .*\n", "", errors).strip()
     if status != 1:
         return Failure(Trouble.CRASH, f"exit status {status}: {message}")
     first_words = re.split(r"\n +\d+ \|", message)[0]  # The rest quotes the statement.
