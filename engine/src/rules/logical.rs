@@ -26,8 +26,8 @@ use super::pattern_tests::TestPatternsOnce;
 use super::row_counts::LookUpRowCounts;
 use super::upstream::{
     AmendAggregates, ComputeListItems, DrawOnce, DropRepeatedKeys, DropRepeatedWindows, ExtractEqualKeys,
-    FlattenUnions, ForgetDependencies, NullableRecursion, OrderJoins, OrderNestedValues, ProjectWindowKeys,
-    PushDownFilters, SettleJoinKeys, Simplify, UnifyFloats,
+    FlattenUnions, ForgetDependencies, NameJoinKeys, NullableRecursion, OrderJoins, OrderNestedValues,
+    ProjectWindowKeys, PushDownFilters, SettleJoinKeys, Simplify, UnifyFloats,
 };
 use crate::common::{Planning, Tuning, check_interrupt};
 
@@ -54,10 +54,10 @@ pub(crate) fn logical_rules(tuning: Tuning) -> Vec<Rule> {
             Arc::new(ForgetDependencies),
             Arc::new(ReplaceDistinctWithAggregate::new()),
             Arc::new(DropRepeatedKeys),
-            Arc::new(SettleJoinKeys { finds_keys: false }),
             Arc::new(ProjectWindowKeys),
             Arc::new(ComputeListItems),
             Arc::new(AmendAggregates),
+            Arc::new(NameJoinKeys),
         ];
     }
     let pass: Vec<Rule> = vec![
@@ -83,16 +83,17 @@ pub(crate) fn logical_rules(tuning: Tuning) -> Vec<Rule> {
         Arc::new(ForgetDependencies),
         Arc::new(OptimizeProjections::new()),
     ];
-    let last: [Rule; 8] = [
+    let last: [Rule; 9] = [
         // Again, for a table whose filter has turned out to be no filter.
         Arc::new(LookUpRowCounts),
-        Arc::new(SettleJoinKeys { finds_keys: true }),
+        Arc::new(SettleJoinKeys),
         Arc::new(GroupTwice(tuning)),
         Arc::new(ProjectWindowKeys),
         Arc::new(NullableRecursion),
         Arc::new(TestPatternsOnce),
         Arc::new(ComputeListItems),
         Arc::new(AmendAggregates),
+        Arc::new(NameJoinKeys),
     ];
     repeated_as_needed(pass).into_iter().chain(last).collect()
 }

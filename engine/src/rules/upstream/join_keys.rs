@@ -41,11 +41,9 @@ impl OptimizerRule for ExtractEqualKeys {
     }
 }
 
-/// The last rule to touch a join.
+/// The last rule to add keys.
 #[derive(Debug)]
-pub(crate) struct SettleJoinKeys {
-    pub finds_keys: bool,
-}
+pub(crate) struct SettleJoinKeys;
 
 impl OptimizerRule for SettleJoinKeys {
     fn name(&self) -> &str {
@@ -61,18 +59,39 @@ impl OptimizerRule for SettleJoinKeys {
         mut plan: LogicalPlan,
         config: &dyn OptimizerConfig,
     ) -> Result<Transformed<LogicalPlan>> {
-        if let (LogicalPlan::Join(Join { filter: Some(filter), .. }), true) = (&mut plan, self.finds_keys) {
+        if let LogicalPlan::Join(Join { filter: Some(filter), .. }) = &mut plan {
             *filter = conjunction(split_conjunction_owned(mem::take(filter)).into_iter().map(as_null_safe))
                 .unwrap_or_default();
         }
-        if self.finds_keys && !nulls_match(&plan) {
+        if !nulls_match(&plan) {
             plan = ExtractEquijoinPredicate::new().rewrite(plan, config)?.data;
         }
         let LogicalPlan::Join(join) = &mut plan else { return Ok(Transformed::no(plan)) };
-        if self.finds_keys {
-            add_null_safe_keys(join)?;
-            add_one_sided_key(join);
-        }
+        add_null_safe_keys(join)?;
+        add_one_sided_key(join);
+        Ok(Transformed::yes(plan))
+    }
+}
+
+/// It must be the last rule of all: a join loses these names whenever a rule changes the schema of an input.
+#[derive(Debug)]
+pub(crate) struct NameJoinKeys;
+
+impl OptimizerRule for NameJoinKeys {
+    fn name(&self) -> &str {
+        "name_join_keys"
+    }
+
+    fn apply_order(&self) -> Option<ApplyOrder> {
+        Some(ApplyOrder::BottomUp)
+    }
+
+    fn rewrite(
+        &self,
+        mut plan: LogicalPlan,
+        config: &dyn OptimizerConfig,
+    ) -> Result<Transformed<LogicalPlan>> {
+        let LogicalPlan::Join(join) = &mut plan else { return Ok(Transformed::no(plan)) };
         for key in join.on.iter_mut().flat_map(|(left, right)| [left, right]) {
             *key = match mem::take(key).unalias() {
                 column @ Expr::Column(_) => column,

@@ -28,7 +28,7 @@ pub(crate) use facts::ForgetFacts;
 pub(super) use facts::forget_facts;
 pub(super) use filters::PushDownFilters;
 pub(crate) use floats::{Unified, UnifyFloats};
-pub(super) use join_keys::{ExtractEqualKeys, SettleJoinKeys};
+pub(super) use join_keys::{ExtractEqualKeys, NameJoinKeys, SettleJoinKeys};
 pub(super) use join_order::OrderJoins;
 pub(crate) use list_items::{ComputeListItems, ForEachRow};
 pub(crate) use nested_order::OrderNestedValues;
