@@ -113,7 +113,7 @@ def copy(scope: Scope) -> Node:
     file, reader = "'copy.parquet'", clause("'copy.parquet'")
     if scope.chance(0.4):
         columns = rigid_listing(Node(f"{f.name} {f.type.family.value}", needs=(f.token,)) for f in query.fields)
-        options = "columns => '{0}', header => true, delim => ',', keep_empty_rows => true"
+        options = "columns => '{0}', header_rows => 1, delim => ',', keep_empty_rows => true"
         file, reader = "'copy.csv'", clause(f"read_csv('copy.csv', {options})", columns, form="csv")
     written = f"COPY ({{0}}) TO {file}{NEXT_STATEMENT}"
     if query.rows <= scope.world.most_rows_shown:
