@@ -1,18 +1,16 @@
 //! Turns one field of a batch of records into an Arrow array.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, BinaryArray, BooleanArray, NullBufferBuilder, PrimitiveArray};
 use datafusion::arrow::buffer::NullBuffer;
-use datafusion::arrow::datatypes::{self as arrow, ArrowPrimitiveType};
-use multiversion::multiversion;
+use datafusion::arrow::datatypes::{self as arrow, ArrowNativeType, ArrowNativeTypeOp, ArrowPrimitiveType};
 
 use super::columns::FileColumn;
+use super::quick::{Quick, Read};
 use super::records::{Fault, Quoting, Records, Span, quote};
 use super::text_column::TextColumn;
 use super::values::notation::{dates, numbers};
-use super::values::words::{self, Dates};
 use super::values::{Mark, Marking, Notation, Pattern, Problem, Settled, parse, temporal};
 use super::worksheet::{Worksheet, is_error, is_typed};
 use crate::common::{ColumnType, as_sql, parse_interval};
@@ -121,14 +119,14 @@ impl Cells<'_> {
     }
 
     fn values(&mut self, wanted: bool) -> ArrayRef {
-        let mut dates = Dates::new();
         match (&self.column.data_type, self.pattern) {
             (ColumnType::Boolean, _) => {
-                let (flags, nulls) = self.parse(|text, at| parse::boolean(&text[at]).ok(), parse::boolean);
+                let (flags, nulls) =
+                    self.parse(self.quick().one_by_one(|text| parse::boolean(text).ok()), parse::boolean);
                 Arc::new(BooleanArray::new(flags.into(), nulls))
             }
             (ColumnType::Binary, _) => {
-                let (bytes, nulls) = self.parse(|_, _| None, parse::hexadecimal);
+                let (bytes, nulls) = self.parse(self.quick().one_by_one(|_| None), parse::hexadecimal);
                 let (offsets, bytes, _) = BinaryArray::from_iter_values(bytes).into_parts();
                 Arc::new(BinaryArray::new(offsets, bytes, nulls))
             }
@@ -144,13 +142,11 @@ impl Cells<'_> {
             (ColumnType::Float64, _) => self.primitive::<arrow::Float64Type>(parse::float),
             (&ColumnType::Decimal { precision, scale }, _) => {
                 let strict = |text: &[u8]| parse::decimal(text, precision, scale);
-                self.quickly::<arrow::Decimal128Type>(words::decimal(precision, scale), strict)
+                let greatest = 10_i64.saturating_pow(precision.into()) - 1;
+                let read = self.quick().numbers(scale, -greatest..=greatest);
+                self.array::<arrow::Decimal128Type>(read, strict)
             }
-            (ColumnType::Date, None) => self.quickly::<arrow::Date32Type>(
-                #[inline(always)]
-                |text, at| dates.date(text, at),
-                temporal::date,
-            ),
+            (ColumnType::Date, None) => self.array::<arrow::Date32Type>(self.quick().dates(), temporal::date),
             (ColumnType::Date, Some(pattern)) => {
                 self.primitive::<arrow::Date32Type>(|text| pattern.date(text))
             }
@@ -164,11 +160,7 @@ impl Cells<'_> {
                 } else {
                     temporal::timestamp_utc
                 };
-                self.quickly::<arrow::TimestampMicrosecondType>(
-                    #[inline(always)]
-                    |text, at| dates.timestamp(text, at),
-                    strict,
-                )
+                self.array::<arrow::TimestampMicrosecondType>(self.quick().timestamps(), strict)
             }
             (kind, Some(pattern)) => {
                 let zoned = *kind == ColumnType::TimestampUtc;
@@ -196,44 +188,43 @@ impl Cells<'_> {
         }
     }
 
-    #[allow(clippy::redundant_closure)]
     fn integers<T: ArrowPrimitiveType<Native: TryFrom<i64> + TryFrom<i128>>>(&mut self) -> ArrayRef {
-        self.quickly::<T>(
-            #[inline(always)]
-            |text, at| words::integer(text, at),
-            parse::integer,
-        )
+        let [least, greatest] = [T::Native::MIN_TOTAL_ORDER, T::Native::MAX_TOTAL_ORDER]
+            .map(|it| it.to_i64().unwrap_or(i64::MAX));
+        self.array::<T>(self.quick().numbers(0, least..=greatest), parse::integer)
     }
 
     fn primitive<T: ArrowPrimitiveType>(
         &mut self,
         parse: impl Fn(&[u8]) -> Result<T::Native, Problem>,
     ) -> ArrayRef {
-        self.quickly::<T>(|_, _| None, parse)
+        self.array::<T>(self.quick().one_by_one(|_| None), parse)
     }
 
-    fn quickly<T: ArrowPrimitiveType>(
+    fn quick(&self) -> Quick<'_> {
+        Quick { text: self.fields.text.as_bytes(), records: self.fields.records, field: self.field }
+    }
+
+    fn array<T: ArrowPrimitiveType>(
         &mut self,
-        quick: impl FnMut(&[u8], Range<usize>) -> Option<T::Native>,
+        read: Read<T::Native>,
         parse: impl Fn(&[u8]) -> Result<T::Native, Problem>,
     ) -> ArrayRef {
-        let (values, nulls) = self.parse(quick, parse);
+        let (values, nulls) = self.parse(read, parse);
         Arc::new(
             PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.column.data_type.to_arrow()),
         )
     }
 
-    /// `quick` gets the whole text and a value's place in it, and may leave any value to `parse`.
     fn parse<T: Default + Clone>(
         &mut self,
-        quick: impl FnMut(&[u8], Range<usize>) -> Option<T>,
+        Read { mut values, mut left }: Read<T>,
         parse: impl Fn(&[u8]) -> Result<T, Problem>,
     ) -> (Vec<T>, Option<NullBuffer>) {
         let Fields { text, records, .. } = self.fields;
         let doubts = self.doubts();
         // Only a point can be in doubt.
         let is_safe = doubts.is_none() || self.column.data_type.to_arrow().is_integer();
-        let (mut values, mut left) = read_quickly(text.as_bytes(), records.column(self.field), quick);
         let is_doubted = |text: &[u8]| doubts.is_some_and(|doubts| doubts(text));
         if !is_safe {
             let spans = records.column(self.field).enumerate();
@@ -344,21 +335,19 @@ impl Cells<'_> {
             (None, ColumnType::BoundedText(limit)) => *limit as usize,
             _ => usize::MAX,
         };
-        let needs_a_look =
-            |span: Span| span.is_null() | span.has(Span::ESCAPED) | (span.range().len() > safe_bytes);
         let allowed = self.column.allowed.as_deref();
-        // Where a NULL would be a fault, it is not worth a pass to look for one first.
-        let looks_first = self.column.nullable || !wanted;
-        if !(looks_first && spans.clone().fold(false, |any, span| any | needs_a_look(span))) {
-            let mut is_odd = false;
-            let spans = spans.clone().take(if wanted || allowed.is_some() { usize::MAX } else { 0 });
-            let ranges = spans.map(|span| {
-                is_odd |= needs_a_look(span);
-                span.range()
-            });
-            let texts = TextColumn::of_all(fields.text, ranges);
-            if !is_odd && allowed.is_none_or(|allowed| texts.has_only(allowed)) {
+        if wanted || allowed.is_some() {
+            if let Some(texts) = TextColumn::of_all(fields.text, spans.clone(), safe_bytes)
+                && (self.column.nullable || !texts.has_nulls())
+                && allowed.is_none_or(|allowed| texts.has_only(allowed))
+            {
                 return Arc::new(texts.finish());
+            }
+        } else {
+            let needs_a_look =
+                |span: Span| span.is_null() & !self.column.nullable | (span.range().len() > safe_bytes);
+            if !spans.clone().fold(false, |any, span| any | needs_a_look(span)) {
+                return Arc::new(TextColumn::new(0).finish());
             }
         }
         let mut builder = TextColumn::new(if wanted { spans.len() } else { 0 });
@@ -450,26 +439,4 @@ impl Cells<'_> {
         };
         problem.describe(&text, kind, &form) + &way_out
     }
-}
-
-/// Also gives the rows that `read` has left. Unless that is inlined, each value costs a call, and loses the wider instructions.
-#[multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
-fn read_quickly<
-    T: Default + Clone,
-    Spans: ExactSizeIterator<Item = Span>,
-    Read: FnMut(&[u8], Range<usize>) -> Option<T>,
->(
-    text: &[u8],
-    spans: Spans,
-    mut read: Read,
-) -> (Vec<T>, Vec<usize>) {
-    let mut values = vec![T::default(); spans.len()];
-    let mut left = Vec::new();
-    for (row, (span, value)) in spans.zip(&mut values).enumerate() {
-        match read(text, span.range()) {
-            Some(read) => *value = read,
-            None => left.push(row),
-        }
-    }
-    (values, left)
 }

@@ -1,5 +1,7 @@
 //! Where lines end: with LF, CR LF or a lone CR.
 
+use multiversion::multiversion;
+
 pub(crate) struct Line {
     pub start: usize,
     /// Without the line end.
@@ -25,14 +27,37 @@ pub(crate) fn after_line_end(bytes: &[u8], end: usize) -> usize {
     if bytes[end..].starts_with(b"\r\n") { end + 2 } else { bytes.len().min(end + 1) }
 }
 
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn count_line_ends(bytes: &[u8]) -> u64 {
-    let Some((last, all_but_last)) = bytes.split_last() else { return 0 };
-    // Byte-wide sums over short runs are what the compiler turns into vector code.
-    let count = |(run, following): (&[u8], &[u8])| {
-        let ends =
-            run.iter().zip(following).map(|(&a, &b)| u8::from((a == b'\n') | ((a == b'\r') & (b != b'\n'))));
-        u64::from(ends.fold(0, u8::wrapping_add))
-    };
-    all_but_last.chunks(192).zip(bytes[1..].chunks(192)).map(count).sum::<u64>()
-        + u64::from(matches!(last, b'\n' | b'\r'))
+    const LANES: usize = 32;
+    let is_end = |byte: u8, next: u8| u8::from((byte == b'\n') | ((byte == b'\r') & (next != b'\n')));
+    let Some((&last, all_but_last)) = bytes.split_last() else { return 0 };
+    let ((rows, rest), (next_rows, next_rest)) =
+        (all_but_last.as_chunks::<LANES>(), bytes[1..].as_chunks::<LANES>());
+    let mut count = u64::from(is_end(last, 0));
+    // Byte-wide sums are what the compiler turns into vector code.
+    for (rows, next_rows) in rows.chunks(u8::MAX.into()).zip(next_rows.chunks(u8::MAX.into())) {
+        let mut sums = [0; LANES];
+        for (row, next) in rows.iter().zip(next_rows) {
+            for lane in 0..LANES {
+                sums[lane] += is_end(row[lane], next[lane]);
+            }
+        }
+        count += sums.into_iter().map(u64::from).sum::<u64>();
+    }
+    count + rest.iter().zip(next_rest).map(|(&byte, &next)| u64::from(is_end(byte, next))).sum::<u64>()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn each_line_end_counts_once(text in "[a\r\n]{0,100}", times in 0..200_usize) {
+            for text in [text.repeat(times) + "a", "\n".repeat(100 * times) + "a"] {
+                assert_eq!(count_line_ends(text.as_bytes()), lines(&text).count() as u64 - 1);
+            }
+        }
+    }
 }

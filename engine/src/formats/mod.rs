@@ -25,6 +25,7 @@ mod parquet;
 mod partitions;
 mod paths;
 mod purpose;
+mod quick;
 mod readers;
 mod recipe;
 mod records;

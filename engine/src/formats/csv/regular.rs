@@ -9,6 +9,7 @@ use wide::u8x16;
 
 use super::split::Syntax;
 use crate::common::BATCH_ROWS;
+use crate::formats::lines::count_line_ends;
 use crate::formats::records::Span;
 use crate::formats::text::Block;
 
@@ -33,7 +34,7 @@ impl Syntax {
             text = &text[..memchr::memchr(sign, text).unwrap_or(text.len())];
         }
         list_fields(text, self.delimiter, BATCH_ROWS.saturating_mul(width), spans);
-        let (mut rows, mut returns, mut bytes) = (0, 0, 0);
+        let (mut rows, mut bytes) = (0, 0);
         for record in spans.chunks_exact_mut(width).take(BATCH_ROWS) {
             let last = record[width - 1].range();
             let has_return = text[last.clone()].ends_with(b"\r");
@@ -42,11 +43,10 @@ impl Syntax {
             if text[last.end] != b'\n' || !is_data(bytes..end, record[0]) {
                 break;
             }
-            (rows, returns, bytes) = (rows + 1, returns + usize::from(has_return), last.end + 1);
+            (rows, bytes) = (rows + 1, last.end + 1);
         }
-        // Two short lines may have added up to one record.
-        let count = |byte| memchr::memchr_iter(byte, &text[..bytes]).count();
-        if count(b'\n') != rows || count(b'\r') != returns {
+        // Two short lines may have added up to one record, or a field may hold a lone CR.
+        if count_line_ends(&text[..bytes]) != rows as u64 {
             (rows, bytes) = (0, 0);
         }
         spans.truncate(rows * width);

@@ -73,7 +73,7 @@ pub(super) fn digit_pairs(word: u64) -> Result<u64, Problem> {
 }
 
 #[inline(always)]
-pub(super) fn word_value(word: u64) -> Result<u64, Problem> {
+fn word_value(word: u64) -> Result<u64, Problem> {
     let pairs = digit_pairs(word)?;
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
     Ok((fours & 0xFFFF) * 10_000 + (fours >> 32))

@@ -84,7 +84,7 @@ fn number(digits: &[u8]) -> Result<u32, Problem> {
 }
 
 #[inline(always)]
-pub(super) fn days(year: u32, month: u32, day: u32) -> Result<i32, Problem> {
+fn days(year: u32, month: u32, day: u32) -> Result<i32, Problem> {
     const DAYS_BEFORE_MONTH: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
     // Chrono's calls are not inlined, and would take longer than the rest of reading a date.
     let is_leap = year.is_multiple_of(4) & (!year.is_multiple_of(100) | year.is_multiple_of(400));
@@ -98,7 +98,7 @@ pub(super) fn days(year: u32, month: u32, day: u32) -> Result<i32, Problem> {
 }
 
 #[inline]
-pub(super) fn micros(hour: u32, minute: u32, second: u32) -> Result<i64, Problem> {
+fn micros(hour: u32, minute: u32, second: u32) -> Result<i64, Problem> {
     if hour > 23 || minute > 59 || second > 59 {
         return Err(Problem::Malformed);
     }
