@@ -20,6 +20,7 @@ mod samples;
 mod scan;
 mod secrets;
 mod sieve;
+mod small_batches;
 mod timestamp_text;
 mod tuning;
 mod types;

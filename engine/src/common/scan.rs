@@ -32,6 +32,7 @@ use serde::{Deserialize, Serialize};
 use super::error::Result;
 use super::portable::Recipe;
 use super::samples::Samples;
+use super::small_batches::merge_small;
 use super::tuning::{Planning, Tuning, slices};
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
@@ -302,6 +303,9 @@ impl DataSource for Scan {
         let tuning = Tuning::of(task.session_config());
         if tuning.planning == Planning::Stress {
             batches = cut_up(batches, tuning.batch_rows());
+        }
+        if tuning.planning != Planning::Plain {
+            batches = Box::new(merge_small(batches, tuning.batch_rows()));
         }
         let stream = futures::stream::iter(batches.map(|batch| Ok(batch?)));
         Ok(Box::pin(cooperative(RecordBatchStreamAdapter::new(self.request.schema.clone(), stream))))
