@@ -24,6 +24,8 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
     options.sql_parser.parse_float_as_decimal = true;
     // `FurtherPasses` repeats them.
     options.optimizer.max_passes = 1;
+    // Most joins then come as our own rule would have them, and need not be made anew.
+    options.optimizer.repartition_joins = false;
     // No scan of ours takes this filter, and making it fails for lists of lists.
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     // It fails if a column is nullable only in the physical plan, which is harmless.

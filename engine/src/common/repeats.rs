@@ -124,7 +124,7 @@ fn has_long_text(column: &ArrayRef) -> bool {
 fn identities(column: &ArrayRef, sameness: Sameness) -> Option<ScalarBuffer<u128>> {
     let all = match (column.as_string_view_opt(), column.data_type().primitive_width()) {
         (Some(texts), _) if sameness == Sameness::Text && has_long_text(column) => {
-            let mut known = HashMap::<_, _>::default();
+            let mut known = HashMap::<_, _>::with_capacity(texts.len().min(MOST_VALUES));
             let first_row =
                 |(text, row)| (known.len() <= MOST_VALUES).then(|| *known.entry(text).or_insert(row));
             texts.iter().zip(0..).map(first_row).collect::<Option<Vec<_>>>()?.into()

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Builder};
 use datafusion::arrow::buffer::NullBuffer;
-use datafusion::arrow::compute::{partition, take};
+use datafusion::arrow::compute::{cast, partition};
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::Result;
+use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF};
 
 use super::outcome::Outcome;
@@ -24,23 +24,24 @@ pub(super) fn test_unless_null(stock: &ScalarUDF, mut args: ScalarFunctionArgs) 
 }
 
 /// Stock copies a constant list for each row. Text such as a file's name stays the same for many.
-pub(super) fn search_once_for_each_run(
-    stock: &ScalarUDF,
-    mut args: ScalarFunctionArgs,
-) -> Result<ColumnarValue> {
-    let runs = match &mut args.args[..] {
-        [ColumnarValue::Scalar(_), ColumnarValue::Array(texts)] if texts.data_type().is_string() => {
-            let runs = partition(std::slice::from_ref(texts))?.ranges();
-            *texts =
-                take(texts, &UInt32Array::from_iter_values(runs.iter().map(|run| run.start as u32)), None)?;
-            runs
+pub(super) fn search_once_for_each_run(stock: &ScalarUDF, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    let (items, texts) = match &args.args[..] {
+        [ColumnarValue::Scalar(ScalarValue::List(list)), ColumnarValue::Array(texts)]
+            if texts.data_type().is_string() && list.is_valid(0) =>
+        {
+            (cast(&list.value(0), &DataType::Utf8View)?, cast(texts, &DataType::Utf8View)?)
         }
         _ => return stock.inner().invoke_with_args(args),
     };
-    args.number_rows = runs.len();
-    let found = stock.inner().invoke_with_args(args)?.into_array(runs.len())?;
-    let of_rows = runs.into_iter().zip(0..).flat_map(|(rows, run)| std::iter::repeat_n(run, rows.len()));
-    Ok(ColumnarValue::Array(take(&found, &UInt32Array::from_iter_values(of_rows), None)?))
+    let mut positions = UInt64Builder::with_capacity(texts.len());
+    for run in partition(std::slice::from_ref(&texts))?.ranges() {
+        let text = texts.is_valid(run.start).then(|| texts.as_string_view().value(run.start));
+        match items.as_string_view().iter().position(|item| item == text) {
+            Some(position) => positions.append_value_n(position as u64 + 1, run.len()),
+            None => positions.append_nulls(run.len()),
+        }
+    }
+    Ok(ColumnarValue::Array(Arc::new(positions.finish())))
 }
 
 /// The type of the sum of a list of integers or decimals.

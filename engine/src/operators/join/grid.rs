@@ -1,5 +1,7 @@
 //! Gives each combination of integer keys a place in a table, so that a lookup needs no hash and no comparison.
 
+use multiversion::multiversion;
+
 use super::keys::Keys;
 
 /// The place of keys that lie outside the table.
@@ -40,15 +42,18 @@ impl Grid {
 
     /// That of a row with a NULL means nothing.
     pub fn places_of(&self, keys: &Keys) -> Vec<u32> {
-        let mut columns = self.axes.iter().zip(keys.integers().unwrap_or_default());
-        let Some((&first, values)) = columns.next() else { return vec![NOWHERE; keys.len()] };
-        let mut places: Vec<_> = values.iter().map(|&value| first.place(value)).collect();
-        for (&axis, values) in columns {
-            for (place, &value) in places.iter_mut().zip(values) {
-                *place = place.saturating_mul(axis.last_place as u32 + 1).saturating_add(axis.place(value));
-            }
-        }
+        let Some(columns) = keys.integers() else { return vec![NOWHERE; keys.len()] };
+        let mut places = vec![0; keys.len()];
+        self.axes.iter().zip(columns).for_each(|(&axis, values)| add_axis(&mut places, axis, values));
         places
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512bw+avx512dq", "x86_64+avx2"))]
+fn add_axis(places: &mut [u32], axis: Axis, values: &[i64]) {
+    let length = u64::from(axis.last_place as u32 + 1);
+    for (place, &value) in places.iter_mut().zip(values) {
+        *place = (u64::from(*place) * length + u64::from(axis.place(value))).min(NOWHERE.into()) as u32;
     }
 }
 
@@ -74,7 +79,7 @@ impl Axis {
     }
 
     /// This divides a multiple of the step exactly. Being one to one, it takes any other number past all of those.
-    #[inline]
+    #[inline(always)]
     fn place(self, value: i64) -> u32 {
         let place =
             (value.wrapping_sub(self.lowest) as u64).wrapping_mul(self.inverse).rotate_right(self.twos);
