@@ -27,6 +27,7 @@ mod progress;
 mod provenance;
 mod report;
 mod script;
+mod side_by_side;
 mod source;
 mod step_order;
 mod steps;

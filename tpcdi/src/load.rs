@@ -13,8 +13,9 @@ use crate::progress::{Observer, Progress};
 use crate::provenance::Provenance;
 use crate::report::{Extent, LoadReport, PhaseReport, StepReport};
 use crate::script::{Script, Step};
+use crate::side_by_side::side_by_side;
 use crate::source::{Batch, Source, batch_param};
-use crate::step_order::{await_writers, parse_during};
+use crate::step_order::{await_writers, parse};
 use crate::steps::BatchRun;
 use crate::text_rows::numbers;
 use crate::visibility::Watcher;
@@ -178,8 +179,8 @@ impl Loading<'_> {
         let params = batch.params();
         // A connection of its own, so that nothing but the warehouse carries over from the batch before.
         let transaction = database.connect().transaction()?;
-        Checkpoint::record(&transaction, &batch, pipeline)?;
         let declare = || {
+            Checkpoint::record(&transaction, &batch, pipeline)?;
             pipeline.script("macros.sql")?.run(&transaction, &params)?;
             pipeline.declare_sources(phase, &transaction, &params)
         };
@@ -187,7 +188,7 @@ impl Loading<'_> {
             Some((earlier, steps)) if earlier == phase => declare().map(|()| steps)?,
             _ => {
                 let steps = pipeline.steps(phase)?;
-                parse_during(&steps, database, declare)?;
+                side_by_side(|| parse(&steps, database), declare).1?;
                 await_writers(steps, &transaction)?
             }
         };

@@ -159,7 +159,7 @@ impl Pipeline {
                     }
                 }
             }
-            steps.push(Step { script, after });
+            steps.push(Step::new(script, after));
         }
         Ok(steps)
     }

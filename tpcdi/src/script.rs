@@ -1,6 +1,7 @@
 //! One SQL file: compiled into the crate, or read from a user's pipeline.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use include_dir::{Dir, File, include_dir};
 use tpcdi_engine::{Connection, Params, ScriptStatement, TableAccess, split_script};
@@ -54,10 +55,19 @@ impl<'a> Script<'a> {
 
     /// Returns the number of rows written or deleted.
     pub fn run(self, connection: &Connection, params: &Params) -> Result<u64> {
+        self.run_each(&self.statements(), connection, params)
+    }
+
+    fn run_each(
+        self,
+        statements: &[ScriptStatement],
+        connection: &Connection,
+        params: &Params,
+    ) -> Result<u64> {
         let run = |statement: &ScriptStatement| {
             connection.execute_with(statement.sql, params).map_err(|cause| self.error(statement, cause))
         };
-        self.statements().iter().map(run).sum()
+        statements.iter().map(run).sum()
     }
 
     pub fn access(self, connection: &Connection) -> Result<TableAccess> {
@@ -79,4 +89,19 @@ pub(crate) struct Step<'a> {
     pub script: Script<'a>,
     /// Positions in the phase's list of steps.
     pub after: Vec<usize>,
+    statements: OnceLock<Vec<ScriptStatement<'a>>>,
+}
+
+impl<'a> Step<'a> {
+    pub fn new(script: Script<'a>, after: Vec<usize>) -> Self {
+        Self { script, after, statements: OnceLock::new() }
+    }
+
+    pub fn statements(&self) -> &[ScriptStatement<'a>] {
+        self.statements.get_or_init(|| self.script.statements())
+    }
+
+    pub fn run(&self, connection: &Connection, params: &Params) -> Result<u64> {
+        self.script.run_each(self.statements(), connection, params)
+    }
 }

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::panic::resume_unwind;
-use std::thread;
 
 use tpcdi_engine::{Connection, Database, TableAccess};
 
 use crate::error::{Error, Result};
 use crate::script::Step;
+use crate::side_by_side::side_by_side;
 
 /// Has each step wait for those that write what it reads, or define what it uses, unless they wait for it already.
 /// So of two that need each other, the earlier in the list runs first.
@@ -30,14 +29,11 @@ pub(crate) fn await_writers<'a>(mut steps: Vec<Step<'a>>, connection: &Connectio
     Ok(steps)
 }
 
-/// Has the database parse the steps, whose trees it keeps, while `work` uses only one thread. A fault shows again later.
-pub(crate) fn parse_during<T>(steps: &[Step], database: &Database, work: impl FnOnce() -> T) -> T {
-    let parse = |connection: &Connection| steps.iter().for_each(|step| drop(step.script.access(connection)));
-    thread::scope(|scope| {
-        // One transaction, or each step would look for the latest commit.
-        scope.spawn(|| database.connect().transaction().map(|it| parse(&it)));
-        work()
-    })
+/// Has the database parse the steps, whose trees it keeps. A fault shows again later.
+pub(crate) fn parse(steps: &[Step], database: &Database) {
+    // One transaction, or each statement would look for the latest commit.
+    let Ok(transaction) = database.connect().transaction() else { return };
+    steps.iter().flat_map(Step::statements).for_each(|it| drop(transaction.table_access(it.sql)));
 }
 
 /// In two halves at once, since nothing else can run yet.
@@ -45,11 +41,8 @@ fn access_of(steps: &[Step], connection: &Connection) -> Result<Vec<TableAccess>
     let of =
         |steps: &[Step]| steps.iter().map(|step| step.script.access(connection)).collect::<Result<Vec<_>>>();
     let (first, second) = steps.split_at(steps.len() / 2);
-    thread::scope(|scope| {
-        let later = scope.spawn(|| of(second));
-        let (first, second) = (of(first), later.join().unwrap_or_else(|panic| resume_unwind(panic)));
-        Ok([first?, second?].concat())
-    })
+    let (first, second) = side_by_side(|| of(first), || of(second));
+    Ok([first?, second?].concat())
 }
 
 fn read_through_new_views(steps: &mut [TableAccess]) {

@@ -67,7 +67,7 @@ impl BatchRun<'_> {
 
     fn run_step(&self, step: &Step) -> Result<StepReport> {
         let start = Instant::now();
-        let rows_written = step.script.run(self.connection, self.params)?;
+        let rows_written = step.run(self.connection, self.params)?;
         Ok(StepReport::since(self.origin, start, self.batch, step.script.name(), rows_written))
     }
 }

@@ -17,14 +17,15 @@ const PIECE_BYTES: usize = 256 << 10;
 const BYTES_PER_MILLISECOND: usize = 4 << 20;
 
 /// Huge pages spare most page faults. Threads share an arena for every four cores, so that one reuses what another has
-/// freed, and keep a batch's buffers at hand. A buffer gets no extra page, and may be cut from a far larger free stretch.
-/// A thread of jemalloc's gives free pages back within ten seconds.
+/// freed, and keep a batch's buffers at hand, also past a few large requests. A buffer gets no extra page, and may be cut
+/// from a far larger free stretch. A thread of jemalloc's gives free pages back within ten seconds.
 // SAFETY: jemalloc reads a pointer to a C string under this name, and nothing else has the name.
 #[allow(unsafe_code)]
 #[unsafe(export_name = "_rjem_malloc_conf")]
 static SETTINGS: &u8 =
     &b"thp:always,metadata_thp:auto,narenas_ratio:0.25,oversize_threshold:0,tcache_max:262144,\
-    cache_oblivious:false,lg_extent_max_active_fit:12,background_thread:true\0"[0];
+    tcache_gc_incr_bytes:4194304,cache_oblivious:false,lg_extent_max_active_fit:12,background_thread:true\0"
+        [0];
 
 /// If much memory is free, returns all but a reserve to the system now. The number 4096 stands for all arenas.
 pub fn give_back() {
