@@ -29,13 +29,17 @@ pub struct Args {
     pub threads: Option<usize>,
 }
 
+impl Args {
+    /// The generator of the set that they describe.
+    pub fn generator(&self) -> Generator {
+        let generator = Generator::new(self.scale).batches(self.batches).seed(self.seed);
+        self.threads.into_iter().fold(generator, Generator::threads)
+    }
+}
+
 /// Writes the set that `args` describes, and says so on stderr.
 pub fn run(args: &Args) -> Result<Summary, Error> {
-    let mut generator = Generator::new(args.scale).batches(args.batches).seed(args.seed);
-    if let Some(threads) = args.threads {
-        generator = generator.threads(threads);
-    }
-    let summary = write_with_bar(&generator, &args.out)?;
+    let summary = write_with_bar(&args.generator(), &args.out)?;
     // The set is whole, so a closed stderr is no reason to fail.
     let _ = writeln!(
         io::stderr(),

@@ -21,6 +21,7 @@ pub struct Generator {
     batches: u32,
     seed: u64,
     threads: Option<usize>,
+    makes_folder: bool,
 }
 
 /// How far [`Generator::write`] has come.
@@ -36,7 +37,7 @@ pub struct Progress {
 impl Generator {
     /// Three batches from seed 0, made on every core.
     pub fn new(scale: Scale) -> Self {
-        Self { scale, batches: DEFAULT_BATCHES, seed: DEFAULT_SEED, threads: None }
+        Self { scale, batches: DEFAULT_BATCHES, seed: DEFAULT_SEED, threads: None, makes_folder: true }
     }
 
     /// Sets the number of batches: the history, then one update a day. The calendar allows 1 to 1274.
@@ -53,6 +54,11 @@ impl Generator {
     /// Sets how many threads make rows, at least 1. The calling thread writes them out.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// Makes a missing folder an error, for a caller whose folder another thread may have removed for good.
+    pub fn into_existing_folder(self) -> Self {
+        Self { makes_folder: false, ..self }
     }
 
     /// Writes the set into `folder`, which must be missing or empty, and reports to `on_progress` on the
@@ -85,7 +91,7 @@ impl Generator {
             return Err(Error::invalid("the number of threads must be at least 1, not 0".to_owned()));
         }
 
-        let staging = Staging::claim(folder)?;
+        let staging = Staging::claim(folder, self.makes_folder)?;
         let world = World::new(self.scale, self.seed, Batch(self.batches));
         let expected_rows = sources::expected_rows(&world);
         let mut on_rows = |rows| on_progress(Progress { rows, expected_rows: expected_rows.max(rows) });

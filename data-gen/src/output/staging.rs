@@ -22,7 +22,7 @@ pub(crate) struct Staging {
 }
 
 impl Staging {
-    pub fn claim(folder: &Path) -> Result<Self, Error> {
+    pub fn claim(folder: &Path, makes_folder: bool) -> Result<Self, Error> {
         if folder.as_os_str().is_empty() {
             return Err(Error::invalid("the output folder's name is empty".to_owned()));
         }
@@ -35,10 +35,12 @@ impl Staging {
             }
             Ok(false) => return refuse("it is not empty; name a new or empty folder"),
             Err(cause) if cause.kind() == ErrorKind::NotADirectory => return refuse("it is not a folder"),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => true,
+            Err(cause) if cause.kind() == ErrorKind::NotFound && makes_folder => true,
             Err(cause) => return Err(Error::at("read", folder)(cause)),
         };
-        fs::create_dir_all(folder).map_err(Error::at("create", folder))?;
+        if made_folder {
+            fs::create_dir_all(folder).map_err(Error::at("create", folder))?;
+        }
         fs::create_dir(&unfinished).map_err(Error::at("create", &unfinished))?;
         Ok(Self { folder: folder.to_owned(), unfinished, made_folder, moved: Vec::new() })
     }

@@ -153,3 +153,12 @@ fn a_killed_run_leaves_nothing_that_looks_like_a_set() {
     assert_eq!(left, ["unfinished"]);
     assert_fails(&run(&["--scale", "0.05"], folder.path()), 2, "unfinished set");
 }
+
+#[test]
+fn a_folder_that_should_exist_is_not_made() {
+    let parent = tempdir().unwrap();
+    let (generator, gone) = (generator("0.05").into_existing_folder(), parent.path().join("gone"));
+    assert!(generator.write(&gone, |_| {}).is_err());
+    assert!(!gone.exists());
+    generator.write(parent.path(), |_| {}).unwrap();
+}

@@ -1,11 +1,15 @@
 //! Ctrl-C, and the other signals that ask a program to end.
 
+use std::sync::Mutex;
 use std::thread;
 
 use anyhow::Context;
 
 /// What a shell shows for a program that Ctrl-C has ended.
 pub const EXIT_CODE: i32 = 130;
+
+/// The thread that ends the program holds it until then.
+static ENDING: Mutex<()> = Mutex::new(());
 
 /// A request to stop.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,8 +22,14 @@ pub enum Signal {
 
 /// Ends the program, and leaves none of the engine's drafts, temporary folders or spilled rows behind.
 pub fn exit(signal: Signal) -> ! {
+    let _ending = ENDING.lock();
     tpcdi_engine::remove_unfinished_files();
     std::process::exit(if let Signal::End(code) = signal { code } else { EXIT_CODE })
+}
+
+/// Does not return if another thread is in [`exit`]. Work that fails because its files have gone has nothing to report.
+pub fn unless_exiting() {
+    drop(ENDING.lock());
 }
 
 /// Calls `handle` on a thread of its own for each signal from now on.

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use indicatif::HumanCount;
 use tpcdi_datagen::cli::{self, Args};
 use tpcdi_engine::{TemporaryFolder, files};
 use tpcdi_shell::{interrupt, notice};
@@ -21,9 +22,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     ensure!(names.is_empty(), "{} is not empty", url.display());
     interrupt::on_interrupt(|signal| interrupt::exit(signal))?;
     let local = TemporaryFolder::new("tpcdi-source-")?;
-    cli::run(&Args { out: local.path().into(), ..args.clone() })?;
+    let summary = cli::write_with_bar(&args.generator().into_existing_folder(), local.path())?;
     upload(local.path(), url)?;
-    notice(format_args!("Moved them to {}", url.display()));
+    notice(format_args!(
+        "Wrote {} rows at scale {} to {}",
+        HumanCount(summary.rows()),
+        args.scale,
+        url.display()
+    ));
     Ok(())
 }
 

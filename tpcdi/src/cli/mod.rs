@@ -20,7 +20,7 @@ use std::io::{self, Write};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
-use tpcdi_shell::notice;
+use tpcdi_shell::{interrupt, notice};
 
 pub use allocator::Allocator;
 
@@ -105,6 +105,7 @@ pub fn main(words: Vec<OsString>) -> u8 {
         Command::Completions { shell } => print_completions(shell),
     };
     let Err(error) = outcome else { return SUCCESS };
+    interrupt::unless_exiting();
     // Whoever closed the pipe has read all they wanted.
     if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return SUCCESS;

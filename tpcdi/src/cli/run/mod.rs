@@ -44,7 +44,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     exit_on_interrupt()?;
     let generated = args.source.is_none().then(|| TemporaryFolder::new("tpcdi-source-")).transpose()?;
     if let Some(into) = &generated {
-        tpcdi_datagen::cli::write_with_bar(&Generator::new(args.scale).threads(threads.get()), into.path())?;
+        let generator = Generator::new(args.scale).threads(threads.get()).into_existing_folder();
+        tpcdi_datagen::cli::write_with_bar(&generator, into.path())?;
     }
     let source = Source::open(
         args.source.as_deref().or(generated.as_ref().map(TemporaryFolder::path)).context("no source")?,
