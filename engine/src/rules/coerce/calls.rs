@@ -7,13 +7,12 @@ use datafusion::common::{DFSchema, Result, ScalarValue, plan_err};
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::functions_nested::length::array_length_udf;
 use datafusion::logical_expr::expr::{
-    AggregateFunction, NullTreatment, ScalarFunction, WindowFunctionDefinition, WindowFunctionParams,
+    AggregateFunction, NullTreatment, ScalarFunction, WindowFunctionDefinition,
 };
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
-use datafusion::logical_expr::{
-    AggregateUDF, Expr, ExprSchemable, WindowFrame, WindowFrameBound, WindowFrameUnits,
-};
+use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable};
 
+use super::frames::fit_frame;
 use crate::common::{INTERVAL, TIMESTAMP, type_name};
 use crate::functions::{
     MAX_DIGITS, convert, fit_sort_keys, is_average, merge, round_double, round_quotient_once,
@@ -127,42 +126,6 @@ fn fit_scalar_call(call: &mut ScalarFunction, schema: &DFSchema) -> Result<()> {
             call.func = array_length_udf()
         }
         _ => refuse_as_text(call, schema)?,
-    }
-    Ok(())
-}
-
-/// DataFusion takes `RANGE` only for some types. Without an offset, `GROUPS` means the same.
-fn fit_frame(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()> {
-    let frame = &mut window.window_frame;
-    let is_offset =
-        |bound: &WindowFrameBound| !bound.is_unbounded() && *bound != WindowFrameBound::CurrentRow;
-    if frame.units == WindowFrameUnits::Range
-        && (is_offset(&frame.start_bound) || is_offset(&frame.end_bound))
-    {
-        let kind = window.order_by.first().map_or(Ok(DataType::Null), |key| key.expr.get_type(schema))?;
-        let is_moment = matches!(kind, DataType::Date32 | DataType::Date64 | DataType::Timestamp(..));
-        if kind.is_numeric() || is_moment || kind.is_null() {
-            return Ok(());
-        }
-        return plan_err!(
-            "RANGE with an offset needs an order by a number or a date, and not by {}",
-            type_name(&kind)
-        );
-    }
-    fit_sort_keys(&mut window.order_by, schema)?;
-    let Some(first) = window.order_by.first().filter(|_| frame.units == WindowFrameUnits::Range) else {
-        return Ok(());
-    };
-    let kind = first.expr.get_type(schema)?;
-    if kind.is_nested()
-        || kind.is_binary()
-        || matches!(kind, DataType::Time32(_) | DataType::Time64(_) | DataType::Duration(_))
-    {
-        *frame = WindowFrame::new_bounds(
-            WindowFrameUnits::Groups,
-            frame.start_bound.clone(),
-            frame.end_bound.clone(),
-        );
     }
     Ok(())
 }

@@ -6,6 +6,7 @@
 
 mod bags;
 mod calls;
+mod frames;
 mod interval_groups;
 mod operands;
 mod remaining;
