@@ -21,7 +21,7 @@ pub(crate) use conform::{check_length, conform};
 pub(crate) use history::{History, Rules, Term};
 pub(crate) use loads::{FieldNames, LoadCounts, LoadKind, LoadRecord, LoadedFile, Loads};
 pub(crate) use materialized::{KeyMap, MaterializedView, SourceState};
-pub(crate) use parts::{DataFile, FooterPlace, Part, SpilledRows, StoredFile};
+pub(crate) use parts::{DataFile, FooterPlace, Loan, Part, SpilledRows, StoredFile};
 pub(crate) use schema::{merge_ignoring_case, widen};
 pub(crate) use snapshot::{
     Catalog, Entry, Macro, Persistence, Snapshot, View, key_of, keys_in_schema, split_built_in_schema,

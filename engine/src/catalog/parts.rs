@@ -74,12 +74,39 @@ pub(crate) struct DataFile {
     /// The deletion vector: which of the file's rows no longer count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletions: Option<StoredFile>,
+    /// The columns that other files hold for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loans: Vec<Loan>,
     /// Compaction wrote it, so its rows may be older than it is.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_compacted: bool,
     /// No manifest names the files of a temporary table. They go with the last of these.
     #[serde(skip)]
     pub keepers: Vec<Arc<dyn std::fmt::Debug + Send + Sync>>,
+}
+
+impl DataFile {
+    pub fn new(file: StoredFile) -> Self {
+        Self { file, deletions: None, loans: Vec::new(), is_compacted: false, keepers: Vec::new() }
+    }
+
+    /// Its own comes first.
+    pub fn parquet_files(&self) -> impl Iterator<Item = &StoredFile> {
+        [&self.file].into_iter().chain(self.loans.iter().map(|loan| &loan.file))
+    }
+}
+
+/// Columns of an earlier file, which an `UPDATE` has left as they were.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Loan {
+    pub file: StoredFile,
+    /// Positions in that file.
+    pub columns: Vec<usize>,
+    /// For each of the borrower's row groups, the one with the same rows.
+    pub groups: Vec<usize>,
+    /// What those columns of those groups take.
+    pub bytes: u64,
 }
 
 /// A file in the database's data folder.

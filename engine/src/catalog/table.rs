@@ -93,11 +93,12 @@ impl Table {
         self.columns == other.columns && ours == theirs
     }
 
+    /// One that lends columns may come more than once.
     pub fn files(&self) -> impl Iterator<Item = &StoredFile> {
         let data = self
             .all_parts()
             .filter_map(|part| if let Part::Parquet(data) = part { Some(data) } else { None });
-        data.flat_map(|data| [&data.file].into_iter().chain(&data.deletions)).chain(&self.loads.earlier)
+        data.flat_map(|data| data.parquet_files().chain(&data.deletions)).chain(&self.loads.earlier)
     }
 
     /// No version in it has had this surrogate key, or a higher one.

@@ -1,8 +1,9 @@
-//! A verified file, in the form in which the Parquet crate reads one.
+//! A verified file, and those that it borrows from, in the form in which the Parquet crate reads one.
 
 use std::fmt::Display;
 use std::io::{self, Read};
-use std::path::Path;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
@@ -12,42 +13,53 @@ use datafusion::parquet::file::reader::{ChunkReader, Length};
 use crate::common::Error;
 use crate::io::VerifiedFile;
 
+/// Each file starts so far after the one before.
+pub(super) const STRETCH: u64 = 1 << 48;
+
 #[derive(Clone)]
-pub(crate) struct Content {
-    file: Arc<VerifiedFile>,
-    path: Arc<Path>,
-}
+pub(crate) struct Content(Arc<[(VerifiedFile, PathBuf)]>);
 
 /// Reads on from a position, as the Parquet crate does for a page's header.
 pub(crate) struct Cursor {
-    file: Arc<VerifiedFile>,
+    content: Content,
     unread: Bytes,
     /// Where `unread` ends.
     position: u64,
 }
 
 impl Content {
-    pub fn new(file: VerifiedFile, path: &Path) -> Self {
-        Self { file: Arc::new(file), path: path.into() }
+    /// The file itself comes first.
+    pub fn new(files: Vec<(VerifiedFile, PathBuf)>) -> Self {
+        Self(files.into())
     }
 
-    /// The error for a failure to decode the file.
+    /// The error for a failure to decode it.
     pub fn damaged(&self, cause: impl Display) -> Error {
-        match self.file.take_failure() {
-            Some(failure) => Error::io("read", &self.path, failure),
-            None if self.file.is_altered() => Error::altered(&self.path),
-            None => Error::damaged(&self.path, cause),
+        let known = self.0.iter().find_map(|(file, path)| match file.take_failure() {
+            Some(failure) => Some(Error::io("read", path, failure)),
+            None => file.is_altered().then(|| Error::altered(path)),
+        });
+        known.unwrap_or_else(|| Error::damaged(&self.0[0].1, cause))
+    }
+
+    pub fn expect(&self, ranges: impl Iterator<Item = Range<u64>>) {
+        let ranges: Vec<_> = ranges.collect();
+        for ((file, _), start) in self.0.iter().zip((0..).map(|number| number * STRETCH)) {
+            let own = ranges.iter().filter(|range| (start..start + STRETCH).contains(&range.start));
+            file.expect(own.map(|range| range.start - start..range.end - start));
         }
     }
 
-    pub fn expect(&self, ranges: impl Iterator<Item = std::ops::Range<u64>>) {
-        self.file.expect(ranges);
+    /// The file that has a position, and the position within it.
+    fn locate(&self, position: u64) -> io::Result<(&VerifiedFile, u64)> {
+        let (file, _) = self.0.get((position / STRETCH) as usize).ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok((file, position % STRETCH))
     }
 }
 
 impl Length for Content {
     fn len(&self) -> u64 {
-        self.file.size()
+        self.0.iter().zip(0..).last().map_or(0, |((file, _), number)| number * STRETCH + file.size())
     }
 }
 
@@ -55,18 +67,20 @@ impl ChunkReader for Content {
     type T = Cursor;
 
     fn get_read(&self, start: u64) -> ParquetResult<Cursor> {
-        Ok(Cursor { file: self.file.clone(), unread: Bytes::new(), position: start })
+        Ok(Cursor { content: self.clone(), unread: Bytes::new(), position: start })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {
-        Ok(self.file.read(start..start.saturating_add(length as u64))?)
+        let (file, start) = self.locate(start)?;
+        Ok(file.read(start..start.saturating_add(length as u64))?)
     }
 }
 
 impl Read for Cursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.is_empty() {
-            self.unread = self.file.rest_of_block(self.position)?;
+            let (file, position) = self.content.locate(self.position)?;
+            self.unread = file.rest_of_block(position)?;
             self.position += self.unread.len() as u64;
         }
         let count = self.unread.len().min(buffer.len());

@@ -1,5 +1,6 @@
 //! A stored Parquet file's footer, which also holds the checksums of all that comes before it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Field, FieldRef, Schema};
@@ -51,12 +52,19 @@ fn read_metadata(content: &impl ChunkReader) -> Result<ArrowReaderMetadata, Stri
     })
 }
 
+/// A nested column has several.
+pub(super) fn leaves_of(footer: &ArrowReaderMetadata, column: usize) -> Range<usize> {
+    let leaves = footer.parquet_schema();
+    let first = |column| (column..leaves.num_columns()).find(|&it| leaves.get_column_root_idx(it) >= column);
+    first(column).unwrap_or(leaves.num_columns())..first(column + 1).unwrap_or(leaves.num_columns())
+}
+
 /// Where the chosen columns of a row group lie. A damaged footer may give any numbers.
 pub(crate) fn chunk_ranges(
     footer: &ArrowReaderMetadata,
     group: usize,
     is_chosen: impl Fn(usize) -> bool,
-) -> impl Iterator<Item = std::ops::Range<u64>> {
+) -> impl Iterator<Item = Range<u64>> {
     let chunks = footer.metadata().row_group(group).columns().iter().enumerate();
     let chosen =
         chunks.filter(move |(leaf, _)| is_chosen(footer.parquet_schema().get_column_root_idx(*leaf)));

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use datafusion::arrow::array::{Array, BooleanBufferBuilder};
-use datafusion::parquet::basic::{Compression, Encoding};
+use datafusion::parquet::basic::{Compression, Encoding, Type};
 use datafusion::parquet::column::page::{CompressedPage, Page, PageWriter};
 use datafusion::parquet::column::writer::ColumnCloseResult;
 use datafusion::parquet::errors::{ParquetError, Result};
@@ -12,11 +12,13 @@ use datafusion::parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use datafusion::parquet::schema::types::ColumnDescPtr;
 
 const PAGE_ROWS: usize = 16 * 1024;
+/// Of a page's bytes, Snappy must spare one in so many.
+const LEAST_SAVING: usize = 8;
 
 /// Those of one row group.
 pub(super) struct Pages {
     pub column: ColumnDescPtr,
-    /// Snappy or Zstandard.
+    /// Snappy or Zstandard, or none once the first page has shown that Snappy does not pay.
     compression: Compression,
     encodings: Vec<Encoding>,
     /// Which rows of the open page have a value.
@@ -56,7 +58,7 @@ impl Pages {
             encode_presence(self.present.as_slice(), &mut plain);
         }
         parts.iter().for_each(|part| plain.extend_from_slice(part));
-        let mut page = self.write(&plain, |buf| Page::DataPage {
+        let mut page = self.write(plain, |buf| Page::DataPage {
             buf,
             num_values: rows as u32,
             encoding,
@@ -72,7 +74,7 @@ impl Pages {
 
     pub fn set_dictionary(&mut self, plain: &[u8], values: usize) -> Result<()> {
         let num_values = values as u32;
-        self.dictionary = self.write(plain, |buf| Page::DictionaryPage {
+        self.dictionary = self.write(plain.to_vec(), |buf| Page::DictionaryPage {
             buf,
             num_values,
             encoding: Encoding::PLAIN,
@@ -81,20 +83,30 @@ impl Pages {
         Ok(())
     }
 
-    fn write(&mut self, plain: &[u8], page: impl FnOnce(Bytes) -> Page) -> Result<Vec<u8>> {
+    fn write(&mut self, plain: Vec<u8>, page: impl FnOnce(Bytes) -> Page) -> Result<Vec<u8>> {
+        let length = plain.len();
         let packed = match self.compression {
-            Compression::ZSTD(level) => zstd::bulk::compress(plain, level.compression_level())?,
-            _ => snap::raw::Encoder::new()
-                .compress_vec(plain)
-                .map_err(|it| ParquetError::External(it.into()))?,
+            Compression::UNCOMPRESSED => plain,
+            Compression::ZSTD(level) => zstd::bulk::compress(&plain, level.compression_level())?,
+            _ => {
+                let packed = snap::raw::Encoder::new().compress_vec(&plain);
+                let packed = packed.map_err(|it| ParquetError::External(it.into()))?;
+                let is_first_of_numbers =
+                    self.uncompressed_bytes == 0 && self.column.physical_type() != Type::BYTE_ARRAY;
+                if is_first_of_numbers && packed.len() > length - length / LEAST_SAVING {
+                    self.compression = Compression::UNCOMPRESSED;
+                    plain
+                } else {
+                    packed
+                }
+            }
         };
         let mut output = TrackedWrite::new(Vec::new());
         let page = page(packed.into());
         if !self.encodings.contains(&page.encoding()) {
             self.encodings.push(page.encoding());
         }
-        let written =
-            SerializedPageWriter::new(&mut output).write_page(CompressedPage::new(page, plain.len()))?;
+        let written = SerializedPageWriter::new(&mut output).write_page(CompressedPage::new(page, length))?;
         self.uncompressed_bytes += written.uncompressed_size;
         output.into_inner()
     }
@@ -118,15 +130,19 @@ impl Pages {
             .set_data_page_offset(data_offset)
             .set_statistics(statistics)
             .build()?;
-        Ok((content.into(), closed(metadata, self.rows as u64)))
+        let (bytes_written, rows_written) = (content.len() as u64, self.rows as u64);
+        // We write no indexes and no Bloom filters.
+        let (bloom_filter, column_index, offset_index) = Default::default();
+        let closed = ColumnCloseResult {
+            bytes_written,
+            rows_written,
+            metadata,
+            bloom_filter,
+            column_index,
+            offset_index,
+        };
+        Ok((content.into(), closed))
     }
-}
-
-/// We write no indexes and no Bloom filters.
-pub(super) fn closed(metadata: ColumnChunkMetaData, rows_written: u64) -> ColumnCloseResult {
-    let bytes_written = metadata.compressed_size() as u64;
-    let (bloom_filter, column_index, offset_index) = Default::default();
-    ColumnCloseResult { bytes_written, rows_written, metadata, bloom_filter, column_index, offset_index }
 }
 
 /// Definition levels: their length, and one bit-packed run, whose layout is that of Arrow's bitmap.

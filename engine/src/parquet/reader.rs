@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::arrow::datatypes::DataType;
 use datafusion::parquet::arrow::ProjectionMask;
 use datafusion::parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -14,39 +14,42 @@ use datafusion::parquet::errors::Result as ParquetResult;
 use datafusion::parquet::file::serialized_reader::SerializedPageReader;
 use datafusion::parquet::file::statistics::Statistics;
 
-use super::cache::{ColumnCache, Lookup};
+use super::cache::{ColumnCache, Key, Lookup};
 use super::content::Content;
-use super::copied::CopiedChunk;
 use super::decoded::Decoded;
-use super::footer::chunk_ranges;
+use super::footer::{chunk_ranges, leaves_of};
 use super::group_reader::GroupReader;
 use super::integers::{CREATED_BY, IntegerPages};
 use super::statistics::{GroupSlice, group_slices, row_bytes};
 use super::wanted::Wanted;
+use crate::catalog::{DataFile, Loan, StoredFile};
 use crate::common::{Batches, Request, Result, batch_rows_of, is_integral, without_panic};
 
 pub(crate) struct ParquetFile {
+    data: Arc<DataFile>,
     content: Content,
+    /// With the columns that it borrows.
     footer: ArrowReaderMetadata,
     /// Where the file has each of the table's columns. It lacks those that were added later.
     positions: Vec<Option<usize>>,
-    /// With the file's name, and the number of the scan.
-    cache: Option<(Arc<ColumnCache>, Arc<str>, u64)>,
+    /// With the number of the scan.
+    cache: Option<(Arc<ColumnCache>, u64)>,
 }
 
 impl ParquetFile {
     /// `columns` are the names under which the file would have the table's columns.
     pub fn new<'a>(
+        data: Arc<DataFile>,
         content: Content,
         footer: ArrowReaderMetadata,
         columns: impl Iterator<Item = &'a str>,
     ) -> Self {
         let positions = columns.map(|name| footer.schema().index_of(name).ok()).collect();
-        Self { content, footer, positions, cache: None }
+        Self { data, content, footer, positions, cache: None }
     }
 
-    pub fn with_cache(self, cache: Arc<ColumnCache>, name: &str, scan: u64) -> Self {
-        Self { cache: Some((cache, name.into(), scan)), ..self }
+    pub fn with_cache(self, cache: Arc<ColumnCache>, scan: u64) -> Self {
+        Self { cache: Some((cache, scan)), ..self }
     }
 
     /// The slices of `rows` that may hold a row that the request's filters accept.
@@ -80,33 +83,27 @@ impl ParquetFile {
         without_panic(|| self.cached(group, column, rows)).map_err(|cause| self.content.damaged(cause))
     }
 
-    /// Whether one of the table's columns is here just as a new file would have that field.
-    pub fn can_lend(&self, column: usize, field: &Field) -> bool {
-        self.positions[column]
-            .is_some_and(|own| self.own_leaf(own).is_some() && self.footer.schema().field(own) == field)
-    }
-
-    /// The leaves of one of the table's columns.
-    pub fn copy(&self, group: usize, column: usize) -> Result<Vec<CopiedChunk>> {
-        let (leaves, group) = (self.footer.parquet_schema(), self.footer.metadata().row_group(group));
-        let own = (0..leaves.num_columns())
-            .filter(|&leaf| Some(leaves.get_column_root_idx(leaf)) == self.positions[column]);
-        let read = |leaf| CopiedChunk::read(&self.content, group.column(leaf), group.num_rows() as u64);
-        without_panic(|| own.map(read).collect::<ParquetResult<_>>())
-            .map_err(|cause| self.content.damaged(cause))
-    }
-
-    /// Announces that these of the table's columns will be copied.
-    pub fn expect(&self, group: usize, columns: &[usize]) {
-        let is_meant = |own| columns.iter().any(|&column| self.positions[column] == Some(own));
-        self.content.expect(chunk_ranges(&self.footer, group, is_meant));
-    }
-
-    /// Lets the cache serve a column's copy from what it has of the original. The copy is in that row group of that file.
-    pub fn share_kept(&self, group: usize, column: usize, (file, new_group): (&str, usize)) {
-        if let (Some((cache, name, _)), Some(own)) = (&self.cache, self.positions[column]) {
-            cache.share(&(name.clone(), group, own), (file.into(), new_group, column));
+    /// What a file of the rows of these `groups` must borrow, to have those of the table's `columns` that this one has.
+    /// `None` if they were written in a way that the new file's footer would not tell.
+    pub fn lend(&self, groups: &[usize], columns: &[usize]) -> Option<Vec<Loan>> {
+        let mut loans = Vec::<Loan>::new();
+        for own in columns.iter().filter_map(|&column| self.positions[column]) {
+            self.own_leaf(own)?;
+            let (file, _, column) = self.origin(groups[0], own);
+            let at = loans.iter().position(|loan| loan.file.name == file.name).unwrap_or_else(|| {
+                let groups = groups.iter().map(|&group| self.origin(group, own).1).collect();
+                loans.push(Loan { file: file.clone(), columns: Vec::new(), groups, bytes: 0 });
+                loans.len() - 1
+            });
+            loans[at].columns.push(column);
+            loans[at].bytes += self.bytes_in(groups, leaves_of(&self.footer, own));
         }
+        Some(loans)
+    }
+
+    /// What all columns of these `groups` take on disk.
+    pub fn bytes_of(&self, groups: &[usize]) -> u64 {
+        self.bytes_in(groups, 0..self.footer.parquet_schema().num_columns())
     }
 
     /// The least and the greatest value of one of the table's columns, if it holds integers of that type and no NULL.
@@ -118,16 +115,37 @@ impl ParquetFile {
             .filter(|_| is_alike && chunk.statistics().and_then(Statistics::null_count_opt) == Some(0))
     }
 
+    fn bytes_in(&self, groups: &[usize], leaves: Range<usize>) -> u64 {
+        let chunks = |&group: &usize| &self.footer.metadata().row_group(group).columns()[leaves.clone()];
+        groups.iter().flat_map(chunks).map(|chunk| chunk.compressed_size() as u64).sum()
+    }
+
+    /// The file that holds a column of a row group, and the row group and the column there.
+    fn origin(&self, group: usize, column: usize) -> (&StoredFile, usize, usize) {
+        let mut first = self.footer.schema().fields().len();
+        for loan in self.data.loans.iter().rev() {
+            first -= loan.columns.len();
+            if column >= first {
+                return (&loan.file, loan.groups[group], loan.columns[column - first]);
+            }
+        }
+        (&self.data.file, group, column)
+    }
+
+    fn cache_key(&self, group: usize, column: usize) -> Key {
+        let (file, group, column) = self.origin(group, column);
+        (file.name.as_str().into(), group, column)
+    }
+
     fn cached(&self, group: usize, column: usize, needed: usize) -> ParquetResult<Option<Arc<Decoded>>> {
         let rows = self.footer.metadata().row_group(group).num_rows() as usize;
-        let Some((cache, name, scan)) = self.cache.as_ref().filter(|it| rows >= it.0.least_rows.max(1))
-        else {
+        let Some((cache, scan)) = self.cache.as_ref().filter(|it| rows >= it.0.least_rows.max(1)) else {
             return Ok(None);
         };
         if self.decoded_bytes(group, column) > cache.most_column_bytes() {
             return Ok(None);
         }
-        let key = (name.clone(), group, column);
+        let key = self.cache_key(group, column);
         let bounds = self.integer_bounds(group, column);
         match cache.look_up(&key, *scan, bounds.is_some() && 2 * needed >= rows) {
             Lookup::Kept(column) => return Ok(Some(column)),
@@ -157,7 +175,7 @@ impl ParquetFile {
         let (mut kept, mut integers) = (Vec::new(), Vec::new());
         let mut order: [Vec<usize>; 3] = Default::default();
         let is_kept =
-            |column: usize| self.cache.as_ref().is_some_and(|it| it.0.has(&(it.1.clone(), group, column)));
+            |column: usize| self.cache.as_ref().is_some_and(|it| it.0.has(&self.cache_key(group, column)));
         self.content.expect(chunk_ranges(&self.footer, group, |column| {
             columns.contains(&column) && !is_kept(column)
         }));
@@ -202,17 +220,13 @@ impl ParquetFile {
 
     /// At most, roughly.
     fn decoded_bytes(&self, group: usize, column: usize) -> usize {
-        let leaves = self.footer.parquet_schema();
-        let chunks = self.footer.metadata().row_group(group).columns().iter().enumerate().skip(column);
-        let own = chunks.skip_while(|(leaf, _)| leaves.get_column_root_idx(*leaf) < column);
-        let own = own.take_while(|(leaf, _)| leaves.get_column_root_idx(*leaf) == column);
-        own.map(|(_, chunk)| (chunk.uncompressed_size() + 16 * chunk.num_values()) as usize).sum()
+        let chunks = &self.footer.metadata().row_group(group).columns()[leaves_of(&self.footer, column)];
+        chunks.iter().map(|chunk| (chunk.uncompressed_size() + 16 * chunk.num_values()) as usize).sum()
     }
 
     /// The column's first leaf, in a file whose integers we have encoded ourselves.
     fn own_leaf(&self, column: usize) -> Option<usize> {
-        let leaves = self.footer.parquet_schema();
-        let leaf = (column..leaves.num_columns()).find(|&leaf| leaves.get_column_root_idx(leaf) == column);
+        let leaf = leaves_of(&self.footer, column).next();
         leaf.filter(|_| self.footer.metadata().file_metadata().created_by() == Some(CREATED_BY))
     }
 

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytes::Bytes;
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
 use datafusion::arrow::compute::{filter, is_not_null};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
@@ -13,13 +12,11 @@ use datafusion::parquet::arrow::arrow_writer::{
     ArrowColumnWriter, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves,
 };
 use datafusion::parquet::basic::{Compression, ZstdLevel};
-use datafusion::parquet::column::writer::ColumnCloseResult;
 use datafusion::parquet::errors::{ParquetError, Result as ParquetResult};
 use datafusion::parquet::file::properties::{EnabledStatistics, WriterProperties};
 use datafusion::parquet::file::writer::SerializedFileWriter;
 use datafusion::parquet::schema::types::ColumnPath;
 
-use super::copied::CopiedChunk;
 use super::footer::footer_entry;
 use super::integers::{CREATED_BY, IntegerChunk};
 use super::texts::TextChunk;
@@ -47,22 +44,18 @@ enum Chunk {
     Integers(Box<IntegerChunk>),
     Texts(Box<TextChunk>),
     Other(Box<ArrowColumnWriter>),
-    Copied(Box<(Bytes, ColumnCloseResult)>),
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
     /// `sample` gives the schema and guides the encodings. It is not written.
     pub fn new(path: PathBuf, output: W, sample: &RecordBatch) -> Result<Self> {
-        Self::with_schema(path, output, sample.schema_ref(), sample)
-    }
-
-    /// The `sample` need not have the columns that will be copied.
-    pub fn with_schema(path: PathBuf, output: W, schema: &Schema, sample: &RecordBatch) -> Result<Self> {
         let field = |field: &FieldRef| {
             let kind = ColumnType::from_arrow(field.data_type())?.in_parquet().to_arrow();
             Ok(Field::clone(field).with_data_type(kind))
         };
-        let schema = Arc::new(Schema::new(schema.fields().iter().map(field).collect::<Result<Vec<_>>>()?));
+        let schema = Arc::new(Schema::new(
+            sample.schema_ref().fields().iter().map(field).collect::<Result<Vec<_>>>()?,
+        ));
         // Arrow's own schema would tie the file to our in-memory layouts, which other readers may lack.
         let options =
             ArrowWriterOptions::new().with_properties(properties(sample)).with_skip_arrow_metadata(true);
@@ -94,7 +87,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         while start < batch.num_rows() {
             let room = (self.group_end - self.rows) as usize;
             let rows = room.min(batch.num_rows() - start);
-            let written = self.add_to_group(&self.schema.clone(), &batch.slice(start, rows));
+            let written = self.add_to_group(&batch.slice(start, rows));
             let closed = written.and_then(|()| if rows == room { self.close_group() } else { Ok(()) });
             closed.map_err(|cause| write_error(&self.path, cause))?;
             (start, self.rows) = (start + rows, self.rows + rows as u64);
@@ -105,30 +98,14 @@ impl<W: Write + Send> ParquetWriter<W> {
         Ok(())
     }
 
-    /// Adds a whole row group. `copied` has, for each column, its leaves as another file holds them, or else nothing.
-    /// The batches have those other columns.
-    pub fn splice_group(
-        &mut self,
-        copied: Vec<Vec<CopiedChunk>>,
-        batches: impl Iterator<Item = Result<RecordBatch>>,
-    ) -> Result<()> {
-        let path = self.path.clone();
-        let failed = |cause| write_error(&path, cause);
-        self.open_group().map_err(failed)?;
-        let encoded: Vec<_> = (0..copied.len()).filter(|&column| copied[column].is_empty()).collect();
-        let leaves = self.file.schema_descr();
-        let places =
-            (0..leaves.num_columns()).filter(|&leaf| !encoded.contains(&leaves.get_column_root_idx(leaf)));
-        for (leaf, chunk) in places.zip(copied.into_iter().flatten()) {
-            self.chunks[leaf] = Chunk::Copied(Box::new(chunk.close_as(leaves.column(leaf)).map_err(failed)?));
-        }
-        let schema = self.schema.project(&encoded)?;
+    /// Adds one whole row group, of any length.
+    pub fn write_group(&mut self, batches: impl Iterator<Item = Result<RecordBatch>>) -> Result<()> {
         for batch in batches {
             let batch = batch?;
-            self.add_to_group(&schema, &batch).map_err(failed)?;
+            self.add_to_group(&batch).map_err(|cause| write_error(&self.path, cause))?;
             self.rows += batch.num_rows() as u64;
         }
-        self.close_group().map_err(failed)
+        self.close_group().map_err(|cause| write_error(&self.path, cause))
     }
 
     /// Also puts into the footer the checksums of all that has been written before it.
@@ -170,12 +147,12 @@ impl<W: Write + Send> ParquetWriter<W> {
         Ok(())
     }
 
-    fn add_to_group(&mut self, schema: &Schema, batch: &RecordBatch) -> ParquetResult<()> {
+    fn add_to_group(&mut self, batch: &RecordBatch) -> ParquetResult<()> {
         if self.chunks.is_empty() {
             self.open_group()?;
         }
-        let mut chunks = self.chunks.iter_mut().filter(|chunk| !matches!(chunk, Chunk::Copied(_))).peekable();
-        for (field, array) in schema.fields().iter().zip(batch.columns()) {
+        let mut chunks = self.chunks.iter_mut().peekable();
+        for (field, array) in self.schema.fields().iter().zip(batch.columns()) {
             if let Some(Chunk::Integers(chunk)) = chunks.next_if(|chunk| matches!(chunk, Chunk::Integers(_)))
             {
                 chunk.write(array)?;
@@ -208,7 +185,6 @@ impl<W: Write + Send> ParquetWriter<W> {
             let (pages, result) = match chunk {
                 Chunk::Integers(chunk) => chunk.close()?,
                 Chunk::Texts(chunk) => chunk.close()?,
-                Chunk::Copied(chunk) => *chunk,
                 Chunk::Other(chunk) => {
                     chunk.close()?.append_to_row_group(&mut group)?;
                     continue;

@@ -120,7 +120,7 @@ def _changes(random: Random, table: Table, fillings: list[Filling]) -> list[Node
             changes.append(Node(f"DELETE FROM {table.name} WHERE {where}"))
         else:
             filling = random.choice(fillings)
-            # An update of most rows copies the other columns as they are encoded.
+            # An update of most rows borrows the other columns from their file.
             where = random.choice([where, f"NOT ({where})"])
             update = f"UPDATE {table.name} SET {filling.field.name} = {filling.draw(random)} WHERE {where}"
             changes.append(Node(update, needs=(filling.field.token,)))

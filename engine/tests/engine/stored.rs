@@ -25,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
         every_version_of_format_1_reads_as_it_did,
         every_version_of_format_2_reads_as_it_did,
         format_2_keeps_schemas_intervals_and_records,
+        format_2_keeps_borrowed_columns,
         the_loss_of_every_manifest_names_the_repair,
         macros_and_checks_are_stored,
         a_commit_records_its_changes_by_table_id,
@@ -213,6 +214,17 @@ fn format_2_keeps_schemas_intervals_and_records() {
         assert!(!expected.is_empty() && rows(&stored, sql) == expected, "{sql}");
     }
     assert!(stored.execute("UPDATE Shop.Plan SET fee = 0").unwrap_err().to_string().contains("fee > 0"));
+}
+
+fn format_2_keeps_borrowed_columns() {
+    let copy = copy_of_fixture("format_2_loans");
+    let stored = Database::open(copy.path()).unwrap().connect();
+    let fresh = Database::temporary().unwrap().connect();
+    fresh
+        .execute(&include_str!("../fixtures/format_2_loans.sql").replace("TABLE", "TEMPORARY TABLE"))
+        .unwrap();
+    let expected = rows(&fresh, "FROM t ORDER BY id");
+    assert!(expected.len() == 5000 && rows(&stored, "FROM t ORDER BY id") == expected);
 }
 
 fn check_every_version(copy: &TempDir) {

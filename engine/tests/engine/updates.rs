@@ -1,13 +1,15 @@
 //! An `UPDATE` of a few columns of a stored table gives what it does for a temporary copy, whose rows it writes whole.
 
+use std::fs;
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 use tpcdi_engine::{Connection, Database, OpenOptions};
 
 use crate::stored::{data_files, file_rows};
-use crate::{rows, trials};
+use crate::{cells, rows, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
@@ -15,6 +17,11 @@ pub fn trials() -> Vec<Trial> {
         only_the_updated_rows_count_as_changed,
         a_masked_row_that_came_along_is_erased,
         a_bad_value_changes_nothing,
+        only_the_assigned_columns_are_written,
+        a_replaced_value_is_erased,
+        columns_are_borrowed_from_only_so_many_files,
+        a_lender_that_is_hardly_needed_goes,
+        damage_to_a_lender_is_named,
     ]
 }
 
@@ -85,7 +92,7 @@ fn only_the_updated_rows_count_as_changed() {
     assert_eq!(
         file_rows(folder.path()),
         [999, 10000],
-        "the rest of the first file, and the one made of its columns"
+        "the rest of the first file, and the one that borrows its columns"
     );
     let changes = "SELECT change, n, count(*), min(id) FROM table_changes('t', 2) GROUP BY ALL ORDER BY n";
     assert_eq!(rows(&connection, changes), ["delete 0 9000 1000", "insert 1 9000 1000"]);
@@ -119,4 +126,73 @@ fn a_bad_value_changes_nothing() {
         assert!(error.to_string().contains(message), "{assignment}: {error}");
     }
     assert_eq!((digest(&connection, "t"), data_files(folder.path())), before);
+}
+
+/// Three row groups.
+const WIDE: &str = "
+    CREATE TABLE t AS SELECT value AS id, 0 AS n, 0 AS m, md5(value::VARCHAR) AS name, 1 AS a, 1 AS b FROM range(300000)";
+
+fn bytes_after_vacuum(connection: &Connection, folder: &Path) -> u64 {
+    connection.execute("VACUUM RETAIN 0 SECONDS").unwrap();
+    data_files(folder).values().sum()
+}
+
+fn only_the_assigned_columns_are_written() {
+    let (folder, connection) = setup(WIDE);
+    let before: u64 = data_files(folder.path()).values().sum();
+    let names = rows(&connection, "SELECT min(name), max(name) FROM t");
+    connection
+        .execute("BEGIN; UPDATE t SET n = 1; UPDATE t SET m = n + 1; COMMIT; UPDATE t SET n = m + 1")
+        .unwrap();
+    let after: u64 = data_files(folder.path()).values().sum();
+    assert!(after < before + before / 100, "{before} bytes became {after}");
+    assert!((before..after).contains(&bytes_after_vacuum(&connection, folder.path())));
+    let fresh = Database::open(folder.path()).unwrap().connect();
+    assert_eq!(rows(&fresh, "SELECT min(name), max(name) FROM t WHERE n = 3 AND m = 2"), names);
+    assert_eq!(rows(&fresh, "SELECT n, m, name = md5('299999') FROM t WHERE id = 299999"), ["3 2 true"]);
+    assert!(Database::check(folder.path()).unwrap().problems.is_empty());
+}
+
+/// No row is masked, and yet the lender has what the `UPDATE` has replaced.
+fn a_replaced_value_is_erased() {
+    let (folder, connection) = setup(WIDE);
+    connection.execute("UPDATE t SET a = 2; ERASE FROM t WHERE id = 5").unwrap();
+    let everything = format!("read_parquet('{}/data/*.parquet')", folder.path().display());
+    assert_eq!(rows(&connection, &format!("SELECT count(*), min(a) FROM {everything}")), ["299999 2"]);
+}
+
+fn columns_are_borrowed_from_only_so_many_files() {
+    let columns: Vec<_> = (0..20).map(|at| format!("c{at}")).collect();
+    let (folder, connection) = setup(&format!(
+        "CREATE TABLE t AS SELECT md5(value::VARCHAR) AS name, value AS {} FROM range(5000)",
+        columns.join(", value AS ")
+    ));
+    let mut counts = Vec::new();
+    for column in &columns {
+        connection.execute(&format!("UPDATE t SET {column} = 1; VACUUM RETAIN 0 SECONDS")).unwrap();
+        counts.push(data_files(folder.path()).len());
+    }
+    assert_eq!(counts[..10], [2, 3, 4, 5, 6, 7, 8, 1, 2, 3]);
+    assert_eq!(rows(&connection, &format!("SELECT sum({}) FROM t", columns.join(" + "))), ["100000"]);
+}
+
+fn a_lender_that_is_hardly_needed_goes() {
+    let (folder, connection) = setup(WIDE);
+    let before = bytes_after_vacuum(&connection, folder.path());
+    connection.execute("UPDATE t SET n = 1 WHERE id >= 281072; DELETE FROM t WHERE n = 0").unwrap();
+    assert!(bytes_after_vacuum(&connection, folder.path()) < before / 10);
+    assert_eq!(rows(&connection, "SELECT count(*) FROM t WHERE name = md5(id::VARCHAR)"), ["18928"]);
+}
+
+fn damage_to_a_lender_is_named() {
+    let (folder, connection) = setup(WIDE);
+    let (lender, bytes) = data_files(folder.path()).pop_first().unwrap();
+    connection.execute("UPDATE t SET n = 1; VACUUM RETAIN 0 SECONDS").unwrap();
+    let mut content = fs::read(&lender).unwrap();
+    content[bytes as usize / 2] ^= 1;
+    fs::write(&lender, content).unwrap();
+    let fresh = Database::open(folder.path()).unwrap().connect();
+    let error = fresh.query("SELECT max(name) FROM t").and_then(cells).unwrap_err().to_string();
+    assert_eq!(error, format!("{} is damaged: it is altered, as its checksum shows", lender.display()));
+    assert_eq!(Database::check(folder.path()).unwrap().problems.len(), 1);
 }

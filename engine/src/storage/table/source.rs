@@ -104,10 +104,15 @@ impl TableSource {
         request.batch(arrays.collect::<Result<_>>()?, written.num_rows())
     }
 
-    fn read_file(self: Arc<Self>, data: &DataFile, piece: Piece, request: Arc<Request>) -> Result<Batches> {
-        let mut file = open_data_file(&self.store, &data.file, &self.table)?;
+    fn read_file(
+        self: Arc<Self>,
+        data: &Arc<DataFile>,
+        piece: Piece,
+        request: Arc<Request>,
+    ) -> Result<Batches> {
+        let mut file = open_data_file(&self.store, data, &self.table)?;
         if let Some(scan) = request.scan {
-            file = file.with_cache(self.store.columns.clone(), &data.file.name, scan);
+            file = file.with_cache(self.store.columns.clone(), scan);
         }
         let deleted = deletion_vector(&self.store, data)?;
         let slices = file.slices(piece.range, &request);
@@ -239,7 +244,7 @@ impl Source for TableSource {
         };
         match self.table.parts.iter().max_by_key(|part| part.rows()) {
             Some(Part::Parquet(data)) => {
-                open_data_file(&self.store, &data.file, &self.table).map_or(0, |file| file.row_bytes(columns))
+                open_data_file(&self.store, data, &self.table).map_or(0, |file| file.row_bytes(columns))
             }
             Some(Part::Memory(batch, _)) => of_batch(batch),
             Some(Part::Spilled(rows)) => rows.read().map_or(0, |batch| of_batch(&batch)),

@@ -142,12 +142,7 @@ impl TableWriter {
         let rows = open.rows();
         let (file, pending) = open.finish_with(NewFile::start_footer)?.finish(rows)?;
         mem::take(&mut self.fresh).keep(&self.store, &file.name);
-        self.written.parts.push(Part::Parquet(Arc::new(DataFile {
-            file,
-            deletions: None,
-            is_compacted: false,
-            keepers: Vec::new(),
-        })));
+        self.written.parts.push(Part::Parquet(Arc::new(DataFile::new(file))));
         self.written.files.push(pending);
         Ok(())
     }

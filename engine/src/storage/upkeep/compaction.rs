@@ -2,10 +2,11 @@
 //!
 //! Only neighbours are merged, which keeps the order of the rows.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Entry, Part, Subtable, Table};
+use crate::catalog::{Catalog, DataFile, Entry, Part, Subtable, Table};
 use crate::common::{Result, read_all_again};
 use crate::storage::log::{PendingFile, Store, changed_names};
 use crate::storage::table::{SMALL_WRITE_ROWS, TableSource, TableWriter};
@@ -14,6 +15,8 @@ use crate::storage::table::{SMALL_WRITE_ROWS, TableSource, TableWriter};
 const LEAST_MERGED: usize = 8;
 /// Likewise for deleted rows in one file.
 const LEAST_DELETED: u64 = 1024;
+/// And for the bytes that loans keep on disk to no purpose.
+const LEAST_WASTED: f64 = 65536.0;
 
 /// Compacts the tables that differ from `before`, and returns the new files. For appends it must wait until they
 /// have been put on top of other writers', or it would make them conflict.
@@ -36,9 +39,11 @@ pub(crate) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<Pending
     rewrite(store, table, worth_rewriting(&table.parts), files)
 }
 
-/// The same, but no file is left that holds a deleted row.
+/// The same, but no file is left that holds a deleted row, or a value that has been replaced.
 pub(crate) fn purge(store: &Arc<Store>, table: &Table, files: &mut Vec<PendingFile>) -> Result<Vec<Part>> {
-    let masked = (0..table.parts.len()).filter(|&at| table.parts[at].deleted_rows() > 0);
+    let hides_values =
+        |part: &Part| part.deleted_rows() > 0 || data_of(part).is_some_and(|it| !it.loans.is_empty());
+    let masked = (0..table.parts.len()).filter(|&at| hides_values(&table.parts[at]));
     rewrite(store, table, masked.map(|at| at..at + 1).collect(), files)
 }
 
@@ -75,7 +80,12 @@ fn rewrite(
 fn worth_rewriting(parts: &[Part]) -> Vec<Range<usize>> {
     let live = |at: usize| parts[at].live_rows();
     let is_small = |at: usize| matches!(parts[at], Part::Parquet(_)) && live(at) < SMALL_WRITE_ROWS as u64;
-    let is_sparse = |at: usize| parts[at].deleted_rows() >= LEAST_DELETED.max(3 * live(at));
+    let idle = idle_lenders(parts);
+    let is_sparse = |at: usize| {
+        let mut loans = data_of(&parts[at]).into_iter().flat_map(|data| &data.loans);
+        parts[at].deleted_rows() >= LEAST_DELETED.max(3 * live(at))
+            || loans.any(|it| idle.contains(&&*it.file.name))
+    };
     let positions: Vec<_> = (0..parts.len()).collect();
     let mut runs: Vec<_> = positions.chunk_by(|&a, &b| is_small(a) && is_small(b)).collect();
     let mut chosen = Vec::new();
@@ -95,4 +105,27 @@ fn worth_rewriting(parts: &[Part]) -> Vec<Range<usize>> {
     }
     chosen.sort_by_key(|range| range.start);
     chosen
+}
+
+/// If less than a quarter of the table's bytes are in use, the lenders of which that holds too.
+fn idle_lenders(parts: &[Part]) -> Vec<&str> {
+    if parts.iter().filter_map(data_of).all(|data| data.loans.is_empty()) {
+        return Vec::new();
+    }
+    let mut files = HashMap::<&str, (f64, f64)>::new();
+    for (part, data) in parts.iter().filter_map(|part| Some((part, data_of(part)?))) {
+        let live_share = part.live_rows() as f64 / part.rows().max(1) as f64;
+        let loans = data.loans.iter().map(|loan| (&loan.file, loan.bytes));
+        for (file, bytes) in loans.chain([(&data.file, data.file.bytes)]) {
+            files.entry(&file.name).or_insert((file.bytes as f64, 0.0)).1 += live_share * bytes as f64;
+        }
+    }
+    let is_idle = |(held, used): (f64, f64)| held - used > LEAST_WASTED.max(3.0 * used);
+    let all = files.values().fold((0.0, 0.0), |all, file| (all.0 + file.0, all.1 + file.1));
+    let idle = files.into_iter().filter(|&(_, (held, used))| is_idle(all) && held > 4.0 * used);
+    idle.map(|(name, _)| name).collect()
+}
+
+fn data_of(part: &Part) -> Option<&DataFile> {
+    if let Part::Parquet(data) = part { Some(data) } else { None }
 }

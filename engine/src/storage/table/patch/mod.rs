@@ -1,10 +1,10 @@
 //! Writes rows anew that have new values in a few columns.
 //!
-//! Where most rows of a file's row groups change, the other columns are `splice`d in as they are encoded. Elsewhere those
-//! are read for just the rows that change.
+//! Where most rows of a file's row groups change, the new file can `borrow` the other columns. Elsewhere those are read
+//! for just the rows that change.
 
+mod borrow;
 mod new_values;
-mod splice;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -90,8 +90,8 @@ impl Patch {
         let mut values = NewValues::after(&self.values, earlier, self.assigned.len())?;
         for groups in share.chunk_by(|a, b| a.part == b.part) {
             let file = self.open(groups[0].part)?;
-            if self.is_worth_splicing(&file, groups) {
-                writer.append(self.splice(&file, groups, &mut values).await?)?;
+            if let Some(loans) = self.loans_from(&file, groups) {
+                writer.append(self.write_borrowing(loans, groups, &mut values).await?)?;
                 continue;
             }
             for group in groups {
@@ -123,12 +123,7 @@ impl Patch {
         let Part::Parquet(data) = &self.table.parts[part] else {
             return Err(internal_datafusion_err!("a stored table has rows that are in no file").into());
         };
-        let file = &data.file;
-        Ok(open_data_file(&self.store, file, &self.table)?.with_cache(
-            self.store.columns.clone(),
-            &file.name,
-            0,
-        ))
+        open_data_file(&self.store, data, &self.table)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Makes a file of another's row groups, in which only the assigned columns are encoded anew.
+//! Writes only the assigned columns of whole row groups, in a file that borrows the others from where they are.
 //!
 //! The rows that do not change come along, and the new file's deletion vector masks them from the start. So to all
 //! that reads the table, this is the same as writing just the rows that change.
@@ -12,7 +12,7 @@ use roaring::RoaringBitmap;
 
 use super::new_values::NewValues;
 use super::{Group, Patch, rows_in};
-use crate::catalog::{DataFile, Part};
+use crate::catalog::{DataFile, Loan, Part};
 use crate::common::Result;
 use crate::parquet::{ParquetFile, ParquetWriter};
 use crate::storage::log::NewFile;
@@ -21,55 +21,57 @@ use crate::storage::table::writer::Written;
 
 /// Of a whole row group. Fewer rows are better merged with others into one file.
 const LEAST_SHARE: u64 = 32;
+/// A scan opens each.
+const MOST_LENDERS: usize = 7;
 
 impl Patch {
-    pub(super) fn is_worth_splicing(&self, file: &ParquetFile, groups: &[Group]) -> bool {
-        let schema = self.stored_schema();
-        let can_be_padded =
-            |kind: &DataType| kind.is_primitive() || matches!(kind, DataType::Boolean | DataType::Utf8View);
+    /// `None` if the rows are better written whole.
+    pub(super) fn loans_from(&self, file: &ParquetFile, groups: &[Group]) -> Option<Vec<Loan>> {
+        let can_be_padded = |&column: &usize| {
+            let kind = self.table.columns[column].data_type.to_arrow();
+            kind.is_primitive() || matches!(kind, DataType::Boolean | DataType::Utf8View)
+        };
         let changed: u64 = groups.iter().map(|group| group.changed).sum();
-        4 * changed >= 3 * rows_in(groups)
-            && LEAST_SHARE * changed >= self.store.row_group_rows as u64
-            && self.assigned.iter().all(|&column| can_be_padded(schema.field(column).data_type()))
-            && self.kept.iter().all(|&column| file.can_lend(column, schema.field(column)))
+        if 4 * changed < 3 * rows_in(groups)
+            || LEAST_SHARE * changed < self.store.row_group_rows as u64
+            || !self.assigned.iter().all(can_be_padded)
+        {
+            return None;
+        }
+        let numbers: Vec<_> = groups.iter().map(|group| group.number).collect();
+        // The old values stay on disk as long as their neighbours are needed.
+        file.lend(&numbers, &self.kept).filter(|loans| {
+            let spared: u64 = loans.iter().map(|loan| loan.bytes).sum();
+            loans.len() <= MOST_LENDERS && 2 * spared >= file.bytes_of(&numbers)
+        })
     }
 
-    pub(super) async fn splice(
+    pub(super) async fn write_borrowing(
         &self,
-        file: &ParquetFile,
+        loans: Vec<Loan>,
         groups: &[Group],
         values: &mut NewValues<'_>,
     ) -> Result<Written> {
-        let schema = self.stored_schema();
-        let assigned = Arc::new(schema.project(&self.assigned)?);
+        let assigned =
+            Arc::new(self.table.schema(|column| column.stored_as.clone()).project(&self.assigned)?);
         let output = self.store.new_data_file("parquet")?;
         let sample = RecordBatch::try_new(assigned.clone(), values.clone().next(usize::MAX)?)?;
-        let mut writer = ParquetWriter::with_schema(output.path().into(), output, &schema, &sample)?;
+        let mut writer = ParquetWriter::new(output.path().into(), output, &sample)?;
         let mut masked = RoaringBitmap::new();
         for group in groups {
             let changed = self.changed_in(group);
             let (start, rows) = (writer.rows() as u32, rows_in(std::slice::from_ref(group)) as u32);
             masked.insert_range(start..start + rows);
             masked -= RoaringBitmap::from_iter(changed.iter().map(|row| start + row));
-            file.expect(group.number, &self.kept);
-            let copy = |column| {
-                if self.kept.contains(&column) { file.copy(group.number, column) } else { Ok(Vec::new()) }
-            };
-            let copied = (0..schema.fields().len()).map(copy).collect::<Result<_>>()?;
-            writer.splice_group(copied, padded_batches(values, &assigned, &changed, rows))?;
+            writer.write_group(padded_batches(values, &assigned, &changed, rows))?;
             tokio::task::yield_now().await;
         }
         let rows = writer.rows();
         let (new, pending) = writer.finish_with(NewFile::start_footer)?.finish(rows)?;
-        for (new_group, group) in groups.iter().enumerate() {
-            self.kept
-                .iter()
-                .for_each(|&column| file.share_kept(group.number, column, (&new.name, new_group)));
-        }
         let mut files = vec![pending];
         let deletions =
             (!masked.is_empty()).then(|| write_vector(&self.store, masked, &mut files)).transpose()?;
-        let data = DataFile { file: new, deletions, is_compacted: false, keepers: Vec::new() };
+        let data = DataFile { deletions, loans, ..DataFile::new(new) };
         Ok(Written { parts: vec![Part::Parquet(Arc::new(data))], files })
     }
 
@@ -78,10 +80,6 @@ impl Patch {
         let (start, end) = (group.rows.start as u32, group.rows.end as u32);
         let of_part = self.ids.bitmaps().filter(|(part, _)| *part as usize == group.part);
         of_part.flat_map(|(_, rows)| rows.range(start..end)).map(|row| row - start).collect()
-    }
-
-    fn stored_schema(&self) -> SchemaRef {
-        self.table.schema(|column| column.stored_as.clone())
     }
 }
 
