@@ -1,11 +1,14 @@
 //! The functions that a program adds to a database from Rust.
 
+use std::sync::Arc;
+
 use datafusion::execution::FunctionRegistry;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 
 use super::database::Database;
 use crate::common::{Error, Result, fold_case};
 use crate::execute::{FunctionInfo, list_functions};
+use crate::rules::RecentPlans;
 
 /// A function written against DataFusion's traits.
 #[derive(Debug)]
@@ -79,6 +82,8 @@ impl Database {
                 other.kind
             )));
         }
+        // It may claim to equal the function that it replaces.
+        session.config_mut().set_extension(Arc::new(RecentPlans::default()));
         match function {
             Function::Scalar(function) => drop(session.register_udf(function.into())?),
             Function::Aggregate(function) => drop(session.register_udaf(function.into())?),

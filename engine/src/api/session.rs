@@ -9,7 +9,7 @@ use datafusion::prelude::SessionConfig;
 use crate::common::{Planning, Pool, Result, Tuning};
 use crate::functions;
 use crate::io::list_spills;
-use crate::rules::{Operands, PhysicalRules, analyzer_rules, first_rules, logical_rules};
+use crate::rules::{Operands, PhysicalRules, RecentPlans, analyzer_rules, first_rules, logical_rules};
 use crate::syntax::RecentStatements;
 
 pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
@@ -18,6 +18,7 @@ pub(super) fn build_session(tuning: Tuning) -> Result<SessionState> {
         .with_target_partitions(tuning.threads.max(2))
         .with_extension(Arc::new(tuning))
         .with_extension(Arc::new(RecentStatements::default()))
+        .with_extension(Arc::new(RecentPlans::default()))
         .with_batch_size(tuning.batch_rows());
     let options = config.options_mut();
     options.catalog.create_default_catalog_and_schema = false;

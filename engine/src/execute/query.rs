@@ -17,6 +17,7 @@ use futures::TryStreamExt;
 use super::context::Context;
 use crate::common::{Result, Tuning};
 use crate::operators::{InOrder, Relay, original, partitions, widest_row_bytes};
+use crate::rules::optimized;
 use crate::spread::{Destination, Spread, Spreader};
 
 pub(crate) struct Query {
@@ -150,13 +151,11 @@ impl Query {
     }
 }
 
-/// `SessionState::create_physical_plan` borrows the plan, and so its first rule must copy every operator.
 async fn physical_plan(plan: LogicalPlan, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
     if let LogicalPlan::Explain(_) = plan {
         return Ok(session.create_physical_plan(&plan).await?);
     }
-    let plan = session.analyzer().execute_and_check(plan, session.config_options(), |_, _| {})?;
-    let plan = session.optimizer().optimize(plan, session, |_, _| {})?;
+    let plan = optimized(plan, session)?;
     Ok(session.query_planner().create_physical_plan(&plan, session).await?)
 }
 

@@ -14,7 +14,7 @@ use crate::common::{ColumnType, Error, Result, fold_case};
 
 pub(super) const MAX_COLUMNS: usize = 10_000;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct FileColumn {
     pub name: String,
     pub data_type: ColumnType,

@@ -49,22 +49,13 @@ pub(crate) fn convert_late(
     .call(vec![value])
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct LateConversion {
     column: FileColumn,
     notation: Settled,
     result: LateResult,
     #[serde(with = "portable::signature")]
     signature: Signature,
-}
-
-impl PartialEq for LateConversion {
-    fn eq(&self, other: &Self) -> bool {
-        let facts = |it: &Self| {
-            (it.column.name.clone(), it.column.arrow_type(), it.column.refuses_codes, it.notation, it.result)
-        };
-        facts(self) == facts(other)
-    }
 }
 
 impl Eq for LateConversion {}

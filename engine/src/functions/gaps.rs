@@ -50,6 +50,12 @@ impl ScalarUDFImpl for RowIdentity {
 
 /// A row with 0, after one with -1 if `before` is true, and before one with 1 if `after` is.
 pub(crate) fn stretches(before: Expr, after: Expr) -> Expr {
+    // Made once, since two would differ, and so would the plans that call them.
+    static FUNCTION: LazyLock<ScalarUDF> = LazyLock::new(stretches_function);
+    Expr::Unnest(Unnest::new(FUNCTION.call(vec![before, after])))
+}
+
+fn stretches_function() -> ScalarUDF {
     let element = || Arc::new(Field::new_list_field(DataType::Int8, true));
     let compute = move |arguments: &[ColumnarValue]| {
         let flags = ColumnarValue::values_to_arrays(arguments)?;
@@ -62,9 +68,7 @@ pub(crate) fn stretches(before: Expr, after: Expr) -> Expr {
         Ok(ColumnarValue::Array(Arc::new(ListArray::new(element(), offsets, values, None))))
     };
     let list = DataType::List(element());
-    let function =
-        create_udf("stretches", vec![DataType::Boolean; 2], list, Volatility::Immutable, Arc::new(compute));
-    Expr::Unnest(Unnest::new(function.call(vec![before, after])))
+    create_udf("stretches", vec![DataType::Boolean; 2], list, Volatility::Immutable, Arc::new(compute))
 }
 
 /// As `max` over the rows up to this one. Our window operator knows it, and computes many partitions at once.

@@ -1,17 +1,25 @@
 //! An interval times a fraction, or divided by a number. What is left of a month becomes days, and of a day, time.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::array::{AsArray, IntervalMonthDayNanoArray};
 use datafusion::arrow::compute::try_binary;
 use datafusion::arrow::datatypes::{DataType, Float64Type, IntervalMonthDayNano, IntervalMonthDayNanoType};
 use datafusion::arrow::error::ArrowError;
-use datafusion::logical_expr::{ColumnarValue, Expr, Operator, Volatility, cast, create_udf};
+use datafusion::logical_expr::{ColumnarValue, Expr, Operator, ScalarUDF, Volatility, cast, create_udf};
 
 use crate::common::{INTERVAL, MICROS_PER_DAY};
 
 /// The operator is `*` or `/`.
 pub(crate) fn share_of_interval(interval: Expr, op: Operator, number: Expr) -> Expr {
+    // Made once, since two would differ, and so would the plans that call them.
+    static FUNCTIONS: LazyLock<[ScalarUDF; 2]> =
+        LazyLock::new(|| [Operator::Multiply, Operator::Divide].map(function));
+    FUNCTIONS[usize::from(op == Operator::Divide)]
+        .call(vec![cast(interval, INTERVAL), cast(number, DataType::Float64)])
+}
+
+fn function(op: Operator) -> ScalarUDF {
     let compute = move |arguments: &[ColumnarValue]| {
         let arrays = ColumnarValue::values_to_arrays(arguments)?;
         let intervals = arrays[0].as_primitive::<IntervalMonthDayNanoType>();
@@ -22,14 +30,7 @@ pub(crate) fn share_of_interval(interval: Expr, op: Operator, number: Expr) -> E
         Ok(ColumnarValue::Array(Arc::new(shares)))
     };
     let name = if op == Operator::Divide { "interval_quotient" } else { "interval_product" };
-    let function = create_udf(
-        name,
-        vec![INTERVAL, DataType::Float64],
-        INTERVAL,
-        Volatility::Immutable,
-        Arc::new(compute),
-    );
-    function.call(vec![cast(interval, INTERVAL), cast(number, DataType::Float64)])
+    create_udf(name, vec![INTERVAL, DataType::Float64], INTERVAL, Volatility::Immutable, Arc::new(compute))
 }
 
 fn share(

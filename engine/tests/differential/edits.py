@@ -1,10 +1,11 @@
-"""The smaller trees that a tree can become, without its answer ceasing to be the only right one."""
+"""The other trees that a tree can become, without its answer ceasing to be the only right one."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from random import Random
 
 from tree import Node
-from values import simplest
+from values import like, simplest
 
 
 def _rebuilt(root: Node, change: Callable[[Node, list[Node | None]], Node | None]) -> Node | None:
@@ -37,6 +38,15 @@ def defined(root: Node) -> set[str]:
 
 def without(root: Node, is_gone: Callable[[Node], bool]) -> Node | None:
     return _rebuilt(root, lambda node, children: None if is_gone(node) else _with_children(node, children))
+
+
+def with_other_literals(random: Random, root: Node) -> Node:
+    def change(node: Node, children: list[Node | None]) -> Node | None:
+        if node.form == "literal" and random.random() < 0.3:
+            return like(random, node)
+        return replace(node, children=tuple(child for child in children if child))
+
+    return _rebuilt(root, change) or root
 
 
 def substituted(root: Node, old: Node, new: Node) -> Node | None:

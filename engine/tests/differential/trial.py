@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
+from edits import with_other_literals
 from finds import Find, Signature, has_message, script, signature
 from grammar import make_statement
 from judge import Case, Fault, Judge
@@ -15,6 +16,9 @@ from settings import choose_settings
 from shell import Shell
 from shrink import Shrinker
 from world import make_world
+
+# Such a statement is the last but one again, so that it meets the same settings, and the plan that they have kept.
+REPEAT_EVERY = 7
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,11 @@ class Trial:
         """Each has a seed of its own, so that it depends on nothing that ran before."""
         world = make_world(Random(f"{self.seed} {self.number}"), self.large)
         for n in range(self.statements):
-            yield Case(world.setup, make_statement(Random(f"{self.seed} {self.number} {n}"), world))
+            is_repeat = n % REPEAT_EVERY == REPEAT_EVERY - 1
+            statement = make_statement(Random(f"{self.seed} {self.number} {n - 2 * is_repeat}"), world)
+            if is_repeat:
+                statement = with_other_literals(Random(f"{self.seed} {self.number} {n}"), statement)
+            yield Case(world.setup, statement)
 
     def run(self, scratch: Path, known: list[Signature]) -> Iterator[Find | str]:
         """For each statement a find or a verdict. Less time is spent on what looks like a `known` fault."""

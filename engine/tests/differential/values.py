@@ -118,6 +118,13 @@ def simplest(family: Family) -> list[Node]:
     return [*(literal(family, text) for text in texts or USUAL[family][2:3]), null(family)]
 
 
+def like(random: Random, old: Node) -> Node:
+    """A literal of the same type that is no larger, so that the bounds of the expressions around it hold."""
+    usual = [literal(old.family, text) for text in USUAL.get(old.family, [])]
+    fitting = [new for new in usual if new.type.bound <= old.type.bound and new.type.scale == old.type.scale]
+    return random.choice(fitting or [old])
+
+
 def any_literal(random: Random, family: Family) -> Node:
     draw = random.random()
     if draw < 0.03:

@@ -24,6 +24,7 @@ mod readers;
 mod records;
 mod rejected_snapshots;
 mod repeats;
+mod reuse;
 mod saved_files;
 mod scans;
 mod schemas;
@@ -76,6 +77,7 @@ fn main() -> std::process::ExitCode {
         rejected_snapshots::trials(),
         operators::trials(),
         plans::trials(),
+        reuse::trials(),
         scans::trials(),
         join_orders::trials(),
         stages::trials(),

@@ -1,4 +1,4 @@
-CREATE TEMPORARY TABLE TradeRecords AS SELECT * FROM TradeFile;
+CREATE TEMPORARY TABLE TradeRecords AS SELECT *, place_in($Trade) AS Place FROM TradeFile;
 
 -- Each trade's last row. Only one with an I row has a time of creation.
 CREATE TEMPORARY VIEW Trades AS
@@ -12,4 +12,4 @@ JOIN (
     FROM TradeRecords
     GROUP BY T_ID
 ) USING (T_ID)
-WHERE row_number() OVER (PARTITION BY T_ID ORDER BY CDC_DSN DESC, place_in($Trade) DESC) = 1;
+WHERE row_number() OVER (PARTITION BY T_ID ORDER BY CDC_DSN DESC, Place DESC) = 1;

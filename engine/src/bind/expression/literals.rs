@@ -7,6 +7,7 @@ use datafusion::sql::sqlparser::ast::{self, BinaryOperator, ExprWithAlias, Inter
 use crate::bind::binder::Binder;
 use crate::bind::scope::Scope;
 use crate::common::{Error, INTERVAL, OnFailure, Result, cast};
+use crate::rules::parameter;
 
 impl Binder<'_> {
     pub(super) fn literal(&self, written: &ValueWithSpan) -> Result<Expr> {
@@ -21,7 +22,7 @@ impl Binder<'_> {
                 let value = self.params.get(name.strip_prefix('$').unwrap_or(name));
                 let why = if self.is_in_view { "; a stored view has no parameters" } else { "" };
                 let unbound = || Error::sql(format!("no value is bound to {name}{why}")).at(written.span);
-                lit(value.ok_or_else(unbound)?.clone())
+                parameter(value.ok_or_else(unbound)?.clone())
             }
             other => return Err(Error::unsupported(format!("the literal {other}")).at(written.span)),
         })

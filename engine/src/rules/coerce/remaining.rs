@@ -64,7 +64,7 @@ fn coerce_tree(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
 pub(crate) fn is_plain_value(value: &Expr) -> bool {
     match value {
         Expr::Alias(alias) => is_plain_value(&alias.expr),
-        other => matches!(other, Expr::Column(_) | Expr::Literal(..)),
+        other => matches!(other, Expr::Column(_) | Expr::Literal(..) | Expr::ScalarVariable(..)),
     }
 }
 
