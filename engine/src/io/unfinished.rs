@@ -85,6 +85,11 @@ pub fn remove_unfinished_files() {
 }
 
 fn remove(path: &Path) {
-    // A statement that is still running may add a file while its folder is being emptied.
-    let _ = fs::remove_file(path).is_ok() || (0..5).any(|_| fs::remove_dir_all(path).is_ok());
+    if fs::remove_file(path).is_ok() {
+        return;
+    }
+    // Work that is still running adds files by the old name. One may be under way.
+    let aside = path.with_added_extension("removed");
+    let path = if fs::rename(path, &aside).is_ok() { &aside } else { path };
+    let _ = (0..5).any(|_| fs::remove_dir_all(path).is_ok());
 }
