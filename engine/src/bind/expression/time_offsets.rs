@@ -3,15 +3,16 @@
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::expr::WindowFunctionParams;
-use datafusion::logical_expr::{ExprSchemable, WindowFrameBound, WindowFrameUnits};
+use datafusion::logical_expr::{ExprSchemable, WindowFrameBound, WindowFrameUnits, cast};
 
-use crate::common::{Error, Result, parse_interval, type_name};
+use crate::common::{Error, Result, TIMESTAMP, parse_interval, type_name};
 use crate::rules::coerce_expression;
 
-/// Makes intervals of them.
+/// Makes intervals of them. DataFusion would cut one to whole days over dates, so the key may become a timestamp.
 pub(super) fn read_time_offsets(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()> {
     let frame = &mut window.window_frame;
-    let (WindowFrameUnits::Range, [key]) = (frame.units, &window.order_by[..]) else { return Ok(()) };
+    let (WindowFrameUnits::Range, [key]) = (frame.units, &mut window.order_by[..]) else { return Ok(()) };
+    let mut splits_a_date = false;
     for bound in [&mut frame.start_bound, &mut frame.end_bound] {
         let (WindowFrameBound::Preceding(offset) | WindowFrameBound::Following(offset)) = bound else {
             continue;
@@ -30,6 +31,11 @@ pub(super) fn read_time_offsets(window: &mut WindowFunctionParams, schema: &DFSc
             let kind = type_name(&kind);
             Error::sql(format!("a RANGE over {kind} needs an offset such as INTERVAL 2 DAYS, and not {text}"))
         })?;
+        splits_a_date |= !matches!(kind, DataType::Timestamp(..))
+            && matches!(offset, ScalarValue::IntervalMonthDayNano(Some(it)) if it.nanoseconds != 0);
+    }
+    if splits_a_date {
+        key.expr = cast(std::mem::take(&mut key.expr), TIMESTAMP);
     }
     Ok(())
 }

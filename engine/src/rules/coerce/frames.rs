@@ -63,7 +63,8 @@ fn with_room_for_offsets(key: &DataType, frame: &WindowFrame) -> Option<DataType
     let fit = |kind| {
         places == own_places && offsets().all(|it| ScalarValue::try_from_string(it.into(), kind).is_ok())
     };
-    if fit(key) {
+    // No exact type takes an exponent, and the error should name the key's own.
+    if fit(key) || offsets().any(|it| it.contains(['e', 'E'])) {
         None
     } else if key.is_integer() && *key != DataType::UInt64 && fit(&DataType::Int64) {
         Some(DataType::Int64)
