@@ -96,16 +96,16 @@ impl DataFile {
     }
 }
 
-/// Columns of an earlier file, which an `UPDATE` has left as they were.
+/// A file of columns that an `UPDATE` has left as they were. It has no others, so no replaced value stays on disk by it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Loan {
     pub file: StoredFile,
-    /// Positions in that file.
-    pub columns: Vec<usize>,
+    /// How many it has.
+    pub columns: usize,
     /// For each of the borrower's row groups, the one with the same rows.
     pub groups: Vec<usize>,
-    /// What those columns of those groups take.
+    /// What those groups take.
     pub bytes: u64,
 }
 

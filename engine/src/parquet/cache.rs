@@ -93,6 +93,14 @@ impl ColumnCache {
         }
     }
 
+    /// Keeps a column under a second key, if it has it and there is room to count it twice.
+    pub(super) fn share(&self, original: &Key, copy: Key) {
+        let kept = self.state.lock().kept.get(original).cloned();
+        if let Some((column, scan)) = kept.filter(|(column, _)| self.has_room_for(column.bytes())) {
+            self.keep(copy, column, scan);
+        }
+    }
+
     /// Drops the columns of the files that `gone` lists, which it asks for only if it has any.
     pub fn forget<'a>(&self, gone: impl FnOnce() -> HashSet<&'a str>) {
         let mut state = self.state.lock();

@@ -14,7 +14,6 @@ use datafusion::parquet::file::metadata::{
 use datafusion::parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::content::STRETCH;
-use super::footer::leaves_of;
 use crate::catalog::Loan;
 
 pub(crate) fn join_footers(
@@ -26,16 +25,16 @@ pub(crate) fn join_footers(
     let mut chunks: Vec<_> = own.metadata().row_groups().iter().map(|it| it.columns().to_vec()).collect();
     for ((loan, lender), stretch) in lenders.iter().zip(1..) {
         let lengths = loan.groups.iter().map(|&it| Some(lender.metadata().row_groups().get(it)?.num_rows()));
-        if !lengths.eq(own.metadata().row_groups().iter().map(|it| Some(it.num_rows()))) {
+        if lender.schema().fields().len() != loan.columns
+            || !lengths.eq(own.metadata().row_groups().iter().map(|it| Some(it.num_rows())))
+        {
             return Err(ParquetError::General(format!("its rows are not those of {}", loan.file.name)));
         }
-        for &column in &loan.columns {
-            fields.push(lender.schema().fields()[column].clone());
-            types.push(lender.parquet_schema().root_schema().get_fields()[column].clone());
-            for (chunks, &group) in chunks.iter_mut().zip(&loan.groups) {
-                for chunk in &lender.metadata().row_group(group).columns()[leaves_of(lender, column)] {
-                    chunks.push(moved(chunk, stretch * STRETCH as i64)?);
-                }
+        fields.extend_from_slice(lender.schema().fields());
+        types.extend_from_slice(lender.parquet_schema().root_schema().get_fields());
+        for (chunks, &group) in chunks.iter_mut().zip(&loan.groups) {
+            for chunk in lender.metadata().row_group(group).columns() {
+                chunks.push(moved(chunk, stretch * STRETCH as i64)?);
             }
         }
     }
@@ -54,7 +53,7 @@ pub(crate) fn join_footers(
     ArrowReaderMetadata::try_new(Arc::new(ParquetMetaData::new(file, groups)), options)
 }
 
-fn moved(chunk: &ColumnChunkMetaData, distance: i64) -> Result<ColumnChunkMetaData> {
+pub(super) fn moved(chunk: &ColumnChunkMetaData, distance: i64) -> Result<ColumnChunkMetaData> {
     let builder = chunk.clone().into_builder().set_data_page_offset(chunk.data_page_offset() + distance);
     builder.set_dictionary_page_offset(chunk.dictionary_page_offset().map(|it| it + distance)).build()
 }

@@ -8,6 +8,7 @@
 
 mod cache;
 mod content;
+mod copy;
 mod decoded;
 mod footer;
 mod group_reader;

@@ -130,19 +130,15 @@ impl Pages {
             .set_data_page_offset(data_offset)
             .set_statistics(statistics)
             .build()?;
-        let (bytes_written, rows_written) = (content.len() as u64, self.rows as u64);
-        // We write no indexes and no Bloom filters.
-        let (bloom_filter, column_index, offset_index) = Default::default();
-        let closed = ColumnCloseResult {
-            bytes_written,
-            rows_written,
-            metadata,
-            bloom_filter,
-            column_index,
-            offset_index,
-        };
-        Ok((content.into(), closed))
+        Ok((content.into(), closed(metadata, self.rows as u64)))
     }
+}
+
+/// We write no indexes and no Bloom filters.
+pub(super) fn closed(metadata: ColumnChunkMetaData, rows_written: u64) -> ColumnCloseResult {
+    let bytes_written = metadata.compressed_size() as u64;
+    let (bloom_filter, column_index, offset_index) = Default::default();
+    ColumnCloseResult { bytes_written, rows_written, metadata, bloom_filter, column_index, offset_index }
 }
 
 /// Definition levels: their length, and one bit-packed run, whose layout is that of Arrow's bitmap.

@@ -1,7 +1,9 @@
 //! Reading a stored Parquet file, and skipping row groups by their statistics.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
@@ -16,6 +18,7 @@ use datafusion::parquet::file::statistics::Statistics;
 
 use super::cache::{ColumnCache, Key, Lookup};
 use super::content::Content;
+use super::copy::copy_columns;
 use super::decoded::Decoded;
 use super::footer::{chunk_ranges, leaves_of};
 use super::group_reader::GroupReader;
@@ -24,6 +27,7 @@ use super::statistics::{GroupSlice, group_slices, row_bytes};
 use super::wanted::Wanted;
 use crate::catalog::{DataFile, Loan, StoredFile};
 use crate::common::{Batches, Request, Result, batch_rows_of, is_integral, without_panic};
+use crate::io::Checksums;
 
 pub(crate) struct ParquetFile {
     data: Arc<DataFile>,
@@ -83,27 +87,50 @@ impl ParquetFile {
         without_panic(|| self.cached(group, column, rows)).map_err(|cause| self.content.damaged(cause))
     }
 
-    /// What a file of the rows of these `groups` must borrow, to have those of the table's `columns` that this one has.
-    /// `None` if they were written in a way that the new file's footer would not tell.
-    pub fn lend(&self, groups: &[usize], columns: &[usize]) -> Option<Vec<Loan>> {
-        let mut loans = Vec::<Loan>::new();
-        for own in columns.iter().filter_map(|&column| self.positions[column]) {
-            self.own_leaf(own)?;
-            let (file, _, column) = self.origin(groups[0], own);
-            let at = loans.iter().position(|loan| loan.file.name == file.name).unwrap_or_else(|| {
-                let groups = groups.iter().map(|&group| self.origin(group, own).1).collect();
-                loans.push(Loan { file: file.clone(), columns: Vec::new(), groups, bytes: 0 });
-                loans.len() - 1
-            });
-            loans[at].columns.push(column);
-            loans[at].bytes += self.bytes_in(groups, leaves_of(&self.footer, own));
-        }
-        Some(loans)
+    /// Whether another file's footer would tell rightly how these columns were written.
+    pub fn can_lend(&self) -> bool {
+        self.own_leaf(0).is_some()
     }
 
-    /// What all columns of these `groups` take on disk.
-    pub fn bytes_of(&self, groups: &[usize]) -> u64 {
-        self.bytes_in(groups, 0..self.footer.parquet_schema().num_columns())
+    /// The loans, for the rows of these `groups`, of those files that hold nothing but some of the table's `columns`.
+    pub fn loans_within(&self, groups: &[usize], columns: &[usize]) -> Vec<Loan> {
+        let wanted: BTreeSet<_> = columns.iter().filter_map(|&column| self.positions[column]).collect();
+        let all: Vec<_> = (0..self.footer.schema().fields().len()).collect();
+        let by_file = all.chunk_by(|_, &next| self.origin(0, next).2 > 0);
+        let loan = |own: &[usize]| Loan {
+            file: self.origin(0, own[0]).0.clone(),
+            columns: own.len(),
+            groups: groups.iter().map(|&group| self.origin(group, own[0]).1).collect(),
+            bytes: own.iter().map(|&column| self.bytes_in(groups, column)).sum(),
+        };
+        by_file.filter(|own| own.iter().all(|column| wanted.contains(column))).map(loan).collect()
+    }
+
+    /// Those of the table's `columns` that are here, and that none of the `loans` has.
+    pub fn columns_outside(&self, loans: &[Loan], columns: &[usize]) -> Vec<usize> {
+        let is_lent = |own| loans.iter().any(|loan| loan.file.name == self.origin(0, own).0.name);
+        columns.iter().copied().filter(|&it| self.positions[it].is_some_and(|own| !is_lent(own))).collect()
+    }
+
+    /// Writes a file of these `groups` of some of the table's `columns`.
+    pub fn copy<W: Write + Send>(
+        &self,
+        (groups, columns): (&[usize], &[usize]),
+        output: (W, &Path),
+        checksums: impl FnOnce(&mut W) -> Checksums,
+    ) -> Result<W> {
+        let own: Vec<_> = columns.iter().filter_map(|&column| self.positions[column]).collect();
+        copy_columns((&self.content, &self.footer), (groups, &own), output, checksums)
+    }
+
+    /// Lets the cache serve such a copy from what it has of the original.
+    pub fn share_kept(&self, (groups, columns): (&[usize], &[usize]), copy: &str) {
+        let Some((cache, _)) = &self.cache else { return };
+        for (new_column, own) in columns.iter().filter_map(|&column| self.positions[column]).enumerate() {
+            for (new_group, &group) in groups.iter().enumerate() {
+                cache.share(&self.cache_key(group, own), (copy.into(), new_group, new_column));
+            }
+        }
     }
 
     /// The least and the greatest value of one of the table's columns, if it holds integers of that type and no NULL.
@@ -115,7 +142,8 @@ impl ParquetFile {
             .filter(|_| is_alike && chunk.statistics().and_then(Statistics::null_count_opt) == Some(0))
     }
 
-    fn bytes_in(&self, groups: &[usize], leaves: Range<usize>) -> u64 {
+    fn bytes_in(&self, groups: &[usize], column: usize) -> u64 {
+        let leaves = leaves_of(&self.footer, column);
         let chunks = |&group: &usize| &self.footer.metadata().row_group(group).columns()[leaves.clone()];
         groups.iter().flat_map(chunks).map(|chunk| chunk.compressed_size() as u64).sum()
     }
@@ -124,9 +152,9 @@ impl ParquetFile {
     fn origin(&self, group: usize, column: usize) -> (&StoredFile, usize, usize) {
         let mut first = self.footer.schema().fields().len();
         for loan in self.data.loans.iter().rev() {
-            first -= loan.columns.len();
+            first -= loan.columns;
             if column >= first {
-                return (&loan.file, loan.groups[group], loan.columns[column - first]);
+                return (&loan.file, loan.groups[group], column - first);
             }
         }
         (&self.data.file, group, column)

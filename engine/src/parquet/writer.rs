@@ -111,10 +111,7 @@ impl<W: Write + Send> ParquetWriter<W> {
     /// Also puts into the footer the checksums of all that has been written before it.
     pub fn finish_with(mut self, checksums: impl FnOnce(&mut W) -> Checksums) -> Result<W> {
         self.close_group().map_err(|cause| write_error(&self.path, cause))?;
-        self.file.flush().map_err(|cause| Error::io("write", &self.path, cause))?;
-        let entry = footer_entry(&checksums(self.file.inner_mut()));
-        self.file.append_key_value_metadata(entry);
-        self.finish()
+        finish_with_checksums(self.file, &self.path, checksums)
     }
 
     pub fn finish(mut self) -> Result<W> {
@@ -196,7 +193,18 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 }
 
-fn write_error(path: &Path, cause: ParquetError) -> Error {
+pub(super) fn finish_with_checksums<W: Write + Send>(
+    mut file: SerializedFileWriter<W>,
+    path: &Path,
+    checksums: impl FnOnce(&mut W) -> Checksums,
+) -> Result<W> {
+    file.flush().map_err(|cause| Error::io("write", path, cause))?;
+    let entry = footer_entry(&checksums(file.inner_mut()));
+    file.append_key_value_metadata(entry);
+    file.into_inner().map_err(|cause| write_error(path, cause))
+}
+
+pub(super) fn write_error(path: &Path, cause: ParquetError) -> Error {
     let cause = match cause {
         ParquetError::External(inner) => inner.to_string(),
         other => other.to_string(),

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 use tempfile::TempDir;
@@ -17,8 +17,9 @@ pub fn trials() -> Vec<Trial> {
         only_the_updated_rows_count_as_changed,
         a_masked_row_that_came_along_is_erased,
         a_bad_value_changes_nothing,
-        only_the_assigned_columns_are_written,
-        a_replaced_value_is_erased,
+        only_the_assigned_columns_are_written_again,
+        replaced_values_go_with_vacuum,
+        a_row_that_only_a_lender_has_is_erased,
         columns_are_borrowed_from_only_so_many_files,
         a_lender_that_is_hardly_needed_goes,
         damage_to_a_lender_is_named,
@@ -137,28 +138,52 @@ fn bytes_after_vacuum(connection: &Connection, folder: &Path) -> u64 {
     data_files(folder).values().sum()
 }
 
-fn only_the_assigned_columns_are_written() {
+fn only_the_assigned_columns_are_written_again() {
     let (folder, connection) = setup(WIDE);
-    let before: u64 = data_files(folder.path()).values().sum();
     let names = rows(&connection, "SELECT min(name), max(name) FROM t");
+    connection.execute("BEGIN; UPDATE t SET n = 1; UPDATE t SET m = n + 1; COMMIT").unwrap();
+    let before = bytes_after_vacuum(&connection, folder.path());
     connection
-        .execute("BEGIN; UPDATE t SET n = 1; UPDATE t SET m = n + 1; COMMIT; UPDATE t SET n = m + 1")
+        .execute("UPDATE t SET n = m + 1; UPDATE t SET m = 4; ALTER TABLE t ADD z INT; UPDATE t SET z = 5")
         .unwrap();
     let after: u64 = data_files(folder.path()).values().sum();
     assert!(after < before + before / 100, "{before} bytes became {after}");
-    assert!((before..after).contains(&bytes_after_vacuum(&connection, folder.path())));
+    assert!(bytes_after_vacuum(&connection, folder.path()) < after);
     let fresh = Database::open(folder.path()).unwrap().connect();
-    assert_eq!(rows(&fresh, "SELECT min(name), max(name) FROM t WHERE n = 3 AND m = 2"), names);
-    assert_eq!(rows(&fresh, "SELECT n, m, name = md5('299999') FROM t WHERE id = 299999"), ["3 2 true"]);
+    assert_eq!(rows(&fresh, "SELECT min(name), max(name) FROM t WHERE n = 3 AND m = 4"), names);
+    assert_eq!(rows(&fresh, "SELECT n, z, name = md5('299999') FROM t WHERE id = 299999"), ["3 5 true"]);
     assert!(Database::check(folder.path()).unwrap().problems.is_empty());
 }
 
-/// No row is masked, and yet the lender has what the `UPDATE` has replaced.
-fn a_replaced_value_is_erased() {
+/// The greatest value of a column in any file.
+fn greatest_on_disk(connection: &Connection, folder: &Path, column: &str) -> Option<u64> {
+    let in_file = |path: &PathBuf| {
+        let found =
+            connection.query(&format!("SELECT max({column}) FROM '{}'", path.display())).and_then(cells);
+        found.ok()?[0][0].parse().ok()
+    };
+    data_files(folder).keys().filter_map(in_file).max()
+}
+
+fn replaced_values_go_with_vacuum() {
     let (folder, connection) = setup(WIDE);
-    connection.execute("UPDATE t SET a = 2; ERASE FROM t WHERE id = 5").unwrap();
-    let everything = format!("read_parquet('{}/data/*.parquet')", folder.path().display());
-    assert_eq!(rows(&connection, &format!("SELECT count(*), min(a) FROM {everything}")), ["299999 2"]);
+    for column in ["a", "b"] {
+        assert_eq!(greatest_on_disk(&connection, folder.path(), column), Some(1));
+        connection.execute(&format!("UPDATE t SET {column} = 0; VACUUM RETAIN 0 SECONDS")).unwrap();
+        assert_eq!(greatest_on_disk(&connection, folder.path(), column), Some(0));
+    }
+}
+
+/// A new column is filled for the first two row groups, which is all that the first file is then kept for.
+const LENT: &str =
+    "ALTER TABLE t ADD z INT; UPDATE t SET z = 1 WHERE id < 262144; DELETE FROM t WHERE z IS NULL";
+
+fn a_row_that_only_a_lender_has_is_erased() {
+    let (folder, connection) = setup(WIDE);
+    connection.execute(&format!("{LENT}; VACUUM RETAIN 0 SECONDS")).unwrap();
+    assert_eq!(greatest_on_disk(&connection, folder.path(), "id"), Some(299_999));
+    connection.execute("ERASE FROM t WHERE id = 299999").unwrap();
+    assert_eq!(greatest_on_disk(&connection, folder.path(), "id"), Some(262_143));
 }
 
 fn columns_are_borrowed_from_only_so_many_files() {
@@ -172,22 +197,24 @@ fn columns_are_borrowed_from_only_so_many_files() {
         connection.execute(&format!("UPDATE t SET {column} = 1; VACUUM RETAIN 0 SECONDS")).unwrap();
         counts.push(data_files(folder.path()).len());
     }
-    assert_eq!(counts[..10], [2, 3, 4, 5, 6, 7, 8, 1, 2, 3]);
+    assert_eq!(counts[..10], [2, 3, 4, 5, 6, 7, 8, 2, 3, 4]);
     assert_eq!(rows(&connection, &format!("SELECT sum({}) FROM t", columns.join(" + "))), ["100000"]);
 }
 
 fn a_lender_that_is_hardly_needed_goes() {
     let (folder, connection) = setup(WIDE);
     let before = bytes_after_vacuum(&connection, folder.path());
-    connection.execute("UPDATE t SET n = 1 WHERE id >= 281072; DELETE FROM t WHERE n = 0").unwrap();
-    assert!(bytes_after_vacuum(&connection, folder.path()) < before / 10);
-    assert_eq!(rows(&connection, "SELECT count(*) FROM t WHERE name = md5(id::VARCHAR)"), ["18928"]);
+    connection.execute("ALTER TABLE t ADD z INT; UPDATE t SET z = 1 WHERE id >= 262144").unwrap();
+    assert!(bytes_after_vacuum(&connection, folder.path()) < before + before / 100);
+    connection.execute("DELETE FROM t WHERE z IS NULL").unwrap();
+    assert!(bytes_after_vacuum(&connection, folder.path()) < before / 5);
+    assert_eq!(rows(&connection, "SELECT count(*) FROM t WHERE name = md5(id::VARCHAR)"), ["37856"]);
 }
 
 fn damage_to_a_lender_is_named() {
     let (folder, connection) = setup(WIDE);
     let (lender, bytes) = data_files(folder.path()).pop_first().unwrap();
-    connection.execute("UPDATE t SET n = 1; VACUUM RETAIN 0 SECONDS").unwrap();
+    connection.execute(LENT).unwrap();
     let mut content = fs::read(&lender).unwrap();
     content[bytes as usize / 2] ^= 1;
     fs::write(&lender, content).unwrap();

@@ -39,7 +39,7 @@ pub(crate) fn compact(store: &Arc<Store>, table: &Table, files: &mut Vec<Pending
     rewrite(store, table, worth_rewriting(&table.parts), files)
 }
 
-/// The same, but no file is left that holds a deleted row, or a value that has been replaced.
+/// The same, but no file is left that holds a deleted row. A lender may, in the row groups that it does not lend.
 pub(crate) fn purge(store: &Arc<Store>, table: &Table, files: &mut Vec<PendingFile>) -> Result<Vec<Part>> {
     let hides_values =
         |part: &Part| part.deleted_rows() > 0 || data_of(part).is_some_and(|it| !it.loans.is_empty());

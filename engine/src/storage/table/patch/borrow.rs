@@ -1,4 +1,7 @@
-//! Writes only the assigned columns of whole row groups, in a file that borrows the others from where they are.
+//! Writes only the assigned columns of whole row groups, in a file that borrows the others.
+//!
+//! Those that share a file with an assigned one are first copied out of it, still encoded, so that the old values can go.
+//! The next `UPDATE` of the same columns then copies nothing.
 //!
 //! The rows that do not change come along, and the new file's deletion vector masks them from the start. So to all
 //! that reads the table, this is the same as writing just the rows that change.
@@ -15,7 +18,7 @@ use super::{Group, Patch, rows_in};
 use crate::catalog::{DataFile, Loan, Part};
 use crate::common::Result;
 use crate::parquet::{ParquetFile, ParquetWriter};
-use crate::storage::log::NewFile;
+use crate::storage::log::{NewFile, PendingFile};
 use crate::storage::table::deletions::write_vector;
 use crate::storage::table::writer::Written;
 
@@ -25,33 +28,49 @@ const LEAST_SHARE: u64 = 32;
 const MOST_LENDERS: usize = 7;
 
 impl Patch {
-    /// `None` if the rows are better written whole.
-    pub(super) fn loans_from(&self, file: &ParquetFile, groups: &[Group]) -> Option<Vec<Loan>> {
+    pub(super) fn is_worth_borrowing(&self, groups: &[Group]) -> bool {
         let can_be_padded = |&column: &usize| {
             let kind = self.table.columns[column].data_type.to_arrow();
             kind.is_primitive() || matches!(kind, DataType::Boolean | DataType::Utf8View)
         };
         let changed: u64 = groups.iter().map(|group| group.changed).sum();
-        if 4 * changed < 3 * rows_in(groups)
-            || LEAST_SHARE * changed < self.store.row_group_rows as u64
-            || !self.assigned.iter().all(can_be_padded)
-        {
-            return None;
-        }
+        4 * changed >= 3 * rows_in(groups)
+            && LEAST_SHARE * changed >= self.store.row_group_rows as u64
+            && self.assigned.iter().all(can_be_padded)
+    }
+
+    /// With the file of the copied columns, if there are any.
+    fn take_loans(&self, file: &ParquetFile, groups: &[Group]) -> Result<(Vec<Loan>, Option<PendingFile>)> {
         let numbers: Vec<_> = groups.iter().map(|group| group.number).collect();
-        // The old values stay on disk as long as their neighbours are needed.
-        file.lend(&numbers, &self.kept).filter(|loans| {
-            let spared: u64 = loans.iter().map(|loan| loan.bytes).sum();
-            loans.len() <= MOST_LENDERS && 2 * spared >= file.bytes_of(&numbers)
-        })
+        let mut loans = file.loans_within(&numbers, &self.kept);
+        if loans.len() >= MOST_LENDERS {
+            loans.clear();
+        }
+        let rest = file.columns_outside(&loans, &self.kept);
+        if rest.is_empty() {
+            return Ok((loans, None));
+        }
+        let output = self.store.new_data_file("parquet")?;
+        let path = output.path().to_owned();
+        let (copy, pending) =
+            file.copy((&numbers, &rest), (output, &path), NewFile::start_footer)?.finish(rows_in(groups))?;
+        file.share_kept((&numbers, &rest), &copy.name);
+        loans.push(Loan {
+            bytes: copy.bytes,
+            file: copy,
+            columns: rest.len(),
+            groups: (0..groups.len()).collect(),
+        });
+        Ok((loans, Some(pending)))
     }
 
     pub(super) async fn write_borrowing(
         &self,
-        loans: Vec<Loan>,
+        file: &ParquetFile,
         groups: &[Group],
         values: &mut NewValues<'_>,
     ) -> Result<Written> {
+        let (loans, copy) = self.take_loans(file, groups)?;
         let assigned =
             Arc::new(self.table.schema(|column| column.stored_as.clone()).project(&self.assigned)?);
         let output = self.store.new_data_file("parquet")?;
@@ -68,7 +87,7 @@ impl Patch {
         }
         let rows = writer.rows();
         let (new, pending) = writer.finish_with(NewFile::start_footer)?.finish(rows)?;
-        let mut files = vec![pending];
+        let mut files: Vec<_> = copy.into_iter().chain([pending]).collect();
         let deletions =
             (!masked.is_empty()).then(|| write_vector(&self.store, masked, &mut files)).transpose()?;
         let data = DataFile { deletions, loans, ..DataFile::new(new) };

@@ -90,8 +90,8 @@ impl Patch {
         let mut values = NewValues::after(&self.values, earlier, self.assigned.len())?;
         for groups in share.chunk_by(|a, b| a.part == b.part) {
             let file = self.open(groups[0].part)?;
-            if let Some(loans) = self.loans_from(&file, groups) {
-                writer.append(self.write_borrowing(loans, groups, &mut values).await?)?;
+            if file.can_lend() && self.is_worth_borrowing(groups) {
+                writer.append(self.write_borrowing(&file, groups, &mut values).await?)?;
                 continue;
             }
             for group in groups {
@@ -123,7 +123,7 @@ impl Patch {
         let Part::Parquet(data) = &self.table.parts[part] else {
             return Err(internal_datafusion_err!("a stored table has rows that are in no file").into());
         };
-        open_data_file(&self.store, data, &self.table)
+        Ok(open_data_file(&self.store, data, &self.table)?.with_cache(self.store.columns.clone(), 0))
     }
 }
 
