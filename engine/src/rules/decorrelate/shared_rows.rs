@@ -89,9 +89,16 @@ fn share_as(plan: &LogicalPlan, name: &str) -> Result<LogicalPlan> {
 
 /// The rows of a recursion's last round can be read only once.
 pub(super) fn check_can_reread(plan: &LogicalPlan) -> Result<()> {
-    if build::any_operator(plan, |operator| Ok(reads_recursion(operator)))?
-        && !build::any_operator(plan, |operator| Ok(matches!(operator, LogicalPlan::RecursiveQuery(_))))?
-    {
+    let is_of_outer_recursion = |operator: &LogicalPlan| match operator {
+        LogicalPlan::TableScan(scan) if reads_recursion(operator) => {
+            let is_own = |it: &LogicalPlan| {
+                Ok(matches!(it, LogicalPlan::RecursiveQuery(query) if query.name == scan.table_name.table()))
+            };
+            build::any_operator(plan, is_own).map(|has_own| !has_own)
+        }
+        _ => Ok(false),
+    };
+    if build::any_operator(plan, is_of_outer_recursion)? {
         return not_impl_err!("this correlated subquery in the recursive part of a query");
     }
     Ok(())
