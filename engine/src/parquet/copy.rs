@@ -17,7 +17,7 @@ use super::footer::{chunk_ranges, leaves_of};
 use super::integers::CREATED_BY;
 use super::loans::moved;
 use super::pages::closed;
-use super::writer::{finish_with_checksums, write_error};
+use super::writer::{buffered, finish_with_checksums, write_error};
 use crate::common::{Result, check_interrupt, without_panic};
 use crate::io::Checksums;
 
@@ -33,7 +33,8 @@ pub(super) fn copy_columns<W: Write + Send>(
     let types = columns.iter().map(|&column| all.root_schema().get_fields()[column].clone()).collect();
     let root = Type::group_type_builder(all.name()).with_fields(types).build().map_err(failed)?;
     let properties = WriterProperties::builder().set_created_by(CREATED_BY.into()).build();
-    let mut file = SerializedFileWriter::new(output, Arc::new(root), Arc::new(properties)).map_err(failed)?;
+    let mut file =
+        SerializedFileWriter::new(buffered(output), Arc::new(root), Arc::new(properties)).map_err(failed)?;
     let read = |chunk: &ColumnChunkMetaData| -> ParquetResult<_> {
         let (start, length) = chunk.byte_range();
         Ok((content.get_bytes(start, length as usize)?, moved(chunk, -(start as i64))?))

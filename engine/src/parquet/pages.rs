@@ -1,5 +1,7 @@
 //! The pages of a column that we encode ourselves, and what the footer says of them.
 
+use std::mem;
+
 use bytes::Bytes;
 use datafusion::arrow::array::{Array, BooleanBufferBuilder};
 use datafusion::parquet::basic::{Compression, Encoding, Type};
@@ -47,18 +49,21 @@ impl Pages {
         self.present.len() >= PAGE_ROWS
     }
 
-    /// The `parts` together are the values of the rows that have been added.
-    pub fn close_page(&mut self, encoding: Encoding, parts: [&[u8]; 2]) -> Result<()> {
+    /// The `header` and the `values` are those of the rows that have been added. It leaves the latter empty.
+    pub fn close_page(&mut self, encoding: Encoding, header: &[u8], values: &mut Vec<u8>) -> Result<()> {
         let rows = self.present.len();
         if rows == 0 {
             return Ok(());
         }
-        let mut plain = Vec::with_capacity(parts[0].len() + parts[1].len() + rows / 8 + 16);
+        let mut front = Vec::new();
         if self.column.max_def_level() > 0 {
-            encode_presence(self.present.as_slice(), &mut plain);
+            encode_presence(self.present.as_slice(), &mut front);
         }
-        parts.iter().for_each(|part| plain.extend_from_slice(part));
-        let mut page = self.write(plain, |buf| Page::DataPage {
+        front.extend_from_slice(header);
+        // In place: a copy between two aligned buffers that shifts by a few bytes is many times slower on AMD's processors.
+        values.splice(..0, front);
+        let plain = mem::replace(values, Vec::with_capacity(values.len() + values.len() / 4));
+        self.write(plain, |buf| Page::DataPage {
             buf,
             num_values: rows as u32,
             encoding,
@@ -66,24 +71,17 @@ impl Pages {
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         })?;
-        self.data.append(&mut page);
         self.rows += rows;
         self.present.truncate(0);
         Ok(())
     }
 
-    pub fn set_dictionary(&mut self, plain: &[u8], values: usize) -> Result<()> {
-        let num_values = values as u32;
-        self.dictionary = self.write(plain.to_vec(), |buf| Page::DictionaryPage {
-            buf,
-            num_values,
-            encoding: Encoding::PLAIN,
-            is_sorted: false,
-        })?;
-        Ok(())
+    pub fn set_dictionary(&mut self, plain: Vec<u8>, values: usize) -> Result<()> {
+        let (num_values, encoding) = (values as u32, Encoding::PLAIN);
+        self.write(plain, |buf| Page::DictionaryPage { buf, num_values, encoding, is_sorted: false })
     }
 
-    fn write(&mut self, plain: Vec<u8>, page: impl FnOnce(Bytes) -> Page) -> Result<Vec<u8>> {
+    fn write(&mut self, plain: Vec<u8>, page: impl FnOnce(Bytes) -> Page) -> Result<()> {
         let length = plain.len();
         let packed = match self.compression {
             Compression::UNCOMPRESSED => plain,
@@ -101,14 +99,15 @@ impl Pages {
                 }
             }
         };
-        let mut output = TrackedWrite::new(Vec::new());
         let page = page(packed.into());
+        let mut output =
+            TrackedWrite::new(if page.is_dictionary_page() { &mut self.dictionary } else { &mut self.data });
         if !self.encodings.contains(&page.encoding()) {
             self.encodings.push(page.encoding());
         }
         let written = SerializedPageWriter::new(&mut output).write_page(CompressedPage::new(page, length))?;
         self.uncompressed_bytes += written.uncompressed_size;
-        output.into_inner()
+        output.into_inner().map(drop)
     }
 
     /// `text_bytes` are those of all values, if they are text.

@@ -116,19 +116,17 @@ impl TextChunk {
 
     fn close_page(&mut self, ends_dictionary: bool) -> Result<()> {
         let Some(dictionary) = &mut self.dictionary else {
-            self.pages.close_page(Encoding::PLAIN, [&self.plain, &[]])?;
-            self.plain.clear();
-            return Ok(());
+            return self.pages.close_page(Encoding::PLAIN, &[], &mut self.plain);
         };
         let values = dictionary.len();
         let width = values.next_power_of_two().ilog2().max(1) as u8;
         let mut run = Vec::new();
         pack_run(&dictionary.codes, width.into(), &mut run);
         dictionary.codes.clear();
-        self.pages.close_page(Encoding::RLE_DICTIONARY, [&[width], &run])?;
+        self.pages.close_page(Encoding::RLE_DICTIONARY, &[width], &mut run)?;
         if ends_dictionary {
             self.dictionary = None;
-            self.pages.set_dictionary(&mem::take(&mut self.plain), values)?;
+            self.pages.set_dictionary(mem::take(&mut self.plain), values)?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Writing Parquet, with an encoding chosen for each column.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,8 +28,11 @@ use crate::io::Checksums;
 /// With fewer rows, setting up Zstandard for each column takes longer than the rest of a write or a read.
 const ZSTD_ROWS: usize = 2048;
 
+/// The Parquet crate writes 8 kB at a time, which takes the system three times as long.
+const WRITE_BYTES: usize = 256 * 1024;
+
 pub(crate) struct ParquetWriter<W: Write + Send> {
-    file: SerializedFileWriter<W>,
+    file: SerializedFileWriter<BufWriter<W>>,
     factory: ArrowRowGroupWriterFactory,
     schema: SchemaRef,
     /// The open row group, with one for each leaf of the schema.
@@ -59,7 +62,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         // Arrow's own schema would tie the file to our in-memory layouts, which other readers may lack.
         let options =
             ArrowWriterOptions::new().with_properties(properties(sample)).with_skip_arrow_metadata(true);
-        let (file, factory) = ArrowWriter::try_new_with_options(output, schema.clone(), options)
+        let (file, factory) = ArrowWriter::try_new_with_options(buffered(output), schema.clone(), options)
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(|cause| write_error(&path, cause))?;
         Ok(Self {
@@ -115,9 +118,8 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 
     pub fn finish(mut self) -> Result<W> {
-        self.close_group()
-            .and_then(|()| self.file.into_inner())
-            .map_err(|cause| write_error(&self.path, cause))
+        self.close_group().map_err(|cause| write_error(&self.path, cause))?;
+        finish(self.file, &self.path)
     }
 
     fn open_group(&mut self) -> ParquetResult<()> {
@@ -193,15 +195,24 @@ impl<W: Write + Send> ParquetWriter<W> {
     }
 }
 
+pub(super) fn buffered<W: Write>(output: W) -> BufWriter<W> {
+    BufWriter::with_capacity(WRITE_BYTES, output)
+}
+
 pub(super) fn finish_with_checksums<W: Write + Send>(
-    mut file: SerializedFileWriter<W>,
+    mut file: SerializedFileWriter<BufWriter<W>>,
     path: &Path,
     checksums: impl FnOnce(&mut W) -> Checksums,
 ) -> Result<W> {
     file.flush().map_err(|cause| Error::io("write", path, cause))?;
-    let entry = footer_entry(&checksums(file.inner_mut()));
+    let entry = footer_entry(&checksums(file.inner_mut().get_mut()));
     file.append_key_value_metadata(entry);
-    file.into_inner().map_err(|cause| write_error(path, cause))
+    finish(file, path)
+}
+
+fn finish<W: Write + Send>(file: SerializedFileWriter<BufWriter<W>>, path: &Path) -> Result<W> {
+    let output = file.into_inner().map_err(|cause| write_error(path, cause))?;
+    output.into_inner().map_err(|failure| Error::io("write", path, failure.into_error()))
 }
 
 pub(super) fn write_error(path: &Path, cause: ParquetError) -> Error {

@@ -112,9 +112,7 @@ impl IntegerChunk {
         let mut header = Vec::new();
         [BLOCK, BLOCK / MINIBLOCK, count].into_iter().for_each(|count| unsigned(count as u64, &mut header));
         signed(self.first.take().unwrap_or(0), &mut header);
-        self.pages.close_page(Encoding::DELTA_BINARY_PACKED, [&header, &self.blocks])?;
-        self.blocks.clear();
-        Ok(())
+        self.pages.close_page(Encoding::DELTA_BINARY_PACKED, &header, &mut self.blocks)
     }
 }
 
