@@ -331,10 +331,15 @@ impl Binder<'_> {
             [] | [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)]
                 if name == "count" && !clauses.distinct =>
             {
-                Ok(vec![lit(1_i64)])
+                Ok(vec![each_row()])
             }
             _ => {
                 let mut values = self.arguments(clauses, Some(signature), scope)?;
+                if let ("count", [Expr::Literal(value, _)], false) = (name, &values[..], clauses.distinct)
+                    && !value.is_null()
+                {
+                    return Ok(vec![each_row()]);
+                }
                 // A bare NULL has no type to add up.
                 if let ("sum" | "avg", [value]) = (name, &mut values[..])
                     && value.get_type(scope.schema).is_ok_and(|kind| kind.is_null())
@@ -393,4 +398,9 @@ fn with_computed_default(fun: WindowFunctionDefinition, mut params: WindowFuncti
     }
     let other_row: Expr = WindowFunction { fun, params }.into();
     Ok(when(other_row.is_null(), default).otherwise(value)?)
+}
+
+/// What `count(*)` counts. DataFusion spreads it over each batch, where a number would take 64 times the bits.
+fn each_row() -> Expr {
+    lit(true)
 }
