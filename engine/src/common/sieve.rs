@@ -121,29 +121,30 @@ fn numbers(values: &ArrayRef) -> Result<ScalarBuffer<i64>> {
 
 impl Bits {
     fn new(arrays: &[ArrayRef]) -> Result<Self> {
-        let mut keys = Vec::new();
-        for array in arrays {
+        let without_nulls = |array: &ArrayRef| {
             let all = numbers(array)?;
-            match array.nulls() {
-                Some(nulls) => keys.extend(nulls.valid_indices().map(|row| all[row])),
-                None => keys.extend_from_slice(&all),
-            }
-        }
+            Ok(match array.nulls() {
+                Some(nulls) => nulls.valid_indices().map(|row| all[row]).collect(),
+                None => all,
+            })
+        };
+        let pieces = arrays.iter().map(without_nulls).collect::<Result<Vec<_>>>()?;
+        let (keys, given) = (pieces.iter().flatten(), pieces.iter().map(|piece| piece.len()).sum::<usize>());
         let (lowest, highest) =
-            keys.iter().fold((i64::MAX, i64::MIN), |(low, high), &it| (low.min(it), high.max(it)));
-        let hashed = (BITS_PER_KEY * keys.len()).clamp(1 << 12, MOST_BITS);
+            keys.clone().fold((i64::MAX, i64::MIN), |(low, high), &it| (low.min(it), high.max(it)));
+        let hashed = (BITS_PER_KEY * given).clamp(1 << 12, MOST_BITS);
         let span = highest.abs_diff(lowest);
         let is_exact = span < (64 * hashed).min(MOST_BITS) as u64;
         let count = if is_exact { span as usize + 1 } else { hashed };
         let mut bits = Self {
             words: vec![0; count.div_ceil(64).next_power_of_two()],
             lowest: is_exact.then_some(lowest),
-            repeats: keys.len(),
+            repeats: given,
         };
-        for key in keys {
+        keys.for_each(|&key| {
             let place = bits.place(key);
             bits.words[(place / 64) as usize] |= 1 << (place % 64);
-        }
+        });
         bits.repeats -= bits.words.iter().map(|word| word.count_ones() as usize).sum::<usize>();
         Ok(bits)
     }

@@ -65,13 +65,15 @@ impl Quick<'_> {
         Read { values, left }
     }
 
-    /// A value that ends too near the start of the text gets words without a digit.
+    /// A value that ends too near the start of the text is left unread.
     #[inline(never)]
     fn fetch<const WORDS: usize>(self, spans: &[Span], width: usize, tile: &mut Tile<WORDS>) {
-        let blank = [[0; WORD]; WORDS];
         for (row, record) in (0..TILE_ROWS).zip(spans.chunks_exact(width)) {
             let Range { start, end } = record[self.field].range();
-            let bytes = self.text.get(end.wrapping_sub(WORDS * WORD)..end).unwrap_or(blank.as_flattened());
+            let Some(bytes) = self.text.get(end.wrapping_sub(WORDS * WORD)..end) else {
+                tile.clear(row);
+                continue;
+            };
             for (words, word) in tile.words.iter_mut().zip(bytes.as_chunks().0) {
                 words[row] = u64::from_le_bytes(*word);
             }

@@ -205,9 +205,10 @@ fn nulls_of(nulls: Option<&NullBuffer>, rows: &[u32]) -> Option<NullBuffer> {
     nulls.map(|nulls| BooleanBuffer::collect_bool(rows.len(), |at| nulls.is_valid(rows[at] as usize)).into())
 }
 
-#[inline]
-fn widen<T: Bits>(base: i128, distance: u32) -> T {
-    T::wrap(base).add_wrapping(T::wrap(distance.into()))
+/// It takes the base by value. Behind a reference it would be loaded again for each row, and there would be no vector code.
+#[multiversion(targets("x86_64+avx2"))]
+fn widen<T: Bits>(base: T, distances: &[u32], values: &mut Vec<T>) {
+    values.extend(distances.iter().map(move |&distance| base.add_wrapping(T::wrap(distance.into()))));
 }
 
 fn primitives<T: Bits>(kind: &DataType, values: Vec<T>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
@@ -250,7 +251,7 @@ fn unpack_numbers<T: Bits>(
     for (column, rows) in pieces {
         let nulls = match column {
             Packed::Narrow { base, distances, nulls } => {
-                values.extend(distances[rows.clone()].iter().map(|&distance| widen::<T>(*base, distance)));
+                widen(T::wrap(*base), &distances[rows.clone()], &mut values);
                 nulls.as_ref()
             }
             Packed::Plain(array) | Packed::Same(array) => {

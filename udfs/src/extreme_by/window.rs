@@ -1,6 +1,5 @@
 //! The window form of `max_by` and `min_by`: two passes over a partition, whatever the frame's size.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -124,7 +123,10 @@ fn winners_by(extreme: Extreme, frames: &[Range<usize>], y: &ArrayRef) -> Result
     let (y, nulls) = (y.as_ref(), y.logical_nulls());
     Ok(downcast_primitive_array!(
         y => winners_among_primitives(extreme, frames, nulls.as_ref(), y.values()),
-        _ => winners(extreme, frames, nulls.as_ref(), make_comparator(y, y, Y_ORDER)?)
+        _ => {
+            let compare = make_comparator(y, y, Y_ORDER)?;
+            winners(frames, nulls.as_ref(), |later, earlier| extreme.prefers(compare(later, earlier)))
+        }
     ))
 }
 
@@ -134,6 +136,7 @@ fn release_unused_buffers(array: ArrayRef) -> Result<ArrayRef> {
     Ok(match array.data_type() {
         DataType::Utf8View => Arc::new(array.as_string_view().gc()),
         DataType::BinaryView => Arc::new(array.as_binary_view().gc()),
+        DataType::Struct(members) if members.iter().all(|member| member.data_type().is_primitive()) => array,
         DataType::Struct(_) | DataType::List(_) | DataType::LargeList(_) => {
             let data = array.to_data();
             let release =
@@ -152,19 +155,22 @@ fn winners_among_primitives<T: ArrowNativeTypeOp>(
     nulls: Option<&NullBuffer>,
     y: &[T],
 ) -> UInt64Array {
-    winners(extreme, frames, nulls, |a, b| y[a].compare(y[b]))
+    // Outside the loop, which then has one plain comparison.
+    match extreme {
+        Extreme::Max => winners(frames, nulls, |later, earlier| y[later].is_gt(y[earlier])),
+        Extreme::Min => winners(frames, nulls, |later, earlier| y[later].is_lt(y[earlier])),
+    }
 }
 
 /// For each frame, the earliest of its best rows, or NULL if it has only NULLs.
 fn winners(
-    extreme: Extreme,
     frames: &[Range<usize>],
     nulls: Option<&NullBuffer>,
-    compare: impl Fn(usize, usize) -> Ordering,
+    beats: impl Fn(usize, usize) -> bool,
 ) -> UInt64Array {
     let is_valid = |row: usize| nulls.is_none_or(|nulls| nulls.is_valid(row));
     let better = |earlier: usize, later: usize| {
-        let later_wins = later != NO_ROW && (earlier == NO_ROW || extreme.prefers(compare(later, earlier)));
+        let later_wins = later != NO_ROW && (earlier == NO_ROW || beats(later, earlier));
         if later_wins { later } else { earlier }
     };
     let entry = |row: usize| if is_valid(row) { row } else { NO_ROW };

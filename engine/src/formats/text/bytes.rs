@@ -44,7 +44,12 @@ impl Bytes {
     /// True if the file has ended.
     pub fn append(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> io::Result<bool> {
         check_interrupt().map_err(io::Error::other)?;
-        buffer.reserve(wanted);
+        if buffer.capacity() - buffer.len() < wanted {
+            // Growing in place would copy the unused room too.
+            let mut larger = Vec::with_capacity((buffer.len() + wanted).max(2 * buffer.capacity()));
+            larger.extend_from_slice(buffer);
+            *buffer = larger;
+        }
         let read = (&mut self.stream).take(wanted as u64).read_to_end(buffer);
         Ok(read.map_err(|cause| self.explain(cause))? < wanted)
     }

@@ -18,6 +18,15 @@ pub(crate) struct Tile<const WORDS: usize> {
     pub lengths: [u64; TILE_ROWS],
 }
 
+impl<const WORDS: usize> Tile<WORDS> {
+    /// No form is empty. As a call, this is a branch that is always predicted, and not a choice for each word.
+    #[cold]
+    #[inline(never)]
+    pub fn clear(&mut self, row: usize) {
+        self.lengths[row] = 0;
+    }
+}
+
 pub(crate) type Values = [i64; TILE_ROWS];
 
 /// Of a word from whose bytes `'0'` has been taken.
