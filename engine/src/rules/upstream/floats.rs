@@ -23,12 +23,27 @@ use crate::common::portable;
 use crate::functions::{has_floats, unify_floats};
 
 /// Functions whose arguments are compared with each other, or from row to row.
-const COMPARING: [&str; 14] = [
+const COMPARING: &[&str] = &[
+    "array_distinct",
+    "array_except",
     "array_has",
     "array_has_all",
     "array_has_any",
+    "array_intersect",
+    "array_max",
+    "array_min",
     "array_position",
     "array_positions",
+    "array_remove",
+    "array_remove_all",
+    "array_remove_n",
+    "array_replace",
+    "array_replace_all",
+    "array_replace_n",
+    "array_sort",
+    "array_union",
+    "list_first_difference",
+    "list_sort_asc_null_last",
     "greatest",
     "least",
     "nullif",
@@ -36,6 +51,8 @@ const COMPARING: [&str; 14] = [
     "max",
     "min_by",
     "max_by",
+    "sliding_min_by",
+    "sliding_max_by",
     "median",
     "percentile_cont",
 ];
