@@ -50,8 +50,8 @@ pub(crate) use gaps::{GreatestSoFar, greatest_rows, greatest_so_far, row_identit
 pub(crate) use interval_shares::share_of_interval;
 pub(crate) use once_per_value::compute_once_per_value;
 pub(crate) use order_keys::{
-    OrderKey, extreme_position, fit_sort_keys, has_floats, needs_order_key, order_keys, unify_floats,
-    use_order_key,
+    COMPARING, OrderKey, extreme_position, fit_sort_keys, has_floats, needs_order_key, order_keys,
+    unify_floats, use_order_key,
 };
 pub(crate) use pattern_test::{PatternTest, as_pattern_test};
 pub(crate) use quotients::MAX_DIGITS;

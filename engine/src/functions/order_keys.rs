@@ -68,6 +68,41 @@ pub(crate) fn has_floats(kind: &DataType) -> bool {
     }
 }
 
+/// Functions whose arguments are compared with each other, or from row to row.
+pub(crate) const COMPARING: &[&str] = &[
+    "array_distinct",
+    "array_except",
+    "array_has",
+    "array_has_all",
+    "array_has_any",
+    "array_intersect",
+    "array_max",
+    "array_min",
+    "array_position",
+    "array_positions",
+    "array_remove",
+    "array_remove_all",
+    "array_remove_n",
+    "array_replace",
+    "array_replace_all",
+    "array_replace_n",
+    "array_sort",
+    "array_union",
+    "list_first_difference",
+    "list_sort_asc_null_last",
+    "greatest",
+    "least",
+    "nullif",
+    "min",
+    "max",
+    "min_by",
+    "max_by",
+    "sliding_min_by",
+    "sliding_max_by",
+    "median",
+    "percentile_cont",
+];
+
 /// Gives floats, at any depth, one zero and one NaN. Adding zero turns -0.0 into 0.0.
 pub(crate) fn unify_floats(values: &ArrayRef) -> Result<ArrayRef> {
     Ok(match values.data_type() {

@@ -16,7 +16,7 @@ use super::block_tree::BlockTree;
 use super::call::Call;
 use super::place::Place;
 use crate::common::{bytes_of, without_unused_text};
-use crate::functions::order_keys::unify_floats;
+use crate::functions::order_keys::{COMPARING, unify_floats};
 use crate::syntax::Exclusion;
 
 /// The window functions that give the value of one row of the frame.
@@ -107,7 +107,7 @@ impl FrameFunction {
             exclusion,
             result: self.result.clone(),
             skips_nulls: self.ignores_nulls && PICKS_A_ROW.contains(&name),
-            compares: self.is_distinct || ["min", "max"].contains(&name),
+            compares: self.is_distinct || COMPARING.contains(&name),
         })
     }
 }

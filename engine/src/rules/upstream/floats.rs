@@ -20,42 +20,7 @@ use datafusion::optimizer::AnalyzerRule;
 use serde::{Deserialize, Serialize};
 
 use crate::common::portable;
-use crate::functions::{has_floats, unify_floats};
-
-/// Functions whose arguments are compared with each other, or from row to row.
-const COMPARING: &[&str] = &[
-    "array_distinct",
-    "array_except",
-    "array_has",
-    "array_has_all",
-    "array_has_any",
-    "array_intersect",
-    "array_max",
-    "array_min",
-    "array_position",
-    "array_positions",
-    "array_remove",
-    "array_remove_all",
-    "array_remove_n",
-    "array_replace",
-    "array_replace_all",
-    "array_replace_n",
-    "array_sort",
-    "array_union",
-    "list_first_difference",
-    "list_sort_asc_null_last",
-    "greatest",
-    "least",
-    "nullif",
-    "min",
-    "max",
-    "min_by",
-    "max_by",
-    "sliding_min_by",
-    "sliding_max_by",
-    "median",
-    "percentile_cont",
-];
+use crate::functions::{COMPARING, has_floats, unify_floats};
 
 /// It expects coerced types, and that subqueries have become joins.
 #[derive(Debug)]
